@@ -1,0 +1,1 @@
+//! The procedural macros of runq-exec.

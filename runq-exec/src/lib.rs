@@ -1,0 +1,1 @@
+//! A single-threaded async executor built on nested run queues.
