@@ -1,1 +1,17 @@
 //! Support shared by the tests.
+
+mod allocator;
+mod deadline;
+mod drops;
+mod log;
+mod panics;
+mod property;
+mod wakers;
+
+pub use allocator::{CountingAllocator, HeapUse};
+pub use deadline::{on_another_thread, with_deadline, with_small_stack};
+pub use drops::{DropCounter, DropToken, OnDrop};
+pub use log::Log;
+pub use panics::{Panic, assert_panics_here, catch_panic, panic_message};
+pub use property::check_property;
+pub use wakers::{Gate, WakerSlot, yield_times};
