@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::token::Brace;
-use syn::{Attribute, Error, Result, Signature, Visibility};
+use syn::{Attribute, Error, Result, ReturnType, Signature, Type, Visibility};
 
 use crate::manifest;
 use crate::options::Options;
@@ -120,16 +120,34 @@ impl Function {
         tokens
     }
 
-    /// The body as a call of an async closure. Unlike an async block, that can declare the return
-    /// type, so `?`, coercions and type errors behave as they do in a function.
+    /// The body as an async block. A block cannot declare its type, so it starts with a `return` that
+    /// is never taken. That makes `?`, coercions and type errors behave as they do in a function.
     fn future(&self) -> TokenStream {
-        // A closure cannot declare `impl Trait`; the body decides such a type anyway.
-        let output = Some(self.signature.output.to_token_stream()).filter(|ty| !mentions_impl(ty));
-        let output = output.map(|ty| if ty.is_empty() { quote!(-> ()) } else { ty });
-        let mut closure = quote!(async move || #output);
-        self.braces
-            .surround(&mut closure, |body| self.statements.to_tokens(body));
-        quote!((#closure)())
+        let declaration = self.nameable_output().map(|output| {
+            let value = Ident::new("output", Span::mixed_site());
+            quote! {
+                if let ::core::option::Option::Some(#value) = ::core::option::Option::None::<#output> {
+                    return #value;
+                }
+            }
+        });
+        let mut future = quote!(async move);
+        self.braces.surround(&mut future, |body| {
+            declaration.to_tokens(body);
+            self.statements.to_tokens(body);
+        });
+        future
+    }
+
+    /// The return type, unless it is `!` or holds an `impl Trait`, which an expression cannot name.
+    fn nameable_output(&self) -> Option<TokenStream> {
+        match &self.signature.output {
+            ReturnType::Default => Some(quote!(())),
+            ReturnType::Type(_, output) if matches!(**output, Type::Never(_)) => None,
+            ReturnType::Type(_, output) => {
+                Some(output.to_token_stream()).filter(|ty| !mentions_impl(ty))
+            }
+        }
     }
 }
 
