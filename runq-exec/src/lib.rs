@@ -1,1 +1,32 @@
 //! A single-threaded async executor built on nested run queues.
+//!
+//! Work is cut into [`Strip`]s. Running a strip may return the next one, and a [`Runq`] decides
+//! where that goes. A future is a strip whose step is one poll. An [`Executor`] is a root runq and
+//! an idle step. A blocked strip waits on a waker, and a [tag] names a set of wakers.
+//!
+//! ```
+//! let doubled = runq_exec::block_on(async {
+//!     let task = runq_exec::spawn(async { 21 });
+//!     task.await.unwrap() * 2
+//! });
+//! assert_eq!(doubled, 42);
+//! ```
+
+#![deny(unsafe_code)]
+#![warn(missing_docs, missing_debug_implementations, unnameable_types)]
+
+mod executor;
+pub mod pool;
+mod runq;
+mod sync;
+pub mod tag;
+pub mod task;
+mod unwind;
+
+pub use executor::{
+    Builder, EnterGuard, Executor, Handle, Spawner, UnhandledPanic, block_on, spawn,
+};
+pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};
+#[cfg(feature = "macros")]
+pub use runq_exec_macros::{main, test};
+pub use task::{JoinError, JoinHandle, yield_now};

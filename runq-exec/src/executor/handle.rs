@@ -1,0 +1,174 @@
+//! Reaching an executor from other threads.
+
+use std::fmt;
+use std::mem;
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use futures_task::{FutureObj, Spawn, SpawnError};
+
+use super::{Core, context, spawner};
+use crate::runq::cell::{self, SendTask};
+use crate::runq::{self, Inbox, QueueId};
+use crate::sync::{AtomicBool, Mutex, lock};
+use crate::task::JoinHandle;
+
+/// Spawns on an executor from any thread. It does not keep the executor alive.
+///
+/// ```
+/// let executor = runq_exec::Executor::fair();
+/// let handle = executor.handle();
+/// let task = std::thread::spawn(move || handle.spawn(async { 6 * 7 })).join().unwrap();
+/// assert_eq!(executor.block_on(task).unwrap(), 42);
+/// ```
+#[derive(Clone)]
+pub struct Handle {
+    remote: Arc<Remote>,
+}
+
+/// The state that an executor shares with other threads.
+pub(super) struct Remote {
+    inbox: &'static Inbox,
+    /// Valid on the inbox's thread, while the executor is alive.
+    root: QueueId,
+    /// Mirrors whether `arrivals` has any. The inbox's lock orders it before the thread sleeps.
+    has_arrivals: AtomicBool,
+    /// `None` once the executor has been dropped.
+    arrivals: Mutex<Option<Vec<SendTask>>>,
+}
+
+impl Handle {
+    /// The handle of the executor that is running or entered on this thread.
+    ///
+    /// # Panics
+    /// If there is none.
+    #[track_caller]
+    pub fn current() -> Self {
+        let Some(handle) = Self::try_current() else {
+            context::no_executor("Handle::current")
+        };
+        handle
+    }
+
+    /// The handle of the executor that is running or entered on this thread, if there is one.
+    pub fn try_current() -> Option<Self> {
+        context::current().map(|core| core.handle())
+    }
+
+    /// Adds `future` as a task at the back of the executor's root queue. If the executor has been
+    /// dropped, so is the future, and the handle reports that it was cancelled.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        self.try_spawn(future).0
+    }
+
+    /// Also says whether the executor took the task.
+    #[track_caller]
+    fn try_spawn<F>(&self, future: F) -> (JoinHandle<F::Output>, bool)
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let remote = &*self.remote;
+        if runq::owns(remote.inbox) && remote.is_open() {
+            return (spawner::spawn_in(remote.root, future, None), true);
+        }
+        let (task, claim) = cell::new_send(future, remote.inbox.issue_id(), Location::caller());
+        (JoinHandle::new(claim), remote.send(task).is_ok())
+    }
+}
+
+impl Remote {
+    fn is_open(&self) -> bool {
+        lock(&self.arrivals).is_some()
+    }
+
+    fn send(&self, task: SendTask) -> Result<(), SendTask> {
+        let mut arrivals = lock(&self.arrivals);
+        let Some(open) = &mut *arrivals else {
+            return Err(task);
+        };
+        open.push(task);
+        self.has_arrivals.store(true, Relaxed);
+        drop(arrivals);
+        self.inbox.nudge();
+        Ok(())
+    }
+
+    fn take_arrivals(&self) -> Vec<SendTask> {
+        let mut arrivals = lock(&self.arrivals);
+        self.has_arrivals.store(false, Relaxed);
+        arrivals.as_mut().map(mem::take).unwrap_or_default()
+    }
+
+    /// Refuses further tasks, and returns those that were never adopted.
+    pub(super) fn close(&self) -> Vec<SendTask> {
+        lock(&self.arrivals).take().unwrap_or_default()
+    }
+}
+
+impl Core {
+    pub(super) fn handle(&self) -> Handle {
+        let remote = self.remote.get_or_init(|| {
+            Arc::new(Remote {
+                inbox: runq::inbox(),
+                root: self.root.id(),
+                has_arrivals: AtomicBool::new(false),
+                arrivals: Mutex::new((!self.root.is_closed()).then(Vec::new)),
+            })
+        });
+        Handle {
+            remote: remote.clone(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_remote_work(&self) -> bool {
+        self.remote
+            .get()
+            .is_some_and(|remote| remote.has_arrivals.load(Relaxed))
+    }
+
+    #[inline]
+    pub(super) fn adopt_remote_work(&self) {
+        if self.has_remote_work()
+            && let Some(remote) = self.remote.get()
+        {
+            remote
+                .take_arrivals()
+                .into_iter()
+                .for_each(|task| self.root.adopt(task));
+        }
+    }
+}
+
+impl Spawn for Handle {
+    #[track_caller]
+    fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
+        let (_detached, accepted) = self.try_spawn(future);
+        if accepted {
+            Ok(())
+        } else {
+            Err(SpawnError::shutdown())
+        }
+    }
+
+    fn status(&self) -> Result<(), SpawnError> {
+        if self.remote.is_open() {
+            Ok(())
+        } else {
+            Err(SpawnError::shutdown())
+        }
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Handle")
+            .field("open", &self.remote.is_open())
+            .finish()
+    }
+}

@@ -1,0 +1,186 @@
+//! The executor: a root runq and an idle step.
+
+mod builder;
+mod context;
+mod handle;
+mod idle;
+mod run;
+mod spawner;
+
+use std::cell::{Cell, OnceCell};
+use std::fmt;
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use builder::{Builder, UnhandledPanic};
+pub use context::EnterGuard;
+pub(crate) use context::Exclusion;
+pub use handle::Handle;
+pub(crate) use run::Run;
+pub use spawner::{Spawner, spawn};
+
+use crate::runq::{MainSlot, Runq};
+use crate::task::JoinHandle;
+use handle::Remote;
+use idle::Idle;
+
+/// Runs tasks and strips on the thread that made it.
+///
+/// Its ready queue is a [`Runq`], fair or exclusive. When nothing is ready, the thread sleeps.
+/// Dropping the executor drops every task, and their handles report that they were cancelled.
+///
+/// Only one executor runs on a thread at a time: each method that runs tasks panics if it is
+/// called inside a task. Each also unwinds with the panic of a bare strip, and with a task's as
+/// [`UnhandledPanic`] says; the executor stays usable.
+///
+/// ```
+/// use std::{cell::Cell, rc::Rc};
+///
+/// let executor = runq_exec::Executor::fair();
+/// let total = Rc::new(Cell::new(0));
+/// for n in 1..=3 {
+///     let total = total.clone();
+///     executor.spawn(async move { total.set(total.get() + n) });
+/// }
+/// executor.run();
+/// assert_eq!(total.get(), 6);
+/// ```
+pub struct Executor {
+    core: Rc<Core>,
+}
+
+/// The part of an executor that the thread's context shares while it is running or entered.
+pub(crate) struct Core {
+    root: Runq,
+    idle: Idle,
+    /// Made with the first `Handle`.
+    remote: OnceCell<Arc<Remote>>,
+    /// Polls that may still run before the executor looks outside its queues.
+    polls_until_look: Cell<u32>,
+}
+
+impl Executor {
+    /// An executor whose tasks take turns, round-robin.
+    pub fn fair() -> Self {
+        Self::builder().build()
+    }
+
+    /// An executor on which a task keeps the processor through its yields, until it blocks or
+    /// ends. A task that spins on [`yield_now`](crate::yield_now) for a neighbour never ends here.
+    pub fn exclusive() -> Self {
+        Self::builder().exclusive().build()
+    }
+
+    /// The options of an executor.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// Adds `future` as a task at the back of the root queue. It runs when the executor does.
+    #[track_caller]
+    pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        spawner::spawn_in(self.core.root.id(), future, None)
+    }
+
+    /// Runs tasks until `future` completes, and returns its output. Other tasks stay as they are.
+    ///
+    /// `future` may borrow. It is polled first, then queues like any task.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        let run = self.start("block_on");
+        let mut future = pin!(future);
+        let mut output = None;
+        let slot = MainSlot::new(&self.core.root);
+        run.until_main_ends(&slot, &mut |cx| {
+            future.as_mut().poll(cx).map(|value| output = Some(value))
+        });
+        output.expect("the future has completed")
+    }
+
+    /// Runs until no strip is ready or blocked, sleeping while all are blocked.
+    #[track_caller]
+    pub fn run(&self) {
+        let run = self.start("run");
+        loop {
+            run.until_stalled();
+            if self.core.root.is_vacant() {
+                return;
+            }
+            run.sleep();
+        }
+    }
+
+    /// Runs until no strip is ready. It never sleeps.
+    #[track_caller]
+    pub fn run_until_stalled(&self) {
+        self.start("run_until_stalled").until_stalled();
+    }
+
+    /// Runs one poll or thunk, at any depth. False if none is ready. It never sleeps.
+    #[track_caller]
+    pub fn step(&self) -> bool {
+        self.start("step").step().is_some()
+    }
+
+    /// The root queue, in which strips mix with tasks.
+    pub fn runq(&self) -> Runq {
+        self.core.root.clone()
+    }
+
+    /// Makes this the thread's current executor until the guard is dropped, without running it,
+    /// so that [`spawn`] and [`Handle::current`] work outside a task.
+    pub fn enter(&self) -> EnterGuard<'_> {
+        EnterGuard::new(&self.core)
+    }
+
+    /// A handle that spawns from this thread.
+    pub fn spawner(&self) -> Spawner {
+        Spawner::new(self.runq())
+    }
+
+    /// A handle that spawns from any thread.
+    pub fn handle(&self) -> Handle {
+        self.core.handle()
+    }
+
+    /// `method` names the caller in the panic if an executor is already running.
+    #[track_caller]
+    pub(crate) fn start(&self, method: &str) -> Run<'_> {
+        Run::start(&self.core, method)
+    }
+}
+
+/// A fair executor.
+impl Default for Executor {
+    fn default() -> Self {
+        Self::fair()
+    }
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        // A destructor that spawns gets a cancelled handle, rather than a panic.
+        let _entered = self.enter();
+        let unadopted = self.core.remote.get().map(|remote| remote.close());
+        self.core.root.close();
+        drop(unadopted);
+    }
+}
+
+impl fmt::Debug for Executor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executor")
+            .field("root", &self.core.root)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Runs `future` to completion on a new fair executor, then drops the tasks that remain.
+///
+/// # Panics
+/// Inside a task, where the future should be awaited instead.
+#[track_caller]
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    Executor::fair().block_on(future)
+}

@@ -1,0 +1,124 @@
+//! A running executor: bursts from the root queue, with looks at the outside world in between.
+
+use std::rc::Rc;
+
+use super::Core;
+use super::context::Running;
+use crate::runq::{self, Burst, Host, MainFuture, MainSlot, Outcome, Progress};
+
+/// The most polls that run before the executor looks for work from outside its queues.
+pub(super) const POLLS_BETWEEN_LOOKS: u32 = 61;
+
+/// An executor while one of its run methods is being called.
+pub(crate) struct Run<'a> {
+    core: &'a Core,
+    _running: Running,
+}
+
+impl<'a> Run<'a> {
+    #[track_caller]
+    pub(super) fn start(core: &'a Rc<Core>, method: &str) -> Self {
+        let run = Self {
+            core,
+            _running: Running::begin(core, method),
+        };
+        run.collect_from_threads();
+        run
+    }
+
+    pub(super) fn until_main_ends(&self, slot: &MainSlot<'_>, main: &mut MainFuture<'_>) {
+        let mut target = Some(slot.key());
+        loop {
+            let (target, main) = (target.take(), Some(&mut *main));
+            let progress = self.burst(Burst {
+                limit: u32::MAX,
+                main,
+                target,
+                ..Burst::default()
+            });
+            if progress.main_ended {
+                return;
+            }
+            if progress.polls == 0 {
+                self.sleep();
+            }
+        }
+    }
+
+    pub(super) fn until_stalled(&self) {
+        while self
+            .burst(Burst {
+                limit: u32::MAX,
+                ..Burst::default()
+            })
+            .polls
+            > 0
+            || self.find_work()
+        {}
+    }
+
+    /// Runs one strip, if any is ready or can be found without sleeping.
+    pub(crate) fn step(&self) -> Option<Outcome> {
+        loop {
+            let progress = self.burst(Burst {
+                limit: 1,
+                ..Burst::default()
+            });
+            if progress.polls > 0 {
+                return Some(progress.outcome);
+            } else if !self.find_work() {
+                return None;
+            }
+        }
+    }
+
+    /// Runs one burst, and resumes its panic.
+    #[inline]
+    fn burst(&self, burst: Burst<'_, '_>) -> Progress {
+        let allowed = &self.core.polls_until_look;
+        if allowed.get() == 0 {
+            self.look();
+        }
+        let limit = burst.limit.min(allowed.get());
+        let mut progress = self.core.root.run(Burst {
+            limit,
+            hosted: true,
+            ..burst
+        });
+        allowed.set(allowed.get() - progress.polls);
+        std::mem::take(&mut progress.panic).resume();
+        progress
+    }
+
+    /// With nothing ready, looks for work without sleeping. True if it found some.
+    fn find_work(&self) -> bool {
+        self.look();
+        self.core.root.has_work()
+    }
+
+    /// With nothing ready, waits until something may be.
+    pub(crate) fn sleep(&self) {
+        let core = self.core;
+        core.idle
+            .sleep_unless(|| core.root.has_work() || core.has_remote_work());
+        self.look();
+    }
+
+    fn look(&self) {
+        self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
+        self.collect_from_threads();
+    }
+
+    #[inline]
+    fn collect_from_threads(&self) {
+        runq::collect_mail();
+        self.core.adopt_remote_work();
+    }
+}
+
+impl Host for Core {
+    fn run_by_hand(self: Rc<Self>, step: &mut dyn FnMut() -> bool) -> bool {
+        let _run = Run::start(&self, "Runq::step");
+        step()
+    }
+}

@@ -1,0 +1,96 @@
+//! Spawning on the executor's own thread.
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
+
+use super::{Executor, context};
+use crate::runq::{self, QueueId, Runq};
+use crate::task::JoinHandle;
+
+/// Spawns `future` on the current executor, at the back of the calling task's own queue.
+///
+/// Neither the future nor its output need be `Send`.
+///
+/// # Panics
+/// If no executor is running or [entered](Executor::enter) on this thread.
+#[inline]
+#[track_caller]
+pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    let Some(queue) = context::current_queue() else {
+        context::no_executor("spawn")
+    };
+    spawn_in(queue, future, None)
+}
+
+#[inline]
+#[track_caller]
+pub(crate) fn spawn_in<F: Future + 'static>(
+    queue: QueueId,
+    future: F,
+    name: Option<Arc<str>>,
+) -> JoinHandle<F::Output> {
+    JoinHandle::new(runq::spawn(queue, future, name, Location::caller()))
+}
+
+/// Spawns on an executor from its own thread. Made by [`Executor::spawner`].
+///
+/// It does not keep the executor alive, so tasks may hold one.
+#[derive(Clone, Debug)]
+pub struct Spawner {
+    root: Runq,
+}
+
+impl Spawner {
+    pub(super) fn new(root: Runq) -> Self {
+        Self { root }
+    }
+
+    /// Adds `future` as a task at the back of the executor's root queue. If the executor has been
+    /// dropped, so is the future, and the handle reports that it was cancelled.
+    #[track_caller]
+    pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        spawn_in(self.root.id(), future, None)
+    }
+}
+
+/// Implements the `futures` spawn traits for a type that spawns into one queue.
+macro_rules! spawn_traits {
+    ($type:ty, |$this:ident| $queue:expr) => {
+        impl LocalSpawn for $type {
+            #[track_caller]
+            fn spawn_local_obj(
+                &self,
+                future: LocalFutureObj<'static, ()>,
+            ) -> Result<(), SpawnError> {
+                self.status_local()?;
+                self.spawn(future);
+                Ok(())
+            }
+
+            fn status_local(&self) -> Result<(), SpawnError> {
+                let $this = self;
+                if $queue.is_closed() {
+                    Err(SpawnError::shutdown())
+                } else {
+                    Ok(())
+                }
+            }
+        }
+
+        impl Spawn for $type {
+            #[track_caller]
+            fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
+                self.spawn_local_obj(future.into())
+            }
+
+            fn status(&self) -> Result<(), SpawnError> {
+                self.status_local()
+            }
+        }
+    };
+}
+
+spawn_traits!(Spawner, |spawner| spawner.root);
+spawn_traits!(Executor, |executor| executor.core.root);

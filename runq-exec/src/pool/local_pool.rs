@@ -1,0 +1,205 @@
+//! `LocalPool`: a fair executor that pauses where `futures`' own does.
+//!
+//! That pool takes in new tasks, and `run_until` polls its future, only between *rounds*. A round
+//! ends when a task finishes, none is ready, two have yielded, or as many have been polled as
+//! there are tasks. Programs come to depend on the order that results, so it is kept.
+
+use std::cell::RefCell;
+use std::panic::Location;
+use std::pin::pin;
+use std::rc::{Rc, Weak};
+
+use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
+
+use crate::executor::{Executor, Run, UnhandledPanic};
+use crate::runq::{self, Burst, MainSlot, Outcome, Runq};
+
+type Newcomers = RefCell<Vec<(LocalFutureObj<'static, ()>, &'static Location<'static>)>>;
+
+/// A pool of tasks that runs on the calling thread.
+///
+/// Each method that runs it panics inside a running executor, and unwinds with a task's panic.
+#[derive(Debug)]
+pub struct LocalPool {
+    executor: Executor,
+    root: Runq,
+    newcomers: Rc<Newcomers>,
+}
+
+/// Spawns on a [`LocalPool`], through [`Spawn`] and [`LocalSpawn`].
+#[derive(Clone, Debug)]
+pub struct LocalSpawner {
+    newcomers: Weak<Newcomers>,
+}
+
+/// Why a round ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pause {
+    Finished,
+    /// Tasks may still be ready.
+    Yields,
+    /// Nothing was ready, from the start of the round or after some polls.
+    Stalled {
+        polled: bool,
+    },
+}
+
+impl LocalPool {
+    /// An empty pool.
+    pub fn new() -> Self {
+        let executor = Executor::builder()
+            .unhandled_panic(UnhandledPanic::Unwind)
+            .build();
+        Self {
+            root: executor.runq(),
+            executor,
+            newcomers: Rc::default(),
+        }
+    }
+
+    /// A handle that spawns on this pool.
+    pub fn spawner(&self) -> LocalSpawner {
+        LocalSpawner {
+            newcomers: Rc::downgrade(&self.newcomers),
+        }
+    }
+
+    /// Runs until every task has finished, sleeping while all are blocked.
+    #[track_caller]
+    pub fn run(&mut self) {
+        let run = self.executor.start("LocalPool::run");
+        loop {
+            match self.rounds(&run) {
+                _ if self.root.is_vacant() => return,
+                Pause::Yields => {}
+                _ => run.sleep(),
+            }
+        }
+    }
+
+    /// Runs tasks until `future` completes, and returns its output. Other tasks stay as they are.
+    ///
+    /// `future` is polled first, and again once the pool has stalled or a round has ended in
+    /// yields.
+    #[track_caller]
+    pub fn run_until<F: Future>(&mut self, future: F) -> F::Output {
+        let run = self.executor.start("LocalPool::run_until");
+        let mut future = pin!(future);
+        let mut output = None;
+        let aside = Runq::fair();
+        let slot = MainSlot::new(&aside);
+        loop {
+            let main = &mut |cx: &mut std::task::Context<'_>| {
+                future.as_mut().poll(cx).map(|value| output = Some(value))
+            };
+            aside
+                .run(Burst {
+                    limit: 1,
+                    main: Some(main),
+                    ..Burst::default()
+                })
+                .panic
+                .resume();
+            if let Some(output) = output {
+                return output;
+            }
+            if self.rounds(&run) == (Pause::Stalled { polled: false }) && !aside.has_work() {
+                run.sleep();
+            }
+            slot.wake();
+        }
+    }
+
+    /// Runs until one task finishes (true) or none is ready (false). It never sleeps.
+    #[track_caller]
+    pub fn try_run_one(&mut self) -> bool {
+        let run = self.executor.start("LocalPool::try_run_one");
+        loop {
+            match self.round(&run) {
+                Pause::Finished => return true,
+                Pause::Stalled { .. } if !self.has_newcomers() => return false,
+                _ => {}
+            }
+        }
+    }
+
+    /// Runs until no task is ready. It never sleeps.
+    #[track_caller]
+    pub fn run_until_stalled(&mut self) {
+        let run = self.executor.start("LocalPool::run_until_stalled");
+        while self.rounds(&run) == Pause::Yields {}
+    }
+
+    /// Runs rounds until one ends with no task finished and none spawned.
+    fn rounds(&self, run: &Run<'_>) -> Pause {
+        let mut any_polled = false;
+        loop {
+            match self.round(run) {
+                Pause::Stalled { polled } if !self.has_newcomers() => {
+                    return Pause::Stalled {
+                        polled: polled || any_polled,
+                    };
+                }
+                Pause::Yields if !self.has_newcomers() => return Pause::Yields,
+                _ => any_polled = true,
+            }
+        }
+    }
+
+    fn round(&self, run: &Run<'_>) -> Pause {
+        for (future, location) in self.newcomers.borrow_mut().drain(..) {
+            runq::spawn(self.root.id(), future, None, location);
+        }
+        let tasks = self.root.member_count();
+        let (mut polls, mut yields) = (0, 0);
+        while let Some(outcome) = run.step() {
+            match outcome {
+                Outcome::Ended => return Pause::Finished,
+                Outcome::Yielded | Outcome::Spent => yields += 1,
+                Outcome::Blocked => {}
+            }
+            polls += 1;
+            if yields == 2 || polls >= tasks {
+                return Pause::Yields;
+            }
+        }
+        Pause::Stalled { polled: polls > 0 }
+    }
+
+    fn has_newcomers(&self) -> bool {
+        !self.newcomers.borrow().is_empty()
+    }
+}
+
+impl Default for LocalPool {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl LocalSpawn for LocalSpawner {
+    #[track_caller]
+    fn spawn_local_obj(&self, future: LocalFutureObj<'static, ()>) -> Result<(), SpawnError> {
+        let newcomers = self.newcomers.upgrade().ok_or_else(SpawnError::shutdown)?;
+        newcomers.borrow_mut().push((future, Location::caller()));
+        Ok(())
+    }
+
+    fn status_local(&self) -> Result<(), SpawnError> {
+        self.newcomers
+            .upgrade()
+            .map(drop)
+            .ok_or_else(SpawnError::shutdown)
+    }
+}
+
+impl Spawn for LocalSpawner {
+    #[track_caller]
+    fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
+        self.spawn_local_obj(future.into())
+    }
+
+    fn status(&self) -> Result<(), SpawnError> {
+        self.status_local()
+    }
+}

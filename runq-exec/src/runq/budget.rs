@@ -1,0 +1,49 @@
+//! The cooperative budget, which makes a task yield although what it polls is always ready.
+
+use std::task::{Context, Poll};
+
+use super::local::{self, Local};
+use super::slots::Marks;
+use super::waker;
+
+/// Operations that one poll of a task may complete.
+const BUDGET: u8 = 128;
+
+/// Takes one unit of the running task's budget. If none is left, the task is sent to the back of
+/// its queue, and the caller must return `Pending`.
+///
+/// Under any other waker there is no budget: whoever made that waker may poll again at once, with
+/// no return to our queue in between, and would spin for ever.
+#[inline]
+pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
+    local::with(|local| {
+        if !local.is_polling_with(cx) {
+            Poll::Ready(())
+        } else if local.spent.get() < BUDGET {
+            local.spent.set(local.spent.get() + 1);
+            Poll::Ready(())
+        } else {
+            yield_to_back(cx);
+            Poll::Pending
+        }
+    })
+}
+
+/// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
+#[cold]
+pub(super) fn yield_to_back(cx: &Context<'_>) {
+    local::with(|local| {
+        if local.is_polling_with(cx) {
+            local.edit(|forest| forest.wake(local.running.get(), Marks::SPENT));
+        } else {
+            cx.waker().wake_by_ref();
+        }
+    });
+}
+
+impl Local {
+    #[inline]
+    fn is_polling_with(&self, cx: &Context<'_>) -> bool {
+        waker::word_of(cx.waker()) == Some(self.running.get())
+    }
+}

@@ -1,0 +1,238 @@
+//! One thread's queues, and how a strip enters, becomes ready in and leaves one.
+//!
+//! Nothing here runs a user's code. Whatever might (a strip, a task, a waker) is handed back to
+//! the caller, or left in `alerts`, to be dealt with once the forest is no longer borrowed.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+use std::task::Waker;
+
+use slab::Slab;
+
+use super::cell::Task;
+use super::node::{End, Node, Policy};
+use super::slots::{Marks, Slots, State};
+use super::strip::Strip;
+use super::wait::Waits;
+use super::word::{Id, Key, Word};
+
+/// The index of a queue in its thread's forest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub(crate) struct QueueId(u32);
+
+pub(super) struct Forest {
+    pub slots: Slots,
+    pub queues: Queues,
+    /// The strips that are not spawned tasks. They are kept apart so that slots stay small.
+    pub guests: KeyMap<Guest>,
+    pub names: KeyMap<Arc<str>>,
+    /// Indexed by key, and valid for slots marked `NOTED`.
+    pub waits: Vec<Waits>,
+    /// Wakers to wake as soon as the borrow ends.
+    pub alerts: Vec<Waker>,
+    /// Ends the current burst: which strip is next has to be worked out afresh.
+    pub interrupt: bool,
+}
+
+pub(super) struct Guest {
+    pub id: Id,
+    /// `None` while it runs, and for the future of a `block_on`, which stays on the stack.
+    pub strip: Option<Strip>,
+}
+
+impl Forest {
+    pub const fn new() -> Self {
+        Self {
+            slots: Slots::new(),
+            queues: Queues(Slab::new()),
+            guests: HashMap::with_hasher(BuildHasherDefault::new()),
+            names: HashMap::with_hasher(BuildHasherDefault::new()),
+            waits: Vec::new(),
+            alerts: Vec::new(),
+            interrupt: false,
+        }
+    }
+
+    /// Adds a task at the back of `queue`, or hands it back if the queue takes nothing.
+    #[inline(always)]
+    pub fn add_task(&mut self, queue: QueueId, task: Task) -> Result<Key, Task> {
+        if self.queues[queue].policy == Policy::Void {
+            return Err(task);
+        }
+        let key = self.admit(queue, task.id());
+        task.place(key);
+        self.slots[key].task = Some(task);
+        self.enqueue(queue, key, End::Back);
+        Ok(key)
+    }
+
+    /// Adds a strip to `queue`, or hands it back if the queue takes nothing.
+    pub fn add_strip(&mut self, queue: QueueId, id: Id, strip: Strip, end: End) -> Option<Strip> {
+        if self.queues[queue].policy == Policy::Void {
+            return Some(strip);
+        }
+        let key = self.admit(queue, id);
+        self.guests.insert(
+            key,
+            Guest {
+                id,
+                strip: Some(strip),
+            },
+        );
+        self.enqueue(queue, key, end);
+        None
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, queue: QueueId, id: Id) -> Key {
+        let key = self.slots.insert(queue, id.generation(), State::Ready);
+        let members = &mut self.queues[queue].members;
+        let was_vacant = members.is_empty();
+        members.push_back(&mut self.slots, key);
+        if was_vacant {
+            self.note_occupied(queue);
+        }
+        key
+    }
+
+    /// Frees the slot of a strip that has ended and is on no ready list.
+    #[inline(always)]
+    pub fn dismiss(&mut self, queue: QueueId, key: Key) {
+        let members = &mut self.queues[queue].members;
+        members.remove(&mut self.slots, key);
+        let is_vacant = members.is_empty();
+        self.free_slot(key);
+        if is_vacant {
+            self.note_vacant(queue);
+        }
+    }
+
+    #[inline(always)]
+    pub fn free_slot(&mut self, key: Key) {
+        if !self.names.is_empty() {
+            self.forget_name(key);
+        }
+        if self.slots.remove(key) {
+            self.waits.truncate(self.slots.len());
+            if self.waits.capacity() > 4 * self.slots.len() {
+                self.waits.shrink_to_fit();
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn forget_name(&mut self, key: Key) {
+        take_from(&mut self.names, key);
+    }
+
+    pub fn remove_guest(&mut self, key: Key) -> Option<Strip> {
+        take_from(&mut self.guests, key)?.strip
+    }
+
+    /// Makes ready a strip that is on no ready list.
+    #[inline(always)]
+    pub fn enqueue(&mut self, queue: QueueId, key: Key, end: End) {
+        let slot = &mut self.slots[key];
+        slot.state = State::Ready;
+        let node = &mut self.queues[queue];
+        match end {
+            End::Back => node.ready.push_back(&mut self.slots, key),
+            End::Front => {
+                slot.marks = slot.marks | Marks::PROMISED;
+                node.ready.push_front(&mut self.slots, key);
+            }
+        }
+        if node.heeds_arrivals {
+            self.announce(queue);
+        }
+    }
+
+    /// Takes a ready strip off its queue, other than to run it.
+    pub fn dequeue(&mut self, queue: QueueId, key: Key) {
+        self.queues[queue].ready.remove(&mut self.slots, key);
+        self.withdraw_if_empty(queue);
+    }
+
+    #[inline(always)]
+    pub fn wake(&mut self, word: Word, if_running: Marks) {
+        let Some(slot) = self.slots.get_mut(word.key()) else {
+            return;
+        };
+        if !word.matches(slot.generation) {
+            return;
+        }
+        if slot.state == State::Blocked {
+            let queue = slot.queue;
+            self.enqueue(queue, word.key(), End::Back);
+        } else if slot.state == State::Running {
+            slot.marks = slot.marks | if_running;
+        }
+    }
+}
+
+pub(super) struct Queues(Slab<Node>);
+
+impl Queues {
+    pub fn insert(&mut self, node: Node) -> QueueId {
+        QueueId(u32::try_from(self.0.insert(node)).expect("a thread has fewer than 2^32 queues"))
+    }
+
+    pub fn remove(&mut self, queue: QueueId) -> Node {
+        self.0.remove(queue.0 as usize)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Index<QueueId> for Queues {
+    type Output = Node;
+
+    #[inline(always)]
+    fn index(&self, queue: QueueId) -> &Node {
+        self.0
+            .get(queue.0 as usize)
+            .expect("a queue outlives its id")
+    }
+}
+
+impl IndexMut<QueueId> for Queues {
+    #[inline(always)]
+    fn index_mut(&mut self, queue: QueueId) -> &mut Node {
+        self.0
+            .get_mut(queue.0 as usize)
+            .expect("a queue outlives its id")
+    }
+}
+
+pub(super) type KeyMap<T> = HashMap<Key, T, BuildHasherDefault<KeyHasher>>;
+
+/// Removes an entry, and gives back memory that the map has outgrown.
+fn take_from<T>(map: &mut KeyMap<T>, key: Key) -> Option<T> {
+    let value = map.remove(&key);
+    if map.capacity() > 1024.max(8 * map.len()) {
+        map.shrink_to(2 * map.len());
+    }
+    value
+}
+
+/// Keys are small integers of our own choosing, so one multiplication spreads them well enough.
+#[derive(Default)]
+pub(super) struct KeyHasher(u64);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u32(byte.into()));
+    }
+
+    fn write_u32(&mut self, key: u32) {
+        self.0 = (self.0 ^ u64::from(key)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}

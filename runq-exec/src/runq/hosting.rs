@@ -1,0 +1,133 @@
+//! What an executor needs of its queues, beyond what users can do with them.
+
+use std::mem;
+use std::panic::Location;
+use std::rc::Weak;
+use std::sync::Arc;
+use std::task::Waker;
+
+use super::cell::{self, Claim, SendTask, Task};
+use super::forest::QueueId;
+use super::local::{self, Local};
+use super::node::Policy;
+use super::queue::{Host, Runq};
+use super::run::{Burst, Progress};
+use super::waker;
+use crate::unwind::discard;
+
+/// Makes `future` a task at the back of `queue`. A closed queue cancels it at once.
+#[inline]
+pub(crate) fn spawn<F: Future + 'static>(
+    queue: QueueId,
+    future: F,
+    name: Option<Arc<str>>,
+    location: &'static Location<'static>,
+) -> Claim<F::Output> {
+    let (task, claim) = cell::new(future, local::with(Local::next_id), location);
+    match name {
+        None => add_task(queue, task),
+        Some(name) => add_named_task(queue, task, name),
+    }
+    claim
+}
+
+fn add_task(queue: QueueId, task: Task) {
+    let refused = local::edit(|forest| forest.add_task(queue, task));
+    drop(refused);
+}
+
+fn add_named_task(queue: QueueId, task: Task, name: Arc<str>) {
+    let refused = local::edit(|forest| {
+        forest
+            .add_task(queue, task)
+            .map(|key| forest.names.insert(key, name))
+    });
+    drop(refused);
+}
+
+/// The queue of the strip that the thread's executor is running, or its root between strips.
+#[inline]
+pub(crate) fn serving() -> Option<QueueId> {
+    local::with(|local| local.serving.get())
+}
+
+/// The caller keeps `root` alive until it sets another.
+pub(crate) fn set_serving(root: Option<&Runq>) {
+    local::with(|local| local.serving.set(root.map(Runq::id)));
+}
+
+impl Runq {
+    /// Makes this the root of an executor.
+    pub(crate) fn set_host(&self, host: Weak<dyn Host>, unwinds: bool) {
+        local::edit(|forest| {
+            let root = &mut forest.queues[self.id()];
+            (root.host, root.unwinds) = (Some(host), unwinds);
+        });
+    }
+
+    #[inline]
+    pub(crate) fn run(&self, burst: Burst<'_, '_>) -> Progress {
+        local::with(|local| local.run(self.id(), burst))
+    }
+
+    pub(crate) fn adopt(&self, task: SendTask) {
+        add_task(self.id(), task.into_task());
+    }
+
+    /// Whether a burst would do anything.
+    pub(crate) fn has_work(&self) -> bool {
+        self.read(|node| !node.is_empty() || !node.doomed.is_empty())
+    }
+
+    /// Whether no strip is here or below, ready or blocked.
+    pub(crate) fn is_vacant(&self) -> bool {
+        self.read(|node| node.occupancy == 0)
+    }
+
+    /// The queue's own strips, ready or blocked.
+    pub(crate) fn member_count(&self) -> usize {
+        self.read(|node| node.members.len())
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.read(|node| node.policy == Policy::Void)
+    }
+
+    /// Drops every strip of this root's tree, and refuses more. Never unwinds.
+    pub(crate) fn close(&self) {
+        let victims = local::edit(|forest| forest.close(self.id()));
+        discard(local::with(|local| local.bury(victims)));
+    }
+
+    /// Wakes `waker` once, now or later, when this root may have work.
+    pub(crate) fn watch(&self, waker: &Waker) {
+        if self.has_work() {
+            return waker.wake_by_ref();
+        }
+        // Whatever runs one of this thread's own strips also collects its mail.
+        let is_local = waker::word_of(waker)
+            .is_some_and(|word| local::with(|local| word.owner() == local.owner.get()));
+        let watcher = waker.clone();
+        let replaced = local::edit(|forest| {
+            let node = &mut forest.queues[self.id()];
+            node.heeds_arrivals = true;
+            node.watches_inbox |= !is_local;
+            node.watcher.replace(watcher)
+        });
+        if !is_local {
+            local::inbox().watch(self.id(), waker.clone());
+        }
+        drop(replaced);
+    }
+
+    pub(crate) fn unwatch(&self) {
+        let (watcher, watches_inbox) = local::edit(|forest| {
+            let node = &mut forest.queues[self.id()];
+            (node.watcher.take(), mem::take(&mut node.watches_inbox))
+        });
+        if watches_inbox {
+            local::inbox().unwatch(self.id());
+        }
+        drop(watcher);
+    }
+}

@@ -1,0 +1,44 @@
+//! Strips, the queues that hold them, and the wakers that unblock them.
+//!
+//! Each thread has one `Forest` of queues over one table of slots, which serves all its executors
+//! and bare queues. A `Runq` is an index into the forest, and a waker is an index into the table.
+
+pub(crate) mod budget;
+pub(crate) mod cell;
+mod control;
+mod cursor;
+mod forest;
+mod guest;
+mod hosting;
+mod inbox;
+mod inspect;
+mod kill;
+mod local;
+mod node;
+mod queue;
+mod run;
+mod slots;
+mod steps;
+mod strip;
+mod tree;
+mod turn;
+mod wait;
+mod waker;
+mod word;
+
+pub use control::{NotUnderstood, Reply};
+pub use queue::Runq;
+pub use steps::StripFuture;
+pub use strip::Strip;
+pub use turn::Turn;
+pub use word::Id;
+
+pub(crate) use forest::QueueId;
+pub(crate) use guest::MainSlot;
+pub(crate) use hosting::{serving, set_serving, spawn};
+pub(crate) use inbox::Inbox;
+pub(crate) use local::{collect_mail, inbox, owns};
+pub(crate) use node::Policy;
+pub(crate) use queue::Host;
+pub(crate) use run::{Burst, MainFuture, Outcome, Progress};
+pub(crate) use wait::{WaitNote, note_wait};

@@ -1,0 +1,204 @@
+//! The state of one queue.
+
+use std::rc::Weak;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use slab::Slab;
+
+use super::forest::QueueId;
+use super::queue::Host;
+use super::slots::{List, MemberList, ReadyList, Slots};
+use super::turn::TurnState;
+use super::word::Key;
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Policy {
+    Fair,
+    Exclusive,
+    /// Takes nothing: a void queue, or one whose executor has gone.
+    Void,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    Front,
+    Back,
+}
+
+/// Where a subordinate's turn is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Place {
+    /// Nowhere: the queue is empty or paused.
+    Off,
+    /// In the superior. The queue is not empty.
+    Queued,
+    /// Out of the superior, because a strip below it is running.
+    Running,
+}
+
+/// How a subordinate hangs from its superior.
+#[derive(Clone, Copy)]
+pub(super) struct Superior {
+    pub queue: QueueId,
+    /// The slot that stands for the subordinate there.
+    pub turn: Key,
+}
+
+pub(super) struct Node {
+    /// The queue's own ready strips, and the turns of subordinates of priority 0.
+    pub ready: ReadyList,
+    /// The turns of other priorities, highest first. No list in it is empty.
+    pub ranked: Vec<(i32, ReadyList)>,
+    pub policy: Policy,
+    /// Whether the next strip to become ready may concern a superior, a watcher or a lower
+    /// priority that is running. One flag keeps all three off the path of a wake.
+    pub heeds_arrivals: bool,
+
+    /// Every strip and task of this queue, ready or not.
+    pub members: MemberList,
+    /// The future of a `block_on`. It is no member, so `kill` and `join` pass it by.
+    pub main: Option<Key>,
+    /// The turn slots of the subordinates.
+    pub inferiors: MemberList,
+    pub superior: Option<Superior>,
+    pub place: Place,
+    pub turn: TurnState,
+    pub priority: i32,
+    pub paused: bool,
+    /// A group's turn goes to the back when it ends, even in an exclusive superior.
+    pub is_group: bool,
+
+    /// `Runq`s that name this queue, and subordinates that have holds.
+    pub holds: usize,
+    /// One if there are members, and one for each subordinate that is occupied.
+    pub occupancy: u32,
+    /// Woken once, when a strip becomes ready.
+    pub watcher: Option<Waker>,
+    /// Whether the thread's inbox may have a watcher for this queue.
+    pub watches_inbox: bool,
+    /// Woken when occupancy falls to zero.
+    pub joiners: Slab<Option<Waker>>,
+
+    /// On a root: the executor that runs it.
+    pub host: Option<Weak<dyn Host>>,
+    /// On a root: whether a task's panic that no handle takes unwinds from the run call.
+    pub unwinds: bool,
+    /// On a root: killed strips that the executor has yet to drop.
+    pub doomed: Vec<Key>,
+
+    pub name: Option<Arc<str>>,
+    /// Steps taken here and below.
+    pub polls: u64,
+    /// The time that the measured ones among them took.
+    pub busy: Duration,
+}
+
+impl Node {
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            ready: List::new(),
+            ranked: Vec::new(),
+            policy,
+            heeds_arrivals: false,
+            members: List::new(),
+            main: None,
+            inferiors: List::new(),
+            superior: None,
+            place: Place::Off,
+            turn: TurnState::default(),
+            priority: 0,
+            paused: false,
+            is_group: false,
+            holds: 1,
+            occupancy: 0,
+            watcher: None,
+            watches_inbox: false,
+            joiners: Slab::new(),
+            host: None,
+            unwinds: false,
+            doomed: Vec::new(),
+            name: None,
+            polls: 0,
+            busy: Duration::ZERO,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ready.len()
+            + self
+                .ranked
+                .iter()
+                .map(|(_, lane)| lane.len())
+                .sum::<usize>()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.ready.is_empty() && self.ranked.is_empty()
+    }
+
+    /// Where this queue puts a returned strip.
+    #[inline(always)]
+    pub fn put_back_end(&self) -> End {
+        if self.policy == Policy::Exclusive {
+            End::Front
+        } else {
+            End::Back
+        }
+    }
+
+    /// The ready list of the highest priority that has anything, with that priority.
+    #[inline(always)]
+    pub fn first_lane(&self) -> (i32, &ReadyList) {
+        match self.ranked.first() {
+            Some((priority, lane)) if *priority > 0 || self.ready.is_empty() => (*priority, lane),
+            _ => (0, &self.ready),
+        }
+    }
+
+    #[inline(always)]
+    pub fn link(&mut self, slots: &mut Slots, priority: i32, key: Key, end: End) {
+        let lane = if priority == 0 {
+            &mut self.ready
+        } else {
+            self.ranked_lane(priority)
+        };
+        match end {
+            End::Front => lane.push_front(slots, key),
+            End::Back => lane.push_back(slots, key),
+        }
+    }
+
+    #[inline(always)]
+    pub fn unlink(&mut self, slots: &mut Slots, priority: i32, key: Key) {
+        if priority == 0 {
+            self.ready.remove(slots, key);
+        } else {
+            self.unlink_ranked(slots, priority, key);
+        }
+    }
+
+    fn ranked_lane(&mut self, priority: i32) -> &mut ReadyList {
+        let rank = self.rank_of(priority).unwrap_or_else(|rank| {
+            self.ranked.insert(rank, (priority, List::new()));
+            rank
+        });
+        &mut self.ranked[rank].1
+    }
+
+    fn unlink_ranked(&mut self, slots: &mut Slots, priority: i32, key: Key) {
+        let rank = self.rank_of(priority).expect("a queued turn has a lane");
+        let (_, lane) = &mut self.ranked[rank];
+        lane.remove(slots, key);
+        if lane.is_empty() {
+            self.ranked.remove(rank);
+        }
+    }
+
+    fn rank_of(&self, priority: i32) -> Result<usize, usize> {
+        self.ranked
+            .binary_search_by(|(other, _)| priority.cmp(other))
+    }
+}

@@ -1,0 +1,35 @@
+//! Wakers that own nothing: the data pointer is a [`Word`], and is never dereferenced.
+
+#![allow(unsafe_code)]
+
+use std::mem::ManuallyDrop;
+use std::ptr;
+use std::task::{RawWaker, RawWakerVTable, Waker};
+
+use super::local;
+use super::word::Word;
+
+static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
+
+fn clone(data: *const ()) -> RawWaker {
+    RawWaker::new(data, &VTABLE)
+}
+
+fn wake(data: *const ()) {
+    local::wake(Word(data.addr()));
+}
+
+/// The waker of a slot. Dropping one does nothing, so the call is spared.
+#[inline(always)]
+pub(super) fn for_word(word: Word) -> ManuallyDrop<Waker> {
+    // SAFETY: the vtable's functions are safe for any data pointer, on any thread, at any time.
+    // They treat it as an integer, and reach only the caller's own thread-local state or an inbox
+    // behind its lock. There is no resource to retain or release.
+    ManuallyDrop::new(unsafe { Waker::new(ptr::without_provenance(word.0), &VTABLE) })
+}
+
+/// The word in `waker`, if it is one of ours.
+#[inline]
+pub(super) fn word_of(waker: &Waker) -> Option<Word> {
+    ptr::eq(waker.vtable(), &VTABLE).then(|| Word(waker.data().addr()))
+}

@@ -1,0 +1,83 @@
+//! The primitives that cross threads, which the loom models swap for loom's own.
+
+use std::sync::PoisonError;
+
+pub(crate) use primitives::*;
+
+/// Locks `mutex`. Every lock in this crate guards state that stays valid across a panic.
+#[inline]
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(not(runq_loom))]
+mod primitives {
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32};
+    pub(crate) use std::sync::{Mutex, MutexGuard};
+    pub(crate) use std::thread;
+
+    /// Declares a thread-local with no destructor, which therefore works inside other destructors.
+    macro_rules! per_thread {
+        (static $name:ident: $type:ty = $init:expr;) => {
+            std::thread_local! {
+                static $name: std::mem::ManuallyDrop<$type> =
+                    const { std::mem::ManuallyDrop::new($init) };
+            }
+        };
+    }
+
+    macro_rules! per_process {
+        (static $name:ident: $type:ty = $init:expr;) => {
+            static $name: std::sync::LazyLock<$type> = std::sync::LazyLock::new(|| $init);
+        };
+    }
+
+    pub(crate) use {per_process, per_thread};
+
+    /// Stands for memory reached through raw pointers, so that loom can see races on it.
+    pub(crate) struct RaceCheck;
+
+    impl RaceCheck {
+        pub(crate) fn new() -> Self {
+            Self
+        }
+
+        #[inline(always)]
+        pub(crate) fn write(&self) {}
+    }
+}
+
+#[cfg(runq_loom)]
+mod primitives {
+    pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32};
+    pub(crate) use loom::sync::{Mutex, MutexGuard};
+    pub(crate) use loom::thread;
+
+    macro_rules! per_thread {
+        (static $name:ident: $type:ty = $init:expr;) => {
+            loom::thread_local! {
+                static $name: std::mem::ManuallyDrop<$type> = std::mem::ManuallyDrop::new($init);
+            }
+        };
+    }
+
+    macro_rules! per_process {
+        (static $name:ident: $type:ty = $init:expr;) => {
+            loom::lazy_static! { static ref $name: $type = $init; }
+        };
+    }
+
+    pub(crate) use {per_process, per_thread};
+
+    pub(crate) struct RaceCheck(loom::cell::UnsafeCell<()>);
+
+    impl RaceCheck {
+        pub(crate) fn new() -> Self {
+            Self(loom::cell::UnsafeCell::new(()))
+        }
+
+        pub(crate) fn write(&self) {
+            self.0.with_mut(|_| ());
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The future that waits for a tag.
+
+use std::fmt;
+use std::hash::Hash;
+use std::panic::Location;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use super::shared::Shared;
+use super::table::WaiterKey;
+use crate::runq::{WaitNote, note_wait};
+
+/// A wait on a [`Tags`](super::Tags) table, which gives the tag that was signalled.
+///
+/// It counts from its creation, not its first poll, and is claimed by one signal at most. Dropping
+/// it leaves nothing behind; if a `signal_one` had claimed it, that goes to the next waiter.
+#[must_use = "a wait is withdrawn when it is dropped"]
+pub struct Wait<T: Eq + Hash + Clone> {
+    shared: Arc<Shared<T>>,
+    /// `None` once it has completed.
+    waiter: Option<WaiterKey>,
+    location: &'static Location<'static>,
+}
+
+impl<T: Eq + Hash + Clone> Wait<T> {
+    #[track_caller]
+    pub(super) fn register(
+        shared: &Arc<Shared<T>>,
+        add_interest: impl FnOnce(&mut super::table::Table<T>, WaiterKey),
+    ) -> Self {
+        // Made first, so that it withdraws the waiter if hashing or cloning a tag panics.
+        let mut wait = Self {
+            shared: shared.clone(),
+            waiter: None,
+            location: Location::caller(),
+        };
+        let mut locked = shared.lock();
+        let waiter = *wait.waiter.insert(locked.table.add_waiter());
+        add_interest(&mut locked.table, waiter);
+        drop(locked);
+        wait
+    }
+}
+
+impl<T: Eq + Hash + Clone> Future for Wait<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let waiter = self
+            .waiter
+            .expect("a tag wait was polled after it had completed");
+        let waker = cx.waker().clone();
+        let (delivery, _left_over) =
+            self.shared
+                .change(|table, after| match table.set_waker(waiter, waker) {
+                    Ok(replaced) => (None, replaced),
+                    Err(unused) => (table.remove(waiter, after).0, Some(unused)),
+                });
+        let Some(delivery) = delivery else {
+            note_wait(WaitNote::Tag(self.location));
+            return Poll::Pending;
+        };
+        self.waiter = None;
+        Poll::Ready(delivery.tag)
+    }
+}
+
+impl<T: Eq + Hash + Clone> futures_core::FusedFuture for Wait<T> {
+    fn is_terminated(&self) -> bool {
+        self.waiter.is_none()
+    }
+}
+
+impl<T: Eq + Hash + Clone> Drop for Wait<T> {
+    fn drop(&mut self) {
+        let Some(waiter) = self.waiter else { return };
+        let _dropped_outside_the_lock = self.shared.change(|table, after| {
+            let (delivery, waker) = table.remove(waiter, after);
+            if let Some(delivery) = delivery.as_ref().filter(|delivery| delivery.is_single) {
+                table.signal_one(&delivery.tag, after);
+            }
+            (delivery, waker)
+        });
+    }
+}
+
+impl<T: Eq + Hash + Clone> fmt::Debug for Wait<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Wait")
+            .field("made_at", &self.location)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,77 @@
+//! The handle to a spawned task.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use super::JoinError;
+use crate::runq::cell::Claim;
+use crate::runq::{Id, WaitNote, note_wait};
+
+/// A future for the output of a spawned task. Dropping it detaches the task, which runs on.
+///
+/// It is `Send` and `Sync` if the output is `Send`, even when the task's future is not, and can be
+/// awaited on any executor.
+///
+/// ```
+/// runq_exec::block_on(async {
+///     let answer = runq_exec::spawn(async { 42 });
+///     assert_eq!(answer.await.unwrap(), 42);
+///
+///     let stuck = runq_exec::spawn(std::future::pending::<()>());
+///     stuck.abort();
+///     assert!(stuck.await.unwrap_err().is_cancelled());
+/// });
+/// ```
+pub struct JoinHandle<T>(Claim<T>);
+
+impl<T> JoinHandle<T> {
+    #[inline]
+    pub(crate) fn new(claim: Claim<T>) -> Self {
+        Self(claim)
+    }
+
+    /// Cancels the task, from any thread. This only marks and wakes it: it is never polled again,
+    /// and its executor drops it. A task that has finished, or finishes in the poll that is under
+    /// way, keeps its output.
+    pub fn abort(&self) {
+        self.0.task().abort();
+    }
+
+    /// Whether the task has ended, in any way, and its future has been dropped.
+    pub fn is_finished(&self) -> bool {
+        self.0.task().is_finished()
+    }
+
+    /// The id of the task.
+    pub fn id(&self) -> Id {
+        self.0.task().id()
+    }
+}
+
+impl<T> Future for JoinHandle<T> {
+    type Output = Result<T, JoinError>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let Poll::Ready(result) = self.0.poll(cx) else {
+            note_wait(WaitNote::Task(self.id()));
+            return Poll::Pending;
+        };
+        let result = result.expect("a JoinHandle was polled after it had given its result");
+        Poll::Ready(result.map_err(|failure| JoinError::new(self.id(), failure)))
+    }
+}
+
+impl<T> UnwindSafe for JoinHandle<T> {}
+impl<T> RefUnwindSafe for JoinHandle<T> {}
+
+impl<T> fmt::Debug for JoinHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JoinHandle")
+            .field("id", &self.id())
+            .field("finished", &self.is_finished())
+            .finish()
+    }
+}

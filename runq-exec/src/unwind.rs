@@ -1,0 +1,73 @@
+//! Catching panics, so that the scheduler's bookkeeping always runs to its end.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// What a panic carries.
+pub(crate) type Payload = Box<dyn Any + Send>;
+
+#[inline(always)]
+pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Result<T, Payload> {
+    catch_unwind(AssertUnwindSafe(body))
+}
+
+/// Drops `value` and never unwinds.
+pub(crate) fn discard<T>(value: T) {
+    if let Err(payload) = catch(|| drop(value)) {
+        // A payload's destructor may panic in its turn, without end.
+        std::mem::forget(catch(|| drop(payload)));
+    }
+}
+
+/// Keeps the first of several panics, to be resumed once the work in hand is done.
+#[derive(Default)]
+pub(crate) struct FirstPanic(Option<Payload>);
+
+impl FirstPanic {
+    #[cold]
+    pub(crate) fn record(&mut self, payload: Payload) {
+        match self.0 {
+            None => self.0 = Some(payload),
+            Some(_) => discard(payload),
+        }
+    }
+
+    /// Runs `body`, recording its panic.
+    #[inline]
+    pub(crate) fn guard<T>(&mut self, body: impl FnOnce() -> T) -> Option<T> {
+        catch(body).map_err(|payload| self.record(payload)).ok()
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        if let Some(payload) = other.0 {
+            self.record(payload);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_some(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn resume(self) {
+        if let Some(payload) = self.0 {
+            std::panic::resume_unwind(payload);
+        }
+    }
+
+    /// Resumes the panic, unless a second one would abort the process.
+    pub(crate) fn resume_unless_unwinding(self) {
+        if self.is_some() && std::thread::panicking() {
+            discard(self);
+        } else {
+            self.resume();
+        }
+    }
+}
+
+/// The text of a panic made by `panic!`.
+pub(crate) fn message(payload: &(dyn Any + Send)) -> Option<&str> {
+    let literal = payload.downcast_ref::<&'static str>().copied();
+    literal.or_else(|| payload.downcast_ref::<String>().map(String::as_str))
+}
