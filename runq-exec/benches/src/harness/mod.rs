@@ -1,0 +1,12 @@
+//! Measures rows and reports them. Nothing here knows a particular workload.
+
+mod allocator;
+mod meter;
+pub mod report;
+pub mod rounds;
+mod row;
+mod target;
+
+pub use meter::{Meter, Window};
+pub use row::{Better, Entry, Figure, OURS, Row, Section};
+pub use target::{Peers, Target};

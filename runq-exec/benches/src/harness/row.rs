@@ -1,0 +1,121 @@
+//! Sections, their rows, and the runtimes entered in each row.
+
+use super::{Meter, Target};
+
+/// The entry that ratios and targets are about. Every other entry of a row is a peer.
+pub const OURS: &str = "runq-exec";
+
+/// One table of the report.
+pub struct Section {
+    pub title: &'static str,
+    pub rows: Vec<Row>,
+}
+
+/// One workload, measured on several runtimes.
+pub struct Row {
+    /// Names the row on the command line. Lower case.
+    pub id: String,
+    pub label: String,
+    pub unit: &'static str,
+    pub better: Better,
+    /// The operations in one sample.
+    pub ops: u64,
+    /// The samples taken of each entry, of which the best is reported.
+    pub rounds: u64,
+    /// Whether each sample needs a process of its own.
+    pub isolated: bool,
+    pub entries: Vec<Entry>,
+    pub targets: Vec<Target>,
+}
+
+impl Row {
+    /// A row with no entries or targets, and the settings that suit `meter`.
+    pub fn new(id: impl Into<String>, label: impl Into<String>, meter: Meter, ops: u64) -> Self {
+        Row {
+            id: id.into(),
+            label: label.into(),
+            unit: meter.unit(),
+            better: Better::Lower,
+            ops,
+            // Many short samples: one of them is likely to run undisturbed. Counts do not vary.
+            rounds: if matches!(meter, Meter::Time) { 15 } else { 1 },
+            // Memory that an earlier sample freed would be reused, and not be seen to grow.
+            isolated: matches!(meter, Meter::ResidentMemory),
+            entries: Vec::new(),
+            targets: Vec::new(),
+        }
+    }
+
+    pub fn entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
+        self.entries.extend(entries);
+        self
+    }
+
+    pub fn target(mut self, target: Target) -> Self {
+        self.targets.push(target);
+        self
+    }
+
+    pub fn rounds(mut self, rounds: u64) -> Self {
+        self.rounds = rounds;
+        self
+    }
+
+    pub fn runtimes(&self) -> Vec<&'static str> {
+        self.entries.iter().map(|entry| entry.runtime).collect()
+    }
+}
+
+/// One runtime's way to take a sample of a row.
+pub struct Entry {
+    pub runtime: &'static str,
+    sample: Box<dyn Fn(u64) -> f64>,
+}
+
+impl Entry {
+    /// `sample` does about the given number of operations and returns the figure.
+    pub fn new(runtime: &'static str, sample: impl Fn(u64) -> f64 + 'static) -> Self {
+        Entry {
+            runtime,
+            sample: Box::new(sample),
+        }
+    }
+
+    pub fn sample(&self, ops: u64) -> f64 {
+        (self.sample)(ops)
+    }
+}
+
+/// One runtime's result in a row.
+#[derive(Clone, Copy)]
+pub struct Figure {
+    pub runtime: &'static str,
+    pub value: f64,
+}
+
+/// Which way a row's figures improve.
+#[derive(Clone, Copy)]
+pub enum Better {
+    Lower,
+    #[allow(dead_code, reason = "for rows that measure a rate")]
+    Higher,
+}
+
+impl Better {
+    /// How many times better `value` is than `other`: above 1 if it is ahead.
+    pub fn advantage(self, value: f64, other: f64) -> f64 {
+        match self {
+            _ if value == other => 1.0,
+            Better::Lower => other / value,
+            Better::Higher => value / other,
+        }
+    }
+
+    pub fn best(self, figures: impl IntoIterator<Item = Figure>) -> Option<Figure> {
+        let by_value = |a: &Figure, b: &Figure| a.value.total_cmp(&b.value);
+        match self {
+            Better::Lower => figures.into_iter().min_by(by_value),
+            Better::Higher => figures.into_iter().max_by(by_value),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Runs the same futures on runq-exec and its peers, and prints Markdown tables of the ratios.
+//!
+//! `harness` measures and reports, `runtimes` starts each executor, `workloads` holds the futures,
+//! and `sections` makes rows of them. docs/benchmarks.md describes the method.
+
+mod harness;
+mod runtimes;
+mod sections;
+mod workloads;
+
+use std::process::ExitCode;
+
+use harness::{Row, Section, report, rounds};
+
+const USAGE: &str = "\
+Usage: runq-exec-bench [--rounds N] [FILTER...]   measure the rows whose id starts with a filter
+       runq-exec-bench --list [FILTER...]         list those rows and their runtimes
+       runq-exec-bench --once ROW RUNTIME [OPS]   take one figure, for perf or callgrind";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let args: Vec<&str> = args.iter().map(|arg| arg.trim()).collect();
+    match run(&args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("error: {message}\n\n{USAGE}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(args: &[&str]) -> Result<(), String> {
+    match *args {
+        ["--help" | "-h"] => println!("{USAGE}"),
+        ["--list", ref filters @ ..] => list(&select(filters)?),
+        ["--once", row, runtime] => once(row, runtime, None)?,
+        ["--once", row, runtime, ops] => once(row, runtime, Some(count(ops)?))?,
+        ["--rounds", rounds, ref filters @ ..] => measure(&select(filters)?, Some(count(rounds)?)),
+        ref filters => measure(&select(filters)?, None),
+    }
+    Ok(())
+}
+
+fn count(text: &str) -> Result<u64, String> {
+    match text.replace([',', '_'], "").parse() {
+        Ok(0) | Err(_) => Err(format!("`{text}` is not a whole number above zero")),
+        Ok(count) => Ok(count),
+    }
+}
+
+/// The sections, cut down to the rows that match a filter. No filter selects them all.
+fn select(filters: &[&str]) -> Result<Vec<Section>, String> {
+    let matches = |row: &Row, filter: &str| row.id.starts_with(&filter.to_lowercase());
+    let mut sections = sections::all();
+    for filter in filters {
+        if filter.starts_with('-') {
+            return Err(format!(
+                "`{filter}` is unknown, out of place or short of a value"
+            ));
+        }
+        let mut rows = sections.iter().flat_map(|section| &section.rows);
+        if !rows.any(|row| matches(row, filter)) {
+            return Err(format!("no row's id starts with `{filter}`; try --list"));
+        }
+    }
+    for section in &mut sections {
+        section
+            .rows
+            .retain(|row| filters.is_empty() || filters.iter().any(|f| matches(row, f)));
+    }
+    sections.retain(|section| !section.rows.is_empty());
+    Ok(sections)
+}
+
+fn list(sections: &[Section]) {
+    for row in sections.iter().flat_map(|section| &section.rows) {
+        println!("{:24}{} [{}]", row.id, row.label, row.runtimes().join(", "));
+    }
+}
+
+fn once(id: &str, runtime: &str, ops: Option<u64>) -> Result<(), String> {
+    let mut rows = sections::all().into_iter().flat_map(|section| section.rows);
+    let row = rows
+        .find(|row| row.id.eq_ignore_ascii_case(id))
+        .ok_or_else(|| format!("no row has the id `{id}`; try --list"))?;
+    let entry = row
+        .entries
+        .iter()
+        .find(|entry| entry.runtime.eq_ignore_ascii_case(runtime))
+        .ok_or_else(|| {
+            let runtimes = row.runtimes().join(", ");
+            format!("`{id}` does not run on `{runtime}`, only on {runtimes}")
+        })?;
+    println!("{} {}", entry.sample(ops.unwrap_or(row.ops)), row.unit);
+    Ok(())
+}
+
+fn measure(sections: &[Section], rounds: Option<u64>) {
+    if cfg!(debug_assertions) {
+        eprintln!("warning: these figures mean nothing without --release");
+    }
+    for section in sections {
+        let table = report::Table::new(section);
+        println!("{}", table.head());
+        for row in &section.rows {
+            let figures = rounds::best(row, rounds.unwrap_or(row.rounds));
+            println!("{}", table.line(row, &figures));
+        }
+        println!();
+    }
+}

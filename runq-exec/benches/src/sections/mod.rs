@@ -1,0 +1,10 @@
+//! The tables of the report, one a file. To add one, write its `section()` and list it here.
+
+mod executor;
+mod scaling;
+
+use crate::harness::Section;
+
+pub fn all() -> Vec<Section> {
+    vec![executor::section(), scaling::section()]
+}
