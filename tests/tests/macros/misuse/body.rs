@@ -1,0 +1,4 @@
+#[runq_exec::main]
+async fn main() {
+    not_defined().await;
+}
