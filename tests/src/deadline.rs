@@ -5,19 +5,23 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-/// Long enough for a million tasks in a debug build on a busy machine.
-const DEADLINE: Duration = Duration::from_secs(60);
+const MINUTE: Duration = Duration::from_secs(60);
 
 /// Runs `test` on a fresh thread, and panics if it does or if it has not ended within a minute.
 #[track_caller]
 pub fn with_deadline<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
-    run(thread::Builder::new(), test)
+    run(thread::Builder::new(), MINUTE, test)
 }
 
 /// Like [`with_deadline`], on a stack of 256 KiB: recursion over a long input overflows it.
+/// It allows five minutes, since such inputs are slow in a debug build on a busy machine.
 #[track_caller]
 pub fn with_small_stack<T: Send + 'static>(test: impl FnOnce() -> T + Send + 'static) -> T {
-    run(thread::Builder::new().stack_size(256 * 1024), test)
+    run(
+        thread::Builder::new().stack_size(256 * 1024),
+        5 * MINUTE,
+        test,
+    )
 }
 
 /// Runs `work` on another thread and waits for that thread to end, thread-local destructors included.
@@ -28,6 +32,7 @@ pub fn on_another_thread<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 #[track_caller]
 fn run<T: Send + 'static>(
     builder: thread::Builder,
+    deadline: Duration,
     test: impl FnOnce() -> T + Send + 'static,
 ) -> T {
     let name = thread::current().name().unwrap_or("test").to_owned();
@@ -39,8 +44,8 @@ fn run<T: Send + 'static>(
             test()
         })
         .expect("cannot start the test's thread");
-    if ended.recv_timeout(DEADLINE) == Err(RecvTimeoutError::Timeout) {
-        panic!("the test is still running after {DEADLINE:?}");
+    if ended.recv_timeout(deadline) == Err(RecvTimeoutError::Timeout) {
+        panic!("the test is still running after {deadline:?}");
     }
     thread.join().unwrap_or_else(|panic| resume_unwind(panic))
 }

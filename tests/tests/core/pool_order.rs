@@ -1,4 +1,7 @@
 //! Random programs poll their tasks in the same order on `pool` as on futures-executor's `LocalPool`.
+//!
+//! There is one difference. Here a task that wakes itself is queued when its poll returns; there, at the
+//! moment of the wake. So the comparison holds back self-wakes on that pool to the end of the poll.
 
 use std::cell::RefCell;
 use std::future::poll_fn;
@@ -36,6 +39,7 @@ enum Call {
 struct World {
     spawner: Box<dyn LocalSpawn>,
     wakers: RefCell<Vec<Option<Waker>>>,
+    hold_back_self_wakes: bool,
     log: Log,
 }
 
@@ -46,12 +50,19 @@ impl World {
         let task = poll_fn(move |cx| {
             world.log.push(id);
             world.wakers.borrow_mut()[id] = Some(cx.waker().clone());
+            let mut held_back = false;
             for action in polls.next().expect("polled after it was ready") {
                 match action {
+                    _ if world.hold_back_self_wakes && world.wakes_itself(&action, id) => {
+                        held_back = true
+                    }
                     Action::Yield => cx.waker().wake_by_ref(),
                     Action::Wake(n) => world.wake(n),
                     Action::Spawn(script) => world.spawn(script),
                 }
+            }
+            if held_back {
+                cx.waker().wake_by_ref();
             }
             if polls.len() == 0 {
                 Poll::Ready(())
@@ -60,6 +71,15 @@ impl World {
             }
         });
         self.spawner.spawn_local(task).unwrap();
+    }
+
+    /// Whether `action`, done by task `id`, wakes that same task.
+    fn wakes_itself(&self, action: &Action, id: usize) -> bool {
+        match action {
+            Action::Yield => true,
+            Action::Wake(n) => n % self.wakers.borrow().len() == id,
+            Action::Spawn(_) => false,
+        }
     }
 
     fn wake(&self, n: usize) {
@@ -71,12 +91,13 @@ impl World {
 
 /// Applies `$calls` to a new `$pool`, and gives the order of polls and returns.
 macro_rules! trace {
-    ($pool:ty, $calls:expr) => {{
+    ($pool:ty, $calls:expr, hold_back_self_wakes: $hold_back:expr) => {{
         let (mut pool, log) = (<$pool>::new(), Log::new());
         let spawner = Box::new(pool.spawner());
         let world = Rc::new(World {
             spawner,
             wakers: RefCell::default(),
+            hold_back_self_wakes: $hold_back,
             log: log.clone(),
         });
         for call in $calls.iter().cloned().chain([Call::RunUntilStalled]) {
@@ -127,8 +148,8 @@ fn assert_same_order(run: impl Strategy<Value = Call>) {
     ];
     check_property(500, vec(call, 0..16), |calls| {
         prop_assert_eq!(
-            trace!(runq_exec::pool::LocalPool, calls),
-            trace!(futures::executor::LocalPool, calls)
+            trace!(runq_exec::pool::LocalPool, calls, hold_back_self_wakes: false),
+            trace!(futures::executor::LocalPool, calls, hold_back_self_wakes: true)
         );
         Ok(())
     });
@@ -152,5 +173,18 @@ fn run_until_polls_in_the_same_order() {
             times().prop_map(Call::RunUntilYielded),
             times().prop_map(Call::RunUntilWoken)
         ]);
+    });
+}
+
+#[test]
+fn a_task_that_wakes_itself_and_then_another_runs_after_it_here_and_before_it_there() {
+    with_deadline(|| {
+        let calls = [
+            Call::Spawn(vec![vec![], vec![]]),
+            Call::Spawn(vec![vec![Action::Yield, Action::Wake(0)], vec![]]),
+        ];
+        let here = trace!(runq_exec::pool::LocalPool, calls, hold_back_self_wakes: false);
+        let there = trace!(futures::executor::LocalPool, calls, hold_back_self_wakes: false);
+        assert_eq!([here, there], ["0 1 0 1 stalled", "0 1 1 0 stalled"]);
     });
 }

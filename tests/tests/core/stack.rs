@@ -211,7 +211,8 @@ fn nesting_that_grows_as_it_runs_panics_naming_the_limit() {
             names_limit(&panic.message, "MAX_NESTING", Strip::MAX_NESTING),
             "{panic:?}"
         );
-        assert!(count.get().abs_diff(Strip::MAX_NESTING) <= 1, "{count:?}");
+        // One thunk ran outside any subtask, and one at each level allowed.
+        assert_eq!(count.get(), 1 + Strip::MAX_NESTING);
     });
 }
 
