@@ -1,6 +1,10 @@
 //! The procedural macros of runq-exec. Use them through that crate, which re-exports them.
+//!
+//! They work on tokens, without `syn`, which would take longer to build than the library does.
 
 mod entry;
+mod error;
+mod function;
 mod manifest;
 mod options;
 

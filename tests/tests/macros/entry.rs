@@ -176,3 +176,28 @@ fn an_ignored_test_runs_only_on_request_and_its_error_fails_it() {
     assert!(run(&[]).contains("0 passed; 0 failed; 1 ignored"));
     assert!(run(&["--ignored"]).contains("0 passed; 1 failed; 0 ignored"));
 }
+
+#[test]
+fn arrows_and_parentheses_in_generics_are_not_the_functions_own() {
+    #[runq_exec::main]
+    async fn call<F: Fn(u8) -> Option<(u8, u8)>, const N: usize>(f: F) -> Box<dyn Display> {
+        if N == 0 {
+            return Box::new("none");
+        }
+        Box::new(f(1).unwrap().1)
+    }
+    assert_eq!(call::<_, 1>(|n| Some((n, n + 1))).to_string(), "2");
+}
+
+#[test]
+fn a_function_may_be_put_together_by_another_macro() {
+    macro_rules! define {
+        ($(#[$attribute:meta])* $visibility:vis $name:ident($option:meta, $path:literal) -> $output:ty $body:block) => {
+            #[runq_exec::main($option, crate = $path)]
+            $(#[$attribute])*
+            $visibility async fn $name() -> $output $body
+        };
+    }
+    define!(#[inline] pub(crate) run(exclusive, "::runq_exec") -> Option<String> { Some(order().await) });
+    assert_eq!(run().unwrap(), "aabb");
+}
