@@ -5,11 +5,10 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
+use std::mem;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::task::Waker;
-
-use slab::Slab;
 
 use super::cell::Task;
 use super::node::{End, Node, Policy};
@@ -46,7 +45,7 @@ impl Forest {
     pub const fn new() -> Self {
         Self {
             slots: Slots::new(),
-            queues: Queues(Slab::new()),
+            queues: Queues { nodes: Vec::new(), vacant: Vec::new() },
             guests: HashMap::with_hasher(BuildHasherDefault::new()),
             names: HashMap::with_hasher(BuildHasherDefault::new()),
             waits: Vec::new(),
@@ -58,43 +57,38 @@ impl Forest {
     /// Adds a task at the back of `queue`, or hands it back if the queue takes nothing.
     #[inline(always)]
     pub fn add_task(&mut self, queue: QueueId, task: Task) -> Result<Key, Task> {
-        if self.queues[queue].policy == Policy::Void {
+        let node = &mut self.queues[queue];
+        if node.policy == Policy::Void {
             return Err(task);
         }
-        let key = self.admit(queue, task.id());
-        task.place(key);
-        self.slots[key].task = Some(task);
-        self.enqueue(queue, key, End::Back);
+        let key = self.slots.insert_task(queue, task);
+        let slots = &mut *self.slots;
+        node.members.push_back(slots, key);
+        node.ready.push_back(slots, key);
+        let heeds_arrivals = node.heeds_arrivals;
+        if node.members.len() == 1 {
+            self.note_occupied(queue);
+        }
+        if heeds_arrivals {
+            self.announce(queue);
+        }
         Ok(key)
     }
 
     /// Adds a strip to `queue`, or hands it back if the queue takes nothing.
     pub fn add_strip(&mut self, queue: QueueId, id: Id, strip: Strip, end: End) -> Option<Strip> {
-        if self.queues[queue].policy == Policy::Void {
+        let node = &mut self.queues[queue];
+        if node.policy == Policy::Void {
             return Some(strip);
         }
-        let key = self.admit(queue, id);
-        self.guests.insert(
-            key,
-            Guest {
-                id,
-                strip: Some(strip),
-            },
-        );
-        self.enqueue(queue, key, end);
-        None
-    }
-
-    #[inline(always)]
-    fn admit(&mut self, queue: QueueId, id: Id) -> Key {
         let key = self.slots.insert(queue, id.generation(), State::Ready);
-        let members = &mut self.queues[queue].members;
-        let was_vacant = members.is_empty();
-        members.push_back(&mut self.slots, key);
-        if was_vacant {
+        node.members.push_back(&mut self.slots, key);
+        if node.members.len() == 1 {
             self.note_occupied(queue);
         }
-        key
+        self.guests.insert(key, Guest { id, strip: Some(strip) });
+        self.enqueue(queue, key, end);
+        None
     }
 
     /// Frees the slot of a strip that has ended and is on no ready list.
@@ -111,14 +105,20 @@ impl Forest {
 
     #[inline(always)]
     pub fn free_slot(&mut self, key: Key) {
+        if self.slots.remove(key) {
+            self.trim();
+        }
         if !self.names.is_empty() {
             self.forget_name(key);
         }
-        if self.slots.remove(key) {
-            self.waits.truncate(self.slots.len());
-            if self.waits.capacity() > 4 * self.slots.len() {
-                self.waits.shrink_to_fit();
-            }
+    }
+
+    #[cold]
+    fn trim(&mut self) {
+        self.slots.trim();
+        self.waits.truncate(self.slots.len());
+        if self.waits.capacity() > 4 * self.slots.len() {
+            self.waits.shrink_to_fit();
         }
     }
 
@@ -155,36 +155,55 @@ impl Forest {
         self.withdraw_if_empty(queue);
     }
 
+    /// Returns the queue to `announce`, if the wake made a strip ready in one that heeds arrivals.
     #[inline(always)]
-    pub fn wake(&mut self, word: Word, if_running: Marks) {
-        let Some(slot) = self.slots.get_mut(word.key()) else {
-            return;
-        };
-        if !word.matches(slot.generation) {
-            return;
-        }
-        if slot.state == State::Blocked {
-            let queue = slot.queue;
-            self.enqueue(queue, word.key(), End::Back);
-        } else if slot.state == State::Running {
+    #[must_use]
+    pub fn wake_quietly(&mut self, word: Word, if_running: Marks) -> Option<QueueId> {
+        let slots = &mut *self.slots;
+        let slot = slots.get_mut(word.key() as usize).filter(|slot| word.matches(slot.generation))?;
+        if slot.state != State::Blocked {
+            // This matters only to a running strip: the next step of any other clears its marks.
             slot.marks = slot.marks | if_running;
+            return None;
+        }
+        slot.state = State::Ready;
+        let queue = slot.queue;
+        let node = &mut self.queues[queue];
+        node.ready.push_back(slots, word.key());
+        node.heeds_arrivals.then_some(queue)
+    }
+
+    pub fn wake(&mut self, word: Word, if_running: Marks) {
+        if let Some(queue) = self.wake_quietly(word, if_running) {
+            self.announce(queue);
         }
     }
 }
 
-pub(super) struct Queues(Slab<Node>);
+/// A slab without the test for a vacant entry, which each poll and each wake would pay.
+pub(super) struct Queues {
+    nodes: Vec<Node>,
+    vacant: Vec<QueueId>,
+}
 
 impl Queues {
     pub fn insert(&mut self, node: Node) -> QueueId {
-        QueueId(u32::try_from(self.0.insert(node)).expect("a thread has fewer than 2^32 queues"))
+        if let Some(queue) = self.vacant.pop() {
+            self[queue] = node;
+            return queue;
+        }
+        let index = u32::try_from(self.nodes.len()).expect("a thread has fewer than 2^32 queues");
+        self.nodes.push(node);
+        QueueId(index)
     }
 
     pub fn remove(&mut self, queue: QueueId) -> Node {
-        self.0.remove(queue.0 as usize)
+        self.vacant.push(queue);
+        mem::replace(&mut self[queue], Node::new(Policy::Void))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.nodes.len() == self.vacant.len()
     }
 }
 
@@ -193,18 +212,14 @@ impl Index<QueueId> for Queues {
 
     #[inline(always)]
     fn index(&self, queue: QueueId) -> &Node {
-        self.0
-            .get(queue.0 as usize)
-            .expect("a queue outlives its id")
+        &self.nodes[queue.0 as usize]
     }
 }
 
 impl IndexMut<QueueId> for Queues {
     #[inline(always)]
     fn index_mut(&mut self, queue: QueueId) -> &mut Node {
-        self.0
-            .get_mut(queue.0 as usize)
-            .expect("a queue outlives its id")
+        &mut self.nodes[queue.0 as usize]
     }
 }
 

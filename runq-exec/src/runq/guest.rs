@@ -11,6 +11,7 @@ use super::run::{Burst, Outcome, Progress};
 use super::slots::{Marks, State};
 use super::steps::Steps;
 use super::strip::{Kind, Strip};
+use super::waker;
 use super::word::{Key, Word};
 
 /// What a strip's step left.
@@ -23,17 +24,14 @@ enum Stepped {
 }
 
 impl Local {
+    /// Steps the running strip.
     #[inline(never)]
-    pub fn step_guest(
-        &self,
-        queue: QueueId,
-        key: Key,
-        put_back: End,
-        cx: &mut Context<'_>,
-        burst: &mut Burst<'_, '_>,
-        progress: &mut Progress,
-    ) {
+    pub fn step_guest(&self, queue: QueueId, burst: &mut Burst<'_, '_>, progress: &mut Progress) {
+        let key = self.running.get().key();
+        let waker = waker::for_word(self.running.get());
+        let cx = &mut Context::from_waker(&waker);
         let mut forest = self.forest.borrow_mut();
+        let put_back = burst.put_back_end(&forest, queue);
         if forest.queues[queue].main == Some(key) {
             drop(forest);
             let main = burst
@@ -142,7 +140,7 @@ impl Local {
 fn step(strip: Option<Kind>, cx: &mut Context<'_>, progress: &mut Progress) -> Stepped {
     let next = |next: Option<Strip>| next.map_or(Stepped::Nothing, Stepped::Next);
     progress.ran_thunk = false;
-    let steps = match strip {
+    let mut steps = match strip {
         None | Some(Kind::List(_)) => return Stepped::Nothing,
         Some(Kind::Thunk(thunk)) => {
             progress.ran_thunk = true;
@@ -159,14 +157,20 @@ fn step(strip: Option<Kind>, cx: &mut Context<'_>, progress: &mut Progress) -> S
                 _ => Stepped::Nothing,
             };
         }
-        Some(Kind::Sequence(members)) => progress.panic.guard(|| Steps::sequence(members.strips)),
-        Some(Kind::Subtask(members)) => progress.panic.guard(|| Steps::subtask(members.strips)),
-        Some(Kind::Started(steps)) => Some(steps),
+        Some(Kind::Sequence(members)) => Steps::sequence(members.strips),
+        Some(Kind::Subtask(members)) => Steps::subtask(members.strips),
+        Some(Kind::Started(steps)) => steps,
     };
-    let Some(mut steps) = steps else {
+    let nesting = local::with(|local| local.nesting.get());
+    if nesting == Strip::MAX_NESTING {
+        progress.panic.guard(|| Strip::refuse_nesting());
+        progress.panic.guard(|| drop(steps));
         return Stepped::Nothing;
-    };
-    match steps.step(cx, progress) {
+    }
+    local::with(|local| local.nesting.set(nesting + 1));
+    let poll = steps.step(cx, progress);
+    local::with(|local| local.nesting.set(nesting));
+    match poll {
         Poll::Ready(()) => Stepped::Nothing,
         Poll::Pending => Stepped::Pending(Kind::Started(steps).into()),
     }

@@ -8,7 +8,7 @@ use super::local::Local;
 use super::node::Policy;
 use super::slots::{Marks, State};
 use super::word::Key;
-use crate::unwind::{FirstPanic, discard};
+use crate::unwind::{FirstPanic, Payload, discard};
 
 impl Forest {
     /// Takes the strips at and below `top` out of the running. The caller must bury them.
@@ -88,6 +88,12 @@ impl Local {
     #[inline(always)]
     pub fn publish(&self, queue: QueueId, ended: Ended, panic: &mut FirstPanic) {
         if let Some(payload) = ended.publish() {
+            self.handle_unclaimed(queue, payload, panic);
+        }
+    }
+
+    #[cold]
+    fn handle_unclaimed(&self, queue: QueueId, payload: Payload, panic: &mut FirstPanic) {
             let mut forest = self.forest.borrow_mut();
             let unwinds = forest.queues[forest.root_of(queue)].unwinds;
             forest.interrupt = true;
@@ -97,6 +103,5 @@ impl Local {
             } else {
                 discard(payload)
             }
-        }
     }
 }

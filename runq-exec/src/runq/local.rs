@@ -88,10 +88,21 @@ pub(super) fn wake(word: Word) {
     with(|local| {
         if word == local.running.get() {
             local.yielded.set(true);
-        } else if word.owner() == local.owner.get() {
-            local.wake_here(word, Marks::YIELDED);
         } else {
-            post(word);
+            wake_other(word);
+        }
+    });
+}
+
+#[inline(never)]
+fn wake_other(word: Word) {
+    with(|local| {
+        if word.owner() != local.owner.get() {
+            return post(word);
+        }
+        let heeding = local.forest.borrow_mut().wake_quietly(word, Marks::YIELDED);
+        if let Some(queue) = heeding {
+            local.announce(queue);
         }
     });
 }
@@ -141,8 +152,8 @@ impl Local {
     }
 
     #[inline(never)]
-    fn wake_here(&self, word: Word, if_running: Marks) {
-        self.edit(|forest| forest.wake(word, if_running));
+    fn announce(&self, queue: QueueId) {
+        self.edit(|forest| forest.announce(queue));
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! The run loop. Every way of running strips, by hand or by an executor, is a series of bursts.
 
 use std::cell::RefMut;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -10,10 +10,9 @@ use super::forest::{Forest, QueueId};
 use super::inspect::Leaf;
 use super::local::Local;
 use super::node::{End, Policy};
-use super::slots::{Marks, State};
+use super::slots::{Marks, ReadyList, Slot, State};
 use super::turn::{Charge, nanos};
-use super::waker;
-use super::word::{Key, Word};
+use super::word::{Key, Owner, Word};
 use crate::unwind::FirstPanic;
 
 /// Polls the future of a `block_on`.
@@ -62,7 +61,7 @@ pub(crate) enum Outcome {
 #[must_use]
 pub(crate) struct Progress {
     pub polls: u32,
-    /// Of the last strip that ran.
+    /// What became of the strip, if the burst was limited to one.
     pub outcome: Outcome,
     pub ran_thunk: bool,
     pub main_ended: bool,
@@ -71,6 +70,21 @@ pub(crate) struct Progress {
     /// Whether killed strips were dropped, which may have made others ready.
     pub buried: bool,
     pub panic: FirstPanic,
+}
+
+/// Why `run_tasks` returned.
+enum Stop {
+    Over,
+    /// The running task's poll was pending, and it is back in its slot.
+    Pending,
+    /// The running strip is not a task, and has yet to take its step.
+    Guest,
+}
+
+impl Burst<'_, '_> {
+    pub(super) fn put_back_end(&self, forest: &Forest, queue: QueueId) -> End {
+        if self.round_robin { End::Back } else { forest.queues[queue].put_back_end() }
+    }
 }
 
 impl Local {
@@ -106,7 +120,9 @@ impl Local {
         if burst.hosted {
             self.serving.set(Some(cursor.queue));
         }
-        forest = self.run_front(forest, cursor.queue, limit, &mut burst, &mut progress);
+        drop(forest);
+        self.run_front(cursor.queue, limit, &mut burst, &mut progress);
+        forest = self.forest.borrow_mut();
         self.running.set(outer.0);
         self.yielded.set(outer.1);
         self.spent.set(outer.2);
@@ -131,80 +147,127 @@ impl Local {
 
     /// Runs up to `limit` strips from the front of `queue`, stopping at a turn.
     #[inline(always)]
-    fn run_front<'a>(
-        &'a self,
-        mut forest: RefMut<'a, Forest>,
+    fn run_front(
+        &self,
         queue: QueueId,
         limit: u32,
         burst: &mut Burst<'_, '_>,
         progress: &mut Progress,
-    ) -> RefMut<'a, Forest> {
-        let owner = self.owner.get();
-        let put_back = if burst.round_robin {
-            End::Back
-        } else {
-            forest.queues[queue].put_back_end()
-        };
+    ) {
         let mut left = limit;
         loop {
-            let Forest { slots, queues, .. } = &mut *forest;
-            let ready = &mut queues[queue].ready;
-            let key = ready.head;
-            let Some(slot) = slots.get_mut(key).filter(|slot| slot.state != State::Turn) else {
-                break;
-            };
-            ready.pop_front(slot);
-            (slot.state, slot.marks) = (State::Running, Marks::NONE);
-            let word = Word::new(owner, slot.generation, key);
-            let task = slot.task.take();
-            drop(forest);
-
-            self.running.set(word);
-            self.yielded.set(false);
-            self.spent.set(0);
-            let waker = waker::for_word(word);
-            let mut cx = Context::from_waker(&waker);
-            forest = match task.map(|task| task.poll(&mut cx)) {
-                Some(Polled::Pending(task)) => self.suspend(queue, key, task, put_back, progress),
-                Some(Polled::Ended(ended)) => self.finish(queue, key, ended, progress),
-                None => {
-                    self.step_guest(queue, key, put_back, &mut cx, burst, progress);
-                    self.forest.borrow_mut()
-                }
-            };
+            let stop;
+            (stop, left) = self.run_tasks(queue, left, progress);
+            match stop {
+                Stop::Over => break,
+                Stop::Pending => self.suspend(queue, burst, progress),
+                Stop::Guest => self.step_guest(queue, burst, progress),
+            }
             left -= 1;
-            if left == 0 || forest.interrupt {
+            if left == 0 || self.forest.borrow().interrupt {
                 break;
             }
         }
         progress.polls = limit - left;
-        forest
     }
 
-    /// Files a task whose poll was pending.
+    /// The hot part of `run_front`: tasks that end, block, or yield on a fair queue. It leaves any
+    /// other case, with the strip marked as running, to its caller. That keeps this loop's state
+    /// in registers. Returns how many of the `left` strips have not been dealt with.
+    #[inline(never)]
+    fn run_tasks(&self, queue: QueueId, mut left: u32, progress: &mut Progress) -> (Stop, u32) {
+        let owner = self.owner.get();
+        let mut forest = self.forest.borrow_mut();
+        let is_fair = forest.queues[queue].policy == Policy::Fair;
+        let plain_yield = if is_fair { Marks::YIELDED } else { Marks::IMPOSSIBLE };
+        let Forest { slots, queues, .. } = &mut *forest;
+        let mut next = self.start_front(owner, &mut queues[queue].ready, slots);
+        let stop = loop {
+            let (word, task) = match next {
+                Ok(started) => started,
+                Err(stop) => break stop,
+            };
+            drop(forest);
+            let (key, polled) = (word.key(), task.poll(word));
+            let task = match polled {
+                Polled::Pending(task) => task,
+                Polled::Ended(ended) => {
+                    forest = self.finish(queue, key, ended, progress);
+                    left -= 1;
+                    if left == 0 || forest.interrupt {
+                        break Stop::Over;
+                    }
+                    let Forest { slots, queues, .. } = &mut *forest;
+                    next = self.start_front(owner, &mut queues[queue].ready, slots);
+                    continue;
+                }
+            };
+
+            // Forgotten if a check below fails, so that nothing on this path needs cleaning up.
+            let task = ManuallyDrop::new(task);
+            forest = self.forest.borrow_mut();
+            let Forest { slots, queues, interrupt, .. } = &mut *forest;
+            let (slots, ready) = (&mut **slots, &mut queues[queue].ready);
+            let slot = &mut slots[key as usize];
+            // The slot is empty. Assigning would test that again, to drop what is there.
+            mem::forget(slot.task.replace(ManuallyDrop::into_inner(task)));
+            let marks = slot.marks.with_yield(self.yielded.get());
+            if marks == plain_yield {
+                slot.state = State::Ready;
+                ready.push_back(slots, key);
+            } else if marks.any_of(Marks::ALL_BUT_NOTED) {
+                break Stop::Pending;
+            } else {
+                slot.state = State::Blocked;
+            }
+            left -= 1;
+            if left == 0 || *interrupt {
+                progress.outcome = if marks == plain_yield { Outcome::Yielded } else { Outcome::Blocked };
+                break Stop::Over;
+            }
+            next = self.start_front(owner, ready, slots);
+        };
+        let node = &forest.queues[queue];
+        if node.heeds_arrivals && !node.ready.is_empty() {
+            forest.announce(queue);
+        }
+        (stop, left)
+    }
+
+    /// Takes the front strip off `ready` and marks it as running.
     #[inline(always)]
-    fn suspend(
-        &self,
-        queue: QueueId,
-        key: Key,
-        task: Task,
-        put_back: End,
-        progress: &mut Progress,
-    ) -> RefMut<'_, Forest> {
+    fn start_front(&self, owner: Owner, ready: &mut ReadyList, slots: &mut [Slot]) -> Result<(Word, Task), Stop> {
+        let key = ready.head;
+        let slot = slots.get_mut(key as usize).ok_or(Stop::Over)?;
+        let task = slot.task.take();
+        if task.is_none() && slot.state == State::Turn {
+            return Err(Stop::Over);
+        }
+        ready.pop_front(slot);
+        (slot.state, slot.marks) = (State::Running, Marks::NONE);
+        let word = Word::new(owner, slot.generation, key);
+        self.running.set(word);
+        self.yielded.set(false);
+        self.spent.set(0);
+        Ok((word, task.ok_or(Stop::Guest)?))
+    }
+
+    /// Files the running task, whose poll was pending.
+    fn suspend(&self, queue: QueueId, burst: &Burst<'_, '_>, progress: &mut Progress) {
+        let key = self.running.get().key();
         let mut forest = self.forest.borrow_mut();
         let slot = &mut forest.slots[key];
         let marks = slot.marks.with_yield(self.yielded.get());
-        if marks.any_of(Marks::KILLED) {
+        if let Some(task) = slot.task.take_if(|_| marks.any_of(Marks::KILLED)) {
             drop(forest);
-            return self.finish(queue, key, task.cancel(), progress);
+            self.finish(queue, key, task.cancel(), progress);
+        } else {
+            let put_back = burst.put_back_end(&forest, queue);
+            progress.outcome = forest.file_pending(queue, key, marks, put_back);
         }
-        // The slot is empty. Assigning would test that again, to drop what is there.
-        mem::forget(slot.task.replace(task));
-        progress.outcome = forest.file_pending(queue, key, marks, put_back);
-        forest
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn finish(
         &self,
         queue: QueueId,
@@ -239,39 +302,19 @@ impl Local {
 
 impl Forest {
     /// Blocks or requeues a future whose poll was pending, by the wakes that came during it.
-    #[inline(always)]
-    pub fn file_pending(
-        &mut self,
-        queue: QueueId,
-        key: Key,
-        marks: Marks,
-        put_back: End,
-    ) -> Outcome {
-        if marks == Marks::YIELDED && put_back == End::Back {
-            self.enqueue(queue, key, End::Back);
-            Outcome::Yielded
-        } else if marks.any_of(Marks::YIELDED | Marks::WOKEN | Marks::SPENT) {
-            self.requeue(queue, key, marks, put_back)
+    pub fn file_pending(&mut self, queue: QueueId, key: Key, marks: Marks, put_back: End) -> Outcome {
+        let (end, outcome) = if marks.any_of(Marks::SPENT) {
+            (End::Back, Outcome::Spent)
+        } else if marks.any_of(Marks::YIELDED) {
+            (put_back, Outcome::Yielded)
+        } else if marks.any_of(Marks::WOKEN) {
+            (End::Back, Outcome::Yielded)
         } else {
             self.slots[key].state = State::Blocked;
-            Outcome::Blocked
-        }
-    }
-
-    #[inline(never)]
-    fn requeue(&mut self, queue: QueueId, key: Key, marks: Marks, put_back: End) -> Outcome {
-        debug_assert!(
-            self.queues[queue].policy != Policy::Void,
-            "closing kills what is running"
-        );
-        let spent = marks.any_of(Marks::SPENT);
-        let yielded = marks.any_of(Marks::YIELDED) && !spent;
-        self.enqueue(queue, key, if yielded { put_back } else { End::Back });
-        if spent {
-            Outcome::Spent
-        } else {
-            Outcome::Yielded
-        }
+            return Outcome::Blocked;
+        };
+        self.enqueue(queue, key, end);
+        outcome
     }
 }
 

@@ -1,7 +1,8 @@
 //! The table of one thread's strips, and the lists that are threaded through it.
 
 use std::iter;
-use std::ops::{BitOr, Index, IndexMut};
+use std::mem::{self, ManuallyDrop};
+use std::ops::{BitOr, Deref, DerefMut, Index, IndexMut};
 
 use super::cell::Task;
 use super::forest::QueueId;
@@ -54,6 +55,9 @@ impl Marks {
     pub const NOTED: Self = Self(16);
     /// Stands at the front of its queue by a rule, not by the order of wakes.
     pub const PROMISED: Self = Self(32);
+    /// No slot has all of these at once.
+    pub const IMPOSSIBLE: Self = Self(u8::MAX);
+    pub const ALL_BUT_NOTED: Self = Self(!Self::NOTED.0);
 
     #[inline(always)]
     pub fn with_yield(self, yielded: bool) -> Self {
@@ -84,19 +88,16 @@ struct Links {
 
 pub(super) struct Slots {
     slots: Vec<Slot>,
-    free: ReadyList,
+    /// The first free slot. They are doubly linked, so that `trim` can take any of them out.
+    free: Key,
 }
 
 impl Slots {
     pub const fn new() -> Self {
         Self {
             slots: Vec::new(),
-            free: List::new(),
+            free: NIL,
         }
-    }
-
-    pub fn len(&self) -> usize {
-        self.slots.len()
     }
 
     #[inline(always)]
@@ -106,62 +107,83 @@ impl Slots {
 
     #[inline(always)]
     pub fn insert(&mut self, queue: QueueId, generation: Generation, state: State) -> Key {
-        let key = self.free.head;
-        let Some(slot) = self.slots.get_mut(key as usize) else {
-            return self.grow(queue, generation, state);
-        };
-        self.free.pop_front(slot);
-        (slot.queue, slot.generation) = (queue, generation);
-        (slot.state, slot.marks) = (state, Marks::NONE);
+        self.occupy(queue, generation, state).0
+    }
+
+    #[inline(always)]
+    pub fn insert_task(&mut self, queue: QueueId, task: Task) -> Key {
+        // Forgotten if the table is full: its destructor must not run inside the forest's borrow.
+        let task = ManuallyDrop::new(task);
+        let (key, slot) = self.occupy(queue, task.id().generation(), State::Ready);
+        task.place(key);
+        mem::forget(slot.task.replace(ManuallyDrop::into_inner(task)));
         key
     }
 
-    fn grow(&mut self, queue: QueueId, generation: Generation, state: State) -> Key {
-        let key = self.slots.len();
-        assert!(
-            key < MAX_SLOTS,
-            "a thread cannot have more than {MAX_SLOTS} strips and tasks"
-        );
-        let links = [Links {
-            prev: NIL,
-            next: NIL,
-        }; 2];
-        self.slots.push(Slot {
-            task: None,
-            links,
-            queue,
-            generation,
-            state,
-            marks: Marks::NONE,
-        });
-        key as Key
+    #[inline(always)]
+    fn occupy(&mut self, queue: QueueId, generation: Generation, state: State) -> (Key, &mut Slot) {
+        if self.free as usize >= self.slots.len() {
+            self.grow(queue);
+        }
+        let key = self.free;
+        let slot = &mut self.slots[key as usize];
+        self.free = slot.links[0].next;
+        (slot.queue, slot.generation) = (queue, generation);
+        (slot.state, slot.marks) = (state, Marks::NONE);
+        (key, slot)
     }
 
-    /// Frees a slot that is on no list and holds no task. True if the table has shrunk.
+    #[cold]
+    fn grow(&mut self, queue: QueueId) {
+        let key = self.slots.len();
+        assert!(key < MAX_SLOTS, "a thread cannot have more than {MAX_SLOTS} strips and tasks");
+        let links = [Links { prev: NIL, next: NIL }; 2];
+        let (state, marks) = (State::Free, Marks::NONE);
+        self.slots.push(Slot { task: None, links, queue, generation: 0, state, marks });
+        self.free = key as Key;
+    }
+
+    /// Frees a slot that is on no list and holds no task. True if `trim` can now shrink the table.
     #[inline(always)]
     pub fn remove(&mut self, key: Key) -> bool {
-        self[key].state = State::Free;
-        let mut free = self.free;
-        free.push_front(self, key);
-        self.free = free;
-        let shrinks = key as usize >= KEPT_SLOTS && key as usize + 1 == self.slots.len();
-        if shrinks {
-            self.trim();
+        let next = mem::replace(&mut self.free, key);
+        let slot = &mut self.slots[key as usize];
+        (slot.state, slot.links[0].next) = (State::Free, next);
+        if let Some(following) = self.slots.get_mut(next as usize) {
+            following.links[0].prev = key;
         }
-        shrinks
+        key as usize >= KEPT_SLOTS && key as usize + 1 == self.slots.len()
     }
 
     /// Gives back the free slots at the end. Keys are in wakers, so no slot can move.
-    fn trim(&mut self) {
-        let mut free = self.free;
+    pub fn trim(&mut self) {
+        // Only the head matters here.
+        let mut free = ReadyList { head: self.free, len: u32::MAX, tail: NIL };
         while self.len() > KEPT_SLOTS && self.slots[self.len() - 1].state == State::Free {
-            free.remove(self, (self.len() - 1) as Key);
+            let last = (self.len() - 1) as Key;
+            free.remove(self, last);
             self.slots.pop();
         }
-        self.free = free;
+        self.free = free.head;
         if self.slots.capacity() > 4 * self.len() {
             self.slots.shrink_to(2 * self.len());
         }
+    }
+}
+
+impl Deref for Slots {
+    type Target = [Slot];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Slot] {
+        &self.slots
+    }
+}
+
+impl DerefMut for Slots {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Slot] {
+        &mut self.slots
     }
 }
 
@@ -215,13 +237,13 @@ impl<const PAIR: usize> List<PAIR> {
     }
 
     #[inline(always)]
-    pub fn push_back(&mut self, slots: &mut Slots, key: Key) {
+    pub fn push_back(&mut self, slots: &mut [Slot], key: Key) {
         let tail = self.tail;
-        slots[key].links[PAIR] = Links {
+        slots[key as usize].links[PAIR] = Links {
             prev: tail,
             next: NIL,
         };
-        match slots.get_mut(tail) {
+        match slots.get_mut(tail as usize) {
             Some(last) => last.links[PAIR].next = key,
             None => self.head = key,
         }
@@ -230,10 +252,10 @@ impl<const PAIR: usize> List<PAIR> {
     }
 
     #[inline(always)]
-    pub fn push_front(&mut self, slots: &mut Slots, key: Key) {
+    pub fn push_front(&mut self, slots: &mut [Slot], key: Key) {
         let head = self.head;
-        slots[key].links[PAIR].next = head;
-        match slots.get_mut(head) {
+        slots[key as usize].links[PAIR].next = head;
+        match slots.get_mut(head as usize) {
             Some(first) => first.links[PAIR].prev = key,
             None => self.tail = key,
         }
@@ -252,23 +274,23 @@ impl<const PAIR: usize> List<PAIR> {
     }
 
     #[inline(always)]
-    pub fn remove(&mut self, slots: &mut Slots, key: Key) {
+    pub fn remove(&mut self, slots: &mut [Slot], key: Key) {
         if self.head == key {
-            return self.pop_front(&slots[key]);
+            return self.pop_front(&slots[key as usize]);
         }
-        let Links { prev, next } = slots[key].links[PAIR];
-        slots[prev].links[PAIR].next = next;
-        match slots.get_mut(next) {
+        let Links { prev, next } = slots[key as usize].links[PAIR];
+        slots[prev as usize].links[PAIR].next = next;
+        match slots.get_mut(next as usize) {
             Some(following) => following.links[PAIR].prev = prev,
             None => self.tail = prev,
         }
         self.len -= 1;
     }
 
-    pub fn iter(self, slots: &Slots) -> impl Iterator<Item = Key> {
+    pub fn iter(self, slots: &[Slot]) -> impl Iterator<Item = Key> {
         let present = |key: Key| (key != NIL).then_some(key);
         iter::successors(present(self.head), move |&key| {
-            present(slots[key].links[PAIR].next)
+            present(slots[key as usize].links[PAIR].next)
         })
     }
 }

@@ -20,7 +20,6 @@ pub(super) struct Steps {
 
 impl Steps {
     pub fn sequence(members: VecDeque<Strip>) -> Self {
-        check_nesting();
         Self {
             queue: Runq::exclusive(),
             unstarted: Some(members.into_iter().rev().collect()),
@@ -28,7 +27,6 @@ impl Steps {
     }
 
     pub fn subtask(members: VecDeque<Strip>) -> Self {
-        check_nesting();
         let queue = Runq::fair();
         members.into_iter().for_each(|member| queue.add(member));
         Self {
@@ -41,18 +39,7 @@ impl Steps {
     pub fn step(&mut self, cx: &mut Context<'_>, outer: &mut Progress) -> Poll<()> {
         outer.panic.guard(|| self.queue.unwatch());
         self.start_next_member();
-        let inner = local::with(|local| {
-            local.nesting.set(local.nesting.get() + 1);
-            let inner = local.run(
-                self.queue.id(),
-                Burst {
-                    limit: 1,
-                    ..Burst::default()
-                },
-            );
-            local.nesting.set(local.nesting.get() - 1);
-            inner
-        });
+        let inner = self.queue.run(Burst { limit: 1, ..Burst::default() });
         outer.ran_thunk = inner.ran_thunk;
         outer.panic.absorb(inner.panic);
 
@@ -103,13 +90,6 @@ impl Steps {
             };
             unstarted.extend(nested.into_iter().rev());
         }
-    }
-}
-
-fn check_nesting() {
-    // An awaited strip takes one level beyond its own.
-    if local::with(|local| local.nesting.get()) > Strip::MAX_NESTING {
-        Strip::refuse_nesting();
     }
 }
 

@@ -53,8 +53,8 @@ impl Strip {
     /// How deep lists, sequences and subtasks may stand inside each other.
     ///
     /// Building a deeper strip panics. So does stepping a sequence or subtask that has come to be
-    /// deeper through returned strips. A sequence that is all that another is running takes no
-    /// level of its own, so a loop may be written as a sequence that returns the next.
+    /// deeper through returned strips. A sequence's last member replaces it, so a sequence
+    /// in that position, or returned from it, adds no level: a loop may be written that way.
     pub const MAX_NESTING: usize = 128;
 
     /// A strip that calls `thunk`, which returns the next strip, or `None` to end.
@@ -79,7 +79,14 @@ impl Strip {
     /// If that nests deeper than [`MAX_NESTING`](Self::MAX_NESTING).
     #[track_caller]
     pub fn sequence(strips: impl IntoIterator<Item = Strip>) -> Self {
-        Kind::Sequence(Members::new(strips)).into()
+        let strips: VecDeque<_> = strips.into_iter().collect();
+        let last = strips.len().wrapping_sub(1);
+        let levels = |(index, strip): (usize, &Strip)| match strip.0 {
+            Some(Kind::Sequence(_)) if index == last => strip.nesting() - 1,
+            _ => strip.nesting(),
+        };
+        let deepest = strips.iter().enumerate().map(levels).max();
+        Kind::Sequence(Members::around(strips, deepest)).into()
     }
 
     /// A strip that runs its members round-robin, one for each step, and ends when all have.
@@ -157,7 +164,13 @@ impl Members {
     #[track_caller]
     fn new(strips: impl IntoIterator<Item = Strip>) -> Self {
         let strips: VecDeque<_> = strips.into_iter().collect();
-        let nesting = 1 + strips.iter().map(Strip::nesting).max().unwrap_or(0);
+        let deepest = strips.iter().map(Strip::nesting).max();
+        Self::around(strips, deepest)
+    }
+
+    #[track_caller]
+    fn around(strips: VecDeque<Strip>, deepest: Option<usize>) -> Self {
+        let nesting = 1 + deepest.unwrap_or(0);
         if nesting > Strip::MAX_NESTING {
             Strip::refuse_nesting();
         }

@@ -11,10 +11,12 @@ use super::word::Word;
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
 
+#[inline]
 fn clone(data: *const ()) -> RawWaker {
     RawWaker::new(data, &VTABLE)
 }
 
+#[inline]
 fn wake(data: *const ()) {
     local::wake(Word(data.addr()));
 }

@@ -1,11 +1,11 @@
 //! The waiters of a tag table, and who a signal claims. The caller holds the table's lock.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
-use std::hash::Hash;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::mem;
 use std::task::Waker;
 
+use hashbrown::HashTable;
 use slab::Slab;
 
 pub(super) type Predicate<T> = Box<dyn FnMut(&T) -> bool + Send>;
@@ -20,7 +20,9 @@ pub(super) struct Table<T> {
     waiters: Slab<Waiter<T>>,
     /// One for each tag that is waited for.
     lines: Slab<Line<T>>,
-    line_of: HashMap<T, usize>,
+    /// Indices of `lines`. Each line keeps its hash, so that removing it hashes nothing.
+    by_tag: HashTable<usize>,
+    hasher: RandomState,
     /// One for each tag of each waiter.
     places: Slab<Place>,
     /// By the age of their waiters.
@@ -45,6 +47,7 @@ pub(super) struct Delivery<T> {
 /// The waiters for one tag, oldest first. It is never empty.
 struct Line<T> {
     tag: T,
+    hash: u64,
     head: usize,
     tail: usize,
 }
@@ -63,26 +66,39 @@ struct Place {
 /// half-way through a signal loses no waiter that was already claimed.
 pub(super) struct Aftermath<T> {
     first_waker: Option<Waker>,
-    later_wakers: Vec<Waker>,
+    /// Absent after most changes, which then cost nothing more.
+    rest: Option<Rest<T>>,
+}
+
+struct Rest<T> {
+    wakers: Vec<Waker>,
     predicates: Vec<Predicate<T>>,
 }
 
 impl<T> Aftermath<T> {
+    #[inline]
     pub fn new() -> Self {
-        Self {
-            first_waker: None,
-            later_wakers: Vec::new(),
-            predicates: Vec::new(),
-        }
+        Self { first_waker: None, rest: None }
+    }
+
+    fn rest(&mut self) -> &mut Rest<T> {
+        self.rest.get_or_insert_with(|| Rest { wakers: Vec::new(), predicates: Vec::new() })
     }
 }
 
 impl<T> Drop for Aftermath<T> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(first) = self.first_waker.take() {
             first.wake();
-            self.later_wakers.drain(..).for_each(Waker::wake);
         }
+    }
+}
+
+impl<T> Drop for Rest<T> {
+    #[inline(never)]
+    fn drop(&mut self) {
+        self.wakers.drain(..).for_each(Waker::wake);
     }
 }
 
@@ -91,7 +107,8 @@ impl<T> Table<T> {
         Self {
             waiters: Slab::new(),
             lines: Slab::new(),
-            line_of: HashMap::new(),
+            by_tag: HashTable::new(),
+            hasher: RandomState::new(),
             places: Slab::new(),
             predicates: BTreeMap::new(),
             next_age: 0,
@@ -141,23 +158,27 @@ impl<T> Table<T> {
 }
 
 impl<T: Eq + Hash + Clone> Table<T> {
+    #[inline]
+    fn find(&self, hash: u64, tag: &T) -> Option<usize> {
+        self.by_tag.find(hash, |&line| self.lines[line].tag == *tag).copied()
+    }
+
+    #[inline]
+    fn line_of(&self, tag: &T) -> Option<usize> {
+        self.find(self.hasher.hash_one(tag), tag)
+    }
+
     pub fn add_tag(&mut self, waiter: WaiterKey, tag: T) {
         let place = self.places.vacant_key();
-        let (line, prev) = match self.line_of.entry(tag) {
-            Entry::Occupied(entry) => {
-                let line = *entry.get();
-                let prev = mem::replace(&mut self.lines[line].tail, place);
-                self.places[prev].next = Some(place);
-                (line, Some(prev))
-            }
-            Entry::Vacant(entry) => {
-                let line = Line {
-                    tag: entry.key().clone(),
-                    head: place,
-                    tail: place,
-                };
-                (*entry.insert(self.lines.insert(line)), None)
-            }
+        let hash = self.hasher.hash_one(&tag);
+        let (line, prev) = if let Some(line) = self.find(hash, &tag) {
+            let prev = mem::replace(&mut self.lines[line].tail, place);
+            self.places[prev].next = Some(place);
+            (line, Some(prev))
+        } else {
+            let line = self.lines.insert(Line { tag, hash, head: place, tail: place });
+            self.by_tag.insert_unique(hash, line, |&line| self.lines[line].hash);
+            (line, None)
         };
         let sibling = self.waiters[waiter].first_place.replace(place);
         self.places.insert(Place {
@@ -175,7 +196,9 @@ impl<T: Eq + Hash + Clone> Table<T> {
         waiter: WaiterKey,
         after: &mut Aftermath<T>,
     ) -> (Option<Delivery<T>>, Option<Waker>) {
-        self.unlist(waiter, after);
+        if self.waiters[waiter].delivery.is_none() {
+            self.unlist(waiter, after);
+        }
         let Waiter {
             delivery, waker, ..
         } = self.waiters.remove(waiter);
@@ -188,7 +211,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
     }
 
     pub fn signal(&mut self, tag: &T, after: &mut Aftermath<T>) -> usize {
-        let line = self.line_of.get(tag).copied();
+        let line = self.line_of(tag);
         if !self.has_predicates() {
             let mut count = 0;
             // Claiming a line's last waiter removes the line.
@@ -212,9 +235,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
 
     pub fn signal_one(&mut self, tag: &T, after: &mut Aftermath<T>) -> bool {
         let in_line = self
-            .line_of
-            .get(tag)
-            .map(|&line| self.places[self.lines[line].head].waiter);
+            .line_of(tag).map(|line| self.places[self.lines[line].head].waiter);
         let mut chosen = in_line;
         if self.has_predicates() {
             let age = in_line.map_or(u64::MAX, |waiter| self.waiters[waiter].age);
@@ -263,7 +284,14 @@ impl<T: Eq + Hash + Clone> Table<T> {
         waiter.delivery = Some(delivery);
         match after.first_waker {
             None => after.first_waker = waiter.waker.take(),
-            Some(_) => after.later_wakers.extend(waiter.waker.take()),
+            Some(_) => after.rest().wakers.extend(waiter.waker.take()),
+        }
+    }
+
+    fn remove_line(&mut self, line: usize) {
+        let removed = self.lines.remove(line);
+        if let Ok(entry) = self.by_tag.find_entry(removed.hash, |&other| other == line) {
+            entry.remove();
         }
     }
 
@@ -271,8 +299,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
     fn unlist(&mut self, waiter: WaiterKey, after: &mut Aftermath<T>) {
         if self.has_predicates() {
             let removed = self.predicates.remove(&self.waiters[waiter].age);
-            after
-                .predicates
+            after.rest().predicates
                 .extend(removed.map(|(_, predicate)| predicate));
         }
         while let Some(place) = self.waiters[waiter].first_place {
@@ -283,14 +310,10 @@ impl<T: Eq + Hash + Clone> Table<T> {
                 sibling,
                 ..
             } = self.places[place];
-            if prev.is_none() && next.is_none() {
-                // Hashing may panic, so it comes before any other change.
-                self.line_of.remove(&self.lines[line].tag);
-            }
             self.places.remove(place);
             self.waiters[waiter].first_place = sibling;
             match (prev, next) {
-                (None, None) => drop(self.lines.remove(line)),
+                (None, None) => self.remove_line(line),
                 (None, Some(next)) => {
                     (self.lines[line].head, self.places[next].prev) = (next, None)
                 }

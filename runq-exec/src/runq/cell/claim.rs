@@ -95,6 +95,23 @@ impl<T> Drop for Claim<T> {
     #[inline]
     fn drop(&mut self) {
         let seen = self.cell.header().state.load();
+        if seen.is_claimed() {
+            // SAFETY: this is the claim's last use, and `seen` says that it still has its right.
+            unsafe { self.give_up(seen) };
+        } else {
+            // SAFETY: this is the reference's last use.
+            unsafe { ManuallyDrop::drop(&mut self.cell) };
+        }
+    }
+}
+
+impl<T> Claim<T> {
+    /// Detaches the task, or drops its result if it has one.
+    ///
+    /// # Safety
+    /// The result has not been taken, and the claim is not used again.
+    #[inline(never)]
+    unsafe fn give_up(&mut self, seen: Snapshot) {
         if !seen.is_done() {
             if seen.has_waker() {
                 // If the waker's destructor panicked here, the claim would never be given up.
@@ -104,9 +121,8 @@ impl<T> Drop for Claim<T> {
                 return;
             }
         }
-        // SAFETY: the task is done, and was claimed then. Only `poll` takes the result, and it
-        // clears the flag.
-        let result = seen.is_claimed().then(|| unsafe { self.take_result() });
+        // SAFETY: the task is done, and was claimed then.
+        let result = unsafe { self.take_result() };
         // SAFETY: this is the reference's last use.
         unsafe { ManuallyDrop::drop(&mut self.cell) };
         drop(result);

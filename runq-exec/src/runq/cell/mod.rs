@@ -36,7 +36,7 @@ use state::State;
 pub(crate) use task::SendTask;
 pub(super) use task::{Ended, Polled, Task};
 
-use super::local;
+use super::{local, waker};
 use super::word::{Id, Word};
 use crate::sync::{AtomicU32, RaceCheck};
 use crate::unwind::{Payload, catch, discard};
@@ -79,7 +79,7 @@ enum Holds {
 }
 
 struct Vtable {
-    poll: unsafe fn(NonNull<Header>, &mut Context<'_>) -> Holds,
+    poll: unsafe fn(NonNull<Header>, Word) -> Holds,
     cancel: unsafe fn(NonNull<Header>) -> Holds,
     drop_result: unsafe fn(NonNull<Header>) -> Option<Payload>,
     free: unsafe fn(NonNull<Header>),
@@ -161,7 +161,10 @@ impl<F: Future + 'static> Cell<F> {
 
     /// # Safety
     /// The caller is the `Task` of this `Cell<F>`, and ends unless the future stays.
-    unsafe fn poll(cell: NonNull<Header>, cx: &mut Context<'_>) -> Holds {
+    unsafe fn poll(cell: NonNull<Header>, word: Word) -> Holds {
+        // Made here, where the compiler can see through the future's calls on it.
+        let waker = waker::for_word(word);
+        let cx = &mut Context::from_waker(&waker);
         // SAFETY: by rule 2 the stage holds the future, which is ours alone and never moves.
         let future = unsafe { Pin::new_unchecked(&mut *Self::stage(cell).cast::<F>()) };
         let result = match catch(|| future.poll(cx)) {

@@ -102,10 +102,23 @@ impl State {
 
     #[inline]
     pub fn publish(&self, panicked: bool) -> Published {
-        let mut seen = self.load();
-        if seen.is_sole() {
-            return Published::Unclaimed;
+        // The usual case: a handle that has not been polled yet.
+        const UNPOLLED: u32 = (2 * REF) | CLAIMED | PLACED;
+        let seen = self.load();
+        let handed_over = (UNPOLLED | DONE) - REF;
+        if seen.0 == UNPOLLED
+            && !panicked
+            && self.0.compare_exchange(UNPOLLED, handed_over, AcqRel, Relaxed).is_ok()
+        {
+            Published::HandedOver
+        } else if seen.is_sole() {
+            Published::Unclaimed
+        } else {
+            self.publish_from(seen, panicked)
         }
+    }
+
+    fn publish_from(&self, mut seen: Snapshot, panicked: bool) -> Published {
         loop {
             let (duty, released) = match (seen.is_claimed(), seen.has_waker()) {
                 (true, false) => (Published::HandedOver, REF),

@@ -5,11 +5,10 @@ use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::Context;
 
 use super::state::Published;
 use super::{Header, Holds, TaskRef};
-use crate::runq::word::{Id, Key};
+use crate::runq::word::{Id, Key, Word};
 use crate::sync::per_thread;
 use crate::unwind::{Payload, catch, discard};
 
@@ -66,14 +65,14 @@ impl Task {
 
     /// Polls the future, or drops it if the task has been aborted. Never unwinds.
     #[inline(always)]
-    pub fn poll(self, cx: &mut Context<'_>) -> Polled {
+    pub fn poll(self, word: Word) -> Polled {
         let task = ManuallyDrop::new(self);
         let (cell, header) = (task.cell.0, task.cell.header());
         if header.state.load().is_aborted() {
             return Polled::Ended(ManuallyDrop::into_inner(task).cancel());
         }
         // SAFETY: we are the `Task`, the vtable is this cell's, and we end if the future does.
-        match while_current(cell, || unsafe { (header.vtable.poll)(cell, cx) }) {
+        match while_current(cell, || unsafe { (header.vtable.poll)(cell, word) }) {
             Holds::Future => Polled::Pending(ManuallyDrop::into_inner(task)),
             holds => Polled::Ended(Ended::new(cell, holds)),
         }
@@ -138,7 +137,7 @@ impl Ended {
 
     /// Passes the result to the task's handle, or drops it. Returns a panic that no handle will
     /// see. Never unwinds.
-    #[inline]
+    #[inline(always)]
     pub fn publish(self) -> Option<Payload> {
         let cell = ManuallyDrop::into_inner(self.cell);
         match cell.header().state.publish(self.panicked) {
