@@ -24,7 +24,7 @@ pub mod task;
 mod unwind;
 
 pub use executor::{
-    Builder, EnterGuard, Executor, Handle, Spawner, UnhandledPanic, block_on, spawn,
+    EnterGuard, Executor, ExecutorBuilder, Handle, Spawner, UnhandledPanic, block_on, spawn,
 };
 pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};
 #[cfg(feature = "macros")]

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::task::Waker;
 
 /// What a panic carries.
 pub(crate) type Payload = Box<dyn Any + Send>;
@@ -64,6 +65,16 @@ impl FirstPanic {
             self.resume();
         }
     }
+}
+
+/// Wakes every waker, even if one panics.
+#[inline]
+pub(crate) fn wake_all(wakers: impl IntoIterator<Item = Waker>) {
+    let mut panic = FirstPanic::default();
+    for waker in wakers {
+        panic.guard(|| waker.wake());
+    }
+    panic.resume_unless_unwinding();
 }
 
 /// The text of a panic made by `panic!`.

@@ -12,7 +12,8 @@ use crate::runq::{Policy, Runq};
 /// take it. The panic hook has printed the message either way.
 ///
 /// A panic in the destructor of a task's future, or of an output that nobody waits for, counts as
-/// the task's. Dropping an executor never unwinds.
+/// the task's. A handle that exists when the task panics takes the panic, even if it is then
+/// dropped unread. Dropping an executor never unwinds.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 #[non_exhaustive]
 pub enum UnhandledPanic {
@@ -26,12 +27,12 @@ pub enum UnhandledPanic {
 /// Builds an [`Executor`]. The default is a fair one that ignores unhandled panics.
 #[derive(Debug, Default)]
 #[must_use]
-pub struct Builder {
+pub struct ExecutorBuilder {
     exclusive: bool,
     unhandled_panic: UnhandledPanic,
 }
 
-impl Builder {
+impl ExecutorBuilder {
     /// Makes the root queue [exclusive](Executor::exclusive).
     pub fn exclusive(mut self) -> Self {
         self.exclusive = true;

@@ -91,7 +91,8 @@ impl Running {
         let Some(exclusion) = Exclusion::acquire() else {
             panic!(
                 "`{method}` was called inside a running executor, and would stop all its tasks; \
-                 `.await` the future instead, or `spawn` it"
+                 `.await` the future instead, or `spawn` it; to let other tasks run, \
+                 write `yield_now().await`"
             )
         };
         CONTEXT.with(|context| {

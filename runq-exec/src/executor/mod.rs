@@ -13,7 +13,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub use builder::{Builder, UnhandledPanic};
+pub use builder::{ExecutorBuilder, UnhandledPanic};
 pub use context::EnterGuard;
 pub(crate) use context::Exclusion;
 pub use handle::Handle;
@@ -73,8 +73,8 @@ impl Executor {
     }
 
     /// The options of an executor.
-    pub fn builder() -> Builder {
-        Builder::default()
+    pub fn builder() -> ExecutorBuilder {
+        ExecutorBuilder::default()
     }
 
     /// Adds `future` as a task at the back of the root queue. It runs when the executor does.

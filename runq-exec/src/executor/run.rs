@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Core;
-use super::context::Running;
+use super::context::{EnterGuard, Running};
 use crate::runq::{self, Burst, Host, MainFuture, MainSlot, Outcome, Progress};
 
 /// The most polls that run before the executor looks for work from outside its queues.
@@ -120,5 +120,14 @@ impl Host for Core {
     fn run_by_hand(self: Rc<Self>, step: &mut dyn FnMut() -> bool) -> bool {
         let _run = Run::start(&self, "Runq::step");
         step()
+    }
+
+    fn while_entered(self: Rc<Self>, body: &mut dyn FnMut()) {
+        let _entered = EnterGuard::new(&self);
+        body();
+    }
+
+    fn take_arrivals(&self) {
+        self.adopt_remote_work();
     }
 }

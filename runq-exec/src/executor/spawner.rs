@@ -24,7 +24,7 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     spawn_in(queue, future, None)
 }
 
-#[inline]
+#[inline(always)]
 #[track_caller]
 pub(crate) fn spawn_in<F: Future + 'static>(
     queue: QueueId,

@@ -45,7 +45,10 @@ impl Forest {
     pub const fn new() -> Self {
         Self {
             slots: Slots::new(),
-            queues: Queues { nodes: Vec::new(), vacant: Vec::new() },
+            queues: Queues {
+                nodes: Vec::new(),
+                vacant: Vec::new(),
+            },
             guests: HashMap::with_hasher(BuildHasherDefault::new()),
             names: HashMap::with_hasher(BuildHasherDefault::new()),
             waits: Vec::new(),
@@ -54,25 +57,24 @@ impl Forest {
         }
     }
 
-    /// Adds a task at the back of `queue`, or hands it back if the queue takes nothing.
+    /// Adds a task at the back of `queue`, which is not void. Returns its key, and whether the
+    /// caller must go on to `note_arrival`.
     #[inline(always)]
-    pub fn add_task(&mut self, queue: QueueId, task: Task) -> Result<Key, Task> {
-        let node = &mut self.queues[queue];
-        if node.policy == Policy::Void {
-            return Err(task);
-        }
+    pub fn add_task(&mut self, queue: QueueId, task: Task) -> (Key, bool) {
         let key = self.slots.insert_task(queue, task);
-        let slots = &mut *self.slots;
+        let (node, slots) = (&mut self.queues[queue], &mut *self.slots);
         node.members.push_back(slots, key);
         node.ready.push_back(slots, key);
-        let heeds_arrivals = node.heeds_arrivals;
-        if node.members.len() == 1 {
+        (key, node.heeds_arrivals | (node.members.len() == 1))
+    }
+
+    pub fn note_arrival(&mut self, queue: QueueId) {
+        if self.queues[queue].members.len() == 1 {
             self.note_occupied(queue);
         }
-        if heeds_arrivals {
+        if self.queues[queue].heeds_arrivals {
             self.announce(queue);
         }
-        Ok(key)
     }
 
     /// Adds a strip to `queue`, or hands it back if the queue takes nothing.
@@ -86,7 +88,13 @@ impl Forest {
         if node.members.len() == 1 {
             self.note_occupied(queue);
         }
-        self.guests.insert(key, Guest { id, strip: Some(strip) });
+        self.guests.insert(
+            key,
+            Guest {
+                id,
+                strip: Some(strip),
+            },
+        );
         self.enqueue(queue, key, end);
         None
     }
@@ -160,7 +168,9 @@ impl Forest {
     #[must_use]
     pub fn wake_quietly(&mut self, word: Word, if_running: Marks) -> Option<QueueId> {
         let slots = &mut *self.slots;
-        let slot = slots.get_mut(word.key() as usize).filter(|slot| word.matches(slot.generation))?;
+        let slot = slots
+            .get_mut(word.key() as usize)
+            .filter(|slot| word.matches(slot.generation))?;
         if slot.state != State::Blocked {
             // This matters only to a running strip: the next step of any other clears its marks.
             slot.marks = slot.marks | if_running;

@@ -1,6 +1,7 @@
 //! One step of a strip that is not a spawned task: a thunk, list, future, sequence or subtask, or
 //! the future of a `block_on`.
 
+use std::mem;
 use std::task::{Context, Poll};
 
 use super::forest::{Guest, QueueId};
@@ -52,7 +53,14 @@ impl Local {
             .expect("a ready guest has its strip")
             .first_member(&mut rests);
         let stepped = step(first, cx, progress);
-        let mut refused = Vec::from_iter(self.file_guest(queue, key, stepped, put_back, progress));
+        let killed =
+            self.forest.borrow().slots[key].marks.any_of(Marks::KILLED) && !progress.ran_thunk;
+        let mut refused = if killed {
+            mem::take(&mut rests)
+        } else {
+            Vec::new()
+        };
+        refused.extend(self.file_guest(queue, key, stepped, put_back, progress));
         while let Some(rest) = rests.pop() {
             let id = self.next_id();
             refused.extend(
@@ -149,7 +157,7 @@ fn step(strip: Option<Kind>, cx: &mut Context<'_>, progress: &mut Progress) -> S
         Some(Kind::Future(mut future)) => {
             let poll = progress.panic.guard(|| future.as_mut().poll(cx));
             if let Some(Poll::Pending) = poll {
-                return Stepped::Pending(Kind::Future(future).into());
+                return Stepped::Pending(Kind::Future(future).into_strip());
             }
             progress.panic.guard(|| drop(future));
             return match poll {
@@ -172,7 +180,7 @@ fn step(strip: Option<Kind>, cx: &mut Context<'_>, progress: &mut Progress) -> S
     local::with(|local| local.nesting.set(nesting));
     match poll {
         Poll::Ready(()) => Stepped::Nothing,
-        Poll::Pending => Stepped::Pending(Kind::Started(steps).into()),
+        Poll::Pending => Stepped::Pending(Kind::Started(steps).into_strip()),
     }
 }
 

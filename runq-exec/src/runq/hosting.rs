@@ -1,6 +1,6 @@
 //! What an executor needs of its queues, beyond what users can do with them.
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
 use std::rc::Weak;
 use std::sync::Arc;
@@ -13,10 +13,11 @@ use super::node::Policy;
 use super::queue::{Host, Runq};
 use super::run::{Burst, Progress};
 use super::waker;
+use super::word::Key;
 use crate::unwind::discard;
 
 /// Makes `future` a task at the back of `queue`. A closed queue cancels it at once.
-#[inline]
+#[inline(always)]
 pub(crate) fn spawn<F: Future + 'static>(
     queue: QueueId,
     future: F,
@@ -24,25 +25,35 @@ pub(crate) fn spawn<F: Future + 'static>(
     location: &'static Location<'static>,
 ) -> Claim<F::Output> {
     let (task, claim) = cell::new(future, local::with(Local::next_id), location);
-    match name {
-        None => add_task(queue, task),
-        Some(name) => add_named_task(queue, task, name),
+    let key = add_task(queue, task);
+    if let (Some(key), Some(name)) = (key, name) {
+        local::edit(|forest| forest.names.insert(key, name));
     }
     claim
 }
 
-fn add_task(queue: QueueId, task: Task) {
-    let refused = local::edit(|forest| forest.add_task(queue, task));
-    drop(refused);
+fn add_task(queue: QueueId, task: Task) -> Option<Key> {
+    // Kept out of the unwinding paths: only a fault of our own could take one.
+    let task = ManuallyDrop::new(task);
+    local::with(|local| {
+        let mut forest = local.forest.borrow_mut();
+        if forest.queues[queue].policy == Policy::Void {
+            drop(forest);
+            drop(ManuallyDrop::into_inner(task));
+            return None;
+        }
+        let (key, matters) = forest.add_task(queue, ManuallyDrop::into_inner(task));
+        drop(forest);
+        if matters {
+            note_arrival(queue);
+        }
+        Some(key)
+    })
 }
 
-fn add_named_task(queue: QueueId, task: Task, name: Arc<str>) {
-    let refused = local::edit(|forest| {
-        forest
-            .add_task(queue, task)
-            .map(|key| forest.names.insert(key, name))
-    });
-    drop(refused);
+#[inline(never)]
+fn note_arrival(queue: QueueId) {
+    local::edit(|forest| forest.note_arrival(queue));
 }
 
 /// The queue of the strip that the thread's executor is running, or its root between strips.

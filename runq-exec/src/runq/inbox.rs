@@ -10,6 +10,7 @@ use std::task::Waker;
 use super::forest::QueueId;
 use super::word::{Id, MAX_OWNERS, Owner, Word};
 use crate::sync::{AtomicBool, Mutex, lock, per_process};
+use crate::unwind::wake_all;
 
 /// Inboxes are never freed, so a waker finds one from its word alone, with no lock and no count.
 /// Page `n` holds those of the owners from `2^n` up to the next power of two.
@@ -75,7 +76,7 @@ impl Inbox {
         let owner = owners.retired.pop().unwrap_or_else(|| {
             assert!(
                 owners.highest < MAX_OWNERS,
-                "more than {MAX_OWNERS} threads have runqs or executors at one time"
+                "more than {MAX_OWNERS} threads have runqs or executors, or have exited and leaked them"
             );
             owners.highest += 1;
             owners.highest
@@ -122,10 +123,7 @@ impl Inbox {
         let sleeper = mail.sleeper.take();
         let watchers = mem::take(&mut mail.watchers);
         drop(mail);
-        sleeper
-            .into_iter()
-            .chain(watchers.into_values())
-            .for_each(Waker::wake);
+        wake_all(sleeper.into_iter().chain(watchers.into_values()));
     }
 
     /// Ends the thread's sleep without waking a task.

@@ -94,14 +94,14 @@ impl Local {
 
     #[cold]
     fn handle_unclaimed(&self, queue: QueueId, payload: Payload, panic: &mut FirstPanic) {
-            let mut forest = self.forest.borrow_mut();
-            let unwinds = forest.queues[forest.root_of(queue)].unwinds;
-            forest.interrupt = true;
-            drop(forest);
-            if unwinds {
-                panic.record(payload)
-            } else {
-                discard(payload)
-            }
+        let mut forest = self.forest.borrow_mut();
+        let unwinds = forest.queues[forest.root_of(queue)].unwinds;
+        forest.interrupt = true;
+        drop(forest);
+        if unwinds {
+            panic.record(payload)
+        } else {
+            discard(payload)
+        }
     }
 }

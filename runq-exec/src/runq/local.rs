@@ -2,13 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem;
-use std::task::Waker;
 
 use super::forest::{Forest, QueueId};
 use super::inbox::Inbox;
 use super::slots::Marks;
 use super::word::{Id, Owner, Word};
 use crate::sync::per_thread;
+use crate::unwind::{FirstPanic, wake_all};
 
 /// Ids are drawn from the inbox this many at a time.
 const SERIAL_BLOCK: u64 = 4096;
@@ -144,7 +144,7 @@ impl Local {
     #[cold]
     pub fn send_alerts(&self) {
         let mut alerts = mem::take(&mut self.forest.borrow_mut().alerts);
-        alerts.drain(..).for_each(Waker::wake);
+        wake_all(alerts.drain(..));
         let kept = &mut self.forest.borrow_mut().alerts;
         if kept.capacity() == 0 {
             *kept = alerts;
@@ -167,12 +167,13 @@ impl Local {
 
     fn deliver(&self, inbox: &Inbox) {
         let mut words = inbox.exchange(self.spare_words.take());
-        self.edit(|forest| {
-            words
-                .drain(..)
-                .for_each(|word| forest.wake(word, Marks::WOKEN))
-        });
+        let mut panic = FirstPanic::default();
+        for word in words.drain(..) {
+            // One at a time, since a wake inside a sequence reaches its queue through an alert.
+            panic.guard(|| self.edit(|forest| forest.wake(word, Marks::WOKEN)));
+        }
         self.spare_words.set(words);
+        panic.resume();
     }
 
     pub fn inbox(&self) -> &'static Inbox {

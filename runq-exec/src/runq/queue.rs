@@ -16,12 +16,21 @@ pub(crate) trait Host {
     /// Calls `step` with the executor running, or panics if one already is.
     #[track_caller]
     fn run_by_hand(self: Rc<Self>, step: &mut dyn FnMut() -> bool) -> bool;
+
+    /// Calls `body` with the executor entered.
+    fn while_entered(self: Rc<Self>, body: &mut dyn FnMut());
+
+    /// Queues the tasks that other threads have spawned.
+    fn take_arrivals(&self);
 }
 
 /// A queue of ready [`Strip`]s, which decides where a returned strip goes.
 ///
 /// A clone is the same queue. Every method takes `&self`, and a running strip may call any of
-/// them on its own queue. When the last handle to a tree of queues is dropped, so are its strips.
+/// them on its own queue, except `step` on an executor's.
+///
+/// When the last handle to a tree of queues is dropped, so are its strips. A strip that owns a
+/// handle to its own queue is a cycle, as with `Rc`, until it ends or is [killed](Self::kill).
 ///
 /// ```
 /// use std::{cell::RefCell, rc::Rc};
@@ -74,7 +83,8 @@ impl Runq {
     /// Makes `inferior` run as one strip of `superior`, and returns it.
     ///
     /// Whenever `inferior` has ready strips, its *turn* is in `superior`. A turn steps `inferior`
-    /// as many times as it has ready strips on entry, and returns itself if any remain.
+    /// as many times as it has ready strips on entry, and returns itself if any remain. A
+    /// void superior drops the turn, so that only a call of [`step`](Self::step) runs `inferior`.
     ///
     /// # Panics
     /// If that makes a cycle, if `inferior` has a superior already or is an executor's root, or if
@@ -104,8 +114,7 @@ impl Runq {
     /// one of an executor's queues and an executor is running on this thread.
     #[track_caller]
     pub fn step(&self) -> bool {
-        let host = local::read(|forest| forest.queues[forest.root_of(self.id)].host.clone());
-        match host.and_then(|host| host.upgrade()) {
+        match self.host() {
             Some(host) => host.run_by_hand(&mut || self.step_front(true)),
             None => self.step_front(false),
         }
@@ -115,6 +124,9 @@ impl Runq {
     /// blocked strips are none.
     pub fn len(&self) -> usize {
         local::collect_mail();
+        if let Some(host) = self.host() {
+            host.take_arrivals();
+        }
         self.read(Node::len)
     }
 
@@ -126,14 +138,32 @@ impl Runq {
     /// Takes out the ready and blocked strips of this queue and its subordinates, then drops them.
     /// All the queues stay usable.
     ///
-    /// What a running thunk returns afterwards is put back as usual. A running future is dropped
-    /// when its poll returns, unless it is the future of a `block_on`.
+    /// What a running thunk returns afterwards is put back as usual, and so is the rest of any
+    /// list, sequence or subtask that it is in. A running future is dropped when its poll returns,
+    /// with any of those that it is in, unless it is the future of a `block_on`.
     ///
     /// # Panics
     /// With the first panic of a strip's destructor, once all are dropped.
     pub fn kill(&self) {
-        let victims = local::edit(|forest| forest.doom(self.id));
-        local::with(|local| local.bury(victims)).resume_unless_unwinding();
+        let mut kill = || {
+            let victims = local::edit(|forest| forest.doom(self.id));
+            local::with(|local| local.bury(victims)).resume_unless_unwinding();
+        };
+        let Some(host) = self.host() else {
+            return kill();
+        };
+        host.take_arrivals();
+        // A task's destructor may spawn.
+        host.while_entered(&mut kill);
+    }
+
+    pub(super) fn host(&self) -> Option<Rc<dyn Host>> {
+        local::read(|forest| {
+            forest.queues[forest.root_of(self.id)]
+                .host
+                .as_ref()?
+                .upgrade()
+        })
     }
 
     pub(crate) fn new(policy: Policy) -> Self {

@@ -83,7 +83,11 @@ enum Stop {
 
 impl Burst<'_, '_> {
     pub(super) fn put_back_end(&self, forest: &Forest, queue: QueueId) -> End {
-        if self.round_robin { End::Back } else { forest.queues[queue].put_back_end() }
+        if self.round_robin {
+            End::Back
+        } else {
+            forest.queues[queue].put_back_end()
+        }
     }
 }
 
@@ -179,7 +183,11 @@ impl Local {
         let owner = self.owner.get();
         let mut forest = self.forest.borrow_mut();
         let is_fair = forest.queues[queue].policy == Policy::Fair;
-        let plain_yield = if is_fair { Marks::YIELDED } else { Marks::IMPOSSIBLE };
+        let plain_yield = if is_fair {
+            Marks::YIELDED
+        } else {
+            Marks::IMPOSSIBLE
+        };
         let Forest { slots, queues, .. } = &mut *forest;
         let mut next = self.start_front(owner, &mut queues[queue].ready, slots);
         let stop = loop {
@@ -206,7 +214,12 @@ impl Local {
             // Forgotten if a check below fails, so that nothing on this path needs cleaning up.
             let task = ManuallyDrop::new(task);
             forest = self.forest.borrow_mut();
-            let Forest { slots, queues, interrupt, .. } = &mut *forest;
+            let Forest {
+                slots,
+                queues,
+                interrupt,
+                ..
+            } = &mut *forest;
             let (slots, ready) = (&mut **slots, &mut queues[queue].ready);
             let slot = &mut slots[key as usize];
             // The slot is empty. Assigning would test that again, to drop what is there.
@@ -222,7 +235,11 @@ impl Local {
             }
             left -= 1;
             if left == 0 || *interrupt {
-                progress.outcome = if marks == plain_yield { Outcome::Yielded } else { Outcome::Blocked };
+                progress.outcome = if marks == plain_yield {
+                    Outcome::Yielded
+                } else {
+                    Outcome::Blocked
+                };
                 break Stop::Over;
             }
             next = self.start_front(owner, ready, slots);
@@ -236,7 +253,12 @@ impl Local {
 
     /// Takes the front strip off `ready` and marks it as running.
     #[inline(always)]
-    fn start_front(&self, owner: Owner, ready: &mut ReadyList, slots: &mut [Slot]) -> Result<(Word, Task), Stop> {
+    fn start_front(
+        &self,
+        owner: Owner,
+        ready: &mut ReadyList,
+        slots: &mut [Slot],
+    ) -> Result<(Word, Task), Stop> {
         let key = ready.head;
         let slot = slots.get_mut(key as usize).ok_or(Stop::Over)?;
         let task = slot.task.take();
@@ -302,7 +324,13 @@ impl Local {
 
 impl Forest {
     /// Blocks or requeues a future whose poll was pending, by the wakes that came during it.
-    pub fn file_pending(&mut self, queue: QueueId, key: Key, marks: Marks, put_back: End) -> Outcome {
+    pub fn file_pending(
+        &mut self,
+        queue: QueueId,
+        key: Key,
+        marks: Marks,
+        put_back: End,
+    ) -> Outcome {
         let (end, outcome) = if marks.any_of(Marks::SPENT) {
             (End::Back, Outcome::Spent)
         } else if marks.any_of(Marks::YIELDED) {

@@ -136,10 +136,23 @@ impl Slots {
     #[cold]
     fn grow(&mut self, queue: QueueId) {
         let key = self.slots.len();
-        assert!(key < MAX_SLOTS, "a thread cannot have more than {MAX_SLOTS} strips and tasks");
-        let links = [Links { prev: NIL, next: NIL }; 2];
+        assert!(
+            key < MAX_SLOTS,
+            "a thread cannot have more than {MAX_SLOTS} strips and tasks"
+        );
+        let links = [Links {
+            prev: NIL,
+            next: NIL,
+        }; 2];
         let (state, marks) = (State::Free, Marks::NONE);
-        self.slots.push(Slot { task: None, links, queue, generation: 0, state, marks });
+        self.slots.push(Slot {
+            task: None,
+            links,
+            queue,
+            generation: 0,
+            state,
+            marks,
+        });
         self.free = key as Key;
     }
 
@@ -158,7 +171,11 @@ impl Slots {
     /// Gives back the free slots at the end. Keys are in wakers, so no slot can move.
     pub fn trim(&mut self) {
         // Only the head matters here.
-        let mut free = ReadyList { head: self.free, len: u32::MAX, tail: NIL };
+        let mut free = ReadyList {
+            head: self.free,
+            len: u32::MAX,
+            tail: NIL,
+        };
         while self.len() > KEPT_SLOTS && self.slots[self.len() - 1].state == State::Free {
             let last = (self.len() - 1) as Key;
             free.remove(self, last);

@@ -39,7 +39,10 @@ impl Steps {
     pub fn step(&mut self, cx: &mut Context<'_>, outer: &mut Progress) -> Poll<()> {
         outer.panic.guard(|| self.queue.unwatch());
         self.start_next_member();
-        let inner = self.queue.run(Burst { limit: 1, ..Burst::default() });
+        let inner = self.queue.run(Burst {
+            limit: 1,
+            ..Burst::default()
+        });
         outer.ran_thunk = inner.ran_thunk;
         outer.panic.absorb(inner.panic);
 

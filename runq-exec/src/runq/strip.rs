@@ -4,6 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::fmt;
 use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
 
 use super::steps::Steps;
 use crate::sync::per_thread;
@@ -59,7 +62,7 @@ impl Strip {
 
     /// A strip that calls `thunk`, which returns the next strip, or `None` to end.
     pub fn new(thunk: impl FnOnce() -> Option<Strip> + 'static) -> Self {
-        Kind::Thunk(Box::new(thunk)).into()
+        Kind::Thunk(Box::new(thunk)).into_strip()
     }
 
     /// A strip whose step is a step of its first member. The queue then puts back what that
@@ -69,7 +72,7 @@ impl Strip {
     /// If that nests deeper than [`MAX_NESTING`](Self::MAX_NESTING).
     #[track_caller]
     pub fn list(strips: impl IntoIterator<Item = Strip>) -> Self {
-        Kind::List(Members::new(strips)).into()
+        Kind::List(Members::new(strips)).into_strip()
     }
 
     /// A strip that runs each member to its end, continuations included, before the next starts.
@@ -86,7 +89,7 @@ impl Strip {
             _ => strip.nesting(),
         };
         let deepest = strips.iter().enumerate().map(levels).max();
-        Kind::Sequence(Members::around(strips, deepest)).into()
+        Kind::Sequence(Members::around(strips, deepest)).into_strip()
     }
 
     /// A strip that runs its members round-robin, one for each step, and ends when all have.
@@ -96,7 +99,7 @@ impl Strip {
     /// If that nests deeper than [`MAX_NESTING`](Self::MAX_NESTING).
     #[track_caller]
     pub fn fair_subtask(strips: impl IntoIterator<Item = Strip>) -> Self {
-        Kind::Subtask(Members::new(strips)).into()
+        Kind::Subtask(Members::new(strips)).into_strip()
     }
 
     /// A strip whose step is one poll of `future`.
@@ -114,7 +117,11 @@ impl Strip {
         future: F,
         then: impl FnOnce(F::Output) -> Option<Strip> + 'static,
     ) -> Self {
-        Kind::Future(Box::pin(async move { then(future.await) })).into()
+        Kind::Future(Box::pin(After {
+            future,
+            then: Some(then),
+        }))
+        .into_strip()
     }
 
     /// Opens lists down to the first strip that is not one, or to an empty one. What remains of
@@ -126,8 +133,9 @@ impl Strip {
                 other => return other,
             };
             self = members.strips.pop_front()?;
-            if !members.strips.is_empty() {
-                rests.push(Kind::List(members).into());
+            match members.strips.len() {
+                0 | 1 => rests.extend(members.strips.pop_front()),
+                _ => rests.push(Kind::List(members).into_strip()),
             }
         }
     }
@@ -137,6 +145,9 @@ impl Strip {
         match &mut self.0 {
             Some(Kind::Sequence(members)) if !members.strips.is_empty() => {
                 Some(std::mem::take(&mut members.strips))
+            }
+            Some(Kind::List(members)) if members.strips.len() == 1 => {
+                members.strips[0].take_sequence()
             }
             _ => None,
         }
@@ -178,10 +189,27 @@ impl Members {
     }
 }
 
-#[doc(hidden)]
-impl From<Kind> for Strip {
-    fn from(kind: Kind) -> Self {
-        Self(Some(kind))
+impl Kind {
+    pub fn into_strip(self) -> Strip {
+        Strip(Some(self))
+    }
+}
+
+pin_project! {
+    /// An `async` block would have room for the future twice.
+    struct After<F, Then> {
+        #[pin]
+        future: F,
+        then: Option<Then>,
+    }
+}
+
+impl<F: Future, Then: FnOnce(F::Output) -> Option<Strip>> Future for After<F, Then> {
+    type Output = Option<Strip>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Strip>> {
+        let this = self.project();
+        this.future.poll(cx).map(|output| this.then.take()?(output))
     }
 }
 

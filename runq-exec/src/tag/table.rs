@@ -8,6 +8,8 @@ use std::task::Waker;
 use hashbrown::HashTable;
 use slab::Slab;
 
+use crate::unwind::wake_all;
+
 pub(super) type Predicate<T> = Box<dyn FnMut(&T) -> bool + Send>;
 
 /// The index of a waiter. Its `Wait` owns it.
@@ -78,11 +80,17 @@ struct Rest<T> {
 impl<T> Aftermath<T> {
     #[inline]
     pub fn new() -> Self {
-        Self { first_waker: None, rest: None }
+        Self {
+            first_waker: None,
+            rest: None,
+        }
     }
 
     fn rest(&mut self) -> &mut Rest<T> {
-        self.rest.get_or_insert_with(|| Rest { wakers: Vec::new(), predicates: Vec::new() })
+        self.rest.get_or_insert_with(|| Rest {
+            wakers: Vec::new(),
+            predicates: Vec::new(),
+        })
     }
 }
 
@@ -98,7 +106,7 @@ impl<T> Drop for Aftermath<T> {
 impl<T> Drop for Rest<T> {
     #[inline(never)]
     fn drop(&mut self) {
-        self.wakers.drain(..).for_each(Waker::wake);
+        wake_all(self.wakers.drain(..));
     }
 }
 
@@ -160,7 +168,9 @@ impl<T> Table<T> {
 impl<T: Eq + Hash + Clone> Table<T> {
     #[inline]
     fn find(&self, hash: u64, tag: &T) -> Option<usize> {
-        self.by_tag.find(hash, |&line| self.lines[line].tag == *tag).copied()
+        self.by_tag
+            .find(hash, |&line| self.lines[line].tag == *tag)
+            .copied()
     }
 
     #[inline]
@@ -176,8 +186,14 @@ impl<T: Eq + Hash + Clone> Table<T> {
             self.places[prev].next = Some(place);
             (line, Some(prev))
         } else {
-            let line = self.lines.insert(Line { tag, hash, head: place, tail: place });
-            self.by_tag.insert_unique(hash, line, |&line| self.lines[line].hash);
+            let line = self.lines.insert(Line {
+                tag,
+                hash,
+                head: place,
+                tail: place,
+            });
+            self.by_tag
+                .insert_unique(hash, line, |&line| self.lines[line].hash);
             (line, None)
         };
         let sibling = self.waiters[waiter].first_place.replace(place);
@@ -235,7 +251,8 @@ impl<T: Eq + Hash + Clone> Table<T> {
 
     pub fn signal_one(&mut self, tag: &T, after: &mut Aftermath<T>) -> bool {
         let in_line = self
-            .line_of(tag).map(|line| self.places[self.lines[line].head].waiter);
+            .line_of(tag)
+            .map(|line| self.places[self.lines[line].head].waiter);
         let mut chosen = in_line;
         if self.has_predicates() {
             let age = in_line.map_or(u64::MAX, |waiter| self.waiters[waiter].age);
@@ -299,7 +316,9 @@ impl<T: Eq + Hash + Clone> Table<T> {
     fn unlist(&mut self, waiter: WaiterKey, after: &mut Aftermath<T>) {
         if self.has_predicates() {
             let removed = self.predicates.remove(&self.waiters[waiter].age);
-            after.rest().predicates
+            after
+                .rest()
+                .predicates
                 .extend(removed.map(|(_, predicate)| predicate));
         }
         while let Some(place) = self.waiters[waiter].first_place {

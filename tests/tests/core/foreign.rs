@@ -399,3 +399,37 @@ fn spawns_that_race_with_shutdown_are_all_cancelled_and_dropped_once() {
         }
     });
 }
+
+#[test]
+fn the_root_queue_counts_and_kills_a_task_spawned_from_another_thread() {
+    let executor = runq_exec::Executor::fair();
+    let spawn_elsewhere = || {
+        let handle = executor.handle();
+        runq_exec_tests::on_another_thread(move || handle.spawn(async {}))
+    };
+    spawn_elsewhere();
+    assert_eq!(executor.runq().len(), 1);
+    let task = spawn_elsewhere();
+    executor.runq().kill();
+    assert!(executor.block_on(task).unwrap_err().is_cancelled());
+}
+
+#[test]
+fn foreign_wakes_keep_their_order_inside_and_outside_a_sequence() {
+    use runq_exec::{Runq, Strip};
+
+    let (queue, order) = (Runq::fair(), std::sync::mpsc::channel());
+    let blocked = |name: &'static str| {
+        let (sender, receiver) = futures::channel::oneshot::channel::<()>();
+        let order = order.0.clone();
+        let strip = Strip::after(receiver, move |_| order.send(name).map(|()| None).unwrap());
+        (sender, strip)
+    };
+    let ((wake_member, member), (wake_plain, plain)) = (blocked("member"), blocked("plain"));
+    queue.add(Strip::sequence([member]));
+    queue.add(plain);
+    while queue.step() {}
+    runq_exec_tests::on_another_thread(move || drop((wake_member, wake_plain)));
+    while queue.step() {}
+    assert_eq!(Vec::from_iter(order.1.try_iter()), ["member", "plain"]);
+}

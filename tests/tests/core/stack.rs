@@ -257,3 +257,18 @@ fn a_tree_built_from_the_bottom_up_meets_the_same_limit() {
 fn names_limit(message: &str, name: &str, value: usize) -> bool {
     message.contains(name) || message.contains(&value.to_string())
 }
+
+#[test]
+fn a_sequence_loop_through_a_list_runs_in_constant_depth() {
+    fn round(count: Count) -> Strip {
+        let again = Strip::new({
+            let count = count.clone();
+            move || (count.get() < 10_000).then(|| Strip::list([increment(&count), round(count)]))
+        });
+        Strip::sequence([increment(&count), again])
+    }
+    let (count, queue) = (Count::default(), Runq::fair());
+    queue.add(round(count.clone()));
+    drain(&queue);
+    assert_eq!(count.get(), 10_001);
+}

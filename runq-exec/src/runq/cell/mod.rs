@@ -36,8 +36,8 @@ use state::State;
 pub(crate) use task::SendTask;
 pub(super) use task::{Ended, Polled, Task};
 
-use super::{local, waker};
 use super::word::{Id, Word};
+use super::{local, waker};
 use crate::sync::{AtomicU32, RaceCheck};
 use crate::unwind::{Payload, catch, discard};
 
@@ -136,13 +136,14 @@ impl<F: Future + 'static> Cell<F> {
             stage_access: RaceCheck::new(),
             waker_access: RaceCheck::new(),
         };
-        let cell = Box::new(Self {
-            header,
-            stage: Stage {
-                future: ManuallyDrop::new(future),
-            },
-        });
-        let cell = NonNull::from(Box::leak(cell)).cast();
+        // Filled in place: a debug build would copy a large future at each level of a literal.
+        let cell = NonNull::from(Box::leak(Box::<Self>::new_uninit())).cast::<Self>();
+        // SAFETY: the allocation is a `Cell<F>`, whose stage is a `repr(C)` union with an `F`.
+        unsafe {
+            (&raw mut (*cell.as_ptr()).header).write(header);
+            (&raw mut (*cell.as_ptr()).stage).cast::<F>().write(future);
+        }
+        let cell = cell.cast();
         // SAFETY: the state counts these two references (rule 1), the stage holds the future
         // (rule 2), and the claim's type is its output's.
         unsafe { (Task::new(TaskRef(cell)), Claim::new(TaskRef(cell))) }

@@ -108,7 +108,10 @@ impl State {
         let handed_over = (UNPOLLED | DONE) - REF;
         if seen.0 == UNPOLLED
             && !panicked
-            && self.0.compare_exchange(UNPOLLED, handed_over, AcqRel, Relaxed).is_ok()
+            && self
+                .0
+                .compare_exchange(UNPOLLED, handed_over, AcqRel, Relaxed)
+                .is_ok()
         {
             Published::HandedOver
         } else if seen.is_sole() {
