@@ -13,14 +13,18 @@
 //! ```
 
 #![deny(unsafe_code)]
+#![allow(dead_code)]
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
+mod driver;
 mod executor;
 pub mod pool;
+mod reactor;
 mod runq;
 mod sync;
 pub mod tag;
 pub mod task;
+pub mod time;
 mod unwind;
 
 pub use executor::{

@@ -16,6 +16,10 @@ mod primitives {
     pub(crate) use std::sync::{Mutex, MutexGuard};
     pub(crate) use std::thread;
 
+    pub(crate) fn park(timeout: Option<std::time::Duration>) {
+        timeout.map_or_else(thread::park, thread::park_timeout);
+    }
+
     /// Declares a thread-local with no destructor, which therefore works inside other destructors.
     macro_rules! per_thread {
         (static $name:ident: $type:ty = $init:expr;) => {
@@ -52,6 +56,10 @@ mod primitives {
     pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32};
     pub(crate) use loom::sync::{Mutex, MutexGuard};
     pub(crate) use loom::thread;
+
+    pub(crate) fn park(timeout: Option<std::time::Duration>) {
+        timeout.map_or_else(thread::park, |_| thread::yield_now());
+    }
 
     macro_rules! per_thread {
         (static $name:ident: $type:ty = $init:expr;) => {

@@ -56,6 +56,7 @@ impl ExecutorBuilder {
             root.set_host(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
+                driver: Rc::default(),
                 idle: Idle::default(),
                 remote: OnceCell::new(),
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::rc::Rc;
 
 use super::{Core, Executor};
+use crate::driver;
 use crate::runq::{self, QueueId};
 use crate::sync::per_thread;
 
@@ -31,6 +32,10 @@ per_thread! {
 }
 
 impl Context {
+    fn current(&self) -> Option<Rc<Core>> {
+        self.with_entered(Rc::clone).or_else(|| self.running.borrow().clone())
+    }
+
     #[inline]
     fn with_entered<T>(&self, look: impl FnOnce(&Rc<Core>) -> T) -> Option<T> {
         let entered = self.entered.borrow();
@@ -40,11 +45,12 @@ impl Context {
 }
 
 pub(super) fn current() -> Option<Rc<Core>> {
-    CONTEXT.with(|context| {
-        context
-            .with_entered(Rc::clone)
-            .or_else(|| context.running.borrow().clone())
-    })
+    CONTEXT.with(|context| context.current())
+}
+
+/// Tells the layers below which executor is now current.
+fn publish_current() {
+    driver::set_current(current().map(|core| core.driver.clone()));
 }
 
 /// The queue that `spawn` adds to.
@@ -100,6 +106,7 @@ impl Running {
             context.first_live_ticket.set(context.next_ticket.get());
         });
         runq::set_serving(Some(&core.root));
+        driver::set_current(Some(core.driver.clone()));
         Self {
             _exclusion: exclusion,
         }
@@ -113,6 +120,7 @@ impl Drop for Running {
             context.first_live_ticket.set(0);
             context.running.take()
         });
+        publish_current();
     }
 }
 
@@ -128,6 +136,7 @@ impl EnterGuard<'_> {
         CONTEXT.with(|context| {
             let ticket = context.next_ticket.replace(context.next_ticket.get() + 1);
             context.entered.borrow_mut().push((ticket, core.clone()));
+            driver::set_current(Some(core.driver.clone()));
             Self {
                 ticket,
                 executor: PhantomData,
@@ -150,6 +159,7 @@ impl Drop for EnterGuard<'_> {
             }
             entry
         });
+        publish_current();
     }
 }
 

@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
+use crate::driver::Driver;
 use crate::runq;
+use crate::sync::park;
 use crate::sync::thread::{self, Thread};
 
 #[derive(Default)]
@@ -21,17 +23,25 @@ impl Wake for Unpark {
 }
 
 impl Idle {
-    /// Sleeps until another thread posts to this one. It may return sooner.
+    /// Sleeps until the next deadline, I/O event or post from another thread. It may return sooner.
     ///
     /// `has_work` is asked once a post is sure to end the sleep, so nothing can slip in between.
     /// No user code runs from then on either, so none can take the thread's unpark token.
-    pub(super) fn sleep_unless(&self, has_work: impl FnOnce() -> bool) {
+    pub(super) fn sleep_unless(&self, driver: &Driver, has_work: impl FnOnce() -> bool) {
+        if let Some(reactor) = driver.reactor.get() {
+            runq::inbox().sleep_unless_mail(reactor.rouser(), || {
+                if !has_work() {
+                    reactor.wait(driver.timers.max_sleep());
+                }
+            });
+            return reactor.dispatch();
+        }
         let unpark = self
             .unpark
             .get_or_init(|| Arc::new(Unpark(thread::current())).into());
         runq::inbox().sleep_unless_mail(unpark, || {
             if !has_work() {
-                thread::park();
+                park(driver.timers.max_sleep());
             }
         });
     }

@@ -20,8 +20,10 @@ pub use handle::Handle;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
 
+use crate::driver::Driver;
 use crate::runq::{MainSlot, Runq};
 use crate::task::JoinHandle;
+use crate::unwind::{catch, discard};
 use handle::Remote;
 use idle::Idle;
 
@@ -53,6 +55,7 @@ pub struct Executor {
 /// The part of an executor that the thread's context shares while it is running or entered.
 pub(crate) struct Core {
     root: Runq,
+    driver: Rc<Driver>,
     idle: Idle,
     /// Made with the first `Handle`.
     remote: OnceCell<Arc<Remote>>,
@@ -165,6 +168,9 @@ impl Drop for Executor {
         let unadopted = self.core.remote.get().map(|remote| remote.close());
         self.core.root.close();
         drop(unadopted);
+        // These wake tasks of other executors, whose wakers may panic.
+        discard(catch(|| self.core.driver.timers.close()));
+        discard(catch(|| self.core.driver.reactor.close()));
     }
 }
 

@@ -1,6 +1,7 @@
 //! A running executor: bursts from the root queue, with looks at the outside world in between.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::Core;
 use super::context::{EnterGuard, Running};
@@ -99,13 +100,21 @@ impl<'a> Run<'a> {
     /// With nothing ready, waits until something may be.
     pub(crate) fn sleep(&self) {
         let core = self.core;
-        core.idle
-            .sleep_unless(|| core.root.has_work() || core.has_remote_work());
-        self.look();
+        core.idle.sleep_unless(&core.driver, || core.root.has_work() || core.has_remote_work());
+        self.look_past_io();
     }
 
     fn look(&self) {
+        if let Some(reactor) = self.core.driver.reactor.get() {
+            reactor.wait(Some(Duration::ZERO));
+            reactor.dispatch();
+        }
+        self.look_past_io();
+    }
+
+    fn look_past_io(&self) {
         self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
+        self.core.driver.timers.fire_due();
         self.collect_from_threads();
     }
 

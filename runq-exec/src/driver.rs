@@ -1,0 +1,30 @@
+//! What timers and sockets need of the executor that polls them.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use crate::reactor::LazyReactor;
+use crate::sync::per_thread;
+use crate::time::Timers;
+
+/// One executor's clock, timers and reactor.
+#[derive(Default)]
+pub(crate) struct Driver {
+    pub timers: Timers,
+    pub reactor: LazyReactor,
+}
+
+per_thread! {
+    static CURRENT: RefCell<Option<Rc<Driver>>> = RefCell::new(None);
+}
+
+/// Looks at the driver of the thread's current executor. `look` must not run a user's code.
+#[inline]
+pub(crate) fn with_current<T>(look: impl FnOnce(&Driver) -> T) -> Option<T> {
+    CURRENT.with(|current| current.borrow().as_deref().map(look))
+}
+
+/// The executor calls this whenever another becomes current.
+pub(crate) fn set_current(driver: Option<Rc<Driver>>) {
+    CURRENT.with(|current| current.replace(driver));
+}
