@@ -33,7 +33,8 @@ per_thread! {
 
 impl Context {
     fn current(&self) -> Option<Rc<Core>> {
-        self.with_entered(Rc::clone).or_else(|| self.running.borrow().clone())
+        self.with_entered(Rc::clone)
+            .or_else(|| self.running.borrow().clone())
     }
 
     #[inline]

@@ -100,7 +100,9 @@ impl<'a> Run<'a> {
     /// With nothing ready, waits until something may be.
     pub(crate) fn sleep(&self) {
         let core = self.core;
-        core.idle.sleep_unless(&core.driver, || core.root.has_work() || core.has_remote_work());
+        core.idle.sleep_unless(&core.driver, || {
+            core.root.has_work() || core.has_remote_work()
+        });
         self.look_past_io();
     }
 
