@@ -16,6 +16,7 @@
 #![allow(dead_code)]
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
+mod blocking;
 mod driver;
 mod executor;
 pub mod pool;
@@ -33,4 +34,4 @@ pub use executor::{
 pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};
 #[cfg(feature = "macros")]
 pub use runq_exec_macros::{main, test};
-pub use task::{JoinError, JoinHandle, yield_now};
+pub use task::{JoinError, JoinHandle, consume_budget, spawn_blocking, yield_now};

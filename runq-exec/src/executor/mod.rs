@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub use builder::{ExecutorBuilder, UnhandledPanic};
 pub use context::EnterGuard;
 pub(crate) use context::Exclusion;
+pub(crate) use context::{current_queue, no_executor};
 pub use handle::Handle;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};

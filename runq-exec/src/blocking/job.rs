@@ -1,0 +1,86 @@
+//! One blocking job, shared by the thread that runs it and the task that waits for it.
+
+use std::panic::resume_unwind;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::{io, thread};
+
+use super::threads::{self, Job};
+use crate::unwind;
+
+struct Shared<F, T>(Mutex<State<F, T>>);
+
+struct State<F, T> {
+    /// Whoever takes this decides: a thread runs it, and the waiter cancels it.
+    work: Option<F>,
+    result: Option<thread::Result<T>>,
+    waker: Option<Waker>,
+}
+
+impl<F, T> Shared<F, T> {
+    fn lock(&self) -> MutexGuard<'_, State<F, T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
+    fn run(&self) {
+        let Some(work) = self.lock().work.take() else {
+            return;
+        };
+        let result = unwind::catch(work);
+        let mut state = self.lock();
+        state.result = Some(result);
+        let waker = state.waker.take();
+        drop(state);
+        unwind::wake_all(waker);
+    }
+}
+
+/// Queues `work` at once. The future gives its output or resumes its panic.
+pub(super) fn submit<F, T>(work: F) -> Waiter<F, T>
+where
+    F: FnOnce() -> T + Send + 'static,
+    T: Send + 'static,
+{
+    let shared = Arc::new(Shared(Mutex::new(State {
+        work: Some(work),
+        result: None,
+        waker: None,
+    })));
+    let refusal = threads::submit(shared.clone()).err();
+    Waiter { shared, refusal }
+}
+
+/// Dropping it cancels a job that has not started.
+pub(super) struct Waiter<F, T> {
+    shared: Arc<Shared<F, T>>,
+    refusal: Option<io::Error>,
+}
+
+impl<F, T> Future for Waiter<F, T> {
+    type Output = T;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        if let Some(error) = &self.refusal {
+            panic!("`spawn_blocking` could not start a thread, so the job did not run: {error}");
+        }
+        let mut state = self.shared.lock();
+        let Some(result) = state.result.take() else {
+            state.waker = Some(cx.waker().clone());
+            return Poll::Pending;
+        };
+        drop(state);
+        Poll::Ready(result.unwrap_or_else(|payload| resume_unwind(payload)))
+    }
+}
+
+impl<F, T> Drop for Waiter<F, T> {
+    fn drop(&mut self) {
+        let mut state = self.shared.lock();
+        let _unwanted = (state.work.take(), state.result.take(), state.waker.take());
+        // Their destructors must not run under the lock.
+        drop(state);
+    }
+}

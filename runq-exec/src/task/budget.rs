@@ -1,0 +1,28 @@
+//! The cooperative budget, for loops that never have to wait.
+
+use std::future::poll_fn;
+
+use crate::runq::budget;
+
+/// Takes one unit of the task's budget, and gives way to other tasks if none is left.
+///
+/// Each poll of a task has 128 units, and a socket or timer that is ready takes one. A task that
+/// runs out goes to the back of its queue, even an exclusive one.
+///
+/// Other crates' channels and locks have no such bound here, `tokio::sync` included: a loop over
+/// one that is always ready keeps the thread, unless it calls this.
+///
+/// There is no budget under a waker that is not the task's own, as on another executor or inside
+/// `FuturesUnordered`. There this is always ready.
+///
+/// ```
+/// runq_exec::block_on(async {
+///     let neighbour = runq_exec::spawn(async {});
+///     while !neighbour.is_finished() {
+///         runq_exec::consume_budget().await;
+///     }
+/// });
+/// ```
+pub async fn consume_budget() {
+    poll_fn(|cx| budget::spend(cx)).await;
+}
