@@ -20,6 +20,7 @@ mod blocking;
 mod driver;
 mod executor;
 pub mod pool;
+#[cfg_attr(not(feature = "net"), path = "reactor/absent.rs")]
 mod reactor;
 mod runq;
 mod sync;

@@ -1,32 +1,165 @@
-//! The OS poller.
+//! The OS poller, which runs on its executor's thread, and the sources that wait on it.
+//!
+//! A [`Source`] tries its operation first, and binds to the current executor's reactor only when it
+//! has to wait. Events are edge-triggered, so a source remembers them in its `Readiness` until an
+//! operation would block.
+//!
+//! A source's lock is taken before a registry's. No waker is cloned, woken or dropped under either.
 
-use std::task::Waker;
+#[cfg_attr(target_os = "linux", path = "alarm/timerfd.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "alarm/coarse.rs")]
+mod alarm;
+mod binding;
+#[cfg_attr(unix, path = "descriptor/unix.rs")]
+#[cfg_attr(not(unix), path = "descriptor/unsupported.rs")]
+mod descriptor;
+#[cfg(unix)]
+mod embedding;
+mod readiness;
+mod registry;
+mod source;
+mod watch;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::io;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
 use std::time::Duration;
 
-#[derive(Default)]
-pub(crate) struct LazyReactor;
+use mio::{Events, Token};
 
-pub(crate) struct Reactor(Waker);
+use crate::unwind::wake_all;
+use alarm::Alarm;
+pub(crate) use readiness::Direction;
+use registry::Registry;
+pub(crate) use source::Source;
+
+// Every other token is a source's key in the registry.
+const ROUSER: Token = Token(usize::MAX - 1);
+const ALARM: Token = Token(usize::MAX - 2);
+
+const EVENTS_PER_WAIT: usize = 1024;
+
+/// An executor's reactor, which costs nothing until it is used.
+#[derive(Default)]
+pub(crate) struct LazyReactor {
+    reactor: OnceCell<Reactor>,
+    closed: Cell<bool>,
+}
 
 impl LazyReactor {
     /// The reactor, if anything has used it.
+    #[inline]
     pub(crate) fn get(&self) -> Option<&Reactor> {
-        None
+        self.reactor.get()
+    }
+
+    /// The reactor, made now if this is its first use.
+    #[inline]
+    pub(crate) fn get_or_create(&self) -> io::Result<&Reactor> {
+        match self.get() {
+            _ if self.closed.get() => Err(io::Error::other("the executor has shut down")),
+            Some(reactor) => Ok(reactor),
+            None => Reactor::new().map(|reactor| self.reactor.get_or_init(|| reactor)),
+        }
     }
 
     /// The executor is gone: wakes every source, so that it binds to another.
-    pub(crate) fn close(&self) {}
+    pub(crate) fn close(&self) {
+        self.closed.set(true);
+        let Some(reactor) = self.get() else { return };
+        for watch in reactor.registry.watches() {
+            watch.evict(&reactor.registry, &mut reactor.woken.borrow_mut());
+        }
+        reactor.dispatch();
+    }
+}
+
+pub(crate) struct Reactor {
+    poller: RefCell<(mio::Poll, Events)>,
+    registry: Arc<Registry>,
+    alarm: Alarm,
+    rouser: Waker,
+    /// Gathered by `wait` for `dispatch`.
+    woken: RefCell<Vec<Waker>>,
+    /// Whether another event loop watches the poller, which every `wait` must then drain.
+    embedded: Cell<bool>,
+}
+
+struct Rouser(mio::Waker);
+
+impl Wake for Rouser {
+    fn wake(self: Arc<Self>) {
+        self.0.wake().expect("cannot wake the OS poller");
+    }
 }
 
 impl Reactor {
-    /// Ends a `wait`, from any thread.
-    pub(crate) fn rouser(&self) -> &Waker {
-        &self.0
+    #[cold]
+    fn new() -> io::Result<Self> {
+        let poll = mio::Poll::new()?;
+        Ok(Self {
+            registry: Arc::new(Registry::new(poll.registry().try_clone()?)),
+            alarm: Alarm::new(poll.registry(), ALARM)?,
+            rouser: Arc::new(Rouser(mio::Waker::new(poll.registry(), ROUSER)?)).into(),
+            poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
+            woken: RefCell::default(),
+            embedded: Cell::new(false),
+        })
     }
 
-    /// Gathers events, sleeping for at most `timeout`. Runs no user code.
-    pub(crate) fn wait(&self, _timeout: Option<Duration>) {}
+    /// Ends a `wait`, from any thread.
+    pub(crate) fn rouser(&self) -> &Waker {
+        &self.rouser
+    }
+
+    /// Gathers events, sleeping for at most `timeout`. It may return sooner, so the caller reads
+    /// the clock. Runs no user code.
+    #[inline]
+    pub(crate) fn wait(&self, timeout: Option<Duration>) {
+        match timeout {
+            None => self.gather(None),
+            Some(Duration::ZERO) if !self.registry.has_waiters() && !self.embedded.get() => {}
+            Some(Duration::ZERO) => self.gather(timeout),
+            Some(timeout) => self.gather(self.alarm.ring_within(timeout)),
+        }
+    }
+
+    fn gather(&self, timeout: Option<Duration>) {
+        let (poll, events) = &mut *self.poller.borrow_mut();
+        match poll.poll(events, timeout) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
+            Err(error) => panic!("the OS poller failed: {error}"),
+        }
+        // Only this thread gives out keys, so none of these has passed to another source.
+        let woken = &mut *self.woken.borrow_mut();
+        for event in &*events {
+            match event.token() {
+                ROUSER => {}
+                ALARM => self.alarm.note_rung(),
+                token => {
+                    if let Some(watch) = self.registry.find(token) {
+                        watch.deliver(event, &self.registry, woken);
+                    }
+                }
+            }
+        }
+    }
 
     /// Wakes whoever waits on the events that were gathered.
-    pub(crate) fn dispatch(&self) {}
+    #[inline]
+    pub(crate) fn dispatch(&self) {
+        if !self.woken.borrow().is_empty() {
+            self.wake_gathered();
+        }
+    }
+
+    fn wake_gathered(&self) {
+        let mut woken = self.woken.take();
+        wake_all(woken.drain(..));
+        // A waker may have re-entered, and gathered more.
+        woken.append(&mut self.woken.borrow_mut());
+        self.woken.replace(woken);
+    }
 }

@@ -11,6 +11,11 @@ pub(crate) enum WaitNote {
     /// A tag wait made at this place.
     Tag(&'static Location<'static>),
     Task(Id),
+    /// A descriptor becoming readable, or writable.
+    Io {
+        descriptor: i32,
+        writing: bool,
+    },
 }
 
 /// The first notes of a poll: enough for an operation and its timeout.

@@ -1,0 +1,32 @@
+//! Stands in for the reactor without the feature `net`, when there never is one.
+
+use std::task::Waker;
+use std::time::Duration;
+
+#[derive(Default)]
+pub(crate) struct LazyReactor {}
+
+pub(crate) enum Reactor {}
+
+impl LazyReactor {
+    #[inline]
+    pub(crate) fn get(&self) -> Option<&Reactor> {
+        None
+    }
+
+    pub(crate) fn close(&self) {}
+}
+
+impl Reactor {
+    pub(crate) fn rouser(&self) -> &Waker {
+        match *self {}
+    }
+
+    pub(crate) fn wait(&self, _timeout: Option<Duration>) {
+        match *self {}
+    }
+
+    pub(crate) fn dispatch(&self) {
+        match *self {}
+    }
+}

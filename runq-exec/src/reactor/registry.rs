@@ -1,0 +1,63 @@
+//! The part of a reactor that its sources reach, from any thread.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mio::Token;
+use slab::Slab;
+
+use super::watch::Watch;
+use crate::sync::{Mutex, lock};
+
+pub(super) struct Registry {
+    os: mio::Registry,
+    watches: Mutex<Slab<Arc<Watch>>>,
+    /// Directions of sources that have a waiter. Only the reactor's own thread adds to it.
+    awaited: AtomicUsize,
+}
+
+impl Registry {
+    pub(super) fn new(os: mio::Registry) -> Self {
+        Self {
+            os,
+            watches: Mutex::new(Slab::new()),
+            awaited: AtomicUsize::new(0),
+        }
+    }
+
+    pub(super) fn os(&self) -> &mio::Registry {
+        &self.os
+    }
+
+    pub(super) fn insert(&self, watch: Arc<Watch>) -> Token {
+        Token(lock(&self.watches).insert(watch))
+    }
+
+    pub(super) fn remove(&self, token: Token) {
+        lock(&self.watches).remove(token.0);
+    }
+
+    pub(super) fn find(&self, token: Token) -> Option<Arc<Watch>> {
+        lock(&self.watches).get(token.0).cloned()
+    }
+
+    pub(super) fn watches(&self) -> Vec<Arc<Watch>> {
+        let watches = lock(&self.watches);
+        watches.iter().map(|(_, watch)| watch.clone()).collect()
+    }
+
+    #[inline]
+    pub(super) fn has_waiters(&self) -> bool {
+        self.awaited.load(Relaxed) != 0
+    }
+
+    /// Counts a direction that has gained its first waiter or lost its last.
+    #[inline]
+    pub(super) fn count_awaited(&self, before: bool, after: bool) {
+        match (before, after) {
+            (false, true) => self.awaited.fetch_add(1, Relaxed),
+            (true, false) => self.awaited.fetch_sub(1, Relaxed),
+            _ => return,
+        };
+    }
+}

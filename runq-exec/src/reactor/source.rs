@@ -1,0 +1,218 @@
+//! A nonblocking I/O object whose operations wait on the reactor.
+
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use super::Direction;
+use super::binding::Seat;
+use super::descriptor::{Descriptor, Pollable, SHORT_TRANSFER_DRAINS};
+use super::readiness::Snapshot;
+use super::watch::{Watch, no_executor};
+use crate::driver;
+use crate::runq::{WaitNote, budget, note_wait};
+
+/// Linux cuts a transfer short near 2 GiB however ready the socket is, so one this long proves nothing.
+const HUGE_TRANSFER: usize = 1 << 30;
+
+pub(crate) struct Source<T> {
+    /// Declared first, so that it leaves the pollers before `io` closes.
+    registration: Registration,
+    io: T,
+}
+
+struct Registration(Arc<Watch>);
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.0.unbind();
+    }
+}
+
+/// A future's own seat, taken when it first has to wait.
+struct Reservation<'a> {
+    watch: &'a Watch,
+    direction: Direction,
+    seat: Option<Seat>,
+}
+
+impl Reservation<'_> {
+    fn seat(&mut self) -> Seat {
+        *self.seat.get_or_insert_with(|| self.watch.new_seat())
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        if let Some(seat) = self.seat {
+            self.watch.stop_waiting(self.direction, seat);
+        }
+    }
+}
+
+impl<T> Source<T> {
+    /// `io` must be nonblocking. This makes no system call, and needs no executor.
+    pub(crate) fn new(io: T) -> Self {
+        Self {
+            registration: Registration(Arc::new(Watch::new())),
+            io,
+        }
+    }
+
+    pub(crate) fn get_ref(&self) -> &T {
+        &self.io
+    }
+
+    pub(crate) fn into_inner(self) -> T {
+        self.io
+    }
+}
+
+impl<T: Pollable> Source<T> {
+    /// Runs `op` until it gives something other than `WouldBlock` or `Interrupted`, waiting for
+    /// events in between. Each direction keeps only the latest waker.
+    #[inline]
+    pub(crate) fn poll_io<R>(
+        &self,
+        direction: Direction,
+        cx: &mut Context<'_>,
+        op: impl FnMut(&T) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        self.poll_op(direction, cx, || Seat::Sole, op)
+            .map_ok(|(output, _)| output)
+    }
+
+    /// `poll_io` for a stream socket, which takes a short transfer to mean that the next would
+    /// block. So `wanted` must be no more than `op` really asks of the OS: std passes on only the
+    /// first 1,024 buffers of a vectored call.
+    #[inline]
+    pub(crate) fn poll_transfer(
+        &self,
+        direction: Direction,
+        cx: &mut Context<'_>,
+        wanted: usize,
+        op: impl FnMut(&T) -> io::Result<usize>,
+    ) -> Poll<io::Result<usize>> {
+        let (moved, seen) = ready!(self.poll_op(direction, cx, || Seat::Sole, op))?;
+        let short = (1..wanted.min(HUGE_TRANSFER)).contains(&moved);
+        // An end that was reported along with the last bytes brings no event of its own.
+        if SHORT_TRANSFER_DRAINS && short && !seen.has_ended() {
+            self.watch().readiness(direction).clear(seen);
+        }
+        Poll::Ready(Ok(moved))
+    }
+
+    /// Like `poll_io`, for any number of waiters at once.
+    pub(crate) async fn io<R>(
+        &self,
+        direction: Direction,
+        mut op: impl FnMut(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        let mut reservation = self.reserve(direction);
+        poll_fn(|cx| self.poll_op(direction, cx, || reservation.seat(), &mut op))
+            .await
+            .map(|(output, _)| output)
+    }
+
+    /// Waits until the poller has reported `direction` since an operation last would have blocked.
+    pub(crate) async fn ready(&self, direction: Direction) -> io::Result<()> {
+        let mut reservation = self.reserve(direction);
+        poll_fn(|cx| {
+            self.poll_until(direction, cx, || reservation.seat(), Snapshot::was_reported)
+                .map_ok(drop)
+        })
+        .await
+    }
+
+    /// Runs `op` now, whatever the poller has reported. After `WouldBlock`, `ready` waits again.
+    pub(crate) fn try_io<R>(
+        &self,
+        direction: Direction,
+        mut op: impl FnMut(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        let seen = self.watch().readiness(direction).get();
+        self.attempt(direction, seen, &mut op)
+    }
+
+    #[inline]
+    fn attempt<R>(
+        &self,
+        direction: Direction,
+        seen: Snapshot,
+        op: &mut impl FnMut(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        loop {
+            match op(&self.io) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    self.watch().readiness(direction).clear(seen);
+                    return Err(error);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// Gives what `op` gave, and the readiness just before it ran.
+    #[inline]
+    fn poll_op<R>(
+        &self,
+        direction: Direction,
+        cx: &Context<'_>,
+        mut seat: impl FnMut() -> Seat,
+        mut op: impl FnMut(&T) -> io::Result<R>,
+    ) -> Poll<io::Result<(R, Snapshot)>> {
+        loop {
+            let seen = ready!(self.poll_until(direction, cx, &mut seat, Snapshot::may_be_ready))?;
+            match self.attempt(direction, seen, &mut op) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                result => return Poll::Ready(result.map(|output| (output, seen))),
+            }
+        }
+    }
+
+    /// Waits until the readiness is `enough`, then spends from the task's budget.
+    #[inline]
+    fn poll_until(
+        &self,
+        direction: Direction,
+        cx: &Context<'_>,
+        mut seat: impl FnMut() -> Seat,
+        enough: impl Fn(Snapshot) -> bool,
+    ) -> Poll<io::Result<Snapshot>> {
+        loop {
+            let seen = self.watch().readiness(direction).get();
+            if enough(seen) {
+                // Checked even now, so that the mistake shows whatever the peer's timing.
+                driver::with_current(|_| ()).ok_or_else(no_executor)?;
+                return budget::spend(cx).map(|()| Ok(seen));
+            }
+            let descriptor = Descriptor::of(&self.io);
+            let watch = self.watch();
+            if watch
+                .wait(descriptor, direction, seen, seat(), cx.waker())?
+                .is_pending()
+            {
+                note_wait(WaitNote::Io {
+                    descriptor: descriptor.number(),
+                    writing: direction == Direction::Write,
+                });
+                return Poll::Pending;
+            }
+        }
+    }
+
+    fn reserve(&self, direction: Direction) -> Reservation<'_> {
+        Reservation {
+            watch: self.watch(),
+            direction,
+            seat: None,
+        }
+    }
+
+    #[inline]
+    fn watch(&self) -> &Arc<Watch> {
+        &self.registration.0
+    }
+}

@@ -1,0 +1,155 @@
+//! The state that a source shares with the reactors that watch it.
+//!
+//! A waiter is always bound to its own executor's reactor, so it never depends on another executor
+//! being run. A direction leaves a reactor once it is awaited elsewhere and no longer there.
+
+use std::io;
+use std::num::NonZeroU64;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::{Poll, Waker};
+
+use mio::event::Event;
+
+use super::Direction;
+use super::binding::{Binding, Seat};
+use super::descriptor::Descriptor;
+use super::readiness::{Readiness, Snapshot};
+use super::registry::Registry;
+use crate::driver;
+use crate::sync::{Mutex, lock};
+
+pub(super) struct Watch {
+    readiness: [Readiness; 2],
+    /// Seldom more than one. A seat is filled in one of them at most.
+    bindings: Mutex<Vec<Binding>>,
+    tickets: AtomicU64,
+}
+
+impl Watch {
+    pub(super) fn new() -> Self {
+        Self {
+            readiness: [Readiness::new(), Readiness::new()],
+            bindings: Mutex::new(Vec::new()),
+            tickets: AtomicU64::new(0),
+        }
+    }
+
+    #[inline]
+    pub(super) fn readiness(&self, direction: Direction) -> &Readiness {
+        &self.readiness[direction as usize]
+    }
+
+    pub(super) fn new_seat(&self) -> Seat {
+        Seat::Ticket(NonZeroU64::MIN.saturating_add(self.tickets.fetch_add(1, Relaxed)))
+    }
+
+    /// Has the current executor wake `waker` at the next event. Ready if the readiness has changed
+    /// since `seen`.
+    pub(super) fn wait(
+        self: &Arc<Self>,
+        descriptor: Descriptor,
+        direction: Direction,
+        seen: Snapshot,
+        seat: Seat,
+        waker: &Waker,
+    ) -> Poll<io::Result<()>> {
+        // Both outlive the lock.
+        let mut waker = Some(waker.clone());
+        let mut displaced = None;
+        let waiting = driver::with_current(|driver| {
+            let registry = &driver.reactor.get_or_create()?.registry;
+            let bindings = &mut *lock(&self.bindings);
+            // Events are recorded under this lock, so none can slip in after the check.
+            if self.readiness(direction).get() != seen {
+                return Poll::Ready(Ok(()));
+            }
+            let here = match &mut bindings[..] {
+                [only] if only.is_in(registry) => only,
+                _ => {
+                    displaced = vacate(bindings, direction, seat);
+                    self.bind(bindings, registry, descriptor, direction)
+                }
+            };
+            here.listen(direction)?;
+            if let Some(old) = here.replace(direction, seat, waker.take()) {
+                displaced = Some(old);
+            }
+            Poll::Pending
+        });
+        waiting.unwrap_or_else(|| Poll::Ready(Err(no_executor())))
+    }
+
+    /// Finds or makes the binding to `registry`, and takes `direction` from those that can spare it.
+    #[cold]
+    fn bind<'a>(
+        self: &Arc<Self>,
+        bindings: &'a mut Vec<Binding>,
+        registry: &Arc<Registry>,
+        descriptor: Descriptor,
+        direction: Direction,
+    ) -> &'a mut Binding {
+        bindings.retain_mut(|binding| {
+            binding.is_in(registry) || {
+                binding.stop_listening_unless_awaited(direction);
+                binding.is_listening()
+            }
+        });
+        let found = bindings.iter().position(|binding| binding.is_in(registry));
+        let index = found.unwrap_or_else(|| {
+            let token = registry.insert(self.clone());
+            bindings.reserve_exact(1);
+            bindings.push(Binding::new(registry.clone(), token, descriptor));
+            bindings.len() - 1
+        });
+        &mut bindings[index]
+    }
+
+    pub(super) fn stop_waiting(&self, direction: Direction, seat: Seat) {
+        let waker = vacate(&mut lock(&self.bindings), direction, seat);
+        drop(waker);
+    }
+
+    /// Records an event from `registry`, and moves the wakers that waited for it there to `woken`.
+    pub(super) fn deliver(&self, event: &Event, registry: &Arc<Registry>, woken: &mut Vec<Waker>) {
+        let mut bindings = lock(&self.bindings);
+        let Some(here) = bindings.iter_mut().find(|binding| binding.is_in(registry)) else {
+            return;
+        };
+        for direction in Direction::BOTH {
+            if self.readiness(direction).record(direction, event) {
+                here.take_waiters(direction, woken);
+            }
+        }
+    }
+
+    /// Leaves `registry`, and moves the wakers that waited there to `woken`.
+    pub(super) fn evict(&self, registry: &Arc<Registry>, woken: &mut Vec<Waker>) {
+        let mut bindings = lock(&self.bindings);
+        for mut binding in bindings.extract_if(.., |binding| binding.is_in(registry)) {
+            for direction in Direction::BOTH {
+                binding.take_waiters(direction, woken);
+            }
+        }
+    }
+
+    /// Leaves every reactor.
+    pub(super) fn unbind(&self) {
+        let bindings = std::mem::take(&mut *lock(&self.bindings));
+        drop(bindings);
+    }
+}
+
+fn vacate(bindings: &mut [Binding], direction: Direction, seat: Seat) -> Option<Waker> {
+    bindings
+        .iter_mut()
+        .find_map(|binding| binding.replace(direction, seat, None))
+}
+
+#[cold]
+pub(super) fn no_executor() -> io::Error {
+    io::Error::other(
+        "runq-exec I/O was polled outside an executor: none is running or entered on this thread; \
+         await it inside `runq_exec::block_on` or `#[runq_exec::main]`",
+    )
+}
