@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use crate::choice::Dice;
 use crate::reactor::LazyReactor;
 use crate::sync::per_thread;
 use crate::time::Timers;
@@ -10,6 +11,8 @@ use crate::time::Timers;
 /// One executor's clock, timers and reactor.
 #[derive(Default)]
 pub(crate) struct Driver {
+    /// Where each `select!` starts.
+    pub dice: Dice,
     pub timers: Timers,
     pub reactor: LazyReactor,
 }

@@ -16,7 +16,12 @@
 #![allow(dead_code)]
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
+#[cfg(feature = "macros")]
+#[doc(hidden)]
+#[path = "macros/mod.rs"]
+pub mod __macros;
 mod blocking;
+mod choice;
 mod driver;
 mod executor;
 pub mod pool;

@@ -29,6 +29,17 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     })
 }
 
+/// Like [`spend`], but takes nothing.
+#[cfg(feature = "macros")]
+#[inline]
+pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
+    if local::with(|local| local.spent.get() >= BUDGET && local.is_polling_with(cx)) {
+        yield_to_back(cx);
+        return Poll::Pending;
+    }
+    Poll::Ready(())
+}
+
 /// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
 #[cold]
 pub(super) fn yield_to_back(cx: &Context<'_>) {

@@ -55,6 +55,8 @@ async fn main() {}
 #[NAME::test(OPTIONS)]
 async fn spawns() {
     assert_eq!(NAME::spawn(async { 7 }).await.unwrap(), 7);
+    let seven = NAME::select! { (n,) = async { NAME::join!(async { 7 }) } => n };
+    assert_eq!(NAME::try_join!(async { Ok::<_, ()>(seven) }), Ok((7,)));
 }
 ";
 
