@@ -24,6 +24,8 @@ mod blocking;
 mod choice;
 mod driver;
 mod executor;
+#[cfg(all(feature = "net", unix))]
+pub mod net;
 pub mod pool;
 #[cfg_attr(not(feature = "net"), path = "reactor/absent.rs")]
 mod reactor;

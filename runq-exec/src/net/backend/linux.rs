@@ -1,0 +1,25 @@
+//! Linux makes a socket nonblocking in the call that creates it.
+
+use std::ffi::c_int;
+use std::io;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::SocketAddr;
+
+use rustix::net::{SendFlags, SocketFlags};
+use socket2::{Domain, SockAddr, Socket, Type};
+
+/// Makes a write to a closed peer an error, not a signal.
+pub(in crate::net) const SEND_FLAGS: c_int = SendFlags::NOSIGNAL.bits() as c_int;
+
+pub(in crate::net) fn open(domain: Domain, kind: Type) -> io::Result<Socket> {
+    Socket::new(domain, kind.nonblocking(), None)
+}
+
+pub(super) fn accept(listener: &Socket) -> io::Result<(Socket, SockAddr)> {
+    listener.accept4((SocketFlags::NONBLOCK | SocketFlags::CLOEXEC).bits() as c_int)
+}
+
+pub(in crate::net) fn abstract_addr(addr: &SockAddr) -> Option<io::Result<SocketAddr>> {
+    addr.as_abstract_namespace()
+        .map(SocketAddr::from_abstract_name)
+}

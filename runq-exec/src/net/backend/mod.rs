@@ -1,0 +1,40 @@
+//! Every call that TCP, UDP and Unix streams make to the OS. The public types only forward here.
+
+mod datagram;
+mod listener;
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "posix.rs")]
+mod platform;
+#[cfg(feature = "tokio-io")]
+mod read_buf;
+mod stream;
+mod unconnected;
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use socket2::SockAddr;
+
+pub(super) use datagram::Datagram;
+pub(super) use listener::Listener;
+pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
+pub(super) use stream::Stream;
+pub(super) use unconnected::Unconnected;
+
+/// Asks the system's resolver, which blocks, on another thread.
+pub(super) async fn resolve(name: String, port: u16) -> io::Result<Vec<SocketAddr>> {
+    let lookup = crate::spawn_blocking(move || match (name.as_str(), port).to_socket_addrs() {
+        Ok(addrs) => Ok(addrs.collect()),
+        Err(error) => Err(io::Error::new(
+            error.kind(),
+            format!("cannot resolve {name:?}: {error}"),
+        )),
+    });
+    lookup.await.map_err(io::Error::other)?
+}
+
+/// Fails only for a socket of another family that was passed off as TCP.
+pub(super) fn ip_addr(addr: SockAddr) -> io::Result<SocketAddr> {
+    addr.as_socket()
+        .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidInput, "not an IP socket"))
+}

@@ -1,0 +1,34 @@
+//! Reads into tokio's `ReadBuf` without clearing it first.
+//!
+//! Codecs offer all their spare capacity to every read. Clearing it each time would make a large
+//! frame that arrives in small pieces cost quadratic time.
+
+#![allow(unsafe_code)]
+
+use std::io;
+use std::task::{Context, Poll, ready};
+
+use tokio::io::ReadBuf;
+
+use super::Stream;
+use crate::reactor::Direction::Read;
+
+impl Stream {
+    pub fn poll_read_buf(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        // SAFETY: the slice goes only to `recv`, which never writes uninitialised bytes.
+        let unfilled = unsafe { buf.unfilled_mut() };
+        let wanted = unfilled.len();
+        let count = ready!(
+            self.0
+                .poll_transfer(Read, cx, wanted, |socket| socket.recv(unfilled))
+        )?;
+        // SAFETY: `recv` without flags has written the first `count` bytes of the unfilled part.
+        unsafe { buf.assume_init(count) };
+        buf.advance(count);
+        Poll::Ready(Ok(()))
+    }
+}

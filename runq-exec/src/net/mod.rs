@@ -1,0 +1,38 @@
+//! TCP, UDP and Unix sockets, in tokio's shapes.
+//!
+//! Streams implement the traits of `futures-io`, and tokio's too under the feature `tokio-io`.
+//! Every type is `Send + Sync`. A socket can be made outside an executor and dropped anywhere: each
+//! of its directions binds to the executor that polls it. No write raises `SIGPIPE`.
+//!
+//! ```
+//! use futures::{AsyncReadExt, AsyncWriteExt};
+//! use runq_exec::net::{TcpListener, TcpStream};
+//!
+//! runq_exec::block_on(async {
+//!     let listener = TcpListener::bind("127.0.0.1:0").await?;
+//!     let mut client = TcpStream::connect(listener.local_addr()?).await?;
+//!     let (mut server, _) = listener.accept().await?;
+//!
+//!     client.write_all(b"hello").await?;
+//!     client.close().await?;
+//!     let mut greeting = String::new();
+//!     server.read_to_string(&mut greeting).await?;
+//!     assert_eq!(greeting, "hello");
+//!     Ok(())
+//! })?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod addr;
+mod backend;
+mod descriptor;
+mod halves;
+mod stream;
+pub mod tcp;
+mod udp;
+pub mod unix;
+
+pub use addr::{ToSocketAddrs, lookup_host};
+pub use tcp::{listener::TcpListener, socket::TcpSocket, stream::TcpStream};
+pub use udp::UdpSocket;
+pub use unix::{datagram::UnixDatagram, listener::UnixListener, stream::UnixStream};

@@ -1,0 +1,67 @@
+//! A TCP socket that accepts connections.
+
+use std::io;
+use std::net::SocketAddr;
+use std::task::{Context, Poll, ready};
+
+use socket2::Socket;
+
+use super::TcpStream;
+use crate::net::addr::try_each;
+use crate::net::backend::{Listener, ip_addr};
+use crate::net::descriptor::{socket_traits, std_conversions};
+use crate::net::{TcpSocket, ToSocketAddrs};
+
+/// A TCP socket that accepts connections.
+pub struct TcpListener(pub(super) Listener);
+
+impl TcpListener {
+    /// Listens on the first of the addresses that can be bound, or gives the last one's error.
+    /// Port 0 asks for a free port.
+    ///
+    /// It sets `SO_REUSEADDR` and takes the longest backlog that the OS allows. [`TcpSocket`]
+    /// offers other choices.
+    pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
+        try_each(addr, |addr| async move {
+            let socket = TcpSocket::for_addr(addr)?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(addr)?;
+            socket.listen(u32::MAX)
+        })
+        .await
+    }
+
+    /// Waits for a connection, and gives it with the peer's address. Any number of tasks may wait
+    /// at once, and dropping the future loses no connection.
+    ///
+    /// The listener stays usable after an error. One that comes of having no descriptor to spare
+    /// repeats until one is closed, so sleep before trying again.
+    pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
+        let (stream, peer) = self.0.accept().await?;
+        Ok((TcpStream(stream), ip_addr(peer)?))
+    }
+
+    /// Polls for [`accept`](Self::accept). Only the latest waker is kept.
+    pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(TcpStream, SocketAddr)>> {
+        let (stream, peer) = ready!(self.0.poll_accept(cx))?;
+        Poll::Ready(Ok((TcpStream(stream), ip_addr(peer)?)))
+    }
+
+    /// The address that it listens on.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        ip_addr(self.0.local_addr()?)
+    }
+
+    /// The time to live of outgoing packets (`IP_TTL`).
+    pub fn ttl(&self) -> io::Result<u32> {
+        self.0.option(Socket::ttl_v4)
+    }
+
+    /// Sets the time to live of outgoing packets (`IP_TTL`).
+    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
+        self.0.option(|socket| socket.set_ttl_v4(ttl))
+    }
+}
+
+std_conversions!(TcpListener(Listener), std::net::TcpListener);
+socket_traits!(TcpListener: local_addr);

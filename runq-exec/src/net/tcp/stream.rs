@@ -1,0 +1,88 @@
+//! A TCP connection.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use socket2::Socket;
+
+use crate::net::addr::try_each;
+use crate::net::backend::{Stream, ip_addr};
+use crate::net::descriptor::{socket_traits, std_conversions};
+use crate::net::stream::{reader, writer};
+use crate::net::{TcpSocket, ToSocketAddrs};
+
+/// A TCP connection. Dropping it closes it.
+///
+/// Dropping a pending read, write, `peek`, `readable` or `writable` loses no bytes.
+pub struct TcpStream(pub(super) Stream);
+
+impl TcpStream {
+    /// Connects to the first of the addresses that accepts, or gives the last one's error.
+    /// Dropping the future abandons the attempt.
+    pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
+        try_each(addr, |addr| async move {
+            TcpSocket::for_addr(addr)?.connect(addr).await
+        })
+        .await
+    }
+
+    /// The address of this end.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        ip_addr(self.0.local_addr()?)
+    }
+
+    /// The address of the other end.
+    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
+        ip_addr(self.0.peer_addr()?)
+    }
+
+    /// Takes the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.option(Socket::take_error)
+    }
+
+    /// Whether small writes are sent at once (`TCP_NODELAY`).
+    pub fn nodelay(&self) -> io::Result<bool> {
+        self.0.nodelay()
+    }
+
+    /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
+    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
+        self.0.set_nodelay(nodelay)
+    }
+
+    /// How long closing waits for unsent bytes (`SO_LINGER`).
+    pub fn linger(&self) -> io::Result<Option<Duration>> {
+        self.0.option(Socket::linger)
+    }
+
+    /// Sets `SO_LINGER`. With more than zero, dropping the stream can block the whole executor.
+    pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
+        self.0.set_linger(linger)
+    }
+
+    /// Makes dropping the stream discard unsent bytes and reset the connection.
+    pub fn set_zero_linger(&self) -> io::Result<()> {
+        self.set_linger(Some(Duration::ZERO))
+    }
+
+    /// The time to live of outgoing packets (`IP_TTL`).
+    pub fn ttl(&self) -> io::Result<u32> {
+        self.0.option(Socket::ttl_v4)
+    }
+
+    /// Sets the time to live of outgoing packets (`IP_TTL`).
+    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
+        self.0.option(|socket| socket.set_ttl_v4(ttl))
+    }
+
+    pub(super) fn backend(&self) -> &Stream {
+        &self.0
+    }
+}
+
+reader!(TcpStream);
+writer!(TcpStream);
+std_conversions!(TcpStream(Stream), std::net::TcpStream);
+socket_traits!(TcpStream: local_addr, peer_addr);

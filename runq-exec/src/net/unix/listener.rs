@@ -1,0 +1,49 @@
+//! A Unix socket that accepts connections.
+
+use std::io;
+use std::path::Path;
+use std::task::{Context, Poll, ready};
+
+use socket2::{Domain, SockAddr, Socket};
+
+use super::{SocketAddr, UnixStream, unix_addr};
+use crate::net::backend::{Listener, Unconnected};
+use crate::net::descriptor::{socket_traits, std_conversions};
+
+/// A Unix socket that accepts connections. Dropping it leaves its file in place.
+pub struct UnixListener(Listener);
+
+impl UnixListener {
+    /// Listens at `path`, which must not exist yet.
+    pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        let socket = Unconnected::new(Domain::UNIX)?;
+        socket.bind(&SockAddr::unix(path)?)?;
+        socket.listen(u32::MAX).map(Self)
+    }
+
+    /// Waits for a connection, and gives it with the peer's address. Any number of tasks may wait
+    /// at once, and dropping the future loses no connection.
+    pub async fn accept(&self) -> io::Result<(UnixStream, SocketAddr)> {
+        let (stream, peer) = self.0.accept().await?;
+        Ok((UnixStream(stream), unix_addr(peer)?))
+    }
+
+    /// Polls for [`accept`](Self::accept). Only the latest waker is kept.
+    pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(UnixStream, SocketAddr)>> {
+        let (stream, peer) = ready!(self.0.poll_accept(cx))?;
+        Poll::Ready(Ok((UnixStream(stream), unix_addr(peer)?)))
+    }
+
+    /// The address that it listens on.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        unix_addr(self.0.local_addr()?)
+    }
+
+    /// Takes the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.option(Socket::take_error)
+    }
+}
+
+std_conversions!(UnixListener(Listener), std::os::unix::net::UnixListener);
+socket_traits!(UnixListener: local_addr);

@@ -1,0 +1,59 @@
+//! A connection between Unix sockets.
+
+use std::io;
+use std::os::unix::net;
+use std::path::Path;
+
+use socket2::{Domain, SockAddr, Socket};
+
+use super::{SocketAddr, unix_addr};
+use crate::net::backend::{Stream, Unconnected};
+use crate::net::descriptor::{socket_traits, std_conversions};
+use crate::net::stream::{reader, writer};
+
+/// A connection between Unix sockets. Dropping it closes it.
+///
+/// Dropping a pending read, write, `peek`, `readable` or `writable` loses no bytes.
+pub struct UnixStream(pub(super) Stream);
+
+impl UnixStream {
+    /// Connects to the listener at `path`. On Linux it gives `WouldBlock` if that listener's
+    /// backlog is full, since the OS has no event for room in it.
+    pub async fn connect<P: AsRef<Path>>(path: P) -> io::Result<Self> {
+        let addr = SockAddr::unix(path)?;
+        Unconnected::new(Domain::UNIX)?
+            .connect(&addr)
+            .await
+            .map(Self)
+    }
+
+    /// Makes both ends of an unnamed connection.
+    pub fn pair() -> io::Result<(Self, Self)> {
+        let (one, other) = net::UnixStream::pair()?;
+        Ok((Self::from_std(one)?, Self::from_std(other)?))
+    }
+
+    /// The address of this end.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        unix_addr(self.0.local_addr()?)
+    }
+
+    /// The address of the other end.
+    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
+        unix_addr(self.0.peer_addr()?)
+    }
+
+    /// Takes the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.option(Socket::take_error)
+    }
+
+    pub(super) fn backend(&self) -> &Stream {
+        &self.0
+    }
+}
+
+reader!(UnixStream);
+writer!(UnixStream);
+std_conversions!(UnixStream(Stream), net::UnixStream);
+socket_traits!(UnixStream: local_addr, peer_addr);
