@@ -25,11 +25,15 @@ mod choice;
 mod driver;
 mod executor;
 #[cfg(all(feature = "net", unix))]
+pub mod io;
+#[cfg(all(feature = "net", unix))]
 pub mod net;
 pub mod pool;
 #[cfg_attr(not(feature = "net"), path = "reactor/absent.rs")]
 mod reactor;
 mod runq;
+#[cfg(all(feature = "net", unix))]
+pub mod signal;
 mod sync;
 pub mod tag;
 pub mod task;
