@@ -1,5 +1,5 @@
 use std::future::{pending, ready};
-use std::pin::pin;
+use std::pin::{Pin, pin};
 
 use runq_exec::{Executor, join, select, try_join};
 use runq_exec_tests::{DropCounter, Gate, HeapUse, Log, Panic, catch_panic, yield_times};
@@ -166,18 +166,16 @@ fn sixty_four_branches_can_each_win_or_be_joined() {
 
 #[test]
 fn the_macros_nest_are_send_and_allocate_nothing() {
-    fn nested() -> impl Future<Output = usize> + Send {
-        async {
-            select! {
-                never = pending::<std::convert::Infallible>() => match never {},
-                (a, ()) = async { join!(winner_of_three(), yield_times(2)) } => select! {
-                    Ok((b,)) = async { try_join!(ready(Ok::<_, ()>(10))) } => a + b,
-                },
-            }
+    async fn nested() -> usize {
+        select! {
+            never = pending::<std::convert::Infallible>() => match never {},
+            (a, ()) = async { join!(winner_of_three(), yield_times(2)) } => select! {
+                Ok((b,)) = async { try_join!(ready(Ok::<_, ()>(10))) } => a + b,
+            },
         }
     }
     let executor = Executor::fair();
-    executor.block_on(nested());
+    executor.block_on(Box::pin(nested()) as Pin<Box<dyn Future<Output = usize> + Send>>);
     let heap = HeapUse::of(|| assert!((10..13).contains(&executor.block_on(nested()))));
     assert_eq!(heap.allocations, 0);
 }
