@@ -1,9 +1,10 @@
 //! Runs the same futures on runq-exec and its peers, and prints Markdown tables of the ratios.
 //!
-//! `harness` measures and reports, `runtimes` starts each executor, `workloads` holds the futures,
-//! and `sections` makes rows of them. docs/benchmarks.md describes the method.
+//! `harness` measures and reports, `runtimes` and `networked` start each executor, `workloads` holds
+//! the futures, and `sections` makes rows of them. docs/benchmarks.md describes the method.
 
 mod harness;
+mod networked;
 mod runtimes;
 mod sections;
 mod workloads;

@@ -8,5 +8,5 @@ mod row;
 mod target;
 
 pub use meter::{Meter, Window};
-pub use row::{Better, Entry, Figure, OURS, Row, Section};
+pub use row::{Better, Entry, Figure, LIMIT, OURS, Row, Section};
 pub use target::{Peers, Target};

@@ -2,8 +2,11 @@
 
 use super::{Meter, Target};
 
-/// The entry that ratios and targets are about. Every other entry of a row is a peer.
+/// The entry that ratios and targets are about. Every other entry but [`LIMIT`] is a peer.
 pub const OURS: &str = "runq-exec";
+
+/// The same work with no executor: shown, but in no ratio.
+pub const LIMIT: &str = "bare-mio";
 
 /// One table of the report.
 pub struct Section {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Better, Figure, OURS};
+use super::{Better, Figure, LIMIT, OURS};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -33,7 +33,7 @@ impl Peers {
 
     fn include(self, runtime: &str) -> bool {
         match self {
-            _ if runtime == OURS => false,
+            _ if runtime == OURS || runtime == LIMIT => false,
             Peers::All => true,
             Peers::Only(name) => runtime == name,
             Peers::Except(name) => runtime != name,
@@ -73,7 +73,11 @@ impl fmt::Display for Target {
 mod tests {
     use super::*;
 
-    const FIGURES: [Figure; 3] = [
+    const FIGURES: [Figure; 4] = [
+        Figure {
+            runtime: LIMIT,
+            value: 1.0,
+        },
         Figure {
             runtime: OURS,
             value: 10.0,

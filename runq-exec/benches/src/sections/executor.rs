@@ -7,16 +7,16 @@ use crate::runtimes::{Monoio, RunqExec, Runtime, Tokio, Workload, entry, everywh
 use crate::workloads::tags::{LocalNotifyMap, SharedNotifyMap, TagSignal, TagTable};
 use crate::workloads::tasks::{Blocked, Channel, SpawnAndJoin, WakeRing, Yield};
 
-const YIELD: Yield = Yield { tasks: 100 };
-const RING: WakeRing = WakeRing {
+pub const YIELD: Yield = Yield { tasks: 100 };
+pub const RING: WakeRing = WakeRing {
     tasks: 1_000,
     tokens: 1,
 };
-const BUSY_RING: WakeRing = WakeRing {
+pub const BUSY_RING: WakeRing = WakeRing {
     tasks: 1_000,
     tokens: 100,
 };
-const SPAWN: SpawnAndJoin = SpawnAndJoin { tasks: 1_000 };
+pub const SPAWN: SpawnAndJoin = SpawnAndJoin { tasks: 1_000 };
 
 pub fn section() -> Section {
     let times = |times| Target::Times(times, Peers::All);

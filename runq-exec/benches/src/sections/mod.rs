@@ -1,10 +1,11 @@
 //! The tables of the report, one a file. To add one, write its `section()` and list it here.
 
 mod executor;
+mod io;
 mod scaling;
 
 use crate::harness::Section;
 
 pub fn all() -> Vec<Section> {
-    vec![executor::section(), scaling::section()]
+    vec![executor::section(), io::section(), scaling::section()]
 }

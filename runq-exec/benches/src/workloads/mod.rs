@@ -1,6 +1,8 @@
 //! The futures that are measured. They use no runtime's own yield or synchronisation, except where
 //! that is the subject.
 
+pub mod echo;
+pub mod foreign;
 mod signals;
 pub mod tags;
 pub mod tasks;
