@@ -40,6 +40,12 @@ pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
     Poll::Ready(())
 }
 
+/// Whether the running task has no budget left.
+#[inline]
+pub(crate) fn is_spent() -> bool {
+    local::with(|local| local.spent.get() >= BUDGET)
+}
+
 /// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
 #[cold]
 pub(super) fn yield_to_back(cx: &Context<'_>) {

@@ -16,7 +16,11 @@ pub(crate) enum WaitNote {
         descriptor: i32,
         writing: bool,
     },
+    /// A timer with this deadline, on its executor's clock.
+    Timer(std::time::Instant),
 }
+
+const _: () = assert!(size_of::<Option<WaitNote>>() <= 16);
 
 /// The first notes of a poll: enough for an operation and its timeout.
 pub(super) type Waits = [Option<WaitNote>; 2];

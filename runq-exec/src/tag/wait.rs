@@ -41,6 +41,16 @@ impl<T: Eq + Hash + Clone> Wait<T> {
         drop(locked);
         wait
     }
+
+    /// Withdraws the wait, and gives the tag if a signal had claimed it. One lock covers both, so
+    /// no signal can count the waiter and then go unseen.
+    pub(crate) fn finish_now(&mut self) -> Option<T> {
+        let waiter = self.waiter.take()?;
+        let (delivery, _waker) = self
+            .shared
+            .change(|table, after| table.remove(waiter, after));
+        delivery.map(|delivery| delivery.tag)
+    }
 }
 
 impl<T: Eq + Hash + Clone> Future for Wait<T> {

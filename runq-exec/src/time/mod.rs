@@ -1,19 +1,35 @@
 //! Sleeps, timeouts and intervals, on the executor's clock.
+//!
+//! ```
+//! use std::time::Duration;
+//! use runq_exec::time::{sleep, timeout};
+//!
+//! runq_exec::block_on(async {
+//!     let slow = sleep(Duration::from_secs(60));
+//!     assert!(timeout(Duration::from_micros(200), slow).await.is_err());
+//! });
+//! ```
+//!
+//! A timer's deadline is fixed when it is made. It binds to an executor when it is polled, so it
+//! can be made outside one, moved to another, and dropped on any thread.
 
-use std::time::Duration;
+mod clock;
+pub mod error;
+mod instant;
+mod interval;
+mod queue;
+mod sleep;
+mod timeout;
+mod timers;
 
-#[derive(Default)]
-pub(crate) struct Timers;
+pub use std::time::Duration;
 
-impl Timers {
-    /// Wakes the timers that are due. Reads no clock if none is set.
-    pub(crate) fn fire_due(&self) {}
+pub use clock::ManualClock;
+#[doc(inline)]
+pub use error::Elapsed;
+pub use instant::Instant;
+pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
+pub use sleep::{Sleep, sleep, sleep_until};
+pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
-    /// How long the thread may really sleep; `None` for ever.
-    pub(crate) fn max_sleep(&self) -> Option<Duration> {
-        None
-    }
-
-    /// The executor is gone: wakes every timer, so that it binds to another.
-    pub(crate) fn close(&self) {}
-}
+pub(crate) use timers::Timers;

@@ -1,0 +1,101 @@
+//! A clock that moves only when it is told to.
+
+use std::fmt;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::Instant;
+use crate::sync::{Mutex, lock};
+use crate::unwind::wake_all;
+
+/// A clock that stands still until it is advanced, for a game loop or a test.
+///
+/// Give it to an executor's builder. Clones are the same clock, which several executors may share
+/// and any thread may advance.
+#[derive(Clone)]
+pub struct ManualClock(Arc<Mutex<State>>);
+
+struct State {
+    now: Instant,
+    /// Woken by the next advance.
+    watchers: Vec<(WatcherId, Waker)>,
+    next_watcher: WatcherId,
+}
+
+/// Tells apart the executors that share a clock.
+pub(super) type WatcherId = u64;
+
+impl ManualClock {
+    /// A clock stopped at the system's present time.
+    pub fn new() -> Self {
+        Self(Arc::new(Mutex::new(State {
+            now: Instant::real_now(),
+            watchers: Vec::new(),
+            next_watcher: 0,
+        })))
+    }
+
+    /// The time that the clock shows.
+    pub fn now(&self) -> Instant {
+        lock(&self.0).now
+    }
+
+    /// Moves the clock forward in one jump, and rouses the executors that are waiting on it.
+    ///
+    /// It runs no task: each executor fires the timers that have come due, in the order of their
+    /// deadlines, when it next runs.
+    pub fn advance(&self, duration: Duration) {
+        self.move_with(|now| now + duration);
+    }
+
+    /// Does nothing to a clock that is already past `instant`.
+    pub(crate) fn advance_to(&self, instant: Instant) {
+        self.move_with(|_| instant);
+    }
+
+    fn move_with(&self, target: impl FnOnce(Instant) -> Instant) {
+        let last = Instant::never() - Duration::from_micros(1);
+        let mut state = lock(&self.0);
+        state.now = target(state.now).clamp(state.now, last);
+        let watchers = std::mem::take(&mut state.watchers);
+        drop(state);
+        wake_all(watchers.into_iter().map(|(_, waker)| waker));
+    }
+
+    pub(super) fn new_watcher(&self) -> WatcherId {
+        let mut state = lock(&self.0);
+        state.next_watcher += 1;
+        state.next_watcher
+    }
+
+    /// Has the next advance wake `waker`.
+    pub(super) fn watch(&self, watcher: WatcherId, waker: &Waker) {
+        // Cloned and dropped outside the lock, as either may run a user's code.
+        let clone = waker.clone();
+        let mut state = lock(&self.0);
+        let is_same = |(id, known): &(WatcherId, Waker)| *id == watcher && known.will_wake(waker);
+        if !state.watchers.iter().any(is_same) {
+            state.watchers.push((watcher, clone));
+        }
+    }
+
+    pub(super) fn unwatch(&self, watcher: WatcherId) {
+        let mut state = lock(&self.0);
+        let own = state.watchers.extract_if(.., |(id, _)| *id == watcher);
+        let _dropped_outside_the_lock: Vec<_> = own.collect();
+        drop(state);
+    }
+}
+
+impl Default for ManualClock {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for ManualClock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ManualClock").field(&self.now()).finish()
+    }
+}

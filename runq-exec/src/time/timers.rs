@@ -1,0 +1,208 @@
+//! One executor's clock and timers.
+
+use std::cell::{Cell, OnceCell};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::clock::WatcherId;
+use super::queue::{Key, Queue, Rank};
+use super::{Instant, ManualClock};
+use crate::sync::{Mutex, lock};
+use crate::unwind::wake_all;
+
+/// The most room for wakers that is kept between firings.
+const KEPT_WAKERS: usize = 1024;
+
+/// The executor's side. Only this sets a timer or moves its deadline, so no other thread can
+/// shorten a sleep that the executor has begun.
+#[derive(Default)]
+pub(crate) struct Timers {
+    /// `None` on the real clock.
+    manual: Option<(ManualClock, WatcherId)>,
+    /// Made for the first timer.
+    shared: OnceCell<Arc<Shared>>,
+    /// A reference that the last timer gave back, which spares the next one the atomic count.
+    spare: Cell<Option<Arc<Shared>>>,
+    /// Room for the wakers that are due, which are woken outside the lock.
+    due: Cell<Vec<Waker>>,
+}
+
+/// What a timer reaches from any thread.
+struct Shared {
+    queue: Mutex<Queue>,
+    /// False only if the queue is empty. Written under the lock.
+    any_pending: AtomicBool,
+    clock: Option<ManualClock>,
+}
+
+/// A timer's place in one executor's queue, which must be released.
+pub(super) struct Binding {
+    shared: Arc<Shared>,
+    key: Key,
+}
+
+impl Timers {
+    pub(crate) fn with_clock(clock: ManualClock) -> Self {
+        let watcher = clock.new_watcher();
+        Self {
+            manual: Some((clock, watcher)),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    fn clock(&self) -> Option<&ManualClock> {
+        self.manual.as_ref().map(|(clock, _)| clock)
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Instant {
+        read(self.clock())
+    }
+
+    #[inline]
+    fn if_any_pending(&self) -> Option<&Shared> {
+        let shared = self.shared.get()?;
+        shared.any_pending.load(Relaxed).then_some(&**shared)
+    }
+
+    /// Wakes the timers that are due. Reads no clock if none is set.
+    #[inline]
+    pub(crate) fn fire_due(&self) {
+        self.fire_due_with(|_| ());
+    }
+
+    /// The one place where timers fire. `reorder` gets those that are due together, by deadline and
+    /// then in order of creation, and they are woken in the order that it leaves.
+    #[inline]
+    pub(crate) fn fire_due_with(&self, reorder: impl FnOnce(&mut [Waker])) {
+        let Some(shared) = self.if_any_pending() else {
+            return;
+        };
+        let (now, mut due) = (self.now(), self.due.take());
+        shared.change(|queue| due.extend(std::iter::from_fn(|| queue.pop_due(now))));
+        if !due.is_empty() {
+            reorder(&mut due);
+            wake_all(due.drain(..));
+            due.shrink_to(KEPT_WAKERS);
+        }
+        self.due.set(due);
+    }
+
+    /// The earliest deadline, which may have passed. Timers that can never fire have none.
+    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+        let next = lock(&self.if_any_pending()?.queue).next_deadline()?;
+        (next < Instant::never()).then_some(next)
+    }
+
+    /// How long the thread may really sleep; `None` for ever.
+    pub(crate) fn max_sleep(&self) -> Option<Duration> {
+        let left = self.next_deadline()? - self.now();
+        (self.manual.is_none() || left.is_zero()).then_some(left)
+    }
+
+    /// On a manual clock, wakes `waker` at the next advance, and at once if a timer is due.
+    pub(crate) fn watch_clock(&self, waker: &Waker) {
+        let Some((clock, watcher)) = &self.manual else {
+            return;
+        };
+        // Watching comes first, so that an advance on another thread cannot slip in between.
+        clock.watch(*watcher, waker);
+        if self.next_deadline().is_some_and(|next| next <= clock.now()) {
+            waker.wake_by_ref();
+        }
+    }
+
+    /// Virtual time: moves a manual clock to the next deadline, and leaves the firing to the
+    /// caller. False if there is no deadline, or the clock is the real one.
+    pub(crate) fn jump_to_next_deadline(&self) -> bool {
+        let jump = self.clock().zip(self.next_deadline());
+        jump.map(|(clock, next)| clock.advance_to(next)).is_some()
+    }
+
+    /// The executor is gone: wakes every timer, so that it binds to another.
+    pub(crate) fn close(&self) {
+        if let Some(shared) = self.if_any_pending() {
+            wake_all(shared.change(Queue::pop_all));
+        }
+        if let Some((clock, watcher)) = &self.manual {
+            clock.unwatch(*watcher);
+        }
+    }
+
+    #[inline]
+    pub(super) fn bind(&self, rank: Rank, waker: Waker) -> Binding {
+        let shared = self.spare.take().unwrap_or_else(|| self.share());
+        let key = shared.change(|queue| queue.insert(rank, waker));
+        Binding { shared, key }
+    }
+
+    fn share(&self) -> Arc<Shared> {
+        Arc::clone(self.shared.get_or_init(|| {
+            Arc::new(Shared {
+                queue: Mutex::new(Queue::default()),
+                any_pending: AtomicBool::new(false),
+                clock: self.clock().cloned(),
+            })
+        }))
+    }
+
+    #[inline]
+    fn holds(&self, binding: &Binding) -> bool {
+        let own = self.shared.get();
+        own.is_some_and(|own| Arc::ptr_eq(own, &binding.shared))
+    }
+
+    /// Gives back the old waker, or the new one if the timer is not pending here.
+    #[inline]
+    pub(super) fn replace_waker(&self, binding: &Binding, waker: Waker) -> Result<Waker, Waker> {
+        if !self.holds(binding) {
+            return Err(waker);
+        }
+        lock(&binding.shared.queue).replace_waker(binding.key, waker)
+    }
+
+    /// False if the timer is not pending here.
+    #[inline]
+    pub(super) fn reschedule(&self, binding: &Binding, rank: Rank) -> bool {
+        self.holds(binding) && lock(&binding.shared.queue).reschedule(binding.key, rank)
+    }
+}
+
+impl Shared {
+    #[inline]
+    fn change<T>(&self, change: impl FnOnce(&mut Queue) -> T) -> T {
+        let mut queue = lock(&self.queue);
+        let result = change(&mut queue);
+        self.any_pending.store(!queue.is_empty(), Relaxed);
+        result
+    }
+}
+
+impl Binding {
+    /// The time on the clock of the executor that holds the timer.
+    pub(super) fn now(&self) -> Instant {
+        read(self.shared.clock.as_ref())
+    }
+
+    /// Removes the timer, on any thread. Gives its waker, unless it has fired.
+    #[inline]
+    pub(super) fn release(self) -> Option<Waker> {
+        let waker = self.shared.change(|queue| queue.remove(self.key));
+        let mut binding = Some(self);
+        crate::driver::with_current(|driver| {
+            if let Some(own) = binding.take_if(|binding| driver.timers.holds(binding)) {
+                driver.timers.spare.set(Some(own.shared));
+            }
+        });
+        waker
+    }
+}
+
+#[inline]
+fn read(clock: Option<&ManualClock>) -> Instant {
+    clock.map_or_else(Instant::real_now, ManualClock::now)
+}
