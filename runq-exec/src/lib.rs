@@ -41,7 +41,8 @@ pub mod time;
 mod unwind;
 
 pub use executor::{
-    EnterGuard, Executor, ExecutorBuilder, Handle, Spawner, UnhandledPanic, block_on, spawn,
+    Budget, EnterGuard, Executor, ExecutorBuilder, Handle, Spawner, Tick, UnhandledPanic, block_on,
+    next_tick, spawn,
 };
 pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};
 #[cfg(feature = "macros")]

@@ -1,5 +1,6 @@
 //! Runs each example as a user would.
 
+mod game;
 mod interleaving;
 mod wordcount;
 

@@ -1,12 +1,15 @@
 //! The options of an executor.
 
 use std::cell::{Cell, OnceCell};
+use std::fmt;
 use std::rc::{Rc, Weak};
 
-use super::idle::Idle;
+use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
 use super::{Core, Executor};
-use crate::runq::{Policy, Runq};
+use crate::driver::Driver;
+use crate::runq::{Policy, Runq, Strip};
+use crate::time::{ManualClock, Timers};
 
 /// What an executor does with a task's panic when no [`JoinHandle`](crate::JoinHandle) is left to
 /// take it. The panic hook has printed the message either way.
@@ -25,11 +28,23 @@ pub enum UnhandledPanic {
 }
 
 /// Builds an [`Executor`]. The default is a fair one that ignores unhandled panics.
-#[derive(Debug, Default)]
+#[derive(Default)]
 #[must_use]
 pub struct ExecutorBuilder {
     exclusive: bool,
     unhandled_panic: UnhandledPanic,
+    clock: Option<ManualClock>,
+    idle_hook: Option<IdleHook>,
+}
+
+impl fmt::Debug for ExecutorBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ExecutorBuilder")
+            .field("exclusive", &self.exclusive)
+            .field("unhandled_panic", &self.unhandled_panic)
+            .field("clock", &self.clock)
+            .finish_non_exhaustive()
+    }
 }
 
 impl ExecutorBuilder {
@@ -45,6 +60,22 @@ impl ExecutorBuilder {
         self
     }
 
+    /// Runs timers and [`Instant`](crate::time::Instant) on `clock`, which the caller advances.
+    pub fn clock(mut self, clock: ManualClock) -> Self {
+        self.clock = Some(clock);
+        self
+    }
+
+    /// Asks `hook` for a strip whenever nothing else is ready and the executor is about to sleep.
+    /// The strip is added to the root queue. With `None`, the executor sleeps.
+    ///
+    /// Only [`Executor::run`] and [`Executor::block_on`] sleep, and `run` returns without asking
+    /// once no strip is left.
+    pub fn on_idle(mut self, hook: impl FnMut() -> Option<Strip> + 'static) -> Self {
+        self.idle_hook = Some(Box::new(hook));
+        self
+    }
+
     /// Makes the executor, for the calling thread.
     pub fn build(self) -> Executor {
         let root = Runq::new(if self.exclusive {
@@ -52,12 +83,18 @@ impl ExecutorBuilder {
         } else {
             Policy::Fair
         });
+        let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_host(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
-                driver: Rc::default(),
-                idle: Idle::default(),
+                driver: Rc::new(Driver {
+                    timers,
+                    ..Driver::default()
+                }),
+                idle: Idle::new(self.idle_hook),
+                tick_waiters: OnceCell::new(),
+                after_run: Cell::new(None),
                 remote: OnceCell::new(),
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }

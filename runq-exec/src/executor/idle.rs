@@ -1,16 +1,18 @@
 //! The idle step: what the thread does when no strip is ready.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
 use crate::driver::Driver;
-use crate::runq;
+use crate::runq::{self, Strip};
 use crate::sync::park;
 use crate::sync::thread::{self, Thread};
 
-#[derive(Default)]
+pub(super) type IdleHook = Box<dyn FnMut() -> Option<Strip>>;
+
 pub(super) struct Idle {
+    hook: Option<RefCell<IdleHook>>,
     unpark: OnceCell<Waker>,
 }
 
@@ -23,6 +25,22 @@ impl Wake for Unpark {
 }
 
 impl Idle {
+    pub(super) fn new(hook: Option<IdleHook>) -> Self {
+        Self {
+            hook: hook.map(RefCell::new),
+            unpark: OnceCell::new(),
+        }
+    }
+
+    pub(super) fn has_hook(&self) -> bool {
+        self.hook.is_some()
+    }
+
+    /// The hook cannot be re-entered, since it cannot run the executor.
+    pub(super) fn ask_hook(&self) -> Option<Strip> {
+        self.hook.as_ref()?.borrow_mut()()
+    }
+
     /// Sleeps until the next deadline, I/O event or post from another thread. It may return sooner.
     ///
     /// `has_work` is asked once a post is sure to end the sleep, so nothing can slip in between.

@@ -2,10 +2,13 @@
 
 mod builder;
 mod context;
+#[cfg(all(unix, feature = "net", not(runq_loom)))]
+mod descriptor;
 mod handle;
 mod idle;
 mod run;
 mod spawner;
+mod tick;
 
 use std::cell::{Cell, OnceCell};
 use std::fmt;
@@ -20,9 +23,11 @@ pub(crate) use context::{current_queue, no_executor};
 pub use handle::Handle;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
+pub use tick::{Budget, Tick, next_tick};
 
 use crate::driver::Driver;
 use crate::runq::{MainSlot, Runq};
+use crate::tag::Tags;
 use crate::task::JoinHandle;
 use crate::unwind::{catch, discard};
 use handle::Remote;
@@ -62,6 +67,9 @@ pub(crate) struct Core {
     remote: OnceCell<Arc<Remote>>,
     /// Polls that may still run before the executor looks outside its queues.
     polls_until_look: Cell<u32>,
+    tick_waiters: OnceCell<Tags<()>>,
+    /// Set once a foreign event loop waits for this executor, to prepare for that wait.
+    after_run: Cell<Option<fn(&Core)>>,
 }
 
 impl Executor {
@@ -170,6 +178,7 @@ impl Drop for Executor {
         self.core.root.close();
         drop(unadopted);
         // These wake tasks of other executors, whose wakers may panic.
+        discard(catch(|| self.core.release_tick_waiters()));
         discard(catch(|| self.core.driver.timers.close()));
         discard(catch(|| self.core.driver.reactor.close()));
     }

@@ -12,7 +12,7 @@ pub(super) const POLLS_BETWEEN_LOOKS: u32 = 61;
 
 /// An executor while one of its run methods is being called.
 pub(crate) struct Run<'a> {
-    core: &'a Core,
+    pub(super) core: &'a Core,
     _running: Running,
 }
 
@@ -23,6 +23,9 @@ impl<'a> Run<'a> {
             core,
             _running: Running::begin(core, method),
         };
+        if core.after_run.get().is_some() {
+            core.root.unwatch();
+        }
         run.collect_from_threads();
         run
     }
@@ -75,24 +78,25 @@ impl<'a> Run<'a> {
 
     /// Runs one burst, and resumes its panic.
     #[inline]
-    fn burst(&self, burst: Burst<'_, '_>) -> Progress {
-        let allowed = &self.core.polls_until_look;
-        if allowed.get() == 0 {
-            self.look();
+    pub(super) fn burst(&self, burst: Burst<'_, '_>) -> Progress {
+        // A look could take away the strip that the caller has chosen.
+        if burst.target.is_none() {
+            self.look_if_due();
         }
-        let limit = burst.limit.min(allowed.get());
+        let allowed = &self.core.polls_until_look;
+        let limit = burst.limit.min(allowed.get()).max(1);
         let mut progress = self.core.root.run(Burst {
             limit,
             hosted: true,
             ..burst
         });
-        allowed.set(allowed.get() - progress.polls);
+        allowed.set(allowed.get().saturating_sub(progress.polls));
         std::mem::take(&mut progress.panic).resume();
         progress
     }
 
     /// With nothing ready, looks for work without sleeping. True if it found some.
-    fn find_work(&self) -> bool {
+    pub(super) fn find_work(&self) -> bool {
         self.look();
         self.core.root.has_work()
     }
@@ -100,13 +104,31 @@ impl<'a> Run<'a> {
     /// With nothing ready, waits until something may be.
     pub(crate) fn sleep(&self) {
         let core = self.core;
+        if core.release_tick_waiters() {
+            return self.look();
+        }
+        if core.idle.has_hook() {
+            if self.find_work() {
+                return;
+            } else if let Some(strip) = core.idle.ask_hook() {
+                return core.root.add(strip);
+            }
+        }
         core.idle.sleep_unless(&core.driver, || {
             core.root.has_work() || core.has_remote_work()
         });
         self.look_past_io();
     }
 
-    fn look(&self) {
+    #[inline]
+    pub(super) fn look_if_due(&self) {
+        if self.core.polls_until_look.get() == 0 {
+            self.look();
+        }
+    }
+
+    /// Takes in I/O events, due timers, and wakes and spawns from other threads.
+    pub(super) fn look(&self) {
         if let Some(reactor) = self.core.driver.reactor.get() {
             reactor.wait(Some(Duration::ZERO));
             reactor.dispatch();
@@ -124,6 +146,14 @@ impl<'a> Run<'a> {
     fn collect_from_threads(&self) {
         runq::collect_mail();
         self.core.adopt_remote_work();
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        if let Some(prepare_for_wait) = self.core.after_run.get() {
+            prepare_for_wait(self.core);
+        }
     }
 }
 

@@ -85,6 +85,12 @@ impl Runq {
         add_task(self.id(), task.into_task());
     }
 
+    /// Drops the strips that have been killed under this root, as any burst but a targeted one does.
+    pub(crate) fn bury_doomed(&self) {
+        let victims = local::edit(|forest| mem::take(&mut forest.queues[self.id()].doomed));
+        local::with(|local| local.bury(victims)).resume();
+    }
+
     /// Whether a burst would do anything.
     pub(crate) fn has_work(&self) -> bool {
         self.read(|node| !node.is_empty() || !node.doomed.is_empty())

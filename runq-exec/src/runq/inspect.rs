@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::cell::TaskRef;
 use super::forest::{Forest, QueueId};
-use super::word::{Id, Key};
+use super::local;
+use super::queue::Runq;
+use super::slots::State;
+use super::word::{Generation, Id, Key};
 
 /// A strip that is not a turn.
 #[derive(Clone)]
@@ -39,5 +42,49 @@ impl Forest {
             name,
             is_main: self.queues[queue].main == Some(key),
         }
+    }
+}
+
+/// A strip that was ready when it was listed.
+pub(crate) struct ReadyStrip {
+    key: Key,
+    generation: Generation,
+}
+
+impl ReadyStrip {
+    /// Its key, if it is still ready and no queue above it has been paused.
+    pub(crate) fn key_if_runnable(&self) -> Option<Key> {
+        local::read(|forest| {
+            let slot = forest.slots.get(self.key as usize)?;
+            let runnable = (slot.state, slot.generation) == (State::Ready, self.generation)
+                && forest
+                    .lineage(slot.queue)
+                    .all(|queue| !forest.queues[queue].paused);
+            runnable.then_some(self.key)
+        })
+    }
+}
+
+impl Runq {
+    /// The ready strips at any depth, in the order of their queues.
+    pub(crate) fn ready_strips(&self) -> Vec<ReadyStrip> {
+        fn list(forest: &Forest, queue: QueueId, found: &mut Vec<ReadyStrip>) {
+            for key in forest.queues[queue]
+                .lanes()
+                .flat_map(|lane| lane.iter(&forest.slots))
+            {
+                let slot = &forest.slots[key];
+                match slot.state {
+                    State::Turn => list(forest, slot.queue, found),
+                    _ => found.push(ReadyStrip {
+                        key,
+                        generation: slot.generation,
+                    }),
+                }
+            }
+        }
+        let mut found = Vec::new();
+        local::read(|forest| list(forest, self.id(), &mut found));
+        found
     }
 }

@@ -158,6 +158,19 @@ impl Node {
         }
     }
 
+    /// Every ready list, highest priority first.
+    pub fn lanes(&self) -> impl Iterator<Item = ReadyList> {
+        let (above, below) = self
+            .ranked
+            .split_at(self.rank_of(0).unwrap_or_else(|rank| rank));
+        let lane = |&(_, lane): &(i32, ReadyList)| lane;
+        above
+            .iter()
+            .map(lane)
+            .chain([self.ready])
+            .chain(below.iter().map(lane))
+    }
+
     #[inline(always)]
     pub fn link(&mut self, slots: &mut Slots, priority: i32, key: Key, end: End) {
         let lane = if priority == 0 {

@@ -138,6 +138,9 @@ impl Local {
             steps: progress.polls,
             nanos,
         };
+        if burst.round_robin {
+            forest.end_turns(top, cursor.queue);
+        }
         progress.step_ended = forest.ascend(top, cursor.queue, charge);
         // This burst may be inside a poll of another, whose interrupt it has cleared.
         forest.interrupt = true;
