@@ -27,8 +27,9 @@ impl Direction {
 const UNTRIED: u32 = 1;
 /// The poller has reported an event, and no operation has had to wait since.
 const REPORTED: u32 = 2;
-/// The poller has reported an end or an error, which it will not repeat. Never cleared.
-const ENDED: u32 = 4;
+/// The poller has reported an end, an error or urgent data. Each can cut a transfer short and bring
+/// no further event. Never cleared.
+const IRREGULAR: u32 = 4;
 /// The remaining bits count events.
 const ONE_EVENT: u32 = 8;
 
@@ -50,8 +51,8 @@ impl Snapshot {
     }
 
     #[inline]
-    pub(super) fn has_ended(self) -> bool {
-        self.0 & ENDED != 0
+    pub(super) fn is_irregular(self) -> bool {
+        self.0 & IRREGULAR != 0
     }
 }
 
@@ -74,12 +75,15 @@ impl Readiness {
 
     /// Records `event` if it bears on `direction`, and says whether it does.
     pub(super) fn record(&self, direction: Direction, event: &Event) -> bool {
-        let (ready, closed) = match direction {
-            Direction::Read => (event.is_readable(), event.is_read_closed()),
+        let (ready, irregular) = match direction {
+            Direction::Read => (
+                event.is_readable(),
+                event.is_read_closed() || event.is_priority(),
+            ),
             Direction::Write => (event.is_writable(), event.is_write_closed()),
         };
-        let flags = match (ready, closed || event.is_error()) {
-            (_, true) => REPORTED | ENDED,
+        let flags = match (ready, irregular || event.is_error()) {
+            (_, true) => REPORTED | IRREGULAR,
             (true, false) => REPORTED,
             (false, false) => return false,
         };

@@ -2,12 +2,12 @@
 
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use super::Direction;
 use super::binding::Seat;
-use super::descriptor::{Descriptor, Pollable, SHORT_TRANSFER_DRAINS};
+use super::descriptor::{Descriptor, Pollable, short_transfer_drains};
 use super::readiness::Snapshot;
 use super::watch::{Watch, no_executor};
 use crate::driver;
@@ -20,6 +20,8 @@ pub(crate) struct Source<T> {
     /// Declared first, so that it leaves the pollers before `io` closes.
     registration: Registration,
     io: T,
+    /// Asked at the first short transfer.
+    short_transfer_drains: OnceLock<bool>,
 }
 
 struct Registration(Arc<Watch>);
@@ -57,6 +59,7 @@ impl<T> Source<T> {
         Self {
             registration: Registration(Arc::new(Watch::new())),
             io,
+            short_transfer_drains: OnceLock::new(),
         }
     }
 
@@ -84,8 +87,7 @@ impl<T: Pollable> Source<T> {
     }
 
     /// `poll_io` for a stream socket, which takes a short transfer to mean that the next would
-    /// block. So `wanted` must be no more than `op` really asks of the OS: std passes on only the
-    /// first 1,024 buffers of a vectored call.
+    /// block. So `wanted` must be no more than `op` really asks of the OS.
     #[inline]
     pub(crate) fn poll_transfer(
         &self,
@@ -96,8 +98,8 @@ impl<T: Pollable> Source<T> {
     ) -> Poll<io::Result<usize>> {
         let (moved, seen) = ready!(self.poll_op(direction, cx, || Seat::Sole, op))?;
         let short = (1..wanted.min(HUGE_TRANSFER)).contains(&moved);
-        // An end that was reported along with the last bytes brings no event of its own.
-        if SHORT_TRANSFER_DRAINS && short && !seen.has_ended() {
+        let ask = || short_transfer_drains(&self.io);
+        if short && !seen.is_irregular() && *self.short_transfer_drains.get_or_init(ask) {
             self.watch().readiness(direction).clear(seen);
         }
         Poll::Ready(Ok(moved))

@@ -5,12 +5,24 @@ use std::os::fd::{AsRawFd, RawFd};
 
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
+use socket2::SockRef;
 
 pub(crate) use std::os::fd::AsFd as Pollable;
 
-/// Whether the poller promises a new event after a stream's short read or write. Epoll does.
-pub(super) const SHORT_TRANSFER_DRAINS: bool =
-    cfg!(any(target_os = "linux", target_os = "android"));
+/// Whether a new event is sure to follow a short read or write of this stream socket. With epoll it
+/// is, except on a Unix socket, where a read also stops at a message that passes descriptors.
+pub(super) fn short_transfer_drains(socket: &impl Pollable) -> bool {
+    cfg!(target_os = "linux")
+        && SockRef::from(socket)
+            .local_addr()
+            .is_ok_and(|address| !address.is_unix())
+}
+
+/// A read stops short at TCP's urgent mark, so a reader must hear of one.
+#[cfg(target_os = "linux")]
+const READING: Interest = Interest::READABLE.add(Interest::PRIORITY);
+#[cfg(not(target_os = "linux"))]
+const READING: Interest = Interest::READABLE;
 
 #[derive(Clone, Copy)]
 pub(super) struct Descriptor(RawFd);
@@ -33,6 +45,13 @@ impl Descriptor {
         new: Option<Interest>,
     ) -> io::Result<()> {
         let source = &mut SourceFd(&self.0);
+        let new = new.map(|new| {
+            if new.is_readable() {
+                new | READING
+            } else {
+                new
+            }
+        });
         match (old, new) {
             (None, None) => Ok(()),
             (None, Some(new)) => registry.register(source, token, new),

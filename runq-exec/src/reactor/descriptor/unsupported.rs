@@ -8,7 +8,9 @@ pub(crate) trait Pollable {}
 
 impl<T> Pollable for T {}
 
-pub(super) const SHORT_TRANSFER_DRAINS: bool = false;
+pub(super) fn short_transfer_drains(_: &impl Pollable) -> bool {
+    false
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Descriptor;
