@@ -5,6 +5,7 @@ mod deadline;
 mod drops;
 mod log;
 mod panics;
+mod process;
 mod property;
 mod wakers;
 
@@ -13,5 +14,6 @@ pub use deadline::{on_another_thread, with_deadline, with_small_stack};
 pub use drops::{DropCounter, DropToken, OnDrop};
 pub use log::Log;
 pub use panics::{Panic, assert_panics_here, catch_panic, panic_message};
+pub use process::in_child_process;
 pub use property::check_property;
 pub use wakers::{Gate, WakerSlot, yield_times};

@@ -1,0 +1,52 @@
+use std::ffi::c_int;
+use std::process::{self, Command};
+
+use futures::{StreamExt, poll};
+use runq_exec::block_on;
+use runq_exec::signal::{ctrl_c, terminate};
+use runq_exec_tests::in_child_process;
+
+/// Returns once the handler has run.
+fn raise(signal: c_int) {
+    // SAFETY: `raise` has no preconditions.
+    assert_eq!(unsafe { libc::raise(signal) }, 0);
+}
+
+#[test]
+fn a_signal_before_the_first_poll_and_the_executor_is_heard() {
+    in_child_process(|| {
+        let interrupt = ctrl_c();
+        raise(libc::SIGINT);
+        block_on(interrupt).unwrap();
+    });
+}
+
+#[test]
+fn sigterm_from_another_process_wakes_its_listeners_only() {
+    in_child_process(|| {
+        block_on(async {
+            let (mut first, second, mut interrupt) = (terminate(), terminate(), ctrl_c());
+            assert!(poll!(&mut first).is_pending());
+            let kill = format!("kill -TERM {}", process::id());
+            let mut shell = Command::new("sh").args(["-c", &kill]).spawn().unwrap();
+            first.await.unwrap();
+            second.await.unwrap();
+            assert!(poll!(&mut interrupt).is_pending());
+            assert!(shell.wait().unwrap().success());
+        });
+    });
+}
+
+#[test]
+fn a_listener_repeats_and_counts_a_burst_as_one() {
+    in_child_process(|| {
+        block_on(async {
+            let mut interrupts = ctrl_c();
+            for burst in [1, 64, 1000, 1] {
+                (0..burst).for_each(|_| raise(libc::SIGINT));
+                interrupts.recv().await.unwrap();
+                assert!(poll!(interrupts.next()).is_pending());
+            }
+        });
+    });
+}
