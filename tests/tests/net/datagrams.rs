@@ -1,0 +1,121 @@
+//! UDP and Unix datagram sockets.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::io::ErrorKind;
+use std::pin::pin;
+use std::rc::Rc;
+
+use futures::future::try_join;
+use runq_exec::net::{UdpSocket, UnixDatagram};
+use runq_exec::{spawn, yield_now};
+use runq_exec_tests::yield_times;
+
+use crate::support::{ANY_PORT, Scratch, kind, run};
+
+#[test]
+fn datagrams_keep_their_bounds_and_name_their_sender() {
+    run(async || {
+        let (sender, receiver) =
+            try_join(UdpSocket::bind(ANY_PORT), UdpSocket::bind(ANY_PORT)).await?;
+        let (from, to) = (sender.local_addr()?, receiver.local_addr()?);
+        let mut buf = [0; 4];
+        assert_eq!(kind(receiver.try_recv(&mut buf)), ErrorKind::WouldBlock);
+        for message in ["ab", "", "too long", "z"] {
+            assert_eq!(sender.send_to(message.as_bytes(), to).await?, message.len());
+        }
+        assert_eq!(receiver.peek_from(&mut buf).await?, (2, from));
+        for expected in ["ab", "", "too ", "z"] {
+            let (count, peer) = receiver.recv_from(&mut buf).await?;
+            assert_eq!((&buf[..count], peer), (expected.as_bytes(), from));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn each_of_several_waiting_tasks_gets_a_datagram() {
+    run(async || {
+        let socket = Rc::new(UdpSocket::bind(ANY_PORT).await?);
+        socket.connect(socket.local_addr()?).await?;
+        let receivers = [(); 3].map(|()| {
+            let socket = socket.clone();
+            spawn(async move { socket.recv(&mut [0; 8]).await.unwrap() })
+        });
+        yield_now().await;
+        for message in ["a", "bb", "cccc"] {
+            socket.send(message.as_bytes()).await?;
+        }
+        let mut total = 0;
+        for receiver in receivers {
+            total += receiver.await.unwrap();
+        }
+        assert_eq!(total, 7);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_unix_sender_waits_for_a_slow_receiver() {
+    run(async || {
+        let scratch = Scratch::new("datagrams");
+        let (from, to) = (scratch.join("from"), scratch.join("to"));
+        let (sender, receiver) = (UnixDatagram::bind(&from)?, UnixDatagram::bind(&to)?);
+        sender.connect(&to)?;
+        let mut sent = 0u32;
+        while sender.try_send(&sent.to_le_bytes()).is_ok() {
+            sent += 1;
+        }
+        let send = async {
+            for number in sent..sent + 1000 {
+                sender.send(&number.to_le_bytes()).await?;
+            }
+            std::io::Result::Ok(())
+        };
+        let receive = async {
+            let mut buf = [0; 4];
+            for number in 0..sent + 1000 {
+                let (_, peer) = receiver.recv_from(&mut buf).await?;
+                assert_eq!(
+                    (u32::from_le_bytes(buf), peer.as_pathname()),
+                    (number, Some(&*from))
+                );
+            }
+            Ok(())
+        };
+        try_join(send, receive).await.map(drop)
+    });
+}
+
+#[test]
+fn an_unconnected_unix_sender_resumes_when_the_receiver_has_room() {
+    run(async || {
+        let scratch = Scratch::new("unconnected");
+        let to = scratch.join("to");
+        let receiver = UnixDatagram::bind(&to)?;
+        // Several senders, so that the receiver's queue fills before any sender's own buffer.
+        let mut senders = Vec::new();
+        let sender = loop {
+            let sender = UnixDatagram::unbound()?;
+            if (0..20).any(|_| sender.try_send_to(b"x", &to).is_err()) {
+                break sender;
+            }
+            senders.push(sender);
+        };
+        let polls = Rc::new(Cell::new(0));
+        let counted = polls.clone();
+        let sending = spawn(async move {
+            let mut send = pin!(sender.send_to(b"last", to));
+            poll_fn(|cx| {
+                counted.update(|polls| polls + 1);
+                send.as_mut().poll(cx)
+            })
+            .await
+        });
+        yield_times(10_000).await;
+        eprintln!("POLLS {}", polls.get());
+        assert!(!sending.is_finished());
+        while receiver.recv(&mut [0; 8]).await? != 4 {}
+        sending.await.unwrap().map(drop)
+    });
+}

@@ -1,0 +1,13 @@
+//! Sockets, over loopback and between processes of this test program.
+
+#![cfg(target_os = "linux")]
+
+mod addresses;
+mod crowd;
+mod datagrams;
+mod ecosystem;
+mod errors;
+mod fairness;
+mod halves;
+mod streams;
+mod support;
