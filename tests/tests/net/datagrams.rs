@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::io::ErrorKind;
 use std::pin::pin;
 use std::rc::Rc;
+use std::time::Instant;
 
 use futures::future::try_join;
 use runq_exec::net::{UdpSocket, UnixDatagram};
@@ -88,7 +89,7 @@ fn a_unix_sender_waits_for_a_slow_receiver() {
 }
 
 #[test]
-fn an_unconnected_unix_sender_resumes_when_the_receiver_has_room() {
+fn an_unconnected_unix_sender_waits_for_room_without_spinning() {
     run(async || {
         let scratch = Scratch::new("unconnected");
         let to = scratch.join("to");
@@ -112,8 +113,14 @@ fn an_unconnected_unix_sender_resumes_when_the_receiver_has_room() {
             })
             .await
         });
+        let start = Instant::now();
         yield_times(10_000).await;
-        eprintln!("POLLS {}", polls.get());
+        // At most one try a millisecond, however slow the machine.
+        assert!(
+            polls.get() <= start.elapsed().as_millis() + 2,
+            "{} polls",
+            polls.get()
+        );
         assert!(!sending.is_finished());
         while receiver.recv(&mut [0; 8]).await? != 4 {}
         sending.await.unwrap().map(drop)

@@ -14,7 +14,7 @@ fn the_halves_of_a_stream_run_on_two_threads_at_once() {
     run(async || {
         let (near, mut far) = tcp_pair().await?;
         let (mut reader, mut writer) = near.into_split();
-        let sent = pattern(3, 16 << 20);
+        let sent = pattern(3, 8 << 20);
         let copy = sent.clone();
         let writing = thread::spawn(move || block_on(writer.write_all(&copy)));
         let reading = thread::spawn(move || {

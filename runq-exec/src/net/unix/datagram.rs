@@ -13,6 +13,7 @@ use crate::net::backend::{self, SEND_FLAGS};
 use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::reactor::Direction::{Read, Write};
 use crate::reactor::Source;
+use crate::time::{Duration, sleep};
 
 /// A Unix datagram socket. Dropping it leaves its file in place.
 ///
@@ -63,13 +64,21 @@ impl UnixDatagram {
 
     /// Sends one datagram to the socket at `target`.
     ///
-    /// The OS reports room in a full queue only to sockets that are connected to it, so where the
-    /// receiver may fall behind, use [`connect`](Self::connect) and [`send`](Self::send).
+    /// The OS reports room in a full queue only to sockets that are connected to it, so this tries
+    /// again every millisecond. [`connect`](Self::connect) and [`send`](Self::send) need no timer.
     pub async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize> {
         let target = SockAddr::unix(target)?;
-        self.source()
-            .io(Write, |socket| send_to(socket, buf, &target))
-            .await
+        // Waiting for an event would spin: on Linux each refusal reports the sender writable.
+        let attempt = |socket: &_| match send_to(socket, buf, &target) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+            result => result.map(Some),
+        };
+        loop {
+            match self.source().io(Write, attempt).await? {
+                Some(count) => return Ok(count),
+                None => sleep(Duration::from_millis(1)).await,
+            }
+        }
     }
 
     /// Waits for a datagram, and gives the number of bytes copied.
