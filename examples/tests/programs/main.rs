@@ -1,7 +1,13 @@
 //! Runs each example as a user would.
 
+#[cfg(unix)]
+mod chat;
+#[cfg(unix)]
+mod echo;
 mod game;
 mod interleaving;
+#[cfg(unix)]
+mod server;
 mod wordcount;
 
 use std::path::Path;
