@@ -3,9 +3,10 @@
 mod executor;
 mod io;
 mod scaling;
+mod timers;
 
 use crate::harness::Section;
 
 pub fn all() -> Vec<Section> {
-    vec![executor::section(), io::section(), scaling::section()]
+    vec![executor::section(), io::section(), scaling::section(), timers::section()]
 }

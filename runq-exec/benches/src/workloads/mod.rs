@@ -6,3 +6,4 @@ pub mod foreign;
 mod signals;
 pub mod tags;
 pub mod tasks;
+pub mod timers;
