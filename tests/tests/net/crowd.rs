@@ -3,33 +3,31 @@
 use std::cell::Cell;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::process::Command;
 use std::rc::Rc;
-use std::{fs, thread};
+use std::{env, fs};
 
 use futures::future::try_join_all;
 use futures::{AsyncReadExt, AsyncWriteExt};
 use runq_exec::net::{TcpListener, TcpStream};
-use runq_exec::{Executor, spawn};
-use runq_exec_tests::with_deadline;
+use runq_exec::{Executor, block_on, spawn};
+use runq_exec_tests::in_child_process;
 
-use crate::support::{ANY_PORT, limit_descriptors, pattern, role, run, run_child};
+use crate::support::{ANY_PORT, limit_descriptors, pattern};
 
 const CONNECTIONS: usize = 10_000;
-const TEST: &str = "crowd::ten_thousand_connections_echo_and_leave_nothing_behind";
+/// Set in the clients' process.
+const SERVER_ADDR: &str = "RUNQ_TEST_SERVER_ADDR";
 
 #[test]
 fn ten_thousand_connections_echo_and_leave_nothing_behind() {
-    let Some(role) = role() else {
-        return run_child(TEST, "server");
-    };
-    limit_descriptors(CONNECTIONS as u64 + 100);
-    match role.strip_prefix("clients of ") {
-        None => with_deadline(server),
-        Some(addr) => {
-            let addr = addr.parse().unwrap();
-            run(async move || clients(addr).await);
+    in_child_process(|| {
+        limit_descriptors(CONNECTIONS as u64 + 100);
+        match env::var(SERVER_ADDR) {
+            Ok(addr) => block_on(clients(addr.parse().unwrap())).unwrap(),
+            Err(_) => server(),
         }
-    }
+    });
 }
 
 #[derive(Default)]
@@ -57,8 +55,11 @@ fn server() {
     let (descriptors, sockets) = (open_descriptors().len(), open_sockets());
     let executor = Executor::fair();
     let listener = executor.block_on(TcpListener::bind(ANY_PORT)).unwrap();
-    let role = format!("clients of {}", listener.local_addr().unwrap());
-    let clients = thread::spawn(move || run_child(TEST, &role));
+    let mut clients = Command::new(env::current_exe().unwrap())
+        .args(env::args_os().skip(1))
+        .env(SERVER_ADDR, listener.local_addr().unwrap().to_string())
+        .spawn()
+        .unwrap();
 
     let tally = Rc::new(Tally::default());
     executor.block_on(async {
@@ -69,7 +70,7 @@ fn server() {
     drop(listener);
     // It returns only when no task is left.
     executor.run();
-    clients.join().unwrap();
+    assert!(clients.wait().unwrap().success());
 
     assert_eq!(tally.peak.get(), CONNECTIONS);
     assert_eq!(tally.open.get(), 0);

@@ -112,7 +112,7 @@ fn polling_outside_an_executor_says_so_and_loses_nothing() {
 
 #[test]
 fn no_write_raises_sigpipe() {
-    run_alone("errors::no_write_raises_sigpipe", async || {
+    run_alone(async || {
         // SAFETY: the default action runs no code of ours. Rust programs start by ignoring it.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         let slices = [IoSlice::new(b"x")];
@@ -135,34 +135,31 @@ fn no_write_raises_sigpipe() {
 
 #[test]
 fn accept_recovers_from_running_out_of_descriptors() {
-    run_alone(
-        "errors::accept_recovers_from_running_out_of_descriptors",
-        async || {
-            let listener = TcpListener::bind(ANY_PORT).await?;
-            assert!(poll!(Box::pin(listener.accept())).is_pending());
-            let mut client = TcpStream::connect(listener.local_addr()?).await?;
-            client.write_all(b"kept").await?;
-            limit_descriptors(64);
-            let hoard: Vec<_> = iter::from_fn(|| File::open("/dev/null").ok()).collect();
+    run_alone(async || {
+        let listener = TcpListener::bind(ANY_PORT).await?;
+        assert!(poll!(Box::pin(listener.accept())).is_pending());
+        let mut client = TcpStream::connect(listener.local_addr()?).await?;
+        client.write_all(b"kept").await?;
+        limit_descriptors(64);
+        let hoard: Vec<_> = iter::from_fn(|| File::open("/dev/null").ok()).collect();
 
-            let error = listener.accept().await.unwrap_err();
-            assert_eq!(error.raw_os_error(), Some(libc::EMFILE));
+        let error = listener.accept().await.unwrap_err();
+        assert_eq!(error.raw_os_error(), Some(libc::EMFILE));
 
-            // Even a loop that retries at once lets the task run that frees the descriptors.
-            spawn(async { drop(hoard) });
-            let mut failures = 0;
-            let mut server = loop {
-                match listener.accept().await {
-                    Ok((server, _)) => break server,
-                    Err(error) => assert_eq!(error.raw_os_error(), Some(libc::EMFILE)),
-                }
-                failures += 1;
-            };
-            assert!(failures > 0);
-            let mut buf = [0; 4];
-            server.read_exact(&mut buf).await?;
-            assert_eq!(&buf, b"kept");
-            Ok(())
-        },
-    );
+        // Even a loop that retries at once lets the task run that frees the descriptors.
+        spawn(async { drop(hoard) });
+        let mut failures = 0;
+        let mut server = loop {
+            match listener.accept().await {
+                Ok((server, _)) => break server,
+                Err(error) => assert_eq!(error.raw_os_error(), Some(libc::EMFILE)),
+            }
+            failures += 1;
+        };
+        assert!(failures > 0);
+        let mut buf = [0; 4];
+        server.read_exact(&mut buf).await?;
+        assert_eq!(&buf, b"kept");
+        Ok(())
+    });
 }

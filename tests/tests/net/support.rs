@@ -1,10 +1,10 @@
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
-use std::process::{self, Command};
+use std::process;
 use std::{env, fs};
 
 use runq_exec::net::{TcpListener, TcpStream};
-use runq_exec_tests::with_deadline;
+use runq_exec_tests::{in_child_process, with_deadline};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub const ANY_PORT: &str = "127.0.0.1:0";
@@ -64,31 +64,9 @@ impl Drop for Scratch {
     }
 }
 
-const ROLE: &str = "RUNQ_TEST_ROLE";
-
-/// The role that `run_child` gave this process.
-pub fn role() -> Option<String> {
-    env::var(ROLE).ok()
-}
-
-/// Runs the named test alone in a child process, and panics unless it passes.
-pub fn run_child(test: &str, role: &str) {
-    let output = Command::new(env::current_exe().unwrap())
-        .args(["--exact", test])
-        .env(ROLE, role)
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    let passed = output.status.success() && report.contains(" 1 passed");
-    assert!(passed, "{role}: {}\n{report}", output.status);
-}
-
 /// Like `run`, for a test that changes or counts something that belongs to the whole process.
-pub fn run_alone(name: &str, test: impl AsyncFnOnce() -> io::Result<()> + Send + 'static) {
-    match role() {
-        None => run_child(name, "alone"),
-        Some(_) => run(test),
-    }
+pub fn run_alone(test: impl AsyncFnOnce() -> io::Result<()> + Send + 'static) {
+    in_child_process(|| runq_exec::block_on(test()).unwrap());
 }
 
 pub fn limit_descriptors(count: u64) {
