@@ -18,7 +18,7 @@
 //!     let mut greeting = String::new();
 //!     server.read_to_string(&mut greeting).await?;
 //!     assert_eq!(greeting, "hello");
-//!     Ok(())
+//!     std::io::Result::Ok(())
 //! })?;
 //! # Ok::<(), std::io::Error>(())
 //! ```
