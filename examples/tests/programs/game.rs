@@ -1,10 +1,6 @@
-use std::process::Command;
-
 #[test]
 fn the_scripts_act_on_exact_frames() {
-    let output = Command::new(env!("CARGO_BIN_EXE_game")).output().unwrap();
-    assert!(output.status.success());
-    let story = String::from_utf8(output.stdout).unwrap();
+    let story = crate::run(env!("CARGO_BIN_EXE_game"), &[]).stdout;
     assert_eq!(
         Vec::from_iter(story.lines()),
         [

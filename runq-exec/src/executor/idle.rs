@@ -47,6 +47,7 @@ impl Idle {
     /// No user code runs from then on either, so none can take the thread's unpark token.
     pub(super) fn sleep_unless(&self, driver: &Driver, has_work: impl FnOnce() -> bool) {
         if let Some(reactor) = driver.reactor.get() {
+            driver.timers.watch_clock(reactor.rouser());
             runq::inbox().sleep_unless_mail(reactor.rouser(), || {
                 if !has_work() {
                     reactor.wait(driver.timers.max_sleep());
@@ -57,6 +58,7 @@ impl Idle {
         let unpark = self
             .unpark
             .get_or_init(|| Arc::new(Unpark(thread::current())).into());
+        driver.timers.watch_clock(unpark);
         runq::inbox().sleep_unless_mail(unpark, || {
             if !has_work() {
                 park(driver.timers.max_sleep());

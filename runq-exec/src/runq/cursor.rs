@@ -97,15 +97,6 @@ impl Forest {
         cursor
     }
 
-    /// Makes the running turns from `queue` up to `top` give up their remainders.
-    pub fn end_turns(&mut self, top: QueueId, mut queue: QueueId) {
-        while queue != top {
-            let node = &mut self.queues[queue];
-            node.turn.end();
-            queue = node.superior.expect(HAS_SUPERIOR).queue;
-        }
-    }
-
     /// Charges the turns from `queue` up to `top`, and puts each where it belongs: one that goes
     /// on keeps its place at the front. True if the strip that was taken from `top` has ended.
     #[inline(always)]
@@ -126,7 +117,7 @@ impl Forest {
                 self.free_if_unused(queue);
             } else if goes_on {
                 self.queue_turn(queue, End::Front);
-            } else if node.is_group {
+            } else if node.is_group || charge.ends_turns {
                 self.queue_turn(queue, End::Back);
             } else {
                 self.queue_turn(queue, self.queues[superior.queue].put_back_end());

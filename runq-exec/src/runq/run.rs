@@ -137,10 +137,8 @@ impl Local {
             polls: progress.polls,
             steps: progress.polls,
             nanos,
+            ends_turns: burst.round_robin,
         };
-        if burst.round_robin {
-            forest.end_turns(top, cursor.queue);
-        }
         progress.step_ended = forest.ascend(top, cursor.queue, charge);
         // This burst may be inside a poll of another, whose interrupt it has cleared.
         forest.interrupt = true;

@@ -36,6 +36,8 @@ pub(super) struct Charge {
     pub steps: u32,
     /// Nanoseconds, if the burst was timed.
     pub nanos: i64,
+    /// Whether every turn gives up its remainder and goes to the back.
+    pub ends_turns: bool,
 }
 
 pub(super) struct TurnState {
@@ -101,7 +103,7 @@ impl TurnState {
                     (self.left - charge.nanos).max(nanos(slice).saturating_mul(-MAX_TURNS_OWED))
                 }
             };
-            self.begun = self.left > 0;
+            self.begun = self.left > 0 && !charge.ends_turns;
         }
         self.begun
     }

@@ -57,7 +57,7 @@ fn a_hook_may_advance_the_clock_instead_of_returning_a_strip() {
         let clock = ManualClock::new();
         let (start, hand) = (clock.now(), clock.clone());
         let hook = move || {
-            hand.advance(Duration::from_secs(60));
+            hand.advance(Duration::from_secs(3_600));
             None
         };
         let executor = Executor::builder()
@@ -66,5 +66,25 @@ fn a_hook_may_advance_the_clock_instead_of_returning_a_strip() {
             .build();
         executor.block_on(async { sleep(Duration::from_secs(3_600)).await });
         assert_eq!(clock.now() - start, Duration::from_secs(3_600));
+    });
+}
+
+#[test]
+fn an_advance_on_another_thread_ends_the_sleep_that_follows_the_hook() {
+    with_deadline(|| {
+        let (clock, hour) = (ManualClock::new(), Duration::from_secs(3_600));
+        let mut hand = Some(clock.clone());
+        let hook = move || {
+            let hand = hand.take()?;
+            std::thread::spawn(move || hand.advance(hour));
+            None
+        };
+        let executor = Executor::builder()
+            .clock(clock.clone())
+            .on_idle(hook)
+            .build();
+        let due = clock.now() + hour;
+        executor.block_on(runq_exec::time::sleep_until(due));
+        assert_eq!(clock.now(), due);
     });
 }

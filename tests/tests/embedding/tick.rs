@@ -137,5 +137,10 @@ fn next_tick_under_block_on_ends_when_nothing_else_is_ready() {
 #[test]
 fn next_tick_outside_an_executor_says_so() {
     let panic = catch_panic(|| futures::executor::block_on(next_tick()));
-    assert!(panic.message.contains("`next_tick` needs an executor"));
+    assert!(
+        panic
+            .unwrap_err()
+            .message
+            .contains("`next_tick` needs an executor")
+    );
 }
