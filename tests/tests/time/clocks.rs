@@ -39,7 +39,6 @@ fn sums_and_differences_saturate() {
 }
 
 #[test]
-#[ignore = "the idle step does not watch the clock"]
 fn an_advance_from_another_thread_always_rouses_the_executor() {
     const ROUNDS: usize = 2000;
     with_deadline(|| {
@@ -62,7 +61,6 @@ fn an_advance_from_another_thread_always_rouses_the_executor() {
 }
 
 #[test]
-#[ignore = "the idle step does not watch the clock"]
 fn one_advance_serves_every_executor_on_the_clock() {
     with_deadline(|| {
         let clock = ManualClock::new();
