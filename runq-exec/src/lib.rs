@@ -24,6 +24,7 @@ mod blocking;
 mod choice;
 mod driver;
 mod executor;
+pub mod group;
 #[cfg(all(feature = "net", unix))]
 pub mod io;
 #[cfg(all(feature = "net", unix))]
@@ -44,6 +45,7 @@ pub use executor::{
     Budget, EnterGuard, Executor, ExecutorBuilder, Handle, Spawner, Tick, UnhandledPanic, block_on,
     next_tick, spawn,
 };
+pub use group::Group;
 pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};
 #[cfg(feature = "macros")]
 pub use runq_exec_macros::{main, test};

@@ -23,6 +23,7 @@ pub(crate) use context::{current_queue, no_executor};
 pub use handle::Handle;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
+pub(crate) use spawner::{spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
 
 use crate::driver::Driver;

@@ -92,5 +92,7 @@ macro_rules! spawn_traits {
     };
 }
 
+pub(crate) use spawn_traits;
+
 spawn_traits!(Spawner, |spawner| spawner.root);
 spawn_traits!(Executor, |executor| executor.core.root);

@@ -18,6 +18,7 @@ mod node;
 mod queue;
 mod run;
 mod slots;
+mod steering;
 mod steps;
 mod strip;
 mod tree;
