@@ -1,4 +1,4 @@
-//! Ctrl-C and `SIGTERM` as futures. Unix only.
+//! Ctrl-C, `SIGTERM` and `SIGHUP` as futures. Unix only.
 //!
 //! ```no_run
 //! # runq_exec::block_on(async {
@@ -12,16 +12,18 @@
 //! Once a program has listened for a signal, that signal no longer ends the process, even after
 //! every listener has been dropped.
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::fmt;
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::sync::{Mutex, PoisonError};
+use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 use signal_hook::SigId;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::low_level::{pipe, unregister};
 
 use crate::reactor::{Direction, Source};
@@ -36,12 +38,18 @@ pub fn terminate() -> Signal {
     Signal::listen(SIGTERM)
 }
 
+/// Listens for `SIGHUP`, from this call on. It needs no executor until it is polled.
+pub fn hangup() -> Signal {
+    Signal::listen(SIGHUP)
+}
+
 /// A listener for one signal. Await it for the first arrival, or use [`recv`](Self::recv) or
 /// [`Stream`] for each in turn.
 ///
 /// Every listener hears every signal, and signals that arrive between two polls count as one.
-/// Dropping it stops it listening. It holds two file descriptors: if there are none to be had,
-/// each poll tries again and gives the error.
+/// A dropped listener is kept for the next call to take over, with any signal that no listener
+/// has heard, so a loop may make a new one each time round. It holds two file descriptors: if
+/// there are none to be had, each poll tries again and gives the error.
 #[must_use = "a signal is ignored unless its listener is awaited"]
 pub struct Signal {
     number: c_int,
@@ -52,16 +60,49 @@ pub struct Signal {
 struct Listener {
     handler: SigId,
     arrivals: Source<UnixStream>,
+    /// The signal's `times_heard` when this listener was last up to date.
+    times_heard: u64,
+}
+
+#[derive(Default)]
+struct PerSignal {
+    spare: Option<Listener>,
+    times_heard: u64,
+}
+
+fn with_signal<T>(number: c_int, change: impl FnOnce(&mut PerSignal) -> T) -> T {
+    static SIGNALS: Mutex<BTreeMap<c_int, PerSignal>> = Mutex::new(BTreeMap::new());
+    let mut signals = SIGNALS.lock().unwrap_or_else(PoisonError::into_inner);
+    change(signals.entry(number).or_default())
 }
 
 impl Listener {
     fn new(number: c_int) -> io::Result<Self> {
+        let (spare, times_heard) =
+            with_signal(number, |signal| (signal.spare.take(), signal.times_heard));
+        if let Some(mut spare) = spare {
+            if spare.times_heard != times_heard {
+                // What it holds, if anything, is old news.
+                let _may_be_empty = drain(spare.arrivals.get_ref());
+                spare.times_heard = times_heard;
+            }
+            return Ok(spare);
+        }
         let (receiver, sender) = UnixStream::pair()?;
         receiver.set_nonblocking(true)?;
         Ok(Self {
             handler: pipe::register(number, sender)?,
             arrivals: Source::new(receiver),
+            times_heard,
         })
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        if let Some(listener) = self.listener.take() {
+            let _older = with_signal(self.number, |signal| signal.spare.replace(listener));
+        }
     }
 }
 
@@ -105,7 +146,12 @@ impl Future for Signal {
             Some(listener) => listener,
             absent => absent.insert(Listener::new(this.number)?),
         };
-        listener.arrivals.poll_io(Direction::Read, cx, drain)
+        ready!(listener.arrivals.poll_io(Direction::Read, cx, drain))?;
+        listener.times_heard = with_signal(this.number, |signal| {
+            signal.times_heard += 1;
+            signal.times_heard
+        });
+        Poll::Ready(Ok(()))
     }
 }
 

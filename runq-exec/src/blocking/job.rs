@@ -39,7 +39,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
 }
 
 /// Queues `work` at once. The future gives its output or resumes its panic.
-pub(super) fn submit<F, T>(work: F) -> Waiter<F, T>
+pub(crate) fn submit<F, T>(work: F) -> Waiter<F, T>
 where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
@@ -54,7 +54,7 @@ where
 }
 
 /// Dropping it cancels a job that has not started.
-pub(super) struct Waiter<F, T> {
+pub(crate) struct Waiter<F, T> {
     shared: Arc<Shared<F, T>>,
     refusal: Option<io::Error>,
 }

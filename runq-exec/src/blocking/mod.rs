@@ -1,6 +1,6 @@
 //! Work that blocks, run on other threads while a task waits for it.
 
-mod job;
+pub(crate) mod job;
 mod threads;
 
 use crate::executor::{current_queue, no_executor, spawn};

@@ -148,7 +148,7 @@ impl EnterGuard<'_> {
 
 impl Drop for EnterGuard<'_> {
     fn drop(&mut self) {
-        CONTEXT.with(|context| {
+        let left = CONTEXT.with(|context| {
             let mut entered = context.entered.borrow_mut();
             let index = entered
                 .iter()
@@ -161,6 +161,10 @@ impl Drop for EnterGuard<'_> {
             entry
         });
         publish_current();
+        // A timer may have been set or moved meanwhile.
+        if let Some((_, core)) = left {
+            core.prepare_for_host();
+        }
     }
 }
 

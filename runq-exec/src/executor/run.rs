@@ -104,15 +104,15 @@ impl<'a> Run<'a> {
     /// With nothing ready, waits until something may be.
     pub(crate) fn sleep(&self) {
         let core = self.core;
-        if core.release_tick_waiters() {
-            return self.look();
-        }
         if core.idle.has_hook() {
             if self.find_work() {
                 return;
             } else if let Some(strip) = core.idle.ask_hook() {
-                return core.root.add(strip);
+                core.root.add(strip);
             }
+        }
+        if core.release_tick_waiters() || core.root.has_work() {
+            return self.look();
         }
         core.idle.sleep_unless(&core.driver, || {
             core.root.has_work() || core.has_remote_work()
@@ -151,8 +151,15 @@ impl<'a> Run<'a> {
 
 impl Drop for Run<'_> {
     fn drop(&mut self) {
-        if let Some(prepare_for_wait) = self.core.after_run.get() {
-            prepare_for_wait(self.core);
+        self.core.prepare_for_host();
+    }
+}
+
+impl Core {
+    /// Called whenever control returns to a foreign event loop, which may now wait.
+    pub(super) fn prepare_for_host(&self) {
+        if let Some(prepare) = self.after_run.get() {
+            prepare(self);
         }
     }
 }

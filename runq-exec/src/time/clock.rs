@@ -12,7 +12,8 @@ use crate::unwind::wake_all;
 /// A clock that stands still until it is advanced, for a game loop or a test.
 ///
 /// Give it to an executor's builder. Clones are the same clock, which several executors may share
-/// and any thread may advance.
+/// and any thread may advance. Make its sleeps and timeouts inside a task, or with the executor
+/// entered: elsewhere, they count from the real time.
 #[derive(Clone)]
 pub struct ManualClock(Arc<Mutex<State>>);
 

@@ -19,6 +19,9 @@ per_thread! {
 
 /// Waits until `duration` has passed, counted from this call.
 ///
+/// Outside an executor it counts from the real time, so make a sleep for a
+/// [`ManualClock`](super::ManualClock) inside a task, or with its executor entered.
+///
 /// A sleep of [`Duration::MAX`] never ends.
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {

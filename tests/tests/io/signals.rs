@@ -50,3 +50,28 @@ fn a_listener_repeats_and_counts_a_burst_as_one() {
         });
     });
 }
+
+#[test]
+fn a_signal_between_two_listeners_goes_to_the_second_and_only_once() {
+    in_child_process(|| {
+        runq_exec::block_on(async {
+            drop(runq_exec::signal::hangup());
+            raise(libc::SIGHUP);
+            runq_exec::signal::hangup().await.unwrap();
+            assert!(futures::poll!(runq_exec::signal::hangup()).is_pending());
+        });
+    });
+}
+
+#[test]
+fn a_signal_that_one_listener_heard_does_not_reach_a_later_one() {
+    in_child_process(|| {
+        runq_exec::block_on(async {
+            let (mut hearing, deaf) = (runq_exec::signal::ctrl_c(), runq_exec::signal::ctrl_c());
+            raise(libc::SIGINT);
+            hearing.recv().await.unwrap();
+            drop(deaf);
+            assert!(futures::poll!(runq_exec::signal::ctrl_c()).is_pending());
+        });
+    });
+}

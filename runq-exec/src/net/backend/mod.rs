@@ -21,16 +21,18 @@ pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
 pub(super) use stream::Stream;
 pub(super) use unconnected::Unconnected;
 
-/// Asks the system's resolver, which blocks, on another thread.
+/// Asks the system's resolver, which blocks, on another thread. Dropping the future cancels a
+/// lookup that has not started.
 pub(super) async fn resolve(name: String, port: u16) -> io::Result<Vec<SocketAddr>> {
-    let lookup = crate::spawn_blocking(move || match (name.as_str(), port).to_socket_addrs() {
-        Ok(addrs) => Ok(addrs.collect()),
-        Err(error) => Err(io::Error::new(
-            error.kind(),
-            format!("cannot resolve {name:?}: {error}"),
-        )),
-    });
-    lookup.await.map_err(io::Error::other)?
+    let lookup =
+        crate::blocking::job::submit(move || match (name.as_str(), port).to_socket_addrs() {
+            Ok(addrs) => Ok(addrs.collect()),
+            Err(error) => Err(io::Error::new(
+                error.kind(),
+                format!("cannot resolve {name:?}: {error}"),
+            )),
+        });
+    lookup.await
 }
 
 /// Fails only for a socket of another family that was passed off as TCP.
