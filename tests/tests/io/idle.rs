@@ -55,10 +55,11 @@ fn a_program_without_io_opens_no_descriptor() {
 fn a_source_keeps_nothing_of_a_dead_executor_open() {
     in_child_process(|| {
         let (reader, _writer) = pipe();
+        let mut listener = signal::terminate();
         let before = open_descriptors();
         block_on(async {
             assert!(read_byte(&reader).now_or_never().is_none());
-            assert!(poll!(signal::terminate()).is_pending());
+            assert!(poll!(&mut listener).is_pending());
         });
         assert_eq!(open_descriptors(), before);
     });
