@@ -1,9 +1,7 @@
 //! Moving turns: from a queue down to the strip that runs next, and back up once it has.
 
-use std::time::Duration;
-
 use super::forest::{Forest, QueueId};
-use super::node::{End, Place, Policy};
+use super::node::{End, Node, Place, Policy};
 use super::slots::State;
 use super::turn::{Charge, Turn};
 use super::word::Key;
@@ -17,23 +15,60 @@ pub(super) struct Cursor {
     pub timed: bool,
 }
 
+impl Cursor {
+    /// Begins or resumes the turn of `queue`. False if all of it goes to pay a debt.
+    #[inline(always)]
+    fn enter(&mut self, queue: QueueId, node: &mut Node, waiting: bool) -> bool {
+        if !node.turn.has_begun() {
+            let len = if node.turn.size() == Turn::Length {
+                node.len()
+            } else {
+                0
+            };
+            if !node.turn.begin(len, waiting) {
+                return false;
+            }
+        }
+        node.place = Place::Running;
+        match node.turn.size() {
+            Turn::Polls(_) => self.allowance = self.allowance.min(node.turn.left()),
+            Turn::Time(_) => self.timed = true,
+            Turn::Length => {}
+        }
+        self.queue = queue;
+        true
+    }
+}
+
 impl Forest {
     /// Follows front turns from `top`, which is not empty, down to a strip.
     #[inline(always)]
     pub fn descend(&mut self, top: QueueId) -> Cursor {
         let mut cursor = self.start_at(top);
+        let mut node = &mut self.queues[top];
         loop {
-            let node = &mut self.queues[cursor.queue];
+            let slots = &mut *self.slots;
             let (priority, lane) = node.first_lane();
             let (key, waiting) = (lane.head, lane.len() > 1);
-            if self.slots[key].state != State::Turn {
-                return self.arrive(top, cursor);
+            let slot = &slots[key as usize];
+            if slot.state != State::Turn {
+                // Only in the last queue is each poll a step of a `Turn::Length`.
+                if cursor.queue != top {
+                    cursor.allowance = cursor.allowance.min(node.turn.left());
+                }
+                return cursor;
             }
-            let inferior = self.slots[key].queue;
-            node.unlink(&mut self.slots, priority, key);
-            node.heeds_arrivals |= priority < 0;
-            if !self.enter_turn(&mut cursor, inferior, waiting) {
+            let inferior = slot.queue;
+            if priority == 0 {
+                node.ready.pop_front(slot);
+            } else {
+                node.unlink(slots, priority, key);
+                node.heeds_arrivals |= priority < 0;
+            }
+            node = &mut self.queues[inferior];
+            if !cursor.enter(inferior, node, waiting) {
                 self.queue_turn(inferior, End::Back);
+                node = &mut self.queues[cursor.queue];
             }
         }
     }
@@ -48,7 +83,7 @@ impl Forest {
         let mut cursor = self.start_at(top);
         let mut queue = leaf;
         while queue != top {
-            self.enter_turn(&mut cursor, queue, false);
+            cursor.enter(queue, &mut self.queues[queue], false);
             queue = self.unlink_turn(queue);
         }
         Cursor {
@@ -72,58 +107,38 @@ impl Forest {
         }
     }
 
-    #[inline(always)]
-    fn enter_turn(&mut self, cursor: &mut Cursor, queue: QueueId, waiting: bool) -> bool {
-        let node = &mut self.queues[queue];
-        if !node.turn.has_begun() && !node.turn.begin(node.len(), waiting) {
-            return false;
-        }
-        node.place = Place::Running;
-        match node.turn.size() {
-            Turn::Polls(_) => cursor.allowance = cursor.allowance.min(node.turn.left()),
-            Turn::Time(_) => cursor.timed = true,
-            Turn::Length => {}
-        }
-        cursor.queue = queue;
-        true
-    }
-
-    #[inline(always)]
-    fn arrive(&self, top: QueueId, mut cursor: Cursor) -> Cursor {
-        // Only in the last queue is each poll a step of a `Turn::Length`.
-        if cursor.queue != top {
-            cursor.allowance = cursor.allowance.min(self.queues[cursor.queue].turn.left());
-        }
-        cursor
-    }
-
     /// Charges the turns from `queue` up to `top`, and puts each where it belongs: one that goes
     /// on keeps its place at the front. True if the strip that was taken from `top` has ended.
     #[inline(always)]
     pub fn ascend(&mut self, top: QueueId, mut queue: QueueId, mut charge: Charge) -> bool {
+        let mut node = &mut self.queues[queue];
         loop {
-            let node = &mut self.queues[queue];
             node.polls += u64::from(charge.polls);
-            if charge.nanos != 0 {
-                node.busy += Duration::from_nanos(charge.nanos.unsigned_abs());
-            }
+            node.busy_nanos += charge.nanos.unsigned_abs();
             let Some(superior) = node.superior.filter(|_| queue != top) else {
                 return charge.steps > 0;
             };
             let goes_on = node.turn.charge(charge);
-            let stays = !node.is_empty() && !node.paused;
-            if !stays {
+            if node.is_empty() || node.paused {
                 self.switch_off(queue);
                 self.free_if_unused(queue);
-            } else if goes_on {
-                self.queue_turn(queue, End::Front);
-            } else if node.is_group || charge.ends_turns {
-                self.queue_turn(queue, End::Back);
-            } else {
-                self.queue_turn(queue, self.queues[superior.queue].put_back_end());
+                (queue, node, charge.steps) = (superior.queue, &mut self.queues[superior.queue], 1);
+                continue;
             }
-            charge.steps = u32::from(!(stays && goes_on));
-            queue = superior.queue;
+            node.place = Place::Queued;
+            let (priority, follows_policy) = (node.priority, !node.is_group && !charge.ends_turns);
+            (queue, node) = (superior.queue, &mut self.queues[superior.queue]);
+            let end = match (goes_on, follows_policy) {
+                (true, _) => End::Front,
+                (false, true) => node.put_back_end(),
+                (false, false) => End::Back,
+            };
+            node.link(&mut self.slots, priority, superior.turn, end);
+            charge.steps = u32::from(!goes_on);
+            if node.heeds_arrivals {
+                self.announce(queue);
+                node = &mut self.queues[queue];
+            }
         }
     }
 

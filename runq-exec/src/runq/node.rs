@@ -3,13 +3,12 @@
 use std::rc::Weak;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
 
 use slab::Slab;
 
 use super::forest::QueueId;
 use super::queue::Host;
-use super::slots::{List, MemberList, ReadyList, Slots};
+use super::slots::{List, MemberList, ReadyList, Slot};
 use super::turn::TurnState;
 use super::word::Key;
 
@@ -92,7 +91,7 @@ pub(super) struct Node {
     /// Steps taken here and below.
     pub polls: u64,
     /// The time that the measured ones among them took.
-    pub busy: Duration,
+    pub busy_nanos: u64,
 }
 
 impl Node {
@@ -121,7 +120,7 @@ impl Node {
             doomed: Vec::new(),
             name: None,
             polls: 0,
-            busy: Duration::ZERO,
+            busy_nanos: 0,
         }
     }
 
@@ -172,7 +171,7 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn link(&mut self, slots: &mut Slots, priority: i32, key: Key, end: End) {
+    pub fn link(&mut self, slots: &mut [Slot], priority: i32, key: Key, end: End) {
         let lane = if priority == 0 {
             &mut self.ready
         } else {
@@ -185,7 +184,7 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn unlink(&mut self, slots: &mut Slots, priority: i32, key: Key) {
+    pub fn unlink(&mut self, slots: &mut [Slot], priority: i32, key: Key) {
         if priority == 0 {
             self.ready.remove(slots, key);
         } else {
@@ -201,7 +200,7 @@ impl Node {
         &mut self.ranked[rank].1
     }
 
-    fn unlink_ranked(&mut self, slots: &mut Slots, priority: i32, key: Key) {
+    fn unlink_ranked(&mut self, slots: &mut [Slot], priority: i32, key: Key) {
         let rank = self.rank_of(priority).expect("a queued turn has a lane");
         let (_, lane) = &mut self.ranked[rank];
         lane.remove(slots, key);
