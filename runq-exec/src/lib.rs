@@ -35,6 +35,7 @@ mod reactor;
 mod runq;
 #[cfg(all(feature = "net", unix))]
 pub mod signal;
+mod spawning;
 mod sync;
 pub mod tag;
 pub mod task;

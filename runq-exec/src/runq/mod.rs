@@ -6,6 +6,7 @@
 pub(crate) mod budget;
 pub(crate) mod cell;
 mod control;
+mod current;
 mod cursor;
 mod forest;
 mod guest;
@@ -34,6 +35,7 @@ pub use strip::Strip;
 pub use turn::Turn;
 pub use word::Id;
 
+pub(crate) use current::{current_id, current_name};
 pub(crate) use forest::QueueId;
 pub(crate) use guest::MainSlot;
 pub(crate) use hosting::{serving, set_serving, spawn};

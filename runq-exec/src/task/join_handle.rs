@@ -5,7 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use super::JoinError;
+use super::{AbortHandle, JoinError};
 use crate::runq::cell::Claim;
 use crate::runq::{Id, WaitNote, note_wait};
 
@@ -37,6 +37,11 @@ impl<T> JoinHandle<T> {
     /// way, keeps its output.
     pub fn abort(&self) {
         self.0.task().abort();
+    }
+
+    /// A handle that can abort the task, but not await it.
+    pub fn abort_handle(&self) -> AbortHandle {
+        AbortHandle::new(self.0.task().clone())
     }
 
     /// Whether the task has ended, in any way, and its future has been dropped.

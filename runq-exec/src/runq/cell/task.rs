@@ -121,6 +121,11 @@ impl TaskRef {
         let borrowed = ManuallyDrop::new(Self(POLLING.with(|polling| polling.get())?));
         Some(Self::clone(&borrowed))
     }
+
+    /// The task's slot, if it has been placed in one.
+    pub(in crate::runq) fn key(&self) -> Key {
+        self.header().key.load(Relaxed)
+    }
 }
 
 impl Ended {
