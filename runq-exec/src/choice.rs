@@ -12,6 +12,8 @@ pub(crate) enum Choice {
     SelectOrder,
     /// Which unfinished branch a `join!` or `try_join!` polls first. Made at each poll.
     JoinOrder,
+    /// Which woken child of a `scope`, or its body, is polled next. They count in wake order.
+    ScopeChild,
 }
 
 /// Makes a thread's choices in place of production.

@@ -33,6 +33,7 @@ pub mod pool;
 #[cfg_attr(not(feature = "net"), path = "reactor/absent.rs")]
 mod reactor;
 mod runq;
+mod scope;
 #[cfg(all(feature = "net", unix))]
 pub mod signal;
 mod spawning;
@@ -50,4 +51,5 @@ pub use group::Group;
 pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};
 #[cfg(feature = "macros")]
 pub use runq_exec_macros::{main, test};
+pub use scope::scope;
 pub use task::{JoinError, JoinHandle, consume_budget, spawn_blocking, yield_now};

@@ -1,5 +1,7 @@
 //! Ways to spawn that need the executor and groups. `task` re-exports them.
 
 mod builder;
+mod join_set;
 
 pub use builder::Builder;
+pub use join_set::JoinSet;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use super::{AbortHandle, JoinError};
 use crate::runq::cell::Claim;
@@ -53,6 +53,15 @@ impl<T> JoinHandle<T> {
     pub fn id(&self) -> Id {
         self.0.task().id()
     }
+
+    /// Polls without noting that the running task waits on this one.
+    #[inline]
+    pub(crate) fn poll_result(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {
+        self.0.poll(&mut Context::from_waker(waker)).map(|result| {
+            let result = result.expect("a JoinHandle was polled after it had given its result");
+            result.map_err(|failure| JoinError::new(self.id(), failure))
+        })
+    }
 }
 
 impl<T> Future for JoinHandle<T> {
@@ -60,12 +69,11 @@ impl<T> Future for JoinHandle<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Poll::Ready(result) = self.0.poll(cx) else {
+        let poll = self.poll_result(cx.waker());
+        if poll.is_pending() {
             note_wait(WaitNote::Task(self.id()));
-            return Poll::Pending;
-        };
-        let result = result.expect("a JoinHandle was polled after it had given its result");
-        Poll::Ready(result.map_err(|failure| JoinError::new(self.id(), failure)))
+        }
+        poll
     }
 }
 

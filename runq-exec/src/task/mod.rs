@@ -5,12 +5,14 @@ mod budget;
 mod current;
 mod error;
 mod join_handle;
+pub(crate) mod woken;
 mod yielding;
 
 pub use crate::blocking::spawn_blocking;
 pub use crate::executor::spawn;
 pub use crate::runq::Id;
-pub use crate::spawning::Builder;
+pub use crate::scope::{Scope, ScopedJoinHandle};
+pub use crate::spawning::{Builder, JoinSet};
 pub use abort_handle::AbortHandle;
 pub use budget::consume_budget;
 pub use current::{id, name, try_id};

@@ -1,0 +1,136 @@
+//! The futures that a scope owns, and the order in which it polls them.
+
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, ready};
+
+use slab::Slab;
+
+use crate::choice::{Choice, choose};
+use crate::runq::budget;
+use crate::task::woken::{Member, Woken};
+use crate::unwind::FirstPanic;
+
+pub(super) type ChildFuture<'scope> = Pin<Box<dyn Future<Output = ()> + 'scope>>;
+
+/// The body's key, which no slab reaches.
+const BODY: usize = usize::MAX;
+
+/// The slab is never borrowed while user code runs, since that may spawn.
+#[derive(Default)]
+pub(super) struct Children<'scope> {
+    slab: RefCell<Slab<Child<'scope>>>,
+    woken: Woken,
+}
+
+struct Child<'scope> {
+    member: Arc<Member>,
+    /// `None` during its poll.
+    future: Option<ChildFuture<'scope>>,
+}
+
+impl<'scope> Children<'scope> {
+    pub(super) fn len(&self) -> usize {
+        self.slab.borrow().len()
+    }
+
+    /// Adds a child, ready for its first poll.
+    pub(super) fn add(&self, future: ChildFuture<'scope>) -> Arc<Member> {
+        let mut slab = self.slab.borrow_mut();
+        let member = self.woken.member(slab.vacant_key());
+        slab.insert(Child {
+            member: member.clone(),
+            future: Some(future),
+        });
+        drop(slab);
+        member.wake_by_ref();
+        member
+    }
+
+    /// Makes as many polls as there are woken futures, so a child that yields makes the task yield.
+    pub(super) fn poll_round<F: Future>(
+        &self,
+        body: &mut Body<'_, F>,
+        cx: &mut Context<'_>,
+    ) -> Poll<F::Output> {
+        for _ in 0..self.woken.len() {
+            ready!(budget::spend(cx));
+            match self.woken.pop_chosen(|n| choose(Choice::ScopeChild, n)) {
+                Some(BODY) => body.poll(),
+                Some(key) => self.poll_child(key),
+                None => break,
+            }
+        }
+        if self.len() == 0
+            && let Some(output) = body.output.take()
+        {
+            return Poll::Ready(output);
+        }
+        self.woken.notify(cx.waker());
+        Poll::Pending
+    }
+
+    fn poll_child(&self, key: usize) {
+        let mut slab = self.slab.borrow_mut();
+        let Some(child) = slab.get_mut(key).filter(|child| child.member.take_wake()) else {
+            return;
+        };
+        let mut future = child.future.take().expect("one child is polled at a time");
+        let waker = child.member.waker();
+        drop(slab);
+
+        if future
+            .as_mut()
+            .poll(&mut Context::from_waker(&waker))
+            .is_pending()
+        {
+            self.slab.borrow_mut()[key].future = Some(future);
+        } else {
+            self.slab.borrow_mut().remove(key).member.retire();
+        }
+    }
+}
+
+impl Drop for Children<'_> {
+    fn drop(&mut self) {
+        // One at a time, so that two destructors that panic do not abort the process.
+        let mut panic = FirstPanic::default();
+        for child in self.slab.get_mut().drain() {
+            panic.guard(|| drop(child));
+        }
+        panic.resume_unless_unwinding();
+    }
+}
+
+/// The scope's own future, which queues like a child.
+pub(super) struct Body<'a, F: Future> {
+    future: Option<Pin<&'a mut F>>,
+    member: Arc<Member>,
+    output: Option<F::Output>,
+}
+
+impl<'a, F: Future> Body<'a, F> {
+    pub(super) fn new(future: Pin<&'a mut F>, children: &Children<'_>) -> Self {
+        let member = children.woken.member(BODY);
+        member.wake_by_ref();
+        Self {
+            future: Some(future),
+            member,
+            output: None,
+        }
+    }
+
+    fn poll(&mut self) {
+        let Some(future) = &mut self.future else {
+            return;
+        };
+        self.member.take_wake();
+        let waker = self.member.waker();
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            self.member.retire();
+            self.future = None;
+            self.output = Some(output);
+        }
+    }
+}
