@@ -22,6 +22,7 @@
 pub mod __macros;
 mod blocking;
 mod choice;
+pub mod diagnostics;
 mod driver;
 mod executor;
 pub mod group;
@@ -45,7 +46,7 @@ mod unwind;
 
 pub use executor::{
     Budget, EnterGuard, Executor, ExecutorBuilder, Handle, Spawner, Tick, UnhandledPanic, block_on,
-    next_tick, spawn,
+    dump, next_tick, spawn,
 };
 pub use group::Group;
 pub use runq::{NotUnderstood, Reply, Runq, Strip, StripFuture, Turn};

@@ -3,10 +3,12 @@
 use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::rc::{Rc, Weak};
+use std::time::Duration;
 
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
 use super::{Core, Executor};
+use crate::diagnostics::{Meter, SlowPoll};
 use crate::driver::Driver;
 use crate::runq::{Policy, Runq, Strip};
 use crate::time::{ManualClock, Timers};
@@ -35,6 +37,8 @@ pub struct ExecutorBuilder {
     unhandled_panic: UnhandledPanic,
     clock: Option<ManualClock>,
     idle_hook: Option<IdleHook>,
+    busy_time: bool,
+    meter: Option<Meter>,
 }
 
 impl fmt::Debug for ExecutorBuilder {
@@ -43,6 +47,7 @@ impl fmt::Debug for ExecutorBuilder {
             .field("exclusive", &self.exclusive)
             .field("unhandled_panic", &self.unhandled_panic)
             .field("clock", &self.clock)
+            .field("busy_time", &self.busy_time)
             .finish_non_exhaustive()
     }
 }
@@ -76,6 +81,38 @@ impl ExecutorBuilder {
         self
     }
 
+    /// Keeps [`Stats::busy_time`](crate::diagnostics::Stats::busy_time) for the executor and each
+    /// group. That reads the real clock twice for each poll.
+    pub fn measure_busy_time(mut self) -> Self {
+        self.busy_time = true;
+        self.meter.get_or_insert_default();
+        self
+    }
+
+    /// Calls `hook` after each poll or thunk that has held the thread for `threshold` or longer.
+    /// That reads the real clock twice for each poll. A later call replaces the hook.
+    ///
+    /// The hook runs between polls, and may [`spawn`](crate::spawn) or [`dump`](crate::dump()).
+    /// Its panic unwinds from the call that is running the executor, which stays usable. Steps
+    /// taken by hand, with [`Runq::step`], are not timed.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let executor = runq_exec::Executor::builder()
+    ///     .on_slow_poll(Duration::from_millis(10), |slow| eprintln!("{slow}"))
+    ///     .build();
+    /// executor.block_on(async { std::thread::sleep(Duration::from_millis(10)) });
+    /// ```
+    pub fn on_slow_poll(
+        mut self,
+        threshold: Duration,
+        hook: impl FnMut(&SlowPoll) + 'static,
+    ) -> Self {
+        self.meter = Some(Meter::reporting(threshold, Box::new(hook)));
+        self
+    }
+
     /// Makes the executor, for the calling thread.
     pub fn build(self) -> Executor {
         let root = Runq::new(if self.exclusive {
@@ -83,6 +120,9 @@ impl ExecutorBuilder {
         } else {
             Policy::Fair
         });
+        if self.busy_time {
+            root.mark_measured();
+        }
         let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_host(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
@@ -93,6 +133,7 @@ impl ExecutorBuilder {
                     ..Driver::default()
                 }),
                 idle: Idle::new(self.idle_hook),
+                meter: self.meter,
                 tick_waiters: OnceCell::new(),
                 after_run: Cell::new(None),
                 remote: OnceCell::new(),

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use futures_task::{FutureObj, Spawn, SpawnError};
 
 use super::{Core, context, spawner};
+use crate::diagnostics::{Dump, DumpRequest, request_dump};
 use crate::runq::cell::{self, SendTask};
 use crate::runq::{self, Inbox, QueueId};
 use crate::sync::{AtomicBool, Mutex, lock};
@@ -35,7 +36,14 @@ pub(super) struct Remote {
     /// Mirrors whether `arrivals` has any. The inbox's lock orders it before the thread sleeps.
     has_arrivals: AtomicBool,
     /// `None` once the executor has been dropped.
-    arrivals: Mutex<Option<Vec<SendTask>>>,
+    arrivals: Mutex<Option<Arrivals>>,
+}
+
+/// What other threads have sent since the executor last looked.
+#[derive(Default)]
+pub(super) struct Arrivals {
+    tasks: Vec<SendTask>,
+    dump_requests: Vec<DumpRequest>,
 }
 
 impl Handle {
@@ -66,6 +74,33 @@ impl Handle {
         self.try_spawn(future).0
     }
 
+    /// Asks for the executor's [dump](crate::Executor::dump). Gives `None` if the executor is
+    /// dropped first.
+    ///
+    /// The request is sent at once, and is not a task: a running executor answers within 64 polls,
+    /// whatever its priorities. One that is not running, or is stuck in a poll, answers when it
+    /// goes on. Dropping the future withdraws the request.
+    ///
+    /// ```
+    /// let executor = runq_exec::Executor::fair();
+    /// let handle = executor.handle();
+    /// let asker = executor.spawn(async {
+    ///     runq_exec::spawn_blocking(move || runq_exec::block_on(handle.dump())).await
+    /// });
+    /// let id = asker.id();
+    /// let dump = executor.block_on(asker).unwrap().unwrap().expect("the executor is alive");
+    /// assert!(dump.task(id).is_some());
+    /// ```
+    #[track_caller]
+    pub fn dump(&self) -> impl Future<Output = Option<Dump>> + Send + use<> {
+        let (request, answer) = request_dump();
+        drop(
+            self.remote
+                .send(request, |arrivals| &mut arrivals.dump_requests),
+        );
+        answer
+    }
+
     /// Also says whether the executor took the task.
     #[track_caller]
     fn try_spawn<F>(&self, future: F) -> (JoinHandle<F::Output>, bool)
@@ -77,7 +112,8 @@ impl Handle {
             return (spawner::spawn_in(remote.root, future, None), true);
         }
         let (task, claim) = cell::new_send(future, remote.inbox.issue_id(), Location::caller());
-        (JoinHandle::new(claim), remote.send(task).is_ok())
+        let sent = remote.send(task, |arrivals| &mut arrivals.tasks);
+        (JoinHandle::new(claim), sent.is_ok())
     }
 }
 
@@ -86,26 +122,26 @@ impl Remote {
         lock(&self.arrivals).is_some()
     }
 
-    fn send(&self, task: SendTask) -> Result<(), SendTask> {
+    fn send<T>(&self, item: T, list: impl FnOnce(&mut Arrivals) -> &mut Vec<T>) -> Result<(), T> {
         let mut arrivals = lock(&self.arrivals);
         let Some(open) = &mut *arrivals else {
-            return Err(task);
+            return Err(item);
         };
-        open.push(task);
+        list(open).push(item);
         self.has_arrivals.store(true, Relaxed);
         drop(arrivals);
         self.inbox.nudge();
         Ok(())
     }
 
-    fn take_arrivals(&self) -> Vec<SendTask> {
+    fn take_arrivals(&self) -> Arrivals {
         let mut arrivals = lock(&self.arrivals);
         self.has_arrivals.store(false, Relaxed);
         arrivals.as_mut().map(mem::take).unwrap_or_default()
     }
 
-    /// Refuses further tasks, and returns those that were never adopted.
-    pub(super) fn close(&self) -> Vec<SendTask> {
+    /// Refuses further arrivals, and returns those that were never taken in.
+    pub(super) fn close(&self) -> Arrivals {
         lock(&self.arrivals).take().unwrap_or_default()
     }
 }
@@ -117,7 +153,7 @@ impl Core {
                 inbox: runq::inbox(),
                 root: self.root.id(),
                 has_arrivals: AtomicBool::new(false),
-                arrivals: Mutex::new((!self.root.is_closed()).then(Vec::new)),
+                arrivals: Mutex::new((!self.root.is_closed()).then(Arrivals::default)),
             })
         });
         Handle {
@@ -137,10 +173,17 @@ impl Core {
         if self.has_remote_work()
             && let Some(remote) = self.remote.get()
         {
-            remote
-                .take_arrivals()
-                .into_iter()
-                .for_each(|task| self.root.adopt(task));
+            self.take_in(remote.take_arrivals());
+        }
+    }
+
+    #[inline(never)]
+    fn take_in(&self, arrivals: Arrivals) {
+        for task in arrivals.tasks {
+            self.root.adopt(task);
+        }
+        for request in arrivals.dump_requests {
+            request.answer(|| self.dump());
         }
     }
 }

@@ -6,6 +6,7 @@ mod context;
 mod descriptor;
 mod handle;
 mod idle;
+mod inspect;
 mod run;
 mod spawner;
 mod tick;
@@ -21,11 +22,13 @@ pub use context::EnterGuard;
 pub(crate) use context::Exclusion;
 pub(crate) use context::{current_queue, no_executor};
 pub use handle::Handle;
+pub use inspect::dump;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
 pub(crate) use spawner::{spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
 
+use crate::diagnostics::Meter;
 use crate::driver::Driver;
 use crate::runq::{MainSlot, Runq};
 use crate::tag::Tags;
@@ -64,6 +67,8 @@ pub(crate) struct Core {
     root: Runq,
     driver: Rc<Driver>,
     idle: Idle,
+    /// Present if polls are timed.
+    meter: Option<Meter>,
     /// Made with the first `Handle`.
     remote: OnceCell<Arc<Remote>>,
     /// Polls that may still run before the executor looks outside its queues.

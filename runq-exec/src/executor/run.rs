@@ -85,11 +85,15 @@ impl<'a> Run<'a> {
         }
         let allowed = &self.core.polls_until_look;
         let limit = burst.limit.min(allowed.get()).max(1);
-        let mut progress = self.core.root.run(Burst {
+        let burst = Burst {
             limit,
             hosted: true,
             ..burst
-        });
+        };
+        let mut progress = match &self.core.meter {
+            None => self.core.root.run(burst),
+            Some(meter) => meter.run(&self.core.root, burst),
+        };
         allowed.set(allowed.get().saturating_sub(progress.polls));
         std::mem::take(&mut progress.panic).resume();
         progress

@@ -11,6 +11,7 @@ pub use builder::GroupBuilder;
 use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
 pub use join::Join;
 
+use crate::diagnostics::Stats;
 use crate::executor::{Executor, current_queue, no_executor, spawn_in, spawn_traits};
 use crate::runq::Runq;
 pub use crate::runq::Turn;
@@ -173,6 +174,12 @@ impl Group {
             "the root group has no siblings, and so no priority"
         );
         self.queue.set_priority(priority);
+    }
+
+    /// The counters of the group, with its subgroups. The time that it takes grows with the
+    /// number of subgroups, not of tasks.
+    pub fn stats(&self) -> Stats {
+        self.queue.stats()
     }
 
     /// The group's queue, in which strips mix with its tasks.

@@ -18,30 +18,44 @@ pub(crate) struct Leaf {
     /// For a spawned task.
     pub task: Option<TaskRef>,
     pub name: Option<Arc<str>>,
+    /// The name of its queue, or of the nearest above that has one.
+    pub group: Option<Arc<str>>,
     /// Whether it is the future of a `block_on`.
     pub is_main: bool,
 }
 
 impl Forest {
     pub fn leaf(&self, key: Key) -> Leaf {
+        self.try_leaf(key)
+            .expect("only the running task leaves its slot")
+    }
+
+    /// `None` for a task that is out of its slot and is not the current one: its output is being
+    /// dropped, or it is in the middle of dropping another task.
+    pub fn try_leaf(&self, key: Key) -> Option<Leaf> {
         let slot = &self.slots[key];
         let (id, task) = match (&slot.task, self.guests.get(&key)) {
             (Some(task), _) => (task.id(), Some(task.share())),
             (None, Some(guest)) => (guest.id, None),
             (None, None) => {
-                let task = TaskRef::current().expect("only the running task leaves its slot");
+                let task = TaskRef::current().filter(|task| {
+                    task.key() == key && task.id().generation() == slot.generation
+                })?;
                 (task.id(), Some(task))
             }
         };
         let (queue, name) = (slot.queue, self.names.get(&key).cloned());
-        Leaf {
+        Some(Leaf {
             key,
             id,
             queue,
             task,
             name,
+            group: self
+                .lineage(queue)
+                .find_map(|queue| self.queues[queue].name.clone()),
             is_main: self.queues[queue].main == Some(key),
-        }
+        })
     }
 }
 

@@ -84,6 +84,8 @@ pub(super) struct Node {
     pub host: Option<Weak<dyn Host>>,
     /// On a root: whether a task's panic that no handle takes unwinds from the run call.
     pub unwinds: bool,
+    /// On a root: whether its executor keeps busy time.
+    pub measured: bool,
     /// On a root: killed strips that the executor has yet to drop.
     pub doomed: Vec<Key>,
 
@@ -117,6 +119,7 @@ impl Node {
             joiners: Slab::new(),
             host: None,
             unwinds: false,
+            measured: false,
             doomed: Vec::new(),
             name: None,
             polls: 0,

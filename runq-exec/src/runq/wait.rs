@@ -23,7 +23,7 @@ pub(crate) enum WaitNote {
 const _: () = assert!(size_of::<Option<WaitNote>>() <= 16);
 
 /// The first notes of a poll: enough for an operation and its timeout.
-pub(super) type Waits = [Option<WaitNote>; 2];
+pub(crate) type Waits = [Option<WaitNote>; 2];
 
 /// Records that the running strip, if there is one, is about to wait on `note`.
 #[inline]

@@ -1,0 +1,147 @@
+//! Copies of what queues and strips are doing, for dumps and reports.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::forest::{Forest, QueueId};
+use super::inspect::Leaf;
+use super::local;
+use super::node::Policy;
+use super::queue::Runq;
+use super::slots::{Marks, State};
+use super::turn::Turn;
+use super::wait::Waits;
+use super::word::Key;
+
+/// Where a task is in its life.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum TaskState {
+    /// In its queue. It does not run while a group above it is paused.
+    Ready,
+    /// Being polled: it is the task that asked.
+    Running,
+    /// Waiting for a wake.
+    Blocked,
+    /// Killed, and not yet dropped.
+    Killed,
+}
+
+/// The counters of a group or an executor. Each includes the groups below.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The tasks and strips that have not ended. The future of a `block_on` is not among them.
+    pub tasks: usize,
+    /// The polls and thunks that have run. They are counted in batches, so a task that reads the
+    /// count of its own group, or of one above, may find the last 64 missing.
+    pub polls: u64,
+    /// The real time that they took, if the executor was built with
+    /// [`measure_busy_time`](crate::ExecutorBuilder::measure_busy_time).
+    pub busy_time: Option<Duration>,
+}
+
+pub(crate) struct StripView {
+    pub leaf: Leaf,
+    pub state: TaskState,
+    /// Empty unless it is blocked.
+    pub waits: Waits,
+}
+
+pub(crate) struct QueueView {
+    pub name: Option<Arc<str>>,
+    pub exclusive: bool,
+    pub paused: bool,
+    pub priority: i32,
+    pub turn: Turn,
+    /// `tasks` counts this queue's alone.
+    pub stats: Stats,
+    /// The future of a `block_on`, then the members, oldest first.
+    pub strips: Vec<StripView>,
+    pub inferiors: usize,
+}
+
+impl Forest {
+    fn view_strip(&self, key: Key) -> Option<StripView> {
+        let slot = self.slots.get(key as usize)?;
+        let state = match slot.state {
+            State::Ready => TaskState::Ready,
+            State::Running => TaskState::Running,
+            State::Blocked => TaskState::Blocked,
+            State::Doomed => TaskState::Killed,
+            State::Turn | State::Free => return None,
+        };
+        let is_noted = state == TaskState::Blocked && slot.marks.any_of(Marks::NOTED);
+        let waits = self.waits.get(key as usize).filter(|_| is_noted);
+        let leaf = self.try_leaf(key)?;
+        // The slot of a `block_on` outlasts its future by a moment.
+        (!leaf.is_main || state != TaskState::Killed).then(|| StripView {
+            leaf,
+            state,
+            waits: waits.copied().unwrap_or_default(),
+        })
+    }
+
+    fn own_stats(&self, queue: QueueId, measured: bool) -> Stats {
+        let node = &self.queues[queue];
+        Stats {
+            tasks: node.members.len(),
+            polls: node.polls,
+            busy_time: measured.then(|| Duration::from_nanos(node.busy_nanos)),
+        }
+    }
+
+    fn is_measured(&self, queue: QueueId) -> bool {
+        self.queues[self.root_of(queue)].measured
+    }
+}
+
+/// The strip in the slot `key`, if there is one.
+pub(crate) fn view_strip(key: Key) -> Option<StripView> {
+    local::read(|forest| forest.view_strip(key))
+}
+
+impl Runq {
+    /// This queue and every one below it, level by level.
+    pub(crate) fn survey(&self) -> Vec<QueueView> {
+        local::read(|forest| {
+            let measured = forest.is_measured(self.id());
+            let view = |(queue, _)| {
+                let node = &forest.queues[queue];
+                let keys = node
+                    .main
+                    .into_iter()
+                    .chain(node.members.iter(&forest.slots));
+                QueueView {
+                    name: node.name.clone(),
+                    exclusive: node.policy == Policy::Exclusive,
+                    paused: node.paused,
+                    priority: node.priority,
+                    turn: node.turn.size(),
+                    stats: forest.own_stats(queue, measured),
+                    strips: keys.filter_map(|key| forest.view_strip(key)).collect(),
+                    inferiors: node.inferiors.len(),
+                }
+            };
+            forest.subtree(self.id()).into_iter().map(view).collect()
+        })
+    }
+
+    pub(crate) fn stats(&self) -> Stats {
+        if let Some(host) = self.host() {
+            host.take_arrivals();
+        }
+        local::read(|forest| {
+            let members = |(queue, _)| forest.queues[queue].members.len();
+            Stats {
+                tasks: forest.subtree(self.id()).into_iter().map(members).sum(),
+                ..forest.own_stats(self.id(), forest.is_measured(self.id()))
+            }
+        })
+    }
+
+    /// Records that the executor of this root times every poll.
+    pub(crate) fn mark_measured(&self) {
+        local::edit(|forest| forest.queues[self.id()].measured = true);
+    }
+}
