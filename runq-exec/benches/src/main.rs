@@ -9,12 +9,14 @@ mod runtimes;
 mod sections;
 mod workloads;
 
+use std::fs;
 use std::process::ExitCode;
 
-use harness::{Row, Section, report, rounds};
+use harness::{Figure, Row, Section, chart, report, rounds};
 
 const USAGE: &str = "\
 Usage: runq-exec-bench [--rounds N] [FILTER...]   measure the rows whose id starts with a filter
+       runq-exec-bench --chart PATH [FILTER...]   also draw them as SVG (default filter: groups)
        runq-exec-bench --list [FILTER...]         list those rows and their runtimes
        runq-exec-bench --once ROW RUNTIME [OPS]   take one figure, for perf or callgrind";
 
@@ -36,8 +38,14 @@ fn run(args: &[&str]) -> Result<(), String> {
         ["--list", ref filters @ ..] => list(&select(filters)?),
         ["--once", row, runtime] => once(row, runtime, None)?,
         ["--once", row, runtime, ops] => once(row, runtime, Some(count(ops)?))?,
-        ["--rounds", rounds, ref filters @ ..] => measure(&select(filters)?, Some(count(rounds)?)),
-        ref filters => measure(&select(filters)?, None),
+        ["--rounds", rounds, ref filters @ ..] => {
+            measure(&select(filters)?, Some(count(rounds)?));
+        }
+        ["--chart", path] => draw(path, &select(&["groups"])?)?,
+        ["--chart", path, ref filters @ ..] => draw(path, &select(filters)?)?,
+        ref filters => {
+            measure(&select(filters)?, None);
+        }
     }
     Ok(())
 }
@@ -96,17 +104,35 @@ fn once(id: &str, runtime: &str, ops: Option<u64>) -> Result<(), String> {
     Ok(())
 }
 
-fn measure(sections: &[Section], rounds: Option<u64>) {
+fn draw(path: &str, sections: &[Section]) -> Result<(), String> {
+    if path.starts_with('-') {
+        return Err(format!("--chart needs a path, not `{path}`"));
+    }
+    let unwritable = |error| format!("cannot write `{path}`: {error}");
+    // A bad path is refused before the long run, and an old chart outlives an interrupted one.
+    fs::File::options()
+        .create(true)
+        .append(true)
+        .open(path)
+        .map_err(unwritable)?;
+    fs::write(path, chart::svg(&measure(sections, None))).map_err(unwritable)
+}
+
+/// Prints each row as soon as it is measured, and returns them all.
+fn measure(sections: &[Section], rounds: Option<u64>) -> Vec<(&Row, Vec<Figure>)> {
     if cfg!(debug_assertions) {
         eprintln!("warning: these figures mean nothing without --release");
     }
+    let mut results = Vec::new();
     for section in sections {
         let table = report::Table::new(section);
         println!("{}", table.head());
         for row in &section.rows {
             let figures = rounds::best(row, rounds.unwrap_or(row.rounds));
             println!("{}", table.line(row, &figures));
+            results.push((row, figures));
         }
         println!();
     }
+    results
 }

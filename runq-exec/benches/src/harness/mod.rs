@@ -1,6 +1,7 @@
 //! Measures rows and reports them. Nothing here knows a particular workload.
 
 mod allocator;
+pub mod chart;
 mod meter;
 pub mod report;
 pub mod rounds;

@@ -59,6 +59,12 @@ impl Row {
         self
     }
 
+    /// For a figure that is not in the meter's unit.
+    pub fn unit(mut self, unit: &'static str) -> Self {
+        self.unit = unit;
+        self
+    }
+
     pub fn rounds(mut self, rounds: u64) -> Self {
         self.rounds = rounds;
         self

@@ -1,6 +1,7 @@
 //! The tables of the report, one a file. To add one, write its `section()` and list it here.
 
 mod executor;
+mod groups;
 mod io;
 mod scaling;
 mod timers;
@@ -8,5 +9,11 @@ mod timers;
 use crate::harness::Section;
 
 pub fn all() -> Vec<Section> {
-    vec![executor::section(), io::section(), scaling::section(), timers::section()]
+    vec![
+        executor::section(),
+        groups::section(),
+        io::section(),
+        scaling::section(),
+        timers::section(),
+    ]
 }

@@ -3,6 +3,7 @@
 
 pub mod echo;
 pub mod foreign;
+pub mod groups;
 mod signals;
 pub mod tags;
 pub mod tasks;
