@@ -8,6 +8,8 @@ mod game;
 mod interleaving;
 #[cfg(unix)]
 mod server;
+#[cfg(unix)]
+mod tenants;
 mod wordcount;
 
 use std::path::Path;
