@@ -92,7 +92,8 @@ impl Group {
     /// Stops polling the group's tasks and subgroups, once any poll that is under way returns.
     ///
     /// Their wakes are kept, and their timers run on. A task that is aborted meanwhile is dropped
-    /// after [`resume`](Self::resume); [`kill`](Self::kill) does not wait for that.
+    /// after [`resume`](Self::resume); [`kill`](Self::kill) does not wait for that. Keep a
+    /// `Group` to do either with: [`Executor::run`] waits for paused tasks too.
     ///
     /// # Panics
     /// On the root, which nothing could resume.
@@ -145,7 +146,8 @@ impl Group {
         self.queue.turn()
     }
 
-    /// Changes the size of the group's turn. One that is under way ends.
+    /// Changes the size of the group's turn. A new size ends a turn that is under way. A debt of
+    /// time is kept from one [`Turn::Time`] to another.
     ///
     /// # Panics
     /// If `turn` is zero, or on the root, which takes no turns.

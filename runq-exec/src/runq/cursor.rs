@@ -81,10 +81,19 @@ impl Forest {
         ready.push_front(&mut self.slots, key);
 
         let mut cursor = self.start_at(top);
-        let mut queue = leaf;
-        while queue != top {
-            cursor.enter(queue, &mut self.queues[queue], false);
-            queue = self.unlink_turn(queue);
+        let (mut queue, mut inferior) = (leaf, None);
+        loop {
+            let superior = self.queues[queue].superior.filter(|_| queue != top);
+            // Entered first, so that a `Turn::Length` counts the turn below it.
+            if superior.is_some() {
+                let entered = cursor.enter(queue, &mut self.queues[queue], false);
+                debug_assert!(entered, "a ready queue that owes nothing has a turn");
+            }
+            if let Some(inferior) = inferior {
+                self.unlink_turn(inferior);
+            }
+            let Some(superior) = superior else { break };
+            (queue, inferior) = (superior.queue, Some(queue));
         }
         Cursor {
             queue: leaf,

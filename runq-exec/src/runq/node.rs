@@ -1,5 +1,6 @@
 //! The state of one queue.
 
+use std::collections::VecDeque;
 use std::rc::Weak;
 use std::sync::Arc;
 use std::task::Waker;
@@ -48,8 +49,9 @@ pub(super) struct Superior {
 pub(super) struct Node {
     /// The queue's own ready strips, and the turns of subordinates of priority 0.
     pub ready: ReadyList,
-    /// The turns of other priorities, highest first. No list in it is empty.
-    pub ranked: Vec<(i32, ReadyList)>,
+    /// The turns of other priorities, highest first. No list in it is empty. The first comes and
+    /// goes with each burst, which must not move the others.
+    pub ranked: VecDeque<(i32, ReadyList)>,
     pub policy: Policy,
     /// Whether the next strip to become ready may concern a superior, a watcher or a lower
     /// priority that is running. One flag keeps all three off the path of a wake.
@@ -100,7 +102,7 @@ impl Node {
     pub fn new(policy: Policy) -> Self {
         Self {
             ready: List::new(),
-            ranked: Vec::new(),
+            ranked: VecDeque::new(),
             policy,
             heeds_arrivals: false,
             members: List::new(),
@@ -154,7 +156,7 @@ impl Node {
     /// The ready list of the highest priority that has anything, with that priority.
     #[inline(always)]
     pub fn first_lane(&self) -> (i32, &ReadyList) {
-        match self.ranked.first() {
+        match self.ranked.front() {
             Some((priority, lane)) if *priority > 0 || self.ready.is_empty() => (*priority, lane),
             _ => (0, &self.ready),
         }
@@ -162,15 +164,10 @@ impl Node {
 
     /// Every ready list, highest priority first.
     pub fn lanes(&self) -> impl Iterator<Item = ReadyList> {
-        let (above, below) = self
-            .ranked
-            .split_at(self.rank_of(0).unwrap_or_else(|rank| rank));
+        let zero = self.rank_of(0).unwrap_or_else(|rank| rank);
+        let (above, below) = (self.ranked.range(..zero), self.ranked.range(zero..));
         let lane = |&(_, lane): &(i32, ReadyList)| lane;
-        above
-            .iter()
-            .map(lane)
-            .chain([self.ready])
-            .chain(below.iter().map(lane))
+        above.map(lane).chain([self.ready]).chain(below.map(lane))
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use super::local;
 use super::node::{End, Place, Policy};
 use super::queue::Runq;
 use super::tree::Refusal;
-use super::turn::{Turn, TurnState};
+use super::turn::Turn;
 
 impl Runq {
     /// A subordinate whose turn goes to the back when it ends. Under a closed queue it is closed.
@@ -40,15 +40,22 @@ impl Runq {
         self.read(|node| node.turn.size())
     }
 
-    /// Ends a turn that is under way, and forgets any debt.
+    /// A new size ends a turn that is under way.
     pub(crate) fn set_turn(&self, size: Turn) {
+        let queue = self.id();
         local::edit(|forest| {
-            let node = &mut forest.queues[self.id()];
-            // Otherwise a group could dodge its debts, or hold on to the front, by repeating this.
-            if node.turn.size() != size {
-                node.turn = TurnState::new(size);
-                forest.interrupt = true;
+            let node = &mut forest.queues[queue];
+            if node.turn.size() == size {
+                return;
             }
+            let was_cut_short = node.place == Place::Queued && node.turn.has_begun();
+            node.turn.resize(size);
+            // Left at the front, it would get a second turn in a row.
+            if was_cut_short {
+                forest.unlink_turn(queue);
+                forest.queue_turn(queue, End::Back);
+            }
+            forest.interrupt = true;
         });
     }
 

@@ -10,8 +10,9 @@ use std::time::Duration;
 pub enum Turn {
     /// This many polls, at any depth below the group.
     Polls(usize),
-    /// This much time inside polls. A poll is never interrupted: the group pays an overrun back
-    /// out of its next turns, up to 1,024 of them.
+    /// This much real time inside polls, even on a manual clock. A poll is never interrupted: the
+    /// group pays an overrun back out of its next turns, up to 1,024 of them, unless no sibling of
+    /// its priority is waiting.
     Time(Duration),
     /// As many steps as the group has ready strips when the turn begins, like any
     /// [subordinate](crate::Runq::subordinate). A subgroup's whole turn is one step.
@@ -62,6 +63,18 @@ impl TurnState {
         }
     }
 
+    /// Ends the turn. A debt stays for as long as turns are measured in time.
+    pub fn resize(&mut self, size: Turn) {
+        let left = match size {
+            Turn::Time(slice) => self.left.clamp(deepest_debt(slice), 0),
+            Turn::Polls(_) | Turn::Length => 0,
+        };
+        *self = Self {
+            left,
+            ..Self::new(size)
+        };
+    }
+
     #[inline(always)]
     pub fn size(&self) -> Turn {
         self.size
@@ -99,9 +112,7 @@ impl TurnState {
             self.left = match self.size {
                 Turn::Polls(_) => self.left - i64::from(charge.polls),
                 Turn::Length => self.left - i64::from(charge.steps),
-                Turn::Time(slice) => {
-                    (self.left - charge.nanos).max(nanos(slice).saturating_mul(-MAX_TURNS_OWED))
-                }
+                Turn::Time(slice) => (self.left - charge.nanos).max(deepest_debt(slice)),
             };
             self.begun = self.left > 0 && !charge.ends_turns;
         }
@@ -113,6 +124,10 @@ impl TurnState {
     pub fn end(&mut self) {
         self.begun = false;
     }
+}
+
+fn deepest_debt(slice: Duration) -> i64 {
+    nanos(slice).saturating_mul(-MAX_TURNS_OWED)
 }
 
 pub(super) fn nanos(time: Duration) -> i64 {
