@@ -1,0 +1,11 @@
+//! Groups, through the public API.
+
+mod joining;
+mod killing;
+mod limits;
+mod pausing;
+mod priorities;
+mod random;
+mod spawning;
+mod support;
+mod turns;
