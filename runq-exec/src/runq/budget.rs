@@ -1,13 +1,37 @@
 //! The cooperative budget, which makes a task yield although what it polls is always ready.
 
-use std::task::{Context, Poll};
+use std::cell::Cell;
+use std::task::{Context, Poll, Waker};
 
 use super::local::{self, Local};
 use super::slots::Marks;
 use super::waker;
+use crate::sync::per_thread;
 
 /// Operations that one poll of a task may complete.
 const BUDGET: u8 = 128;
+
+per_thread! {
+    static BORROWER: Cell<Option<*const ()>> = Cell::new(None);
+}
+
+/// Runs `poll` under `waker`, with the budget of `cx` if that has one. The caller must not poll
+/// again while [`require`] is pending.
+pub(crate) fn lend<T>(
+    cx: &Context<'_>,
+    waker: &Waker,
+    poll: impl FnOnce(&mut Context<'_>) -> T,
+) -> T {
+    struct Restore(Option<*const ()>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BORROWER.with(|borrower| borrower.set(self.0));
+        }
+    }
+    let lent = local::with(|local| local.has_budget(cx)).then(|| waker.data());
+    let _restore = Restore(BORROWER.with(|borrower| borrower.replace(lent)));
+    poll(&mut Context::from_waker(waker))
+}
 
 /// Takes one unit of the running task's budget. If none is left, the task is sent to the back of
 /// its queue, and the caller must return `Pending`.
@@ -17,7 +41,7 @@ const BUDGET: u8 = 128;
 #[inline]
 pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     local::with(|local| {
-        if !local.is_polling_with(cx) {
+        if !local.has_budget(cx) {
             Poll::Ready(())
         } else if local.spent.get() < BUDGET {
             local.spent.set(local.spent.get() + 1);
@@ -30,10 +54,9 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
 }
 
 /// Like [`spend`], but takes nothing.
-#[cfg(feature = "macros")]
 #[inline]
 pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
-    if local::with(|local| local.spent.get() >= BUDGET && local.is_polling_with(cx)) {
+    if local::with(|local| local.spent.get() >= BUDGET && local.has_budget(cx)) {
         yield_to_back(cx);
         return Poll::Pending;
     }
@@ -59,6 +82,12 @@ pub(super) fn yield_to_back(cx: &Context<'_>) {
 }
 
 impl Local {
+    #[inline]
+    fn has_budget(&self, cx: &Context<'_>) -> bool {
+        self.is_polling_with(cx)
+            || BORROWER.with(|borrower| borrower.get()) == Some(cx.waker().data())
+    }
+
     #[inline]
     fn is_polling_with(&self, cx: &Context<'_>) -> bool {
         waker::word_of(cx.waker()) == Some(self.running.get())

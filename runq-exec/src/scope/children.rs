@@ -55,12 +55,14 @@ impl<'scope> Children<'scope> {
         cx: &mut Context<'_>,
     ) -> Poll<F::Output> {
         for _ in 0..self.woken.len() {
-            ready!(budget::spend(cx));
+            ready!(budget::require(cx));
             match self.woken.pop_chosen(|n| choose(Choice::ScopeChild, n)) {
-                Some(BODY) => body.poll(),
-                Some(key) => self.poll_child(key),
+                Some(BODY) => body.poll(cx),
+                Some(key) => self.poll_child(key, cx),
                 None => break,
             }
+            // Charged afterwards, so that no child is polled with nothing left to spend.
+            let _ = budget::spend(cx);
         }
         if self.len() == 0
             && let Some(output) = body.output.take()
@@ -71,7 +73,7 @@ impl<'scope> Children<'scope> {
         Poll::Pending
     }
 
-    fn poll_child(&self, key: usize) {
+    fn poll_child(&self, key: usize, cx: &Context<'_>) {
         let mut slab = self.slab.borrow_mut();
         let Some(child) = slab.get_mut(key).filter(|child| child.member.take_wake()) else {
             return;
@@ -80,11 +82,7 @@ impl<'scope> Children<'scope> {
         let waker = child.member.waker();
         drop(slab);
 
-        if future
-            .as_mut()
-            .poll(&mut Context::from_waker(&waker))
-            .is_pending()
-        {
+        if budget::lend(cx, &waker, |cx| future.as_mut().poll(cx)).is_pending() {
             self.slab.borrow_mut()[key].future = Some(future);
         } else {
             self.slab.borrow_mut().remove(key).member.retire();
@@ -121,13 +119,13 @@ impl<'a, F: Future> Body<'a, F> {
         }
     }
 
-    fn poll(&mut self) {
+    fn poll(&mut self, cx: &Context<'_>) {
         let Some(future) = &mut self.future else {
             return;
         };
         self.member.take_wake();
         let waker = self.member.waker();
-        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+        if let Poll::Ready(output) = budget::lend(cx, &waker, |cx| future.as_mut().poll(cx)) {
             self.member.retire();
             self.future = None;
             self.output = Some(output);

@@ -13,7 +13,8 @@ use crate::runq::budget;
 /// one that is always ready keeps the thread, unless it calls this.
 ///
 /// There is no budget under a waker that is not the task's own, as on another executor or inside
-/// `FuturesUnordered`. There this is always ready.
+/// `FuturesUnordered`. There this is always ready. The children of a
+/// [`scope`](crate::scope()) share their task's budget.
 ///
 /// ```
 /// runq_exec::block_on(async {

@@ -267,3 +267,23 @@ fn polling_a_spent_handle_panics_and_does_not_hang() {
     });
     assert!(panic.unwrap_err().message.contains("had given its output"));
 }
+
+#[test]
+fn a_child_that_is_always_ready_gives_way_to_siblings_and_tasks_on_any_queue() {
+    for executor in [runq_exec::Executor::fair, runq_exec::Executor::exclusive] {
+        with_deadline(move || {
+            executor().block_on(async {
+                let (neighbour, sibling) = (spawn(async {}), Cell::new(false));
+                scope(async |s| {
+                    s.spawn(scope(async |_| {
+                        while !(neighbour.is_finished() && sibling.get()) {
+                            runq_exec::consume_budget().await;
+                        }
+                    }));
+                    s.spawn(async { sibling.set(true) });
+                })
+                .await;
+            });
+        });
+    }
+}
