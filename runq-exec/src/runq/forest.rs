@@ -48,6 +48,7 @@ impl Forest {
             queues: Queues {
                 nodes: Vec::new(),
                 vacant: Vec::new(),
+                removals: 0,
             },
             guests: HashMap::with_hasher(BuildHasherDefault::new()),
             names: HashMap::with_hasher(BuildHasherDefault::new()),
@@ -194,6 +195,8 @@ impl Forest {
 pub(super) struct Queues {
     nodes: Vec<Node>,
     vacant: Vec<QueueId>,
+    /// Since the last trim.
+    removals: usize,
 }
 
 impl Queues {
@@ -209,7 +212,31 @@ impl Queues {
 
     pub fn remove(&mut self, queue: QueueId) -> Node {
         self.vacant.push(queue);
-        mem::replace(&mut self[queue], Node::new(Policy::Void))
+        let node = mem::replace(&mut self[queue], Node::new(Policy::Void));
+        self.removals += 1;
+        let (len, live) = (self.nodes.len(), self.nodes.len() - self.vacant.len());
+        // A trim looks at every entry, so the removals since the last one must pay for it.
+        let is_paid_for = self.removals > live.max(len / 1024);
+        let frees_the_end = live < 64 && queue.0 as usize == len - 1;
+        if len > 256 && live < len / 4 && (is_paid_for || frees_the_end) {
+            self.trim();
+        }
+        node
+    }
+
+    /// Gives back the vacant entries at the end, and has the lowest of the others reused first.
+    #[cold]
+    fn trim(&mut self) {
+        self.removals = 0;
+        self.vacant.sort_by(|a, b| b.cmp(a));
+        let last_first = self.vacant.iter().zip((0..self.nodes.len()).rev());
+        let tail = last_first
+            .take_while(|(queue, index)| queue.0 as usize == *index)
+            .count();
+        self.vacant.drain(..tail);
+        self.nodes.truncate(self.nodes.len() - tail);
+        self.nodes.shrink_to(2 * self.nodes.len());
+        self.vacant.shrink_to(self.nodes.len());
     }
 
     pub fn is_empty(&self) -> bool {

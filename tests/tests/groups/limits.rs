@@ -117,7 +117,6 @@ fn groups_that_come_and_go_leave_nothing_behind() {
 }
 
 #[test]
-#[ignore = "the table of queues reuses its entries, but never shrinks"]
 fn a_crowd_of_dropped_groups_gives_its_memory_back() {
     let rig = Rig::new();
     let heap = HeapUse::of(|| drop(Vec::from_iter((0..100_000).map(|_| ranked(&rig.root, 0)))));
