@@ -14,6 +14,8 @@ pub(crate) enum Choice {
     JoinOrder,
     /// Which woken child of a `scope`, or its body, is polled next. They count in wake order.
     ScopeChild,
+    /// Whether a pool starts its new tasks in the middle of a round.
+    EarlyStart,
 }
 
 /// Makes a thread's choices in place of production.
@@ -31,6 +33,11 @@ pub(crate) fn install(chooser: Option<Rc<dyn Chooser>>) -> Option<Rc<dyn Chooser
     CHOOSER.with(|installed| installed.replace(chooser))
 }
 
+/// Whether the thread is in a simulation.
+pub(crate) fn is_simulated() -> bool {
+    CHOOSER.with(|installed| installed.borrow().is_some())
+}
+
 /// Picks one of `options`, counting from production's, which is 0.
 #[inline]
 pub(crate) fn choose(kind: Choice, options: usize) -> usize {
@@ -41,7 +48,7 @@ pub(crate) fn choose(kind: Choice, options: usize) -> usize {
     chooser.map_or(0, |chooser| chooser.choose(kind, options))
 }
 
-/// Evenly spread numbers that are the same in every run: SplitMix64, from a seed of zero.
+/// Evenly spread numbers that are the same in every run: SplitMix64.
 ///
 /// A counter would not do. Two `select!`s in one loop would each see every second value.
 #[derive(Default)]
@@ -52,13 +59,27 @@ impl Dice {
         Self(Cell::new(0))
     }
 
+    pub(crate) fn seeded(seed: u64) -> Self {
+        Self(Cell::new(scramble(seed)))
+    }
+
+    #[inline]
+    pub(crate) fn bits(&self) -> u64 {
+        self.0.set(self.0.get().wrapping_add(0x9e37_79b9_7f4a_7c15));
+        scramble(self.0.get())
+    }
+
     /// A number below `sides`.
     #[inline]
     pub(crate) fn roll(&self, sides: u32) -> u32 {
-        let mut bits = self.0.get().wrapping_add(0x9e37_79b9_7f4a_7c15);
-        self.0.set(bits);
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (((bits >> 32) * u64::from(sides)) >> 32) as u32
+        (((self.bits() >> 32) * u64::from(sides)) >> 32) as u32
     }
+}
+
+/// Spreads each bit over all the others. Replay tokens depend on this function.
+#[inline]
+pub(crate) fn scramble(mut bits: u64) -> u64 {
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
 }

@@ -37,6 +37,8 @@ mod runq;
 mod scope;
 #[cfg(all(feature = "net", unix))]
 pub mod signal;
+#[cfg(feature = "sim")]
+pub mod sim;
 mod spawning;
 mod sync;
 pub mod tag;

@@ -26,6 +26,7 @@ use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::low_level::{pipe, unregister};
 
+use crate::choice::is_simulated;
 use crate::reactor::{Direction, Source};
 
 /// Listens for Ctrl-C (`SIGINT`), from this call on. It needs no executor until it is polled.
@@ -116,7 +117,9 @@ impl Signal {
     fn listen(number: c_int) -> Self {
         Self {
             number,
-            listener: Listener::new(number).ok(),
+            listener: (!is_simulated())
+                .then(|| Listener::new(number).ok())
+                .flatten(),
         }
     }
 
@@ -141,6 +144,9 @@ impl Future for Signal {
     type Output = io::Result<()>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        if is_simulated() {
+            return Poll::Pending;
+        }
         let this = self.get_mut();
         let listener = match &mut this.listener {
             Some(listener) => listener,

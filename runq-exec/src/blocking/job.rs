@@ -7,6 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::{io, thread};
 
 use super::threads::{self, Job};
+use crate::executor::director;
 use crate::unwind;
 
 struct Shared<F, T>(Mutex<State<F, T>>);
@@ -38,7 +39,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
     }
 }
 
-/// Queues `work` at once. The future gives its output or resumes its panic.
+/// Queues `work` at once, or in a simulation leaves it for the first poll. The future gives its output or resumes its panic.
 pub(crate) fn submit<F, T>(work: F) -> Waiter<F, T>
 where
     F: FnOnce() -> T + Send + 'static,
@@ -49,21 +50,40 @@ where
         result: None,
         waker: None,
     })));
-    let refusal = threads::submit(shared.clone()).err();
-    Waiter { shared, refusal }
+    let start = match director::current() {
+        Some(_) => Start::Deferred(shared.clone()),
+        None => threads::submit(shared.clone()).map_or_else(Start::Refused, |()| Start::Queued),
+    };
+    Waiter { shared, start }
 }
 
 /// Dropping it cancels a job that has not started.
 pub(crate) struct Waiter<F, T> {
     shared: Arc<Shared<F, T>>,
-    refusal: Option<io::Error>,
+    start: Start,
+}
+
+enum Start {
+    Queued,
+    Refused(io::Error),
+    Deferred(Arc<dyn Job>),
 }
 
 impl<F, T> Future for Waiter<F, T> {
     type Output = T;
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        if let Some(error) = &self.refusal {
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        if let Start::Deferred(job) = &self.start {
+            let job = job.clone();
+            self.start = Start::Queued;
+            match director::current() {
+                Some(director) => director.run_job(Box::new(move || job.run())),
+                None => {
+                    threads::submit(job).unwrap_or_else(|error| self.start = Start::Refused(error))
+                }
+            }
+        }
+        if let Start::Refused(error) = &self.start {
             panic!("`spawn_blocking` could not start a thread, so the job did not run: {error}");
         }
         let mut state = self.shared.lock();

@@ -19,6 +19,8 @@ use crate::task::JoinHandle;
 /// task is dropped never does. One that has started runs to its end, and its result is dropped.
 /// Nothing waits for it, and the handle reports that it was cancelled.
 ///
+/// In a simulation, the job runs when its task is first polled, and no task runs meanwhile.
+///
 /// The handle reports a panic if `work` panics, or if the pool has no thread and the OS refuses to
 /// start one.
 ///
@@ -40,6 +42,5 @@ where
     if current_queue().is_none() {
         no_executor("spawn_blocking");
     }
-    // The only use of the pool: `spawn(async { work() })` would run the job inline instead.
     spawn(job::submit(work))
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
-use super::{Core, Executor};
+use super::{Core, Executor, director};
 use crate::diagnostics::{Meter, SlowPoll};
 use crate::driver::Driver;
 use crate::runq::{Policy, Runq, Strip};
@@ -123,7 +123,9 @@ impl ExecutorBuilder {
         if self.busy_time {
             root.mark_measured();
         }
-        let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
+        let director = director::current();
+        let clock = self.clock.or_else(|| Some(director.as_ref()?.clock()));
+        let timers = clock.map_or_else(Timers::default, Timers::with_clock);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_host(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
@@ -133,6 +135,7 @@ impl ExecutorBuilder {
                     ..Driver::default()
                 }),
                 idle: Idle::new(self.idle_hook),
+                director: director.as_ref().map(Rc::downgrade),
                 meter: self.meter,
                 tick_waiters: OnceCell::new(),
                 after_run: Cell::new(None),

@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 use std::task::{Wake, Waker};
+use std::time::Duration;
 
 use crate::driver::Driver;
 use crate::runq::{self, Strip};
@@ -41,16 +42,23 @@ impl Idle {
         self.hook.as_ref()?.borrow_mut()()
     }
 
-    /// Sleeps until the next deadline, I/O event or post from another thread. It may return sooner.
+    /// Sleeps until the next deadline, I/O event or post from another thread, and for no longer
+    /// than `limit`. It may return sooner.
     ///
     /// `has_work` is asked once a post is sure to end the sleep, so nothing can slip in between.
     /// No user code runs from then on either, so none can take the thread's unpark token.
-    pub(super) fn sleep_unless(&self, driver: &Driver, has_work: impl FnOnce() -> bool) {
+    pub(super) fn sleep_unless(
+        &self,
+        driver: &Driver,
+        limit: Option<Duration>,
+        has_work: impl FnOnce() -> bool,
+    ) {
+        let max_sleep = || driver.timers.max_sleep().into_iter().chain(limit).min();
         if let Some(reactor) = driver.reactor.get() {
             driver.timers.watch_clock(reactor.rouser());
             runq::inbox().sleep_unless_mail(reactor.rouser(), || {
                 if !has_work() {
-                    reactor.wait(driver.timers.max_sleep());
+                    reactor.wait(max_sleep());
                 }
             });
             return reactor.dispatch();
@@ -61,7 +69,7 @@ impl Idle {
         driver.timers.watch_clock(unpark);
         runq::inbox().sleep_unless_mail(unpark, || {
             if !has_work() {
-                park(driver.timers.max_sleep());
+                park(max_sleep());
             }
         });
     }

@@ -4,6 +4,7 @@ mod builder;
 mod context;
 #[cfg(all(unix, feature = "net", not(runq_loom)))]
 mod descriptor;
+pub(crate) mod director;
 mod handle;
 mod idle;
 mod inspect;
@@ -14,7 +15,7 @@ mod tick;
 use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::pin::pin;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 pub use builder::{ExecutorBuilder, UnhandledPanic};
@@ -34,6 +35,7 @@ use crate::runq::{MainSlot, Runq};
 use crate::tag::Tags;
 use crate::task::JoinHandle;
 use crate::unwind::{catch, discard};
+use director::Director;
 use handle::Remote;
 use idle::Idle;
 
@@ -67,6 +69,8 @@ pub(crate) struct Core {
     root: Runq,
     driver: Rc<Driver>,
     idle: Idle,
+    /// Present if the executor was made in a simulation.
+    director: Option<Weak<dyn Director>>,
     /// Present if polls are timed.
     meter: Option<Meter>,
     /// Made with the first `Handle`.
@@ -180,6 +184,9 @@ impl Drop for Executor {
     fn drop(&mut self) {
         // A destructor that spawns gets a cancelled handle, rather than a panic.
         let _entered = self.enter();
+        if let Some(director) = self.core.director() {
+            director.closing(&self.core.root);
+        }
         let unadopted = self.core.remote.get().map(|remote| remote.close());
         self.core.root.close();
         drop(unadopted);

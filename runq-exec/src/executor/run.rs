@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Core;
 use super::context::{EnterGuard, Running};
-use crate::runq::{self, Burst, Host, MainFuture, MainSlot, Outcome, Progress};
+use crate::runq::{self, Burst, Host, MainFuture, MainSlot, Outcome, Progress, Runq};
 
 /// The most polls that run before the executor looks for work from outside its queues.
 pub(super) const POLLS_BETWEEN_LOOKS: u32 = 61;
@@ -26,7 +26,9 @@ impl<'a> Run<'a> {
         if core.after_run.get().is_some() {
             core.root.unwatch();
         }
-        run.collect_from_threads();
+        if core.director().is_none() {
+            run.collect_from_threads();
+        }
         run
     }
 
@@ -90,13 +92,24 @@ impl<'a> Run<'a> {
             hosted: true,
             ..burst
         };
-        let mut progress = match &self.core.meter {
-            None => self.core.root.run(burst),
-            Some(meter) => meter.run(&self.core.root, burst),
+        let root = &self.core.root;
+        let mut progress = match (self.core.director(), &self.core.meter) {
+            (None, None) => root.run(burst),
+            (None, Some(meter)) => meter.run(root, burst),
+            (Some(director), _) => director.burst(self, root, burst),
         };
         allowed.set(allowed.get().saturating_sub(progress.polls));
         std::mem::take(&mut progress.panic).resume();
         progress
+    }
+
+    /// Runs one burst of a queue that stands outside the executor's tree, and resumes its panic.
+    pub(crate) fn burst_aside(&self, queue: &Runq, burst: Burst<'_, '_>) {
+        let progress = match self.core.director() {
+            None => queue.run(burst),
+            Some(director) => director.burst(self, queue, burst),
+        };
+        progress.panic.resume();
     }
 
     /// With nothing ready, looks for work without sleeping. True if it found some.
@@ -118,7 +131,10 @@ impl<'a> Run<'a> {
         if core.release_tick_waiters() || core.root.has_work() {
             return self.look();
         }
-        core.idle.sleep_unless(&core.driver, || {
+        if let Some(director) = core.director() {
+            return director.sleep(self);
+        }
+        core.idle.sleep_unless(&core.driver, None, || {
             core.root.has_work() || core.has_remote_work()
         });
         self.look_past_io();
@@ -133,11 +149,20 @@ impl<'a> Run<'a> {
 
     /// Takes in I/O events, due timers, and wakes and spawns from other threads.
     pub(super) fn look(&self) {
+        if let Some(director) = self.core.director() {
+            self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
+            return director.look(self);
+        }
+        self.look_at_io();
+        self.look_past_io();
+    }
+
+    #[inline]
+    pub(super) fn look_at_io(&self) {
         if let Some(reactor) = self.core.driver.reactor.get() {
             reactor.wait(Some(Duration::ZERO));
             reactor.dispatch();
         }
-        self.look_past_io();
     }
 
     fn look_past_io(&self) {
@@ -147,7 +172,7 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
-    fn collect_from_threads(&self) {
+    pub(super) fn collect_from_threads(&self) {
         runq::collect_mail();
         self.core.adopt_remote_work();
     }

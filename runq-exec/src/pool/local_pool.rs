@@ -11,6 +11,7 @@ use std::rc::{Rc, Weak};
 
 use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
 
+use crate::choice::{Choice, choose};
 use crate::executor::{Executor, Run, UnhandledPanic};
 use crate::runq::{self, Burst, MainSlot, Outcome, Runq};
 
@@ -92,14 +93,12 @@ impl LocalPool {
             let main = &mut |cx: &mut std::task::Context<'_>| {
                 future.as_mut().poll(cx).map(|value| output = Some(value))
             };
-            aside
-                .run(Burst {
-                    limit: 1,
-                    main: Some(main),
-                    ..Burst::default()
-                })
-                .panic
-                .resume();
+            let burst = Burst {
+                limit: 1,
+                main: Some(main),
+                ..Burst::default()
+            };
+            run.burst_aside(&aside, burst);
             if let Some(output) = output {
                 return output;
             }
@@ -147,9 +146,7 @@ impl LocalPool {
     }
 
     fn round(&self, run: &Run<'_>) -> Pause {
-        for (future, location) in self.newcomers.borrow_mut().drain(..) {
-            runq::spawn(self.root.id(), future, None, location);
-        }
+        self.start_newcomers();
         let tasks = self.root.member_count();
         let (mut polls, mut yields) = (0, 0);
         while let Some(outcome) = run.step() {
@@ -162,8 +159,17 @@ impl LocalPool {
             if yields == 2 || polls >= tasks {
                 return Pause::Yields;
             }
+            if self.has_newcomers() && choose(Choice::EarlyStart, 2) == 1 {
+                self.start_newcomers();
+            }
         }
         Pause::Stalled { polled: polls > 0 }
+    }
+
+    fn start_newcomers(&self) {
+        for (future, location) in self.newcomers.borrow_mut().drain(..) {
+            runq::spawn(self.root.id(), future, None, location);
+        }
     }
 
     fn has_newcomers(&self) -> bool {

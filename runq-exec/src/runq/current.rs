@@ -21,9 +21,5 @@ pub(crate) fn current_id() -> Option<Id> {
 /// The name of the task that is being polled or dropped.
 pub(crate) fn current_name() -> Option<Arc<str>> {
     let task = TaskRef::current()?;
-    local::read(|forest| {
-        let name = forest.names.get(&task.key())?;
-        // A task that a closed queue refused has no slot, and its key is somebody else's.
-        (forest.slots[task.key()].generation == task.id().generation()).then(|| name.clone())
-    })
+    local::read(|forest| forest.names.get(&task.key()).cloned())
 }

@@ -38,9 +38,7 @@ impl Forest {
             (Some(task), _) => (task.id(), Some(task.share())),
             (None, Some(guest)) => (guest.id, None),
             (None, None) => {
-                let task = TaskRef::current().filter(|task| {
-                    task.key() == key && task.id().generation() == slot.generation
-                })?;
+                let task = TaskRef::current().filter(|task| task.key() == key)?;
                 (task.id(), Some(task))
             }
         };

@@ -28,6 +28,8 @@ pub(super) struct Local {
     pub nesting: Cell<usize>,
     /// Zero until the thread makes a queue.
     pub owner: Cell<Owner>,
+    /// Called for each clone of a waker, in a simulation's final replay.
+    pub clone_observer: Cell<Option<fn()>>,
     inbox: Cell<Option<&'static Inbox>>,
     next_serial: Cell<u64>,
     serials_end: Cell<u64>,
@@ -44,6 +46,7 @@ per_thread! {
         serving: Cell::new(None),
         nesting: Cell::new(0),
         owner: Cell::new(0),
+        clone_observer: Cell::new(None),
         inbox: Cell::new(None),
         next_serial: Cell::new(0),
         serials_end: Cell::new(0),
@@ -197,6 +200,17 @@ impl Local {
         let serial = self.next_serial.get();
         self.next_serial.set(serial + 1);
         Id::new(self.owner.get(), serial)
+    }
+
+    /// How far ids have got, and where they go on. Another thread may draw some between two blocks,
+    /// so this starts a new block early rather than let one poll's ids straddle the gap.
+    #[inline]
+    pub fn mark_serials(&self) -> (u64, u64) {
+        let reached = self.next_serial.get();
+        if self.serials_end.get() - reached < SERIAL_BLOCK / 4 {
+            self.reserve_serials();
+        }
+        (reached, self.next_serial.get())
     }
 
     #[cold]

@@ -5,6 +5,8 @@
 
 pub(crate) mod budget;
 pub(crate) mod cell;
+#[cfg(feature = "sim")]
+pub(crate) mod choosing;
 mod control;
 mod current;
 mod cursor;

@@ -13,6 +13,11 @@ static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
 
 #[inline]
 fn clone(data: *const ()) -> RawWaker {
+    if cfg!(feature = "sim")
+        && let Some(observer) = local::with(|local| local.clone_observer.get())
+    {
+        observer();
+    }
     RawWaker::new(data, &VTABLE)
 }
 

@@ -78,6 +78,11 @@ impl Id {
         (self.0.get() >> SERIAL_BITS) as Owner
     }
 
+    /// Counts the ids of one thread.
+    pub(crate) fn serial(self) -> u64 {
+        self.0.get() & ((1 << SERIAL_BITS) - 1)
+    }
+
     #[inline]
     pub(super) fn generation(self) -> Generation {
         (self.0.get() as Generation).max(1)
@@ -87,7 +92,7 @@ impl Id {
 /// A serial number, after the number of its thread if that is not the first to run tasks.
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let serial = self.0.get() & ((1 << SERIAL_BITS) - 1);
+        let serial = self.serial();
         match self.owner() {
             1 => write!(f, "{serial}"),
             owner => write!(f, "{owner}.{serial}"),

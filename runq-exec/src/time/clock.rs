@@ -55,6 +55,10 @@ impl ManualClock {
         self.move_with(|_| instant);
     }
 
+    pub(super) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     fn move_with(&self, target: impl FnOnce(Instant) -> Instant) {
         let last = Instant::never() - Duration::from_micros(1);
         let mut state = lock(&self.0);

@@ -13,17 +13,23 @@
 //! A timer's deadline is fixed when it is made. It binds to an executor when it is polled, so it
 //! can be made outside one, moved to another, and dropped on any thread.
 
+#[cfg(feature = "sim")]
+mod advance;
 mod clock;
 pub mod error;
 mod instant;
 mod interval;
 mod queue;
 mod sleep;
+#[cfg(feature = "sim")]
+mod stall;
 mod timeout;
 mod timers;
 
 pub use std::time::Duration;
 
+#[cfg(feature = "sim")]
+pub use advance::{Advance, advance, settle};
 pub use clock::ManualClock;
 #[doc(inline)]
 pub use error::Elapsed;
@@ -32,4 +38,6 @@ pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
+#[cfg(feature = "sim")]
+pub(crate) use stall::Stall;
 pub(crate) use timers::Timers;

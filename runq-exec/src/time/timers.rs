@@ -116,11 +116,8 @@ impl Timers {
         }
     }
 
-    /// Virtual time: moves a manual clock to the next deadline, and leaves the firing to the
-    /// caller. False if there is no deadline, or the clock is the real one.
-    pub(crate) fn jump_to_next_deadline(&self) -> bool {
-        let jump = self.clock().zip(self.next_deadline());
-        jump.map(|(clock, next)| clock.advance_to(next)).is_some()
+    pub(crate) fn runs_on(&self, clock: &ManualClock) -> bool {
+        self.clock().is_some_and(|own| own.is(clock))
     }
 
     /// The executor is gone: wakes every timer, so that it binds to another.

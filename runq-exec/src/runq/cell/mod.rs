@@ -129,7 +129,8 @@ impl<F: Future + 'static> Cell<F> {
         let header = Header {
             vtable: Self::VTABLE,
             state,
-            key: AtomicU32::new(0),
+            // Names no slot.
+            key: AtomicU32::new(u32::MAX),
             waker: UnsafeCell::new(None),
             id,
             location,

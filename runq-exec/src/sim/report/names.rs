@@ -1,0 +1,111 @@
+//! What a report calls tasks, and how it keeps users' text on one line.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use crate::sim::record::{Ending, Record};
+use crate::sim::roster::{Label, OUTSIDE, TaskIndex};
+
+/// Tells the tasks of one run apart.
+pub(super) struct Names<'a> {
+    record: &'a Record,
+    /// For each task that shares its name, or has none, its place among those that do.
+    numbers: Vec<Option<usize>>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(record: &'a Record) -> Self {
+        let stem = |task: TaskIndex| record.tasks[task].label.stem();
+        let mut counts = HashMap::new();
+        let mut numbers = vec![None];
+        for task in 1..record.tasks.len() {
+            let count = counts.entry(stem(task)).or_insert(0);
+            *count += 1;
+            numbers.push(Some(*count));
+        }
+        for (task, number) in numbers.iter_mut().enumerate().skip(1) {
+            let label = &record.tasks[task].label;
+            if counts[&stem(task)] == 1 && (label.name.is_some() || label.is_main) {
+                *number = None;
+            }
+        }
+        Self { record, numbers }
+    }
+
+    pub fn of(&self, task: TaskIndex) -> String {
+        if task == OUTSIDE {
+            return "the test".into();
+        }
+        let (group, stem) = self.record.tasks[task].label.stem();
+        let group = group.map_or_else(String::new, |group| plain(group) + "/");
+        match self.numbers[task] {
+            Some(number) => format!("{group}{}#{number}", plain(stem)),
+            None => format!("{group}{}", plain(stem)),
+        }
+    }
+
+    /// The name, and where the task was spawned.
+    pub fn with_origin(&self, task: TaskIndex) -> String {
+        match self.record.tasks[task].label.spawned_at {
+            Some(place) => format!("{} (spawned at {place})", self.of(task)),
+            None => self.of(task),
+        }
+    }
+}
+
+impl Label {
+    fn stem(&self) -> (Option<&str>, &str) {
+        let kind = match self.spawned_at {
+            _ if self.is_main => "main",
+            Some(_) => "task",
+            None => "strip",
+        };
+        (self.group.as_deref(), self.name.as_deref().unwrap_or(kind))
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.name, self.spawned_at) {
+            (Some(name), Some(place)) => write!(f, "{} (spawned at {place})", plain(name)),
+            (None, Some(place)) => write!(f, "the task spawned at {place}"),
+            _ if self.is_main => f.write_str("the test's main future"),
+            _ => f.write_str("a strip"),
+        }
+    }
+}
+
+impl Ending {
+    pub(super) fn verb(self) -> &'static str {
+        match self {
+            Self::Blocked => "waits",
+            Self::Yielded => "yields",
+            Self::Ended => "ends",
+            Self::Panicked => "panics",
+        }
+    }
+}
+
+/// Escapes control characters, so that a name cannot break a table or forge a line.
+pub(super) fn plain(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            out.extend(character.escape_default());
+        } else {
+            out.push(character);
+        }
+    }
+    out
+}
+
+pub(super) fn ordinal(number: u32) -> String {
+    let suffix = match (number % 100, number % 10) {
+        (11..=13, _) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+        _ => "th",
+    };
+    format!("{number}{suffix}")
+}

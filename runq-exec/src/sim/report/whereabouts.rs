@@ -1,0 +1,77 @@
+//! Where a task waits, from a backtrace taken when its waker was cloned.
+//!
+//! std gives a backtrace only as text: a line with a function, then `at file:line:column`.
+
+use std::backtrace::Backtrace;
+use std::fmt;
+
+/// A file of ours that is on every such backtrace, and so tells where the others are.
+const OWN_FILE: &str = "sim/run.rs";
+/// What the paths of std and of other crates have in them.
+const LIBRARY_PATHS: [&str; 4] = ["/rustc/", "/rustlib/", "/registry/src/", "/git/checkouts/"];
+
+/// A line of the user's code.
+#[derive(PartialEq)]
+pub(super) struct Place {
+    /// With its line and column.
+    file: String,
+    /// The library file that the line called into, without its directory.
+    inside: Option<String>,
+}
+
+impl Place {
+    /// The file's name and the line.
+    pub fn briefly(&self) -> &str {
+        let name = self.file.rsplit('/').next().unwrap_or_default();
+        name.rsplit_once(':').map_or(name, |(line, _column)| line)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        match &self.inside {
+            Some(library) => write!(f, ", in {library}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Empty if the binary has no line tables.
+pub(super) fn places(backtraces: &[Backtrace]) -> Vec<Place> {
+    let mut places = Vec::new();
+    for place in backtraces.iter().filter_map(place) {
+        if !places.contains(&place) {
+            places.push(place);
+        }
+    }
+    places
+}
+
+/// The innermost frame of the poll that is not a library's.
+fn place(backtrace: &Backtrace) -> Option<Place> {
+    let text = backtrace.to_string().replace('\\', "/");
+    let files = text.lines().filter_map(|it| it.trim().strip_prefix("at "));
+    let (own_directory, _) = files.clone().find_map(|file| file.split_once(OWN_FILE))?;
+    let mut inside = None;
+    for file in files {
+        if let Some(own) = file.strip_prefix(own_directory) {
+            if own.starts_with("runq/run.rs") {
+                return None;
+            }
+            inside = None;
+        } else if LIBRARY_PATHS.iter().any(|part| file.contains(part)) {
+            inside = crate_file(file).or(inside);
+        } else {
+            let file = file.trim_start_matches("./").to_owned();
+            return Some(Place { file, inside });
+        }
+    }
+    None
+}
+
+/// `tokio-1.47.0/src/sync/mutex.rs`, from a path into cargo's registry.
+fn crate_file(file: &str) -> Option<String> {
+    let (_registry, path) = file.split_once("/registry/src/")?.1.split_once('/')?;
+    Some(path.split(':').next()?.to_owned())
+}

@@ -1,0 +1,128 @@
+//! What happens when nothing is ready: the clock moves, or the run is a deadlock.
+
+use std::thread;
+use std::time::Duration;
+
+use super::record::{Cause, Event};
+use super::run::Simulation;
+use super::schedule::Topic;
+use crate::executor::Run;
+use crate::runq::{Outcome, Runq};
+use crate::time::{Instant, Stall};
+
+/// After this many yields in a row, tasks are taken to be spinning, and `advance` stops waiting.
+const SPINNING_YIELDS: u32 = 10_000;
+
+impl Simulation {
+    pub fn between_steps(&self, run: &Run<'_>, outcome: Outcome) {
+        let mut state = self.state.borrow_mut();
+        let job_has_run = std::mem::take(&mut state.job_has_run);
+        let yielded = matches!(outcome, Outcome::Yielded | Outcome::Spent);
+        state.yields_in_a_row = if yielded && Stall::any_is_awaited() {
+            (state.yields_in_a_row + 1) % SPINNING_YIELDS
+        } else {
+            0
+        };
+        let is_spinning = state.yields_in_a_row == SPINNING_YIELDS - 1;
+        drop(state);
+
+        if job_has_run {
+            run.hear_outside_world(Duration::ZERO);
+        }
+        if is_spinning {
+            self.serve_advance(run);
+        }
+        if self.rules.time_passes {
+            while let Some(deadline) = self.next_deadline(run).filter(|_| run.root().has_work())
+                && self.ask(Topic::TimePasses, 2) == 1
+            {
+                self.move_clock(run, deadline);
+            }
+        }
+    }
+
+    fn has_work(&self, run: &Run<'_>) -> bool {
+        run.root().has_work()
+            || self
+                .state
+                .borrow()
+                .aside
+                .as_ref()
+                .is_some_and(Runq::has_work)
+    }
+
+    /// If nothing is ready, does what can be done about that without sleeping.
+    pub fn relieve_stall(&self, run: &Run<'_>) {
+        if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
+            while self.serve_advance(run) && !self.has_work(run) {}
+        }
+    }
+
+    pub fn wait_out_stall(&self, run: &Run<'_>) {
+        self.fire_timers(run);
+        self.relieve_stall(run);
+        if self.has_work(run) {
+            return;
+        }
+        if let Some(deadline) = self.next_deadline(run) {
+            return self.move_clock(run, deadline);
+        }
+        let waiting_since = std::time::Instant::now();
+        while let Some(left) = self.rules.foreign_wait.checked_sub(waiting_since.elapsed())
+            && !left.is_zero()
+        {
+            if self.hear(run, left) {
+                return;
+            }
+            // Another thread may advance a clock that is the executor's own.
+            self.fire_timers(run);
+            if self.has_work(run) {
+                return;
+            }
+        }
+        // Unwinding again would abort the process, and the caller will only come back.
+        if !thread::panicking() {
+            self.abandon(Some(Cause::Deadlock(self.stranded(run.root()))));
+        }
+    }
+
+    /// True if another thread or a real descriptor has woken something.
+    fn hear(&self, run: &Run<'_>, patience: Duration) -> bool {
+        run.hear_outside_world(patience);
+        let heard = self.has_work(run);
+        self.state.borrow_mut().record.heard_outside_world |= heard;
+        heard
+    }
+
+    /// Takes the earliest `advance` to its next deadline, or ends it. False if there is none.
+    fn serve_advance(&self, run: &Run<'_>) -> bool {
+        let Some(stall) = Stall::earliest() else {
+            return false;
+        };
+        let target = stall.not_before;
+        match self.next_deadline(run).filter(|next| *next <= target) {
+            Some(deadline) => self.move_clock(run, deadline),
+            None => {
+                self.move_clock(run, target);
+                stall.come();
+            }
+        }
+        true
+    }
+
+    /// `None` too if the executor has been given a clock of its own.
+    fn next_deadline(&self, run: &Run<'_>) -> Option<Instant> {
+        let timers = run.timers();
+        timers
+            .next_deadline()
+            .filter(|_| timers.runs_on(&self.clock))
+    }
+
+    fn move_clock(&self, run: &Run<'_>, to: Instant) {
+        if to > self.clock.now() {
+            self.clock.advance_to(to);
+            self.state.borrow_mut().log(Event::Clock(to - self.began));
+        }
+        self.fire_timers(run);
+    }
+}

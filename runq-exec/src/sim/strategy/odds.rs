@@ -1,0 +1,42 @@
+//! How the random strategies answer questions.
+
+use super::census::Census;
+use crate::choice::Dice;
+use crate::sim::schedule::{PerTopic, Question, Topic};
+
+/// Each run has its own odds for each kind of mishap, from every second chance to about one in the
+/// whole run, or none. A bug that needs one mishap and no other is then as likely to show as one
+/// that needs many.
+pub(super) struct Odds {
+    pub dice: Dice,
+    asked_before: PerTopic<u32>,
+    /// One in this many; zero for never. Rolled when first needed.
+    one_in: PerTopic<Option<u32>>,
+}
+
+impl Odds {
+    pub fn new(seed: u64, census: &Census) -> Self {
+        Self {
+            dice: Dice::seeded(seed),
+            asked_before: census.questions,
+            one_in: [None; Topic::ALL.len()],
+        }
+    }
+
+    pub fn answer(&mut self, question: Question, options: u32) -> u32 {
+        let (dice, topic) = (&self.dice, question.topic as usize);
+        if !question.topic.is_mishap() {
+            return dice.roll(options);
+        }
+        let scales = self.asked_before[topic].clamp(2, 1 << 24).ilog2() + 1;
+        let one_in = *self.one_in[topic].get_or_insert_with(|| match dice.roll(4) {
+            0 => 0,
+            _ => 2 << dice.roll(scales),
+        });
+        if one_in > 0 && dice.roll(one_in) == 0 {
+            1 + dice.roll(options - 1)
+        } else {
+            0
+        }
+    }
+}
