@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
 
     /// Runs one burst, and resumes its panic.
     #[inline]
-    pub(super) fn burst(&self, burst: Burst<'_, '_>) -> Progress {
+    pub(crate) fn burst(&self, burst: Burst<'_, '_>) -> Progress {
         // A look could take away the strip that the caller has chosen.
         if burst.target.is_none() {
             self.look_if_due();

@@ -37,6 +37,7 @@ mod schedule;
 mod search;
 mod shrink;
 mod stall;
+mod stepper;
 mod strategy;
 mod token;
 mod watchdog;
@@ -46,4 +47,6 @@ pub use controls::{
 };
 pub use failure::{Failure, FailureKind};
 pub use options::Sim;
+pub use record::Ending;
 pub use search::Summary;
+pub use stepper::{Step, Stepper};

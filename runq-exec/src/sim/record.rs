@@ -42,11 +42,17 @@ pub(super) struct Step {
     pub ending: Ending,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+/// How a poll ended.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+pub enum Ending {
+    /// The task waits for a wake.
     Blocked,
+    /// The task is ready again.
     Yielded,
+    /// The task completed, or was found aborted.
     Ended,
+    /// The task panicked.
     Panicked,
 }
 

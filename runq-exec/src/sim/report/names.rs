@@ -76,7 +76,7 @@ impl fmt::Display for Label {
 }
 
 impl Ending {
-    pub(super) fn verb(self) -> &'static str {
+    pub(in crate::sim) fn verb(self) -> &'static str {
         match self {
             Self::Blocked => "waits",
             Self::Yielded => "yields",

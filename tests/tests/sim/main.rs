@@ -1,0 +1,3 @@
+//! The simulation, through the public API.
+
+mod stepper;
