@@ -13,6 +13,9 @@ pub(super) struct Cursor {
     pub allowance: u32,
     /// Whether one of them is measured in time.
     pub timed: bool,
+    /// Whether each of them is counted in polls and has no sibling waiting, so that it would be
+    /// granted again as soon as it ended.
+    pub uncontested: bool,
 }
 
 impl Cursor {
@@ -32,9 +35,10 @@ impl Cursor {
         node.place = Place::Running;
         match node.turn.size() {
             Turn::Polls(_) => self.allowance = self.allowance.min(node.turn.left()),
-            Turn::Time(_) => self.timed = true,
-            Turn::Length => {}
+            Turn::Time(_) => (self.timed, self.uncontested) = (true, false),
+            Turn::Length => self.uncontested = false,
         }
+        self.uncontested &= !waiting;
         self.queue = queue;
         true
     }
@@ -98,6 +102,7 @@ impl Forest {
         Cursor {
             queue: leaf,
             allowance: 1,
+            uncontested: false,
             ..cursor
         }
     }
@@ -113,7 +118,25 @@ impl Forest {
             queue: top,
             allowance: u32::MAX,
             timed: false,
+            uncontested: true,
         }
+    }
+
+    /// How many of `wanted` strips may run from `cursor`. Uncontested turns follow one another in
+    /// one burst, which an arrival in any queue above them ends after the poll that caused it.
+    #[inline(always)]
+    pub fn grant(&mut self, cursor: &Cursor, wanted: u32) -> u32 {
+        if wanted <= cursor.allowance {
+            return wanted;
+        } else if !cursor.uncontested {
+            return cursor.allowance;
+        }
+        let mut node = &mut self.queues[cursor.queue];
+        while let Some(superior) = node.superior {
+            node = &mut self.queues[superior.queue];
+            node.heeds_arrivals = true;
+        }
+        wanted
     }
 
     /// Charges the turns from `queue` up to `top`, and puts each where it belongs: one that goes

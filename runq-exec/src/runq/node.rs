@@ -53,8 +53,8 @@ pub(super) struct Node {
     /// goes with each burst, which must not move the others.
     pub ranked: VecDeque<(i32, ReadyList)>,
     pub policy: Policy,
-    /// Whether the next strip to become ready may concern a superior, a watcher or a lower
-    /// priority that is running. One flag keeps all three off the path of a wake.
+    /// Whether the next strip to become ready may concern a superior, a watcher, or a running turn
+    /// that is uncontested or of lower priority. One flag keeps them all off the path of a wake.
     pub heeds_arrivals: bool,
 
     /// Every strip and task of this queue, ready or not.

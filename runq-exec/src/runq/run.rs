@@ -18,8 +18,8 @@ use crate::unwind::FirstPanic;
 /// Polls the future of a `block_on`.
 pub(crate) type MainFuture<'a> = dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a;
 
-/// A request to run strips: the next one, and those behind it in its queue for as long as no
-/// turn ends and nothing else changes which strip is next.
+/// A request to run strips: the next one, and those behind it in its queue for as long as
+/// neither the end of a turn nor anything else changes which strip is next.
 #[derive(Default)]
 pub(crate) struct Burst<'a, 'main> {
     /// The most strips to run; at least one.
@@ -108,7 +108,7 @@ impl Local {
             Some(key) => forest.descend_to(top, key),
         };
         forest.interrupt = false;
-        let mut limit = burst.limit.min(cursor.allowance);
+        let mut limit = forest.grant(&cursor, burst.limit);
         let mut stopwatch = None;
         if cursor.timed || burst.probe.is_some() {
             limit = 1;

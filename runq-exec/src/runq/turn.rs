@@ -96,7 +96,7 @@ impl TurnState {
     #[inline(always)]
     pub fn begin(&mut self, len: usize, waiting: bool) -> bool {
         self.left = match self.size {
-            Turn::Polls(polls) => i64::try_from(polls).unwrap_or(i64::MAX),
+            Turn::Polls(polls) => count(polls),
             Turn::Length => len as i64,
             Turn::Time(slice) if waiting => self.left.min(0) + nanos(slice),
             Turn::Time(slice) => nanos(slice),
@@ -110,7 +110,11 @@ impl TurnState {
     pub fn charge(&mut self, charge: Charge) -> bool {
         if self.begun {
             self.left = match self.size {
-                Turn::Polls(_) => self.left - i64::from(charge.polls),
+                Turn::Polls(size) => match self.left - i64::from(charge.polls) {
+                    left @ 0.. => left,
+                    // The burst ran on into later turns, and this is what remains of the last.
+                    beyond => beyond.rem_euclid(count(size)),
+                },
                 Turn::Length => self.left - i64::from(charge.steps),
                 Turn::Time(slice) => (self.left - charge.nanos).max(deepest_debt(slice)),
             };
@@ -124,6 +128,11 @@ impl TurnState {
     pub fn end(&mut self) {
         self.begun = false;
     }
+}
+
+#[inline(always)]
+fn count(polls: usize) -> i64 {
+    i64::try_from(polls).unwrap_or(i64::MAX)
 }
 
 fn deepest_debt(slice: Duration) -> i64 {

@@ -9,3 +9,4 @@ mod random;
 mod spawning;
 mod support;
 mod turns;
+mod uncontested;
