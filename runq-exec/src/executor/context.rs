@@ -58,7 +58,7 @@ fn publish_current() {
 #[inline]
 pub(crate) fn current_queue() -> Option<QueueId> {
     CONTEXT
-        .with(|context| context.with_entered(|core| core.root.id()))
+        .with(|context| context.with_entered(|core| core.root.entrance()))
         .or_else(runq::serving)
 }
 

@@ -68,6 +68,14 @@ pub(crate) fn set_serving(root: Option<&Runq>) {
 }
 
 impl Runq {
+    /// The queue that `spawn` adds to while this root's executor is entered: the root, unless a
+    /// strip that was killed below it is being dropped.
+    pub(crate) fn entrance(&self) -> QueueId {
+        let is_below = |&queue: &QueueId| local::read(|forest| forest.root_of(queue) == self.id());
+        let burying = local::with(|local| local.burying.get());
+        burying.filter(is_below).unwrap_or(self.id())
+    }
+
     /// Makes this the root of an executor.
     pub(crate) fn set_host(&self, host: Weak<dyn Host>, unwinds: bool) {
         local::edit(|forest| {

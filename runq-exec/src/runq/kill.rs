@@ -65,12 +65,20 @@ impl Forest {
 
 impl Local {
     /// Drops doomed strips. Each stays a member until its destructor has returned, so that a
-    /// `join` never ends early. One that panics does not stop the rest.
+    /// `join` never ends early, and what the destructor spawns joins the same queue. One that
+    /// panics does not stop the rest.
     pub fn bury(&self, victims: Vec<Key>) -> FirstPanic {
         let mut panic = FirstPanic::default();
         for key in victims {
             let mut forest = self.forest.borrow_mut();
             let queue = forest.slots[key].queue;
+            let outer = (self.serving.get(), self.burying.replace(Some(queue)));
+            if outer
+                .0
+                .is_some_and(|served| forest.root_of(served) == forest.root_of(queue))
+            {
+                self.serving.set(Some(queue));
+            }
             if let Some(task) = forest.slots[key].task.take() {
                 drop(forest);
                 self.publish(queue, task.cancel(), &mut panic);
@@ -79,6 +87,8 @@ impl Local {
                 drop(forest);
                 panic.guard(|| drop(strip));
             }
+            self.serving.set(outer.0);
+            self.burying.set(outer.1);
             panic.guard(|| self.edit(|forest| forest.dismiss(queue, key)));
         }
         panic

@@ -24,6 +24,8 @@ pub(super) struct Local {
     pub spent: Cell<u8>,
     /// The queue of the running executor in which the current strip stands.
     pub serving: Cell<Option<QueueId>>,
+    /// The queue of the killed strip that is being dropped.
+    pub burying: Cell<Option<QueueId>>,
     /// Sequences and subtasks that are being stepped inside each other.
     pub nesting: Cell<usize>,
     /// Zero until the thread makes a queue.
@@ -44,6 +46,7 @@ per_thread! {
         yielded: Cell::new(false),
         spent: Cell::new(0),
         serving: Cell::new(None),
+        burying: Cell::new(None),
         nesting: Cell::new(0),
         owner: Cell::new(0),
         clone_observer: Cell::new(None),

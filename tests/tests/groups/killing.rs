@@ -139,3 +139,55 @@ fn dropping_the_executor_drops_paused_and_killed_tasks_once() {
     drop(rig);
     assert_eq!(drops.count(), 2);
 }
+
+#[test]
+fn what_a_killed_tasks_destructor_spawns_stays_in_its_group() {
+    let kills: [fn(&Rig, Group); 4] = [
+        |_, group| group.kill(),
+        |_, group| group.runq().kill(),
+        |rig, group| drop(rig.root.spawn(async move { group.kill() })),
+        |rig, group| drop(rig.root.spawn(async move { group.runq().kill() })),
+    ];
+    for kill in kills {
+        let rig = Rig::new();
+        let outer = ranked(&rig.root, 0);
+        let (inner, cleanup) = (ranked(&outer, 0), rig.log.yielder("cleanup", 1));
+        inner.spawn(OnDrop::new(|| drop(runq_exec::spawn(cleanup))).hold_for_ever());
+        inner.pause();
+        drop(inner);
+        rig.root.spawn(rig.log.after(outer.join(), "joined"));
+        kill(&rig, outer.clone());
+        assert_eq!((rig.trace().as_str(), outer.stats().tasks), ("", 1));
+
+        outer.kill();
+        assert_eq!(rig.trace(), "joined");
+    }
+}
+
+#[test]
+fn a_task_is_back_in_its_own_group_after_dropping_anothers_tasks() {
+    let rig = Rig::new();
+    let (own, other) = (ranked(&rig.root, 0), ranked(&rig.root, 0));
+    other.spawn(pending::<()>());
+    let seen = own.spawn(async move {
+        other.runq().kill();
+        Group::current()
+    });
+    assert_eq!(rig.ex.block_on(seen).unwrap(), own);
+    let _entered = rig.ex.enter();
+    assert_eq!(Group::current(), rig.root);
+}
+
+#[test]
+fn a_destructor_spawns_on_another_executor_that_it_enters() {
+    let (rig, other) = (Rig::new(), Rc::new(runq_exec::Executor::fair()));
+    let (group, theirs) = (ranked(&rig.root, 0), other.clone());
+    let on_drop = OnDrop::new(move || {
+        let _entered = theirs.enter();
+        runq_exec::spawn(pending::<()>());
+    });
+    group.spawn(on_drop.hold_for_ever());
+    group.kill();
+    rig.trace();
+    assert_eq!((rig.ex.stats().tasks, other.stats().tasks), (0, 1));
+}
