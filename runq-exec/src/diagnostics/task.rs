@@ -50,6 +50,18 @@ pub enum WaitingOn {
     },
     /// The end of another task, through its handle.
     Task(Id),
+    /// The end of any task in a [`JoinSet`](crate::task::JoinSet).
+    #[non_exhaustive]
+    JoinSet {
+        /// How many the set held.
+        tasks: usize,
+    },
+    /// The end of every task in a group.
+    #[non_exhaustive]
+    Group {
+        /// The call of [`Group::join`](crate::Group::join).
+        location: &'static Location<'static>,
+    },
     /// A sleep, timeout or interval.
     #[non_exhaustive]
     Timer {
@@ -113,6 +125,8 @@ impl WaitingOn {
         match note {
             WaitNote::Tag(location) => Self::Tag { location },
             WaitNote::Task(id) => Self::Task(id),
+            WaitNote::JoinSet(tasks) => Self::JoinSet { tasks },
+            WaitNote::Group(location) => Self::Group { location },
             WaitNote::Timer(deadline) => Self::Timer {
                 remaining: Instant::from_std(deadline).saturating_duration_since(now),
             },

@@ -100,6 +100,8 @@ impl Display for WaitingOn {
         match self {
             Self::Tag { location } => write!(f, "a tag ({location})"),
             Self::Task(id) => write!(f, "task {id}"),
+            Self::JoinSet { tasks } => write!(f, "a JoinSet of {}", Count(*tasks, "task")),
+            Self::Group { location } => write!(f, "a group ({location})"),
             Self::Timer { remaining } => write!(f, "a timer ({remaining:.1?} left)"),
             Self::Readable { descriptor } => write!(f, "reading descriptor {descriptor}"),
             Self::Writable { descriptor } => write!(f, "writing descriptor {descriptor}"),

@@ -1,9 +1,10 @@
 //! Waiting for a group to empty.
 
+use std::panic::Location;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use crate::runq::Runq;
+use crate::runq::{Runq, WaitNote, note_wait};
 
 /// The future of [`Group::join`](super::Group::join). Dropping it leaves the group as it is.
 #[derive(Debug)]
@@ -11,13 +12,16 @@ use crate::runq::Runq;
 pub struct Join {
     queue: Runq,
     joiner: Option<usize>,
+    location: &'static Location<'static>,
 }
 
 impl Join {
+    #[track_caller]
     pub(super) fn new(queue: Runq) -> Self {
         Self {
             queue,
             joiner: None,
+            location: Location::caller(),
         }
     }
 }
@@ -26,8 +30,12 @@ impl Future for Join {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let Self { queue, joiner } = self.get_mut();
-        queue.poll_vacant(joiner, cx.waker())
+        let this = self.get_mut();
+        let poll = this.queue.poll_vacant(&mut this.joiner, cx.waker());
+        if poll.is_pending() {
+            note_wait(WaitNote::Group(this.location));
+        }
+        poll
     }
 }
 

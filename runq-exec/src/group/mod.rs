@@ -121,6 +121,7 @@ impl Group {
     /// None is polled again. The executor drops them after the caller's poll, or when it next
     /// runs, so the caller may hold borrows that their destructors need. A task may kill its own
     /// group: it is dropped when its poll returns. The future of a `block_on` is spared.
+    /// What a task's destructor spawns joins that task's group, and lives.
     pub fn kill(&self) {
         self.queue.kill_later();
     }
@@ -132,6 +133,7 @@ impl Group {
 
     /// Waits until no task is left in the group or below it, and all have been dropped. A task of
     /// the group would wait for itself, for ever.
+    #[track_caller]
     pub fn join(&self) -> Join {
         Join::new(self.queue.clone())
     }

@@ -11,6 +11,10 @@ pub(crate) enum WaitNote {
     /// A tag wait made at this place.
     Tag(&'static Location<'static>),
     Task(Id),
+    /// The next to end of this many tasks in a `JoinSet`.
+    JoinSet(usize),
+    /// A group's `join`, called at this place.
+    Group(&'static Location<'static>),
     /// A descriptor becoming readable, or writable.
     Io {
         descriptor: i32,
@@ -41,7 +45,10 @@ pub(crate) fn note_wait(note: WaitNote) {
         }
         let waits = &mut forest.waits[key as usize];
         if slot.marks.any_of(Marks::NOTED) {
-            waits[1].get_or_insert(note);
+            // A future that is polled twice must not crowd out the next.
+            if waits[0] != Some(note) {
+                waits[1].get_or_insert(note);
+            }
         } else {
             slot.marks = slot.marks | Marks::NOTED;
             *waits = [Some(note), None];

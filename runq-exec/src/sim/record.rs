@@ -86,6 +86,8 @@ pub(super) struct Stranded {
 pub(super) enum Wait {
     Tag(&'static Location<'static>),
     Task(Option<TaskIndex>),
+    JoinSet,
+    Group(&'static Location<'static>),
     Descriptor(i32),
     Timer,
 }

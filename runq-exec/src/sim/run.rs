@@ -206,6 +206,8 @@ impl Simulation {
         let wait = |note| match note {
             WaitNote::Tag(made_at) => Wait::Tag(made_at),
             WaitNote::Task(id) => Wait::Task(by_id.get(&id).copied()),
+            WaitNote::JoinSet(_) => Wait::JoinSet,
+            WaitNote::Group(joined_at) => Wait::Group(joined_at),
             WaitNote::Io { descriptor, .. } => Wait::Descriptor(descriptor),
             WaitNote::Timer(_) => Wait::Timer,
         };

@@ -9,6 +9,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use slab::Slab;
 
 use crate::executor::{Handle, spawn};
+use crate::runq::{WaitNote, note_wait};
 use crate::task::woken::{Member, Woken};
 use crate::task::{AbortHandle, Id, JoinError, JoinHandle, spawn_blocking};
 
@@ -136,6 +137,7 @@ impl<T> JoinSet<T> {
             return Poll::Ready(joined);
         }
         self.ended.notify(cx.waker());
+        note_wait(WaitNote::JoinSet(self.len()));
         Poll::Pending
     }
 

@@ -70,3 +70,44 @@ fn sockets_show_their_descriptor_and_direction() {
         matches!(writing[..], [WaitingOn::Writable { descriptor, .. }] if descriptor == numbers.1)
     );
 }
+
+#[test]
+fn a_join_set_shows_how_many_tasks_are_left() {
+    let executor = Executor::fair();
+    let parent = executor.spawn(async {
+        let mut set: runq_exec::task::JoinSet<()> = [pending(), pending()].into_iter().collect();
+        set.spawn(async {});
+        set.join_all().await
+    });
+    executor.run_until_stalled();
+
+    let line = executor.dump().task(parent.id()).unwrap().to_string();
+    assert!(line.ends_with("blocked on a JoinSet of 2 tasks"), "{line}");
+}
+
+#[test]
+fn a_groups_join_shows_its_place() {
+    let executor = Executor::fair();
+    let group = runq_exec::Group::builder().build_in(&executor.root());
+    group.spawn(pending::<()>());
+    let (joiner, line) = (executor.spawn(group.join()), line!());
+    executor.run_until_stalled();
+
+    let [WaitingOn::Group { location, .. }] = waits_of(&joiner, &executor)[..] else {
+        panic!("{}", executor.dump())
+    };
+    assert_eq!((location.file(), location.line()), (file!(), line));
+}
+
+#[test]
+fn a_future_that_is_polled_twice_shows_once() {
+    let executor = Executor::fair();
+    let [mut first, second] = [(); 2].map(|()| executor.spawn(pending::<()>()));
+    let expected = [first.id(), second.id()].map(WaitingOn::Task);
+    let parent = executor.spawn(async move {
+        assert!(futures::poll!(&mut first).is_pending());
+        futures::future::join(first, second).await
+    });
+    executor.run_until_stalled();
+    assert_eq!(waits_of(&parent, &executor), expected);
+}

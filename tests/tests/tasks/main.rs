@@ -6,6 +6,7 @@ mod abort_handle;
 mod identity;
 mod join_set;
 mod scope;
+mod together;
 
 use runq_exec_tests::with_deadline;
 

@@ -86,6 +86,8 @@ fn write_stranded(
                 Wait::Tag(made_at) => write!(f, "a tag ({made_at})")?,
                 Wait::Task(Some(other)) => f.write_str(&names.of(*other))?,
                 Wait::Task(None) => f.write_str("a task")?,
+                Wait::JoinSet => f.write_str("a JoinSet")?,
+                Wait::Group(joined_at) => write!(f, "a group ({joined_at})")?,
                 Wait::Descriptor(number) => write!(f, "real descriptor {number}")?,
                 Wait::Timer => f.write_str("a timer")?,
             }
