@@ -1,12 +1,17 @@
 //! Cuts a function into the parts that an attribute needs. The compiler has checked its syntax.
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 
 pub struct Function {
     /// Each is `#` and its brackets.
     pub attributes: Vec<[TokenTree; 2]>,
     /// From the visibility to the `where` clause, without `async`.
     pub signature: Vec<TokenTree>,
+    /// How many of the signature's tokens come before `fn`.
+    pub qualifiers: usize,
+    pub name: Ident,
+    /// The first generic or other parameter.
+    pub parameter: Option<Span>,
     pub is_async: bool,
     pub keyword: Span,
     /// The type after the arrow, or nothing.
@@ -27,10 +32,15 @@ impl Function {
         }
 
         let keyword = signature.iter().position(|token| is_word(token, "fn"))?;
-        let [fn_token, TokenTree::Ident(_name), after_name @ ..] = &signature[keyword..] else {
+        let [fn_token, TokenTree::Ident(name), after_name @ ..] = &signature[keyword..] else {
             return None;
         };
         let (fn_span, output) = (fn_token.span(), output(after_name)?);
+        let name = name.clone();
+        let parameter = match after_name.first()? {
+            TokenTree::Group(group) => group.stream().into_iter().next().map(|it| it.span()),
+            generics => Some(generics.span()),
+        };
         let asyncness = signature[..keyword]
             .iter()
             .position(|token| is_word(token, "async"));
@@ -48,6 +58,9 @@ impl Function {
         Some(Function {
             attributes,
             signature,
+            qualifiers: keyword - usize::from(is_async),
+            name,
+            parameter,
             is_async,
             keyword: fn_span,
             output,
@@ -55,6 +68,19 @@ impl Function {
             inner_attributes,
             statements,
         })
+    }
+
+    /// Whether it has the attribute `word`, with or without arguments.
+    pub fn is_marked(&self, word: &str) -> bool {
+        (self.attributes.iter()).any(|[_, brackets]| is_word(&first_word(brackets.clone()), word))
+    }
+}
+
+/// Looks inside brackets, and inside the invisible group around a `meta` fragment.
+fn first_word(token: TokenTree) -> TokenTree {
+    match &token {
+        TokenTree::Group(group) => group.stream().into_iter().next().map_or(token, first_word),
+        _ => token,
     }
 }
 

@@ -2,11 +2,13 @@
 //!
 //! They work on tokens, without `syn`, which would take longer to build than the library does.
 
+mod command;
 mod entry;
 mod error;
 mod function;
 mod manifest;
 mod options;
+mod simulated;
 
 use proc_macro::TokenStream;
 
@@ -31,12 +33,31 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
     entry::expand(Kind::Main, options.into(), item.into()).into()
 }
 
-/// Makes an `async fn` a test that runs on a new executor.
+/// Makes a function a test that runs in the simulation: by default once, in production's order, on
+/// virtual time.
 ///
-/// The test may return a `Result`, and may be marked `#[should_panic]` or `#[ignore]`. A panic in a
-/// task whose `JoinHandle` was dropped fails the test.
+/// An `async fn` runs on a new executor. In a plain `fn`, the executors and pools that it makes are
+/// simulated. The test may return what any test may, and be marked `#[should_panic]` or
+/// `#[ignore]`. A task's panic fails it, unless the `JoinError` is received. A failure panics with a
+/// report, which ends in the command that replays it.
 ///
-/// It takes the same options as [`macro@main`].
+/// | Option | Effect |
+/// |---|---|
+/// | `schedules = N` | Searches `N` schedules. |
+/// | `exhaustive` | Runs every schedule once. |
+/// | `seed = N` | Seeds the search and `sim::random`. The default is 0. |
+/// | `fixed` | Ignores `RUNQ_SCHEDULES`, `RUNQ_SEED` and `RUNQ_MAX_TIME`. |
+/// | `real` | No simulation: the real clock, sockets and threads. Only this works without the feature `sim`. |
+/// | `exclusive`, `crate = "path"` | As for [`macro@main`]. Only these go with `real`. |
+/// | `time_passes`, `spurious_polls`, `new_wakers`, `forbid_leaks`, `max_steps = N` | As the methods of `Sim`. The first three add choices to a search. |
+/// | `max_time`, `shrink_time`, `foreign_wait`, `watchdog` | As the methods of `Sim`. Each takes a `Duration`: `max_time = Duration::from_secs(5)`. |
+///
+/// | Variable | Effect |
+/// |---|---|
+/// | `RUNQ_SCHEDULES=1000` | Searches that many schedules in each test. |
+/// | `RUNQ_SEED=7`, `RUNQ_SEED=random` | Replaces each test's seed. A random one is printed. |
+/// | `RUNQ_MAX_TIME=30s` | Searches each test for that long, or until `RUNQ_SCHEDULES` is reached. |
+/// | `RUNQ_REPLAY=token` | Replays a failure in the test that it came from. Others run as usual. |
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     entry::expand(Kind::Test, options.into(), item.into()).into()

@@ -50,7 +50,7 @@ fn workspace_keys(dir: &Path) -> Option<Vec<String>> {
     })
 }
 
-fn with_manifest<T>(dir: &Path, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
+pub fn with_manifest<T>(dir: &Path, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
     let text = fs::read_to_string(dir.join("Cargo.toml")).ok()?;
     read(&toml_span::parse(&text).ok()?)
 }

@@ -5,5 +5,7 @@ mod join;
 mod joined;
 mod select;
 
+#[cfg(feature = "sim")]
+pub use crate::sim::attribute::{Judge, Rejected, Returned, Test, Verdict};
 pub use branches::{Branches, Round};
 pub use joined::Joined;

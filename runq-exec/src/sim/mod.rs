@@ -24,8 +24,12 @@
 //! Tasks interleave only where a poll returns. Races between threads are for
 //! [loom](https://docs.rs/loom).
 
+#[cfg(feature = "macros")]
+pub(crate) mod attribute;
 mod controls;
 mod direct;
+#[cfg(feature = "macros")]
+mod environment;
 mod failure;
 mod options;
 mod panics;

@@ -43,13 +43,18 @@ fn main_is_fair_unless_asked_to_be_exclusive() {
     assert_eq!(exclusive(), "aabb");
 }
 
-#[runq_exec::test]
+#[runq_exec::test(fixed)]
 async fn a_test_is_fair() {
     assert_eq!(order().await, "abab");
 }
 
-#[runq_exec::test(exclusive)]
+#[runq_exec::test(exclusive, fixed)]
 async fn a_test_can_be_exclusive() {
+    assert_eq!(order().await, "aabb");
+}
+
+#[runq_exec::test(real, exclusive)]
+async fn a_real_test_can_be_exclusive() {
     assert_eq!(order().await, "aabb");
 }
 
@@ -144,9 +149,15 @@ fn main_carries_on_after_a_detached_task_panics() {
     assert_eq!(run(), "carried on");
 }
 
-#[runq_exec::test]
+#[runq_exec::test(real)]
 #[should_panic(expected = "nobody joins this")]
 async fn a_detached_tasks_panic_fails_a_test() {
+    let_a_detached_task_panic().await;
+}
+
+#[runq_exec::test]
+#[should_panic(expected = "nobody joins this")]
+async fn a_detached_tasks_panic_fails_a_simulated_test() {
     let_a_detached_task_panic().await;
 }
 

@@ -1,7 +1,11 @@
 //! `#[runq_exec::main]` and `#[runq_exec::test]`.
 
+mod child;
+mod commands;
 mod entry;
 mod renamed;
+mod simulated;
+mod steering;
 
 #[test]
 fn misuse_is_reported_at_the_users_code() {

@@ -1,0 +1,176 @@
+//! What `#[runq_exec::test]` expands to. Not a public interface.
+
+#![allow(missing_docs)]
+
+use std::fmt::{self, Debug};
+use std::io::{self, Write};
+use std::process::{ExitCode, Termination};
+use std::sync::Once;
+
+use super::environment::{self, Seed, Steering};
+use super::options::Identity;
+use super::token::{self, Token};
+use super::{Failure, Sim, Summary};
+
+/// A test function, as the attribute found it.
+#[derive(Debug)]
+pub struct Test {
+    /// Holds the attribute's options.
+    pub sim: Sim,
+    pub package: &'static str,
+    /// The crate, the modules and the function's name.
+    pub path: &'static str,
+    /// The command that runs the test's target.
+    pub cargo_test: &'static str,
+    pub is_fixed: bool,
+    pub is_ignored: bool,
+    pub should_panic: bool,
+}
+
+impl Test {
+    #[track_caller]
+    pub fn run_async<F: Future>(self, test: fn() -> F, judge: fn(F::Output) -> Verdict) {
+        self.run(|sim| sim.try_check(|| async { judge(test().await) }));
+    }
+
+    #[track_caller]
+    pub fn run_plain<T>(self, test: fn() -> T, judge: fn(T) -> Verdict) {
+        self.run(|sim| sim.try_check_sync(|| judge(test())));
+    }
+
+    #[track_caller]
+    fn run(self, check: impl FnOnce(&Sim) -> Result<Summary, Failure>) {
+        let sim = match self.steered() {
+            Ok(sim) => sim,
+            // Such a test fails by returning, and a panic would hide the mistake.
+            Err(message) if self.should_panic => return eprintln!("{message}"),
+            Err(message) => panic!("{message}"),
+        };
+        match check(&sim) {
+            Ok(summary) => self.summarize(&sim, summary),
+            Err(failure) => panic!("{failure}"),
+        }
+    }
+
+    /// The attribute's options, overridden by the environment's.
+    fn steered(&self) -> Result<Sim, String> {
+        let mut sim = self.sim.clone();
+        if !self.is_fixed {
+            steer(&mut sim, Steering::read()?);
+        }
+        if !sim.exhaustive && sim.schedules.is_none() {
+            sim.schedules = Some(sim.max_time.map_or(1, |_| usize::MAX));
+        }
+        let identity = self.identity();
+        let token = environment::replay()?.filter(|token| is_for(token, &identity));
+        sim.token = token.as_ref().map(Token::to_string);
+        sim.identity = Some(identity);
+        Ok(sim)
+    }
+
+    /// What the test harness calls it.
+    fn name(&self) -> &str {
+        self.path.split_once("::").map_or(self.path, |it| it.1)
+    }
+
+    fn identity(&self) -> Identity {
+        // Tokens depend on this text.
+        let hash = token::hash(format!("{} {}", self.package, self.path).as_bytes());
+        let ignored = self.is_ignored.then_some(" --include-ignored");
+        let (cargo_test, name) = (self.cargo_test, self.name());
+        Identity {
+            hash: (hash as u32).max(1),
+            command: format!("{cargo_test} -- --exact {name}{}", ignored.unwrap_or("")),
+        }
+    }
+
+    fn summarize(&self, sim: &Sim, summary: Summary) {
+        let name = self.name();
+        if sim.token.is_some() {
+            announce(format_args!("{name}: the replayed schedule passed"));
+        } else if sim.exhaustive && !summary.is_complete() {
+            announce(format_args!("{name}: {summary}; the search is incomplete"));
+        } else if sim.exhaustive || sim.schedules != Some(1) {
+            match summary.choice_points() {
+                0 => announce(format_args!("{name}: {summary}")),
+                _ => eprintln!("{name}: {summary}"),
+            }
+        }
+    }
+}
+
+fn steer(sim: &mut Sim, steering: Steering) {
+    if let Some(limit) = steering.max_time {
+        sim.max_time = Some(limit);
+        // An exhaustive search keeps its limit, which also bounds its memory.
+        sim.schedules = sim.schedules.filter(|_| sim.exhaustive);
+    }
+    sim.schedules = steering.schedules.or(sim.schedules);
+    match steering.seed {
+        Some(Seed::Given(seed)) => sim.seed = seed,
+        Some(Seed::Drawn(seed)) => {
+            static TOLD: Once = Once::new();
+            TOLD.call_once(|| announce(format_args!("the random seed is RUNQ_SEED={seed}")));
+            sim.seed = seed;
+        }
+        None => {}
+    }
+}
+
+fn is_for(token: &Token, test: &Identity) -> bool {
+    if token.test == 0 {
+        static TOLD: Once = Once::new();
+        TOLD.call_once(|| {
+            announce(format_args!(
+                "RUNQ_REPLAY={token} applies to no test: it came from a `Sim`, so give it to \
+                 `Sim::replay`"
+            ));
+        });
+    }
+    token.test == test.hash
+}
+
+/// Writes past the harness, which shows what `eprintln!` wrote only if the test fails.
+fn announce(line: fmt::Arguments<'_>) {
+    // In one write, as other tests are printing too. A closed stream is no fault of this one.
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Whether a run passed, going by what the test returned.
+pub type Verdict = Result<(), Rejected>;
+
+/// A value that fails a test, as its `Debug` wrote it.
+pub struct Rejected(String);
+
+impl Debug for Rejected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What a test returned.
+///
+/// `Termination` prints an error, in every run, and does not give it to the report. So a `Result`
+/// has an inherent `verdict`, which the compiler prefers to that of [`Judge`].
+#[derive(Debug)]
+pub struct Returned<T>(pub T);
+
+impl<T: Termination, E: Debug> Returned<Result<T, E>> {
+    pub fn verdict(self) -> Verdict {
+        let value = self.0.map_err(|error| Rejected(format!("{error:?}")))?;
+        Returned(value).verdict()
+    }
+}
+
+pub trait Judge {
+    fn verdict(self) -> Verdict;
+}
+
+impl<T: Termination> Judge for Returned<T> {
+    fn verdict(self) -> Verdict {
+        match self.0.report() {
+            code if code == ExitCode::SUCCESS => Ok(()),
+            code => Err(Rejected(format!("{code:?}"))),
+        }
+    }
+}
