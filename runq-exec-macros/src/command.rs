@@ -52,6 +52,10 @@ fn discovered_name(path: &Path) -> Option<String> {
 
 /// The features that are on beyond the defaults, which only the compiler's arguments tell.
 fn features(manifest: &Value) -> String {
+    // They are out of sight when Cargo passes them in a file.
+    if env::args_os().all(|argument| argument != "--crate-name") {
+        return String::new();
+    }
     let feature = |argument: std::ffi::OsString| {
         let quoted = argument.to_str()?.strip_prefix("feature=")?;
         Some(quoted.trim_matches('"').to_owned())
