@@ -4,6 +4,9 @@
 //! Every type is `Send + Sync`. A socket can be made outside an executor and dropped anywhere: each
 //! of its directions binds to the executor that polls it. No write raises `SIGPIPE`.
 //!
+//! In a simulation, TCP and UDP use its in-memory network. What it does not simulate gives an error
+//! of kind `Unsupported`, and `as_fd` panics.
+//!
 //! ```
 //! use futures::{AsyncReadExt, AsyncWriteExt};
 //! use runq_exec::net::{TcpListener, TcpStream};
@@ -31,6 +34,8 @@ mod stream;
 pub mod tcp;
 mod udp;
 pub mod unix;
+
+pub(crate) use backend::simulated;
 
 pub use addr::{ToSocketAddrs, lookup_host};
 pub use tcp::{listener::TcpListener, socket::TcpSocket, stream::TcpStream};

@@ -22,6 +22,10 @@ pub(crate) struct Runnable {
 }
 
 impl Runq {
+    pub(crate) fn root(&self) -> Self {
+        Self::from_id(local::read(|forest| forest.root_of(self.id())))
+    }
+
     /// Lists up to `limit` strips that could run next, in production's order.
     pub(crate) fn list_runnable(&self, limit: usize, found: &mut Vec<Runnable>) {
         found.clear();
@@ -115,4 +119,9 @@ pub(crate) fn observe_waker_clones(observer: Option<fn()>) -> Option<fn()> {
 /// How far the thread's ids have got, and where the next unbroken run of them starts.
 pub(crate) fn mark_serials() -> (u64, u64) {
     local::with(local::Local::mark_serials)
+}
+
+/// What `look` first gives, from `queue` up to its root.
+pub(crate) fn find_above<T>(queue: QueueId, look: impl FnMut(QueueId) -> Option<T>) -> Option<T> {
+    local::read(|forest| forest.lineage(queue).find_map(look))
 }

@@ -45,8 +45,11 @@ impl Director for Simulation {
             return Progress::default();
         };
         self.check_step_limit(run);
+        let exposed = self.world.before_step(key);
         let progress = self.step(queue, burst, key, task);
         if !progress.panic.is_some() && !progress.main_ended {
+            let steps = self.state.borrow().record.steps.len();
+            self.world.after_step(self, exposed, steps);
             self.meddle(run, key, progress.outcome);
         }
         self.state.borrow_mut().current = OUTSIDE;
@@ -207,6 +210,7 @@ impl Simulation {
     /// Tasks that wake together are ordered as any ready tasks are. This is for the timers of one
     /// task, where a combinator's own wakers tell them apart.
     pub fn fire_timers(&self, run: &Run<'_>) {
+        self.world.deliver_due();
         run.timers().fire_due_with(|due: &mut [Waker]| {
             let is_inner = |&place: &usize| !is_strip_waker(&due[place]);
             let inner: Vec<usize> = (0..due.len()).filter(is_inner).collect();

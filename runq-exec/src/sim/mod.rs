@@ -31,6 +31,8 @@ mod direct;
 #[cfg(feature = "macros")]
 mod environment;
 mod failure;
+#[cfg_attr(not(all(feature = "net", unix)), path = "network/absent.rs")]
+mod network;
 mod options;
 mod panics;
 mod record;
@@ -50,6 +52,8 @@ pub use controls::{
     Cancellable, cancellable, choose, is_active, is_final_replay, note, random, random_range,
 };
 pub use failure::{Failure, FailureKind};
+#[cfg(all(feature = "net", unix))]
+pub use network::{Faults, Host, host, partition, repair, set_faults};
 pub use options::Sim;
 pub use record::Ending;
 pub use search::Summary;

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::panic::resume_unwind;
 use std::rc::{Rc, Weak};
 
+use super::network::{Plugged, World};
 use super::options::Rules;
 use super::panics::{self, Capture, Caught};
 use super::record::{Cause, Event, Record, Stranded, Wait};
@@ -47,6 +48,7 @@ pub(super) struct Simulation {
     pub give_up_at: usize,
     pub traced_steps: Option<BTreeSet<usize>>,
     pub watchdog: Rc<Watchdog>,
+    pub world: World,
     /// Never borrowed while a user's code runs.
     pub state: RefCell<State>,
 }
@@ -86,6 +88,7 @@ struct Installed {
     director: Option<Weak<dyn Director>>,
     clone_observer: Option<fn()>,
     stalls: Option<Vec<std::sync::Weak<Stall>>>,
+    _network: Plugged,
     _panics: Capture,
 }
 
@@ -98,6 +101,7 @@ impl Installed {
             director: director::install(Some(weak)),
             clone_observer: observe_waker_clones(is_final.then_some(trace_waker_clone)),
             stalls: Stall::install(Some(Vec::new())),
+            _network: Plugged::new(Rc::downgrade(simulation)),
             _panics: Capture::begin(is_final),
         }
     }
@@ -123,6 +127,7 @@ pub(super) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> R
         give_up_at: plan.give_up_at,
         traced_steps: plan.traced_steps,
         watchdog: watchdog.clone(),
+        world: World::default(),
         state: RefCell::new(State {
             strategy: plan.strategy,
             roster: Roster::new(),
@@ -138,7 +143,8 @@ pub(super) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> R
     });
     let _installed = Installed::new(&simulation);
     let result = catch(test);
-    simulation.conclude(result)
+    let closed = catch(|| simulation.world.close());
+    simulation.conclude(result.and_then(|verdict| closed.map(|()| verdict)))
 }
 
 /// Blocks on the test's future. Nothing is dropped while unwinding, where a destructor's panic would

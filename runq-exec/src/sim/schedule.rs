@@ -54,10 +54,18 @@ pub(super) enum Topic {
     NewWaker = 7,
     Cancel = 8,
     Choose = 9,
+    Split = 10,
+    Merge = 11,
+    Latency = 12,
+    Partition = 13,
+    Crash = 14,
+    Lose = 15,
+    Repeat = 16,
+    Reorder = 17,
 }
 
 impl Topic {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 18] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -68,6 +76,14 @@ impl Topic {
         Self::NewWaker,
         Self::Cancel,
         Self::Choose,
+        Self::Split,
+        Self::Merge,
+        Self::Latency,
+        Self::Partition,
+        Self::Crash,
+        Self::Lose,
+        Self::Repeat,
+        Self::Reorder,
     ];
 
     /// Whether any answer but 0 is a mishap, which a random search deals out sparingly.
@@ -96,6 +112,14 @@ impl Topic {
             Self::NewWaker => "give it a new waker".into(),
             Self::Cancel => "cancel its `cancellable` future".into(),
             Self::Choose => format!("have `sim::choose` give {answer}"),
+            Self::Split => "split what it reads".into(),
+            Self::Merge => "merge its write with the next".into(),
+            Self::Latency => "delay a packet".into(),
+            Self::Partition => "partition two hosts".into(),
+            Self::Crash => "crash its host".into(),
+            Self::Lose => "lose its datagram".into(),
+            Self::Repeat => "repeat its datagram".into(),
+            Self::Reorder => "reorder its datagram".into(),
         }
     }
 }

@@ -53,6 +53,10 @@ impl Simulation {
 
     /// If nothing is ready, does what can be done about that without sleeping.
     pub fn relieve_stall(&self, run: &Run<'_>) {
+        if self.has_work(run) {
+            return;
+        }
+        self.world.flush();
         if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
             while self.serve_advance(run) && !self.has_work(run) {}
         }
@@ -113,9 +117,11 @@ impl Simulation {
     /// `None` too if the executor has been given a clock of its own.
     fn next_deadline(&self, run: &Run<'_>) -> Option<Instant> {
         let timers = run.timers();
-        timers
+        let deadlines = timers
             .next_deadline()
-            .filter(|_| timers.runs_on(&self.clock))
+            .into_iter()
+            .chain(self.world.next_deadline());
+        deadlines.min().filter(|_| timers.runs_on(&self.clock))
     }
 
     fn move_clock(&self, run: &Run<'_>, to: Instant) {

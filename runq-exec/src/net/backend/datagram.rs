@@ -1,47 +1,47 @@
 //! A UDP socket.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::net::{SocketAddr, UdpSocket};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::task::{Context, Poll};
 
 use socket2::{Domain, Type};
 
+use super::adopt;
+use super::simulated::{self, Protocol, Simulated};
+use super::wire::{Handle, Wire};
 use crate::reactor::Direction::{self, Read, Write};
-use crate::reactor::Source;
 
-pub(in crate::net) struct Datagram(Source<UdpSocket>);
+pub(in crate::net) struct Datagram(Wire<UdpSocket>);
 
 impl Datagram {
     pub fn bind(addr: SocketAddr) -> io::Result<Self> {
+        if let Some(network) = simulated::network() {
+            let socket = network.open(Protocol::Udp, addr.is_ipv6());
+            socket.bind(addr)?;
+            return Ok(Self(Wire::Simulated(Simulated(socket))));
+        }
         let socket = super::open(Domain::for_address(addr), Type::DGRAM)?;
         socket.bind(&addr.into())?;
-        Ok(Self(Source::new(socket.into())))
+        Ok(Self(Wire::new(socket.into())))
     }
 
     pub fn from_std(socket: UdpSocket) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        Ok(Self(Source::new(socket)))
+        adopt(socket.into()).map(|socket| Self(Wire::new(socket.into())))
     }
 
     pub fn into_std(self) -> io::Result<UdpSocket> {
-        Ok(self.0.into_inner())
+        self.0.into_os()
     }
 
-    pub fn option<R>(&self, access: impl FnOnce(&UdpSocket) -> io::Result<R>) -> io::Result<R> {
-        access(self.0.get_ref())
+    pub fn handle(&self) -> Handle<'_> {
+        self.0.handle()
     }
 
     pub fn connect(&self, peer: SocketAddr) -> io::Result<()> {
-        self.0.get_ref().connect(peer)
-    }
-
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get_ref().local_addr()
-    }
-
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        self.0.get_ref().peer_addr()
+        match &self.0 {
+            Wire::Os(source) => source.get_ref().connect(peer),
+            Wire::Simulated(socket) => socket.connect(peer),
+        }
     }
 
     pub async fn ready(&self, direction: Direction) -> io::Result<()> {
@@ -49,7 +49,10 @@ impl Datagram {
     }
 
     pub async fn send(&self, buf: &[u8], to: Option<SocketAddr>) -> io::Result<usize> {
-        self.0.io(Write, |socket| send(socket, buf, to)).await
+        match &self.0 {
+            Wire::Os(source) => source.io(Write, |socket| send(socket, buf, to)).await,
+            Wire::Simulated(_) => std::future::poll_fn(|cx| self.poll_send(cx, buf, to)).await,
+        }
     }
 
     pub fn poll_send(
@@ -58,15 +61,24 @@ impl Datagram {
         buf: &[u8],
         to: Option<SocketAddr>,
     ) -> Poll<io::Result<usize>> {
-        self.0.poll_io(Write, cx, |socket| send(socket, buf, to))
+        match &self.0 {
+            Wire::Os(source) => source.poll_io(Write, cx, |socket| send(socket, buf, to)),
+            Wire::Simulated(socket) => socket.poll_io(Write, cx, |_| self.try_send(buf, to)),
+        }
     }
 
     pub fn try_send(&self, buf: &[u8], to: Option<SocketAddr>) -> io::Result<usize> {
-        self.0.try_io(Write, |socket| send(socket, buf, to))
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Write, |socket| send(socket, buf, to)),
+            Wire::Simulated(socket) => socket.send(&[IoSlice::new(buf)], to),
+        }
     }
 
     pub async fn recv(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.io(Read, |socket| socket.recv_from(buf)).await
+        match &self.0 {
+            Wire::Os(source) => source.io(Read, |socket| socket.recv_from(buf)).await,
+            Wire::Simulated(socket) => socket.io(Read, |socket| socket.recv(buf, false)).await,
+        }
     }
 
     pub fn poll_recv(
@@ -74,15 +86,24 @@ impl Datagram {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<(usize, SocketAddr)>> {
-        self.0.poll_io(Read, cx, |socket| socket.recv_from(buf))
+        match &self.0 {
+            Wire::Os(source) => source.poll_io(Read, cx, |socket| socket.recv_from(buf)),
+            Wire::Simulated(socket) => socket.poll_io(Read, cx, |socket| socket.recv(buf, false)),
+        }
     }
 
     pub fn try_recv(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.try_io(Read, |socket| socket.recv_from(buf))
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Read, |socket| socket.recv_from(buf)),
+            Wire::Simulated(socket) => socket.recv(buf, false),
+        }
     }
 
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.io(Read, |socket| socket.peek_from(buf)).await
+        match &self.0 {
+            Wire::Os(source) => source.io(Read, |socket| socket.peek_from(buf)).await,
+            Wire::Simulated(socket) => socket.io(Read, |socket| socket.recv(buf, true)).await,
+        }
     }
 }
 
@@ -91,11 +112,5 @@ fn send(socket: &UdpSocket, buf: &[u8], to: Option<SocketAddr>) -> io::Result<us
     match to {
         Some(addr) => socket.send_to(buf, addr),
         None => socket.send(buf),
-    }
-}
-
-impl AsFd for Datagram {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.get_ref().as_fd()
     }
 }

@@ -1,55 +1,51 @@
 //! A listening socket, TCP or Unix.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::task::{Context, Poll};
 
 use socket2::{SockAddr, Socket};
 
-use super::{Stream, platform};
-use crate::reactor::{Direction::Read, Source};
+use super::simulated::{Endpoint, Simulated};
+use super::wire::{Handle, Wire};
+use super::{Stream, adopt, platform};
+use crate::reactor::Direction::Read;
 
-pub(in crate::net) struct Listener(Source<Socket>);
+pub(in crate::net) struct Listener(pub(super) Wire<Socket>);
 
 impl Listener {
-    pub(super) fn new(nonblocking: Socket) -> Self {
-        Self(Source::new(nonblocking))
-    }
-
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        let socket = socket.into();
-        socket.set_nonblocking(true)?;
-        Ok(Self::new(socket))
+        adopt(socket.into()).map(|socket| Self(Wire::new(socket)))
     }
 
     pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
-        Ok(self.0.into_inner().into())
+        self.0.into_os().map(T::from)
     }
 
-    pub fn option<R>(&self, access: impl FnOnce(&Socket) -> io::Result<R>) -> io::Result<R> {
-        access(self.0.get_ref())
-    }
-
-    pub fn local_addr(&self) -> io::Result<SockAddr> {
-        self.0.get_ref().local_addr()
+    pub fn handle(&self) -> Handle<'_> {
+        self.0.handle()
     }
 
     pub async fn accept(&self) -> io::Result<(Stream, SockAddr)> {
-        self.0.io(Read, accept).await
+        match &self.0 {
+            Wire::Os(source) => source.io(Read, accept).await,
+            Wire::Simulated(socket) => socket.io(Read, accept_simulated).await,
+        }
     }
 
     pub fn poll_accept(&self, cx: &mut Context<'_>) -> Poll<io::Result<(Stream, SockAddr)>> {
-        self.0.poll_io(Read, cx, accept)
+        match &self.0 {
+            Wire::Os(source) => source.poll_io(Read, cx, accept),
+            Wire::Simulated(socket) => socket.poll_io(Read, cx, accept_simulated),
+        }
     }
 }
 
 fn accept(listener: &Socket) -> io::Result<(Stream, SockAddr)> {
     let (socket, peer) = platform::accept(listener)?;
-    Ok((Stream::new(socket), peer))
+    Ok((Stream(Wire::new(socket)), peer))
 }
 
-impl AsFd for Listener {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.get_ref().as_fd()
-    }
+fn accept_simulated(listener: &dyn Endpoint) -> io::Result<(Stream, SockAddr)> {
+    let (socket, peer) = listener.accept()?;
+    Ok((Stream(Wire::Simulated(Simulated(socket))), peer.into()))
 }

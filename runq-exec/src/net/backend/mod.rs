@@ -1,4 +1,5 @@
-//! Every call that TCP, UDP and Unix streams make to the OS. The public types only forward here.
+//! Every call that TCP, UDP and Unix streams make to the OS, or to a simulation in its place. The
+//! public types only forward here.
 
 mod datagram;
 mod listener;
@@ -7,23 +8,37 @@ mod listener;
 mod platform;
 #[cfg(feature = "tokio-io")]
 mod read_buf;
+pub(crate) mod simulated;
 mod stream;
 mod unconnected;
+mod wire;
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 
-use socket2::SockAddr;
+use socket2::{SockAddr, Socket};
 
 pub(super) use datagram::Datagram;
 pub(super) use listener::Listener;
 pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
+pub(super) use simulated::require_os;
 pub(super) use stream::Stream;
 pub(super) use unconnected::Unconnected;
+pub(super) use wire::Handle;
+
+/// Readies a socket of std's.
+pub(super) fn adopt(socket: Socket) -> io::Result<Socket> {
+    require_os("a socket of the OS's")?;
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}
 
 /// Asks the system's resolver, which blocks, on another thread. Dropping the future cancels a
 /// lookup that has not started.
 pub(super) async fn resolve(name: String, port: u16) -> io::Result<Vec<SocketAddr>> {
+    if let Some(network) = simulated::network() {
+        return Ok(vec![(network.resolve(&name)?, port).into()]);
+    }
     let lookup =
         crate::blocking::job::submit(move || match (name.as_str(), port).to_socket_addrs() {
             Ok(addrs) => Ok(addrs.collect()),

@@ -1,41 +1,37 @@
 //! A connected stream socket, TCP or Unix.
 
+use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read as _};
 use std::net::Shutdown;
 use std::ops::{Deref, Range};
-use std::os::fd::{AsFd, BorrowedFd};
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use rustix::net::RecvFlags;
-use socket2::{SockAddr, Socket};
+use socket2::Socket;
 
-use super::SEND_FLAGS;
+use super::wire::{Handle, Wire};
+use super::{SEND_FLAGS, adopt};
 use crate::reactor::Direction::{self, Read, Write};
 use crate::reactor::Source;
 
 /// `IOV_MAX` on Linux, macOS and the BSDs. A call with more buffers fails.
 const MAX_BUFFERS: usize = 1024;
+/// Bounds the room that is cleared for a simulated read, however much the caller offers.
+pub(super) const MAX_SIMULATED_READ: usize = 16 * 1024;
 
-pub(in crate::net) struct Stream(pub(super) Source<Socket>);
+pub(in crate::net) struct Stream(pub(super) Wire<Socket>);
 
 impl Stream {
-    pub(super) fn new(nonblocking: Socket) -> Self {
-        Self(Source::new(nonblocking))
-    }
-
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        let socket = socket.into();
-        socket.set_nonblocking(true)?;
-        Ok(Self::new(socket))
+        adopt(socket.into()).map(|socket| Self(Wire::new(socket)))
     }
 
     pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
-        Ok(self.0.into_inner().into())
+        self.0.into_os().map(T::from)
     }
 
     /// Waits for the end of a handshake. Over loopback it is usually over already.
-    pub(super) async fn established(&self) -> io::Result<()> {
+    pub(super) async fn established(connecting: Socket) -> io::Result<Self> {
         let outcome = |socket: &Socket| {
             if let Some(error) = socket.take_error()? {
                 return Err(error);
@@ -47,31 +43,13 @@ impl Stream {
                 result => result.map(drop),
             }
         };
-        self.0.io(Write, outcome).await
+        let source = Source::new(connecting);
+        source.io(Write, outcome).await?;
+        Ok(Self(Wire::Os(source)))
     }
 
-    pub fn option<R>(&self, access: impl FnOnce(&Socket) -> io::Result<R>) -> io::Result<R> {
-        access(self.0.get_ref())
-    }
-
-    pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.get_ref().tcp_nodelay()
-    }
-
-    pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.get_ref().set_tcp_nodelay(nodelay)
-    }
-
-    pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
-        self.0.get_ref().set_linger(linger)
-    }
-
-    pub fn local_addr(&self) -> io::Result<SockAddr> {
-        self.0.get_ref().local_addr()
-    }
-
-    pub fn peer_addr(&self) -> io::Result<SockAddr> {
-        self.0.get_ref().peer_addr()
+    pub fn handle(&self) -> Handle<'_> {
+        self.0.handle()
     }
 
     pub async fn ready(&self, direction: Direction) -> io::Result<()> {
@@ -79,16 +57,24 @@ impl Stream {
     }
 
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.io(Read, |socket| peek(socket, buf)).await
+        match &self.0 {
+            Wire::Os(source) => source.io(Read, |socket| peek(socket, buf)).await,
+            Wire::Simulated(_) => poll_fn(|cx| self.poll_peek(cx, buf)).await,
+        }
     }
 
     pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.0.poll_io(Read, cx, |socket| peek(socket, buf))
+        match &self.0 {
+            Wire::Os(source) => source.poll_io(Read, cx, |socket| peek(socket, buf)),
+            Wire::Simulated(socket) => socket.poll_io(Read, cx, |it| it.read(buf, true)),
+        }
     }
 
     pub fn poll_read(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.0
-            .poll_transfer(Read, cx, buf.len(), |mut socket| socket.read(buf))
+        match &self.0 {
+            Wire::Os(source) => source.poll_transfer(Read, cx, buf.len(), |mut it| it.read(buf)),
+            Wire::Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read(buf)),
+        }
     }
 
     pub fn poll_read_vectored(
@@ -98,26 +84,41 @@ impl Stream {
     ) -> Poll<io::Result<usize>> {
         let batch = batch(bufs);
         let bufs = &mut bufs[batch];
-        self.0
-            .poll_transfer(Read, cx, total_len(bufs), |mut socket| {
-                socket.read_vectored(bufs)
-            })
+        match &self.0 {
+            Wire::Os(source) => {
+                source.poll_transfer(Read, cx, total_len(bufs), |mut it| it.read_vectored(bufs))
+            }
+            Wire::Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read_vectored(bufs)),
+        }
     }
 
     pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.0.try_io(Read, |mut socket| socket.read(buf))
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Read, |mut socket| socket.read(buf)),
+            Wire::Simulated(socket) => socket.read(buf, false),
+        }
     }
 
     pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
         let batch = batch(bufs);
         let bufs = &mut bufs[batch];
-        self.0.try_io(Read, |mut socket| socket.read_vectored(bufs))
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Read, |mut socket| socket.read_vectored(bufs)),
+            Wire::Simulated(_) => {
+                let mut bytes = vec![0; total_len(bufs).min(MAX_SIMULATED_READ)];
+                let count = self.try_read(&mut bytes)?;
+                (&bytes[..count]).read_vectored(bufs)
+            }
+        }
     }
 
     pub fn poll_write(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.poll_transfer(Write, cx, buf.len(), |socket| {
-            socket.send_with_flags(buf, SEND_FLAGS)
-        })
+        match &self.0 {
+            Wire::Os(source) => source.poll_transfer(Write, cx, buf.len(), |socket| {
+                socket.send_with_flags(buf, SEND_FLAGS)
+            }),
+            Wire::Simulated(socket) => socket.poll_io(Write, cx, |_| self.try_write(buf)),
+        }
     }
 
     pub fn poll_write_vectored(
@@ -126,35 +127,43 @@ impl Stream {
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         let bufs = &bufs[batch(bufs)];
-        self.0.poll_transfer(Write, cx, total_len(bufs), |socket| {
-            socket.send_vectored_with_flags(bufs, SEND_FLAGS)
-        })
+        match &self.0 {
+            Wire::Os(source) => source.poll_transfer(Write, cx, total_len(bufs), |socket| {
+                socket.send_vectored_with_flags(bufs, SEND_FLAGS)
+            }),
+            Wire::Simulated(socket) => socket.poll_io(Write, cx, |it| it.send(bufs, None)),
+        }
     }
 
     pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
-        self.0
-            .try_io(Write, |socket| socket.send_with_flags(buf, SEND_FLAGS))
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Write, |it| it.send_with_flags(buf, SEND_FLAGS)),
+            Wire::Simulated(socket) => socket.send(&[IoSlice::new(buf)], None),
+        }
     }
 
     pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
         let bufs = &bufs[batch(bufs)];
-        self.0.try_io(Write, |socket| {
-            socket.send_vectored_with_flags(bufs, SEND_FLAGS)
-        })
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Write, |socket| {
+                socket.send_vectored_with_flags(bufs, SEND_FLAGS)
+            }),
+            Wire::Simulated(socket) => socket.send(bufs, None),
+        }
     }
 
     pub fn shutdown_write(&self) -> io::Result<()> {
-        match self.0.get_ref().shutdown(Shutdown::Write) {
-            // The connection has ended already, which is all that the caller wanted.
-            Err(error) if error.kind() == ErrorKind::NotConnected => Ok(()),
-            result => result,
+        match &self.0 {
+            Wire::Os(source) => match source.get_ref().shutdown(Shutdown::Write) {
+                // The connection has ended already, which is all that the caller wanted.
+                Err(error) if error.kind() == ErrorKind::NotConnected => Ok(()),
+                result => result,
+            },
+            Wire::Simulated(socket) => {
+                socket.shutdown_write();
+                Ok(())
+            }
         }
-    }
-}
-
-impl AsFd for Stream {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.get_ref().as_fd()
     }
 }
 

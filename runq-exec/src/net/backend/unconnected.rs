@@ -1,58 +1,77 @@
 //! A stream socket on its way to being a listener or a connection.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 
 use rustix::io::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::{Listener, Stream};
+use super::simulated::{self, Protocol, Simulated, not_simulated};
+use super::wire::{Handle, Wire};
+use super::{Listener, Stream, ip_addr};
+use crate::reactor::Direction;
 
-#[derive(Debug)]
-pub(in crate::net) struct Unconnected(Socket);
+pub(in crate::net) enum Unconnected {
+    Os(Socket),
+    Simulated(Simulated),
+}
 
 impl Unconnected {
     pub fn new(domain: Domain) -> io::Result<Self> {
-        super::open(domain, Type::STREAM).map(Self)
+        match simulated::network() {
+            None => super::open(domain, Type::STREAM).map(Self::Os),
+            Some(_) if domain == Domain::UNIX => Err(not_simulated("a Unix socket")),
+            Some(network) => {
+                let socket = network.open(Protocol::Tcp, domain == Domain::IPV6);
+                Ok(Self::Simulated(Simulated(socket)))
+            }
+        }
     }
 
-    pub fn set_reuse_address(&self, reuse: bool) -> io::Result<()> {
-        self.0.set_reuse_address(reuse)
-    }
-
-    pub fn option<R>(&self, access: impl FnOnce(&Socket) -> io::Result<R>) -> io::Result<R> {
-        access(&self.0)
-    }
-
-    pub fn local_addr(&self) -> io::Result<SockAddr> {
-        self.0.local_addr()
+    pub fn handle(&self) -> Handle<'_> {
+        match self {
+            Self::Os(socket) => Handle::Os(socket.as_fd()),
+            Self::Simulated(socket) => Handle::Simulated(socket),
+        }
     }
 
     pub fn bind(&self, addr: &SockAddr) -> io::Result<()> {
-        self.0.bind(addr)
+        match self {
+            Self::Os(socket) => socket.bind(addr),
+            Self::Simulated(socket) => socket.bind(ip_addr(addr.clone())?),
+        }
     }
 
-    /// The OS cuts `backlog` down to its own limit.
+    /// The OS cuts `backlog` down to its own limit, and a simulation has none.
     pub fn listen(self, backlog: u32) -> io::Result<Listener> {
-        self.0.listen(backlog.try_into().unwrap_or(i32::MAX))?;
-        Ok(Listener::new(self.0))
+        Ok(Listener(match self {
+            Self::Os(socket) => {
+                socket.listen(backlog.try_into().unwrap_or(i32::MAX))?;
+                Wire::new(socket)
+            }
+            Self::Simulated(socket) => {
+                socket.listen()?;
+                Wire::Simulated(socket)
+            }
+        }))
     }
 
     pub async fn connect(self, addr: &SockAddr) -> io::Result<Stream> {
-        match self.0.connect(addr) {
-            Ok(()) => Ok(Stream::new(self.0)),
+        let socket = match self {
+            Self::Os(socket) => socket,
+            Self::Simulated(socket) => {
+                socket.connect(ip_addr(addr.clone())?)?;
+                socket.ready(Direction::Write).await?;
+                let error = socket.take_error();
+                return error.map_or(Ok(Stream(Wire::Simulated(socket))), Err);
+            }
+        };
+        match socket.connect(addr) {
+            Ok(()) => Ok(Stream(Wire::new(socket))),
             Err(error) if Errno::from_io_error(&error) == Some(Errno::INPROGRESS) => {
-                let stream = Stream::new(self.0);
-                stream.established().await?;
-                Ok(stream)
+                Stream::established(socket).await
             }
             Err(error) => Err(error),
         }
-    }
-}
-
-impl AsFd for Unconnected {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
     }
 }

@@ -49,17 +49,22 @@ impl TcpListener {
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.local_addr()?)
+        ip_addr(self.0.handle().local_addr()?)
     }
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0.option(Socket::ttl_v4)
+        self.0
+            .handle()
+            .option(Socket::ttl_v4, |settings| settings.ttl)
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.option(|socket| socket.set_ttl_v4(ttl))
+        self.0.handle().option(
+            |socket| socket.set_ttl_v4(ttl),
+            |settings| settings.ttl = ttl,
+        )
     }
 }
 

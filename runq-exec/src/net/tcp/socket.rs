@@ -55,79 +55,104 @@ impl TcpSocket {
 
     /// The address that it is bound to.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.local_addr()?)
+        ip_addr(self.0.handle().local_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.option(Socket::take_error)
+        self.0.handle().take_error()
     }
 
     /// Whether `SO_REUSEADDR` is set.
     pub fn reuseaddr(&self) -> io::Result<bool> {
-        self.0.option(Socket::reuse_address)
+        self.0
+            .handle()
+            .option(Socket::reuse_address, |settings| settings.reuse_address)
     }
 
     /// Allows binding a port that closed connections still hold (`SO_REUSEADDR`).
     pub fn set_reuseaddr(&self, on: bool) -> io::Result<()> {
-        self.0.set_reuse_address(on)
+        self.0.handle().option(
+            |socket| socket.set_reuse_address(on),
+            |settings| settings.reuse_address = on,
+        )
     }
 
     /// Whether `SO_REUSEPORT` is set.
     pub fn reuseport(&self) -> io::Result<bool> {
-        self.0.option(Socket::reuse_port)
+        self.0
+            .handle()
+            .os_option("`SO_REUSEPORT`", Socket::reuse_port)
     }
 
     /// Lets several listeners share a port (`SO_REUSEPORT`). Linux spreads connections over them,
     /// so each core can run an executor with a listener of its own.
     pub fn set_reuseport(&self, on: bool) -> io::Result<()> {
-        self.0.option(|socket| socket.set_reuse_port(on))
+        self.0
+            .handle()
+            .os_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
     }
 
     /// Whether `SO_KEEPALIVE` is set.
     pub fn keepalive(&self) -> io::Result<bool> {
-        self.0.option(Socket::keepalive)
+        self.0
+            .handle()
+            .option(Socket::keepalive, |settings| settings.keepalive)
     }
 
     /// Probes an idle connection, to notice a peer that has gone (`SO_KEEPALIVE`).
     pub fn set_keepalive(&self, on: bool) -> io::Result<()> {
-        self.0.option(|socket| socket.set_keepalive(on))
+        self.0.handle().option(
+            |socket| socket.set_keepalive(on),
+            |settings| settings.keepalive = on,
+        )
     }
 
     /// Whether `TCP_NODELAY` is set.
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.option(Socket::tcp_nodelay)
+        self.0
+            .handle()
+            .option(Socket::tcp_nodelay, |settings| settings.nodelay)
     }
 
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, on: bool) -> io::Result<()> {
-        self.0.option(|socket| socket.set_tcp_nodelay(on))
+        self.0.handle().option(
+            |socket| socket.set_tcp_nodelay(on),
+            |settings| settings.nodelay = on,
+        )
     }
 
     /// The size of the send buffer in bytes (`SO_SNDBUF`).
     pub fn send_buffer_size(&self) -> io::Result<u32> {
         self.0
-            .option(Socket::send_buffer_size)
+            .handle()
+            .option(Socket::send_buffer_size, |settings| settings.send_buffer)
             .map(|size| size as u32)
     }
 
     /// Asks for a send buffer of `size` bytes. The OS adjusts it: Linux doubles it.
     pub fn set_send_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0
-            .option(|socket| socket.set_send_buffer_size(buffer_size(size)))
+        self.0.handle().option(
+            |socket| socket.set_send_buffer_size(buffer_size(size)),
+            |settings| settings.send_buffer = buffer_size(size),
+        )
     }
 
     /// The size of the receive buffer in bytes (`SO_RCVBUF`).
     pub fn recv_buffer_size(&self) -> io::Result<u32> {
         self.0
-            .option(Socket::recv_buffer_size)
+            .handle()
+            .option(Socket::recv_buffer_size, |settings| settings.recv_buffer)
             .map(|size| size as u32)
     }
 
     /// Asks for a receive buffer of `size` bytes. The OS adjusts it: Linux doubles it.
     pub fn set_recv_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0
-            .option(|socket| socket.set_recv_buffer_size(buffer_size(size)))
+        self.0.handle().option(
+            |socket| socket.set_recv_buffer_size(buffer_size(size)),
+            |settings| settings.recv_buffer = buffer_size(size),
+        )
     }
 }
 

@@ -29,37 +29,47 @@ impl TcpStream {
 
     /// The address of this end.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.local_addr()?)
+        ip_addr(self.0.handle().local_addr()?)
     }
 
     /// The address of the other end.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.peer_addr()?)
+        ip_addr(self.0.handle().peer_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.option(Socket::take_error)
+        self.0.handle().take_error()
     }
 
     /// Whether small writes are sent at once (`TCP_NODELAY`).
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.nodelay()
+        self.0
+            .handle()
+            .option(Socket::tcp_nodelay, |settings| settings.nodelay)
     }
 
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.set_nodelay(nodelay)
+        self.0.handle().option(
+            |socket| socket.set_tcp_nodelay(nodelay),
+            |settings| settings.nodelay = nodelay,
+        )
     }
 
     /// How long closing waits for unsent bytes (`SO_LINGER`).
     pub fn linger(&self) -> io::Result<Option<Duration>> {
-        self.0.option(Socket::linger)
+        self.0
+            .handle()
+            .option(Socket::linger, |settings| settings.linger)
     }
 
     /// Sets `SO_LINGER`. With more than zero, dropping the stream can block the whole executor.
     pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
-        self.0.set_linger(linger)
+        self.0.handle().option(
+            |socket| socket.set_linger(linger),
+            |settings| settings.linger = linger,
+        )
     }
 
     /// Makes dropping the stream discard unsent bytes and reset the connection.
@@ -69,12 +79,17 @@ impl TcpStream {
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0.option(Socket::ttl_v4)
+        self.0
+            .handle()
+            .option(Socket::ttl_v4, |settings| settings.ttl)
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.option(|socket| socket.set_ttl_v4(ttl))
+        self.0.handle().option(
+            |socket| socket.set_ttl_v4(ttl),
+            |settings| settings.ttl = ttl,
+        )
     }
 
     pub(super) fn backend(&self) -> &Stream {

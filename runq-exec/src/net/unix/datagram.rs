@@ -2,14 +2,14 @@
 
 use std::io;
 use std::net::Shutdown;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::os::unix::net;
 use std::path::Path;
 
 use socket2::{Domain, SockAddr, SockRef, Type};
 
 use super::SocketAddr;
-use crate::net::backend::{self, SEND_FLAGS};
+use crate::net::backend::{self, Handle, SEND_FLAGS, require_os};
 use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::reactor::Direction::{Read, Write};
 use crate::reactor::Source;
@@ -32,12 +32,14 @@ impl UnixDatagram {
 
     /// Opens a socket with no address.
     pub fn unbound() -> io::Result<Self> {
+        require_os("a Unix socket")?;
         let socket = backend::open(Domain::UNIX, Type::DGRAM)?;
         Ok(Self(Backend(Source::new(socket.into()))))
     }
 
     /// Makes two unnamed sockets that are connected to each other.
     pub fn pair() -> io::Result<(Self, Self)> {
+        require_os("a Unix socket")?;
         let (one, other) = net::UnixDatagram::pair()?;
         Ok((Self::from_std(one)?, Self::from_std(other)?))
     }
@@ -145,18 +147,15 @@ struct Backend(Source<net::UnixDatagram>);
 
 impl Backend {
     fn from_std(socket: net::UnixDatagram) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        Ok(Self(Source::new(socket)))
+        backend::adopt(socket.into()).map(|socket| Self(Source::new(socket.into())))
     }
 
     fn into_std(self) -> io::Result<net::UnixDatagram> {
         Ok(self.0.into_inner())
     }
-}
 
-impl AsFd for Backend {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.get_ref().as_fd()
+    fn handle(&self) -> Handle<'_> {
+        Handle::Os(self.0.get_ref().as_fd())
     }
 }
 

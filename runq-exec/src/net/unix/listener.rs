@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::task::{Context, Poll, ready};
 
-use socket2::{Domain, SockAddr, Socket};
+use socket2::{Domain, SockAddr};
 
 use super::{SocketAddr, UnixStream, unix_addr};
 use crate::net::backend::{Listener, Unconnected};
@@ -36,12 +36,12 @@ impl UnixListener {
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.local_addr()?)
+        unix_addr(self.0.handle().local_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.option(Socket::take_error)
+        self.0.handle().take_error()
     }
 }
 

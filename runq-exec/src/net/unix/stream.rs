@@ -4,10 +4,10 @@ use std::io;
 use std::os::unix::net;
 use std::path::Path;
 
-use socket2::{Domain, SockAddr, Socket};
+use socket2::{Domain, SockAddr};
 
 use super::{SocketAddr, unix_addr};
-use crate::net::backend::{Stream, Unconnected};
+use crate::net::backend::{Stream, Unconnected, require_os};
 use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::net::stream::{reader, writer};
 
@@ -29,23 +29,24 @@ impl UnixStream {
 
     /// Makes both ends of an unnamed connection.
     pub fn pair() -> io::Result<(Self, Self)> {
+        require_os("a Unix socket")?;
         let (one, other) = net::UnixStream::pair()?;
         Ok((Self::from_std(one)?, Self::from_std(other)?))
     }
 
     /// The address of this end.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.local_addr()?)
+        unix_addr(self.0.handle().local_addr()?)
     }
 
     /// The address of the other end.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.peer_addr()?)
+        unix_addr(self.0.handle().peer_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.option(Socket::take_error)
+        self.0.handle().take_error()
     }
 
     pub(super) fn backend(&self) -> &Stream {

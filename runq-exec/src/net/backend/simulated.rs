@@ -1,0 +1,151 @@
+//! The seam through which a simulation supplies the network.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind, IoSlice};
+use std::net::{IpAddr, SocketAddr};
+use std::ops::Deref;
+use std::rc::{Rc, Weak};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
+
+use crate::reactor::Direction;
+use crate::runq::budget;
+use crate::sync::per_thread;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Protocol {
+    Tcp,
+    Udp,
+}
+
+pub(crate) trait Network {
+    /// A socket on the calling task's host.
+    fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint>;
+
+    fn resolve(&self, name: &str) -> io::Result<IpAddr>;
+}
+
+/// A simulated socket. Its calls are the OS's nonblocking ones.
+pub(crate) trait Endpoint: Send + Sync {
+    fn bind(&self, addr: SocketAddr) -> io::Result<()>;
+    fn listen(&self) -> io::Result<()>;
+    fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SocketAddr)>;
+    /// A stream is writable once its handshake has ended, and then has any error to take.
+    fn connect(&self, peer: SocketAddr) -> io::Result<()>;
+    fn send(&self, bufs: &[IoSlice<'_>], to: Option<SocketAddr>) -> io::Result<usize>;
+    /// For a stream.
+    fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize>;
+    /// For datagrams.
+    fn recv(&self, buf: &mut [u8], peeks: bool) -> io::Result<(usize, SocketAddr)>;
+    fn shutdown_write(&self);
+    fn local_addr(&self) -> SocketAddr;
+    fn peer_addr(&self) -> io::Result<SocketAddr>;
+    fn take_error(&self) -> Option<io::Error>;
+    fn settings(&self, access: &mut dyn FnMut(&mut Settings));
+    fn is_ready(&self, direction: Direction) -> bool;
+    /// Wakes `waker` when the socket is ready, which may be now.
+    fn watch(&self, direction: Direction, waker: Waker);
+}
+
+/// The options that a simulated socket keeps. Only `linger` and `send_buffer` change what it does.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub linger: Option<Duration>,
+    /// The bytes that a stream may have written and its peer not read.
+    pub send_buffer: usize,
+    pub recv_buffer: usize,
+    pub nodelay: bool,
+    pub keepalive: bool,
+    pub reuse_address: bool,
+    pub ttl: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            linger: None,
+            send_buffer: 256 * 1024,
+            recv_buffer: 256 * 1024,
+            nodelay: false,
+            keepalive: false,
+            reuse_address: false,
+            ttl: 64,
+        }
+    }
+}
+
+per_thread! {
+    static NETWORK: RefCell<Option<Weak<dyn Network>>> = RefCell::new(None);
+}
+
+/// Replaces the thread's network, and returns the one before.
+pub(crate) fn install(network: Option<Weak<dyn Network>>) -> Option<Weak<dyn Network>> {
+    NETWORK.with(|installed| installed.replace(network))
+}
+
+pub(super) fn network() -> Option<Rc<dyn Network>> {
+    NETWORK.with(|installed| installed.borrow().as_ref()?.upgrade())
+}
+
+pub(crate) fn not_simulated(what: &str) -> io::Error {
+    let message =
+        format!("{what} is not simulated; `#[runq_exec::test(real)]` runs a test on real sockets");
+    io::Error::new(ErrorKind::Unsupported, message)
+}
+
+/// Fails in a simulation, where `what` would reach the OS.
+pub(in crate::net) fn require_os(what: &str) -> io::Result<()> {
+    network().map_or(Ok(()), |_| Err(not_simulated(what)))
+}
+
+/// Waits on an [`Endpoint`] as a `Source` does on a descriptor.
+pub(in crate::net) struct Simulated(pub(super) Box<dyn Endpoint>);
+
+impl Deref for Simulated {
+    type Target = dyn Endpoint;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl Simulated {
+    pub fn poll_io<R>(
+        &self,
+        direction: Direction,
+        cx: &mut Context<'_>,
+        operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        ready!(budget::spend(cx));
+        match operation(&*self.0) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                self.watch(direction, cx.waker().clone());
+                Poll::Pending
+            }
+            result => Poll::Ready(result),
+        }
+    }
+
+    pub async fn io<R>(
+        &self,
+        direction: Direction,
+        mut operation: impl FnMut(&dyn Endpoint) -> io::Result<R>,
+    ) -> io::Result<R> {
+        poll_fn(|cx| self.poll_io(direction, cx, &mut operation)).await
+    }
+
+    pub async fn ready(&self, direction: Direction) -> io::Result<()> {
+        let check = |socket: &dyn Endpoint| match socket.is_ready(direction) {
+            true => Ok(()),
+            false => Err(ErrorKind::WouldBlock.into()),
+        };
+        self.io(direction, check).await
+    }
+
+    pub fn setting<R>(&self, access: impl FnOnce(&mut Settings) -> R) -> R {
+        let (mut access, mut result) = (Some(access), None);
+        self.settings(&mut |settings| result = access.take().map(|access| access(settings)));
+        result.expect("every socket has settings")
+    }
+}
