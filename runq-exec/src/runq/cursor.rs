@@ -3,14 +3,14 @@
 use super::forest::{Forest, QueueId};
 use super::node::{End, Node, Place, Policy};
 use super::slots::State;
-use super::turn::{Charge, Turn};
+use super::turn::{Charge, Unit};
 use super::word::Key;
 
 /// The queue whose front strip runs next. The turns that lead to it are `Place::Running`.
 pub(super) struct Cursor {
     pub queue: QueueId,
     /// How many strips may run before one of those turns ends.
-    pub allowance: u32,
+    pub allowance: i64,
     /// Whether one of them is measured in time.
     pub timed: bool,
     /// Whether each of them is counted in polls and has no sibling waiting, so that it would be
@@ -23,7 +23,7 @@ impl Cursor {
     #[inline(always)]
     fn enter(&mut self, queue: QueueId, node: &mut Node, waiting: bool) -> bool {
         if !node.turn.has_begun() {
-            let len = if node.turn.size() == Turn::Length {
+            let len = if node.turn.unit() == Unit::Steps {
                 node.len()
             } else {
                 0
@@ -33,10 +33,10 @@ impl Cursor {
             }
         }
         node.place = Place::Running;
-        match node.turn.size() {
-            Turn::Polls(_) => self.allowance = self.allowance.min(node.turn.left()),
-            Turn::Time(_) => (self.timed, self.uncontested) = (true, false),
-            Turn::Length => self.uncontested = false,
+        match node.turn.unit() {
+            Unit::Polls => self.allowance = self.allowance.min(node.turn.left()),
+            Unit::Nanos => (self.timed, self.uncontested) = (true, false),
+            Unit::Steps => self.uncontested = false,
         }
         self.uncontested &= !waiting;
         self.queue = queue;
@@ -116,7 +116,7 @@ impl Forest {
         }
         Cursor {
             queue: top,
-            allowance: u32::MAX,
+            allowance: i64::MAX,
             timed: false,
             uncontested: true,
         }
@@ -126,10 +126,10 @@ impl Forest {
     /// one burst, which an arrival in any queue above them ends after the poll that caused it.
     #[inline(always)]
     pub fn grant(&mut self, cursor: &Cursor, wanted: u32) -> u32 {
-        if wanted <= cursor.allowance {
+        if i64::from(wanted) <= cursor.allowance {
             return wanted;
         } else if !cursor.uncontested {
-            return cursor.allowance;
+            return cursor.allowance as u32;
         }
         let mut node = &mut self.queues[cursor.queue];
         while let Some(superior) = node.superior {

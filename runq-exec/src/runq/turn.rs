@@ -41,9 +41,21 @@ pub(super) struct Charge {
     pub ends_turns: bool,
 }
 
+/// What a turn is counted in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unit {
+    Polls,
+    Nanos,
+    Steps,
+}
+
 pub(super) struct TurnState {
     size: Turn,
-    /// In polls, steps or nanoseconds. Negative time is a debt.
+    /// `unit` and `whole` are `size` worked out once, since each burst needs them at every level.
+    unit: Unit,
+    /// Unused for steps, which are counted when the turn begins.
+    whole: i64,
+    /// Negative time is a debt.
     left: i64,
     begun: bool,
 }
@@ -56,8 +68,15 @@ impl Default for TurnState {
 
 impl TurnState {
     pub fn new(size: Turn) -> Self {
+        let (unit, whole) = match size {
+            Turn::Polls(polls) => (Unit::Polls, i64::try_from(polls).unwrap_or(i64::MAX)),
+            Turn::Time(slice) => (Unit::Nanos, nanos(slice)),
+            Turn::Length => (Unit::Steps, 0),
+        };
         Self {
             size,
+            unit,
+            whole,
             left: 0,
             begun: false,
         }
@@ -65,19 +84,20 @@ impl TurnState {
 
     /// Ends the turn. A debt stays for as long as turns are measured in time.
     pub fn resize(&mut self, size: Turn) {
-        let left = match size {
-            Turn::Time(slice) => self.left.clamp(deepest_debt(slice), 0),
-            Turn::Polls(_) | Turn::Length => 0,
-        };
-        *self = Self {
-            left,
-            ..Self::new(size)
-        };
+        let left = self.left;
+        *self = Self::new(size);
+        if self.unit == Unit::Nanos {
+            self.left = left.clamp(self.deepest_debt(), 0);
+        }
+    }
+
+    pub fn size(&self) -> Turn {
+        self.size
     }
 
     #[inline(always)]
-    pub fn size(&self) -> Turn {
-        self.size
+    pub fn unit(&self) -> Unit {
+        self.unit
     }
 
     #[inline(always)]
@@ -85,21 +105,20 @@ impl TurnState {
         self.begun
     }
 
-    /// The polls or steps that remain.
+    /// What remains of a turn that has begun.
     #[inline(always)]
-    pub fn left(&self) -> u32 {
-        u32::try_from(self.left).unwrap_or(u32::MAX)
+    pub fn left(&self) -> i64 {
+        self.left
     }
 
     /// Begins a turn of a queue with `len` ready strips. False if all of it goes to pay a debt,
     /// which is only owed if someone is `waiting`.
     #[inline(always)]
     pub fn begin(&mut self, len: usize, waiting: bool) -> bool {
-        self.left = match self.size {
-            Turn::Polls(polls) => count(polls),
-            Turn::Length => len as i64,
-            Turn::Time(slice) if waiting => self.left.min(0) + nanos(slice),
-            Turn::Time(slice) => nanos(slice),
+        self.left = match self.unit {
+            Unit::Nanos if waiting => self.left.min(0) + self.whole,
+            Unit::Polls | Unit::Nanos => self.whole,
+            Unit::Steps => len as i64,
         };
         self.begun = self.left > 0;
         self.begun
@@ -109,14 +128,14 @@ impl TurnState {
     #[inline(always)]
     pub fn charge(&mut self, charge: Charge) -> bool {
         if self.begun {
-            self.left = match self.size {
-                Turn::Polls(size) => match self.left - i64::from(charge.polls) {
+            self.left = match self.unit {
+                Unit::Polls => match self.left - i64::from(charge.polls) {
                     left @ 0.. => left,
                     // The burst ran on into later turns, and this is what remains of the last.
-                    beyond => beyond.rem_euclid(count(size)),
+                    beyond => beyond.rem_euclid(self.whole),
                 },
-                Turn::Length => self.left - i64::from(charge.steps),
-                Turn::Time(slice) => (self.left - charge.nanos).max(deepest_debt(slice)),
+                Unit::Steps => self.left - i64::from(charge.steps),
+                Unit::Nanos => (self.left - charge.nanos).max(self.deepest_debt()),
             };
             self.begun = self.left > 0 && !charge.ends_turns;
         }
@@ -128,15 +147,10 @@ impl TurnState {
     pub fn end(&mut self) {
         self.begun = false;
     }
-}
 
-#[inline(always)]
-fn count(polls: usize) -> i64 {
-    i64::try_from(polls).unwrap_or(i64::MAX)
-}
-
-fn deepest_debt(slice: Duration) -> i64 {
-    nanos(slice).saturating_mul(-MAX_TURNS_OWED)
+    fn deepest_debt(&self) -> i64 {
+        self.whole.saturating_mul(-MAX_TURNS_OWED)
+    }
 }
 
 pub(super) fn nanos(time: Duration) -> i64 {
