@@ -95,6 +95,9 @@ impl Runq {
 
     /// Drops the strips that have been killed under this root, as any burst but a targeted one does.
     pub(crate) fn bury_doomed(&self) {
+        if self.read(|node| node.doomed.is_empty()) {
+            return;
+        }
         let victims = local::edit(|forest| mem::take(&mut forest.queues[self.id()].doomed));
         local::with(|local| local.bury(victims)).resume();
     }

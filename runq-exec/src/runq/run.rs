@@ -40,6 +40,7 @@ pub(crate) struct Burst<'a, 'main> {
 pub(crate) struct Probe {
     /// What the step is taken to cost, in place of the time that it really takes.
     pub fixed_cost: Option<Duration>,
+    /// The strip that ran, unless its cost was fixed.
     pub leaf: Option<Leaf>,
     pub cost: Duration,
 }
@@ -356,11 +357,11 @@ impl<'a> Stopwatch<'a> {
     #[inline(never)]
     fn start(forest: &Forest, queue: QueueId, mut probe: Option<&'a mut Probe>) -> Self {
         if let Some(probe) = &mut probe {
-            probe.leaf = Some(forest.leaf(forest.queues[queue].ready.head));
             if let Some(cost) = probe.fixed_cost {
                 probe.cost = cost;
                 return Self::Fixed(cost);
             }
+            probe.leaf = Some(forest.leaf(forest.queues[queue].ready.head));
         }
         Self::Real(Instant::now(), probe)
     }

@@ -230,6 +230,7 @@ impl State {
         is_finishing
     }
 
+    #[inline(always)]
     fn identify(&mut self, key: Key, id: Id) -> TaskIndex {
         let known = self.roster.tasks.len();
         let index = self.roster.identify(key, id);
@@ -244,8 +245,8 @@ impl State {
         self.record.was_curtailed |= self.runnable.len() == WINDOW;
         self.ready.clear();
         let mut queues_with_a_starter: Vec<QueueId> = Vec::new();
-        for place in 0..self.runnable.len() {
-            let strip = self.runnable[place];
+        let runnable = std::mem::take(&mut self.runnable);
+        for strip in &runnable {
             let index = self.identify(strip.key, strip.id);
             let task = &self.roster.tasks[index];
             if let Some(queue) = strip.exclusive_queue.filter(|_| task.polls == 0) {
@@ -261,6 +262,7 @@ impl State {
                 was_held: task.hold.is_some(),
             });
         }
+        self.runnable = runnable;
     }
 
     /// Each task that `chosen` overtakes is held until this step, at least.
@@ -284,7 +286,10 @@ impl State {
     fn begin_step(&mut self, index: TaskIndex, simulation: &Simulation) -> u32 {
         let task = &mut self.roster.tasks[index];
         (task.polls, task.hold, self.current) = (task.polls + 1, None, index);
-        simulation.watchdog.watch(Some(task.label.clone()));
+        if task.polls == 1 {
+            simulation.watchdog.introduce(index, &task.label);
+        }
+        simulation.watchdog.watch(Some(index));
         self.record.steps.push(Step {
             task: index as u32,
             poll: task.polls,

@@ -71,6 +71,12 @@ fn record(info: &PanicHookInfo<'_>) -> Option<bool> {
     LEDGER.try_with(record).ok().flatten()
 }
 
+/// Whether `take` would give anything.
+#[inline]
+pub(super) fn any() -> bool {
+    LEDGER.with_borrow(|ledger| ledger.as_ref().is_some_and(|it| !it.caught.is_empty()))
+}
+
 /// The panics since the last call.
 pub(super) fn take() -> Vec<Caught> {
     LEDGER.with_borrow_mut(|ledger| match ledger {

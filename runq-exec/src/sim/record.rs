@@ -113,6 +113,16 @@ impl Cause {
 }
 
 impl Record {
+    /// An empty one, in which a short run need not reallocate.
+    pub fn with_room() -> Self {
+        Self {
+            steps: Vec::with_capacity(64),
+            deviations: Vec::with_capacity(32),
+            spans: Vec::with_capacity(32),
+            ..Self::default()
+        }
+    }
+
     /// Whether both runs failed, and in the same way. A panic's message may hold values that differ
     /// between schedules, so its place counts instead.
     pub fn fails_like(&self, other: &Self) -> bool {

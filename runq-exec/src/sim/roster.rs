@@ -129,7 +129,7 @@ impl Roster {
     pub fn identify(&mut self, key: Key, id: Id) -> TaskIndex {
         match self.by_key.get(key as usize) {
             Some(&Some((known, index))) if known == id => index,
-            _ => self.enrol(Leaf::at(key)),
+            _ => self.enrol(key),
         }
     }
 
@@ -138,7 +138,9 @@ impl Roster {
         self.by_key.iter().flatten().copied().collect()
     }
 
-    fn enrol(&mut self, leaf: Leaf) -> TaskIndex {
+    #[inline(never)]
+    fn enrol(&mut self, key: Key) -> TaskIndex {
+        let leaf = Leaf::at(key);
         let serial = leaf.id.serial();
         let place = self
             .litters

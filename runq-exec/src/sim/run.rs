@@ -131,14 +131,14 @@ pub(super) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> R
         state: RefCell::new(State {
             strategy: plan.strategy,
             roster: Roster::new(),
-            record: Record::default(),
+            record: Record::with_room(),
             current: OUTSIDE,
             aside: None,
             yields_in_a_row: 0,
             job_has_run: false,
             is_over: false,
-            runnable: Vec::new(),
-            ready: Vec::new(),
+            runnable: Vec::with_capacity(8),
+            ready: Vec::with_capacity(8),
         }),
     });
     let _installed = Installed::new(&simulation);
@@ -260,12 +260,19 @@ impl State {
     }
 
     /// Lays the panics since the last call at the door of `task`. True if there were any.
+    #[inline]
     pub fn take_panics(&mut self, task: TaskIndex) -> bool {
-        let caught = panics::take();
-        let any = !caught.is_empty();
-        let blamed = caught.into_iter().map(|caught| (task, caught));
-        self.record.panics.extend(blamed);
+        let any = panics::any();
+        if any {
+            self.record_panics(task);
+        }
         any
+    }
+
+    #[cold]
+    fn record_panics(&mut self, task: TaskIndex) {
+        let blamed = panics::take().into_iter().map(|caught| (task, caught));
+        self.record.panics.extend(blamed);
     }
 
     fn unheard_panic(&self) -> Option<Cause> {

@@ -1,11 +1,12 @@
 //! A thread that names a poll which never returns.
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use super::roster::Label;
+use super::roster::{Label, OUTSIDE, TaskIndex};
 
 /// Looks, rather than the time, are counted, so that a debugger's pause is not held against a poll.
 const LOOKS_TO_NAME: u32 = 10;
@@ -17,20 +18,20 @@ pub(super) struct Watchdog {
     thread: Option<JoinHandle<()>>,
 }
 
+/// Only the test's thread writes, so that a step takes plain stores and no lock.
 #[derive(Default)]
-struct Shared(Mutex<Watched>);
-
-#[derive(Default)]
-struct Watched {
-    polling: Option<Label>,
-    /// Looks since that poll began.
-    looks: u32,
-    dismissed: bool,
+struct Shared {
+    /// The task whose poll is under way, or `OUTSIDE`.
+    polling: AtomicUsize,
+    /// Counts the changes to `polling`.
+    changes: AtomicUsize,
+    labels: Mutex<Vec<Label>>,
+    dismissed: AtomicBool,
 }
 
 impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Watched> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn labels(&self) -> MutexGuard<'_, Vec<Label>> {
+        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -48,16 +49,29 @@ impl Watchdog {
         }
     }
 
+    /// Says what to call a task, before its first poll.
+    pub fn introduce(&self, task: TaskIndex, label: &Label) {
+        let mut labels = self.shared.labels();
+        if labels.len() <= task {
+            labels.resize_with(task + 1, Label::default);
+        }
+        labels[task].clone_from(label);
+    }
+
     /// Says whose poll is under way from now on.
-    pub fn watch(&self, polling: Option<Label>) {
-        let mut watched = self.shared.lock();
-        (watched.polling, watched.looks) = (polling, 0);
+    #[inline]
+    pub fn watch(&self, polling: Option<TaskIndex>) {
+        let shared = &*self.shared;
+        let changes = shared.changes.load(Ordering::Relaxed).wrapping_add(1);
+        shared.changes.store(changes, Ordering::Relaxed);
+        let task = polling.unwrap_or(OUTSIDE);
+        shared.polling.store(task, Ordering::Release);
     }
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        self.shared.lock().dismissed = true;
+        self.shared.dismissed.store(true, Ordering::Relaxed);
         if let Some(thread) = self.thread.take() {
             thread.thread().unpark();
             let _cannot_panic = thread.join();
@@ -66,19 +80,23 @@ impl Drop for Watchdog {
 }
 
 fn watch(shared: &Shared, test: &str, limit: Duration) {
+    let (mut changes_seen, mut looks) = (0, 0_u32);
     loop {
         thread::park_timeout((limit / LOOKS_TO_NAME).max(Duration::from_millis(1)));
-        let mut watched = shared.lock();
-        if watched.dismissed {
+        if shared.dismissed.load(Ordering::Relaxed) {
             return;
         }
-        watched.looks = watched.looks.saturating_add(1);
-        let Some(label) = &watched.polling else {
+        let task = shared.polling.load(Ordering::Acquire);
+        let changes = shared.changes.load(Ordering::Relaxed);
+        if task == OUTSIDE || changes != changes_seen {
+            (changes_seen, looks) = (changes, 0);
             continue;
-        };
+        }
+        looks = looks.saturating_add(1);
+        let label = shared.labels()[task].clone();
         // Not `eprintln!`: the test harness would capture that, and show it only when the test ends.
         let say = |text: &str| drop(writeln!(io::stderr(), "runq-exec: in {test}, {text}"));
-        match watched.looks - 1 {
+        match looks {
             LOOKS_TO_NAME => say(&format!(
                 "a poll of {label} has not returned after {limit:?}. The usual causes: a loop with \
                  no `.await`; a lock or channel that blocks the thread; a loop on std's `Instant`, \
