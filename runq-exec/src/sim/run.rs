@@ -18,7 +18,7 @@ use crate::executor::director::{self, Director};
 use crate::executor::{Budget, Executor};
 use crate::runq::choosing::{Runnable, observe_waker_clones};
 use crate::runq::{Runq, StripView, TaskState, WaitNote};
-use crate::time::{Instant, ManualClock, Stall};
+use crate::time::{Instant, ManualClock, Simulated};
 use crate::unwind::{FirstPanic, Payload, catch, discard};
 
 /// The most polls for tasks to end by themselves, before they count as leaked.
@@ -87,7 +87,7 @@ struct Installed {
     chooser: Option<Rc<dyn Chooser>>,
     director: Option<Weak<dyn Director>>,
     clone_observer: Option<fn()>,
-    stalls: Option<Vec<std::sync::Weak<Stall>>>,
+    time: Option<Simulated>,
     _network: Plugged,
     _panics: Capture,
 }
@@ -100,7 +100,7 @@ impl Installed {
             chooser: choice::install(Some(simulation.clone())),
             director: director::install(Some(weak)),
             clone_observer: observe_waker_clones(is_final.then_some(trace_waker_clone)),
-            stalls: Stall::install(Some(Vec::new())),
+            time: Simulated::install(Some(Simulated::new(simulation.clock.clone()))),
             _network: Plugged::new(Rc::downgrade(simulation)),
             _panics: Capture::begin(is_final),
         }
@@ -113,7 +113,7 @@ impl Drop for Installed {
         choice::install(self.chooser.take());
         director::install(self.director.take());
         observe_waker_clones(self.clone_observer);
-        Stall::install(self.stalls.take());
+        Simulated::install(self.time.take());
     }
 }
 

@@ -15,10 +15,19 @@ use crate::driver;
 pub struct Instant(std::time::Instant);
 
 impl Instant {
-    /// The time on the current executor's clock, or on the system's if there is no executor.
+    /// The time on the current executor's clock, or with no executor on the simulation's or the
+    /// system's.
     #[inline]
     pub fn now() -> Self {
-        driver::with_current(|driver| driver.timers.now()).unwrap_or_else(Self::real_now)
+        driver::with_current(|driver| driver.timers.now()).unwrap_or_else(Self::outside_executors)
+    }
+
+    fn outside_executors() -> Self {
+        #[cfg(feature = "sim")]
+        if let Some(now) = super::Simulated::now() {
+            return now;
+        }
+        Self::real_now()
     }
 
     #[inline]

@@ -39,5 +39,5 @@ pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
 #[cfg(feature = "sim")]
-pub(crate) use stall::Stall;
+pub(crate) use stall::{Simulated, Stall};
 pub(crate) use timers::Timers;

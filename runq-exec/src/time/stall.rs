@@ -1,10 +1,11 @@
-//! The seam through which `advance` waits for a simulation to stall.
+//! The seam through which a simulation lends its clock, and `advance` waits for it to stall.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Poll, Waker};
 
-use super::Instant;
+use super::{Instant, ManualClock};
 
 /// The first moment, from `not_before` on, at which nothing is ready.
 pub(crate) struct Stall {
@@ -17,9 +18,39 @@ enum State {
     Come,
 }
 
-thread_local! {
-    /// The stalls that are awaited, if the thread is in a simulation.
-    static AWAITED: RefCell<Option<Vec<Weak<Stall>>>> = const { RefCell::new(None) };
+/// What `time` knows of the simulation that its thread is in.
+pub(crate) struct Simulated {
+    clock: ManualClock,
+    /// By time, and then in the order that they were first awaited. Some may have been dropped.
+    stalls: BTreeMap<(Instant, u64), Weak<Stall>>,
+    stalls_awaited: u64,
+}
+
+thread_local!(static SIMULATED: RefCell<Option<Simulated>> = const { RefCell::new(None) });
+
+impl Simulated {
+    pub(crate) fn new(clock: ManualClock) -> Self {
+        Self {
+            clock,
+            stalls: BTreeMap::new(),
+            stalls_awaited: 0,
+        }
+    }
+
+    /// Replaces the thread's, and returns the one before.
+    pub(crate) fn install(simulated: Option<Self>) -> Option<Self> {
+        SIMULATED.replace(simulated)
+    }
+
+    /// The time for a test's code outside any executor.
+    pub(super) fn now() -> Option<Instant> {
+        Self::with(|simulated| simulated.clock.now())
+    }
+
+    fn with<T>(look: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let found = SIMULATED.try_with(|simulated| simulated.borrow_mut().as_mut().map(look));
+        found.ok().flatten()
+    }
 }
 
 impl Stall {
@@ -28,23 +59,21 @@ impl Stall {
         Arc::new(Self { not_before, state })
     }
 
-    /// Replaces the thread's list of awaited stalls, and returns the one before.
-    pub(crate) fn install(awaited: Option<Vec<Weak<Self>>>) -> Option<Vec<Weak<Self>>> {
-        AWAITED.replace(awaited)
-    }
-
     pub(crate) fn any_is_awaited() -> bool {
-        AWAITED.with_borrow(|awaited| awaited.as_ref().is_some_and(|all| !all.is_empty()))
+        Simulated::with(|simulated| !simulated.stalls.is_empty()) == Some(true)
     }
 
     pub(crate) fn earliest() -> Option<Arc<Self>> {
-        AWAITED.with_borrow_mut(|awaited| {
-            let awaited = awaited.as_mut()?;
-            let is_pending = |stall: Arc<Self>| matches!(*stall.lock(), State::Awaited(_));
-            awaited.retain(|stall| stall.upgrade().is_some_and(is_pending));
-            let pending = awaited.iter().filter_map(Weak::upgrade);
-            pending.min_by_key(|stall| stall.not_before)
-        })
+        let is_pending = |stall: &Arc<Self>| matches!(*stall.lock(), State::Awaited(_));
+        Simulated::with(|simulated| {
+            loop {
+                let first = simulated.stalls.first_entry()?;
+                match first.get().upgrade().filter(is_pending) {
+                    None => first.remove(),
+                    pending => return pending,
+                };
+            }
+        })?
     }
 
     pub(crate) fn come(&self) {
@@ -62,8 +91,11 @@ impl Stall {
             State::Awaited(stored) => stored.replace(waker),
         };
         if replaced.is_none() {
-            AWAITED
-                .with_borrow_mut(|all| all.as_mut().map(|all| all.push(Arc::downgrade(self))))?;
+            Simulated::with(|simulated| {
+                simulated.stalls_awaited += 1;
+                let rank = (self.not_before, simulated.stalls_awaited);
+                simulated.stalls.insert(rank, Arc::downgrade(self));
+            })?;
         }
         Some(Poll::Pending)
     }
