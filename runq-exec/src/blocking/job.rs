@@ -39,7 +39,8 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
     }
 }
 
-/// Queues `work` at once, or in a simulation leaves it for the first poll. The future gives its output or resumes its panic.
+/// Queues `work` at once, or in a simulation leaves it for the first poll. The future gives its
+/// output or resumes its panic.
 pub(crate) fn submit<F, T>(work: F) -> Waiter<F, T>
 where
     F: FnOnce() -> T + Send + 'static,

@@ -50,7 +50,10 @@ pub fn note(text: impl Display) {
 /// Outside a simulation.
 #[track_caller]
 pub fn random() -> u64 {
-    let simulation = simulation("random");
+    draw(&simulation("random"))
+}
+
+fn draw(simulation: &Simulation) -> u64 {
     let state = &mut *simulation.state.borrow_mut();
     state.record.random_seed = Some(simulation.random_seed);
     let task = &mut state.roster.tasks[state.current];
@@ -70,7 +73,8 @@ pub fn random_range(range: Range<u64>) -> u64 {
         !range.is_empty(),
         "`sim::random_range({range:?})` has no number to give"
     );
-    let scaled = u128::from(random()) * u128::from(range.end - range.start);
+    let bits = draw(&simulation("random_range"));
+    let scaled = u128::from(bits) * u128::from(range.end - range.start);
     range.start + (scaled >> 64) as u64
 }
 

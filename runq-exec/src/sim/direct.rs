@@ -66,11 +66,13 @@ impl Director for Simulation {
     }
 
     fn closing(&self, root: &Runq) {
-        if self.rules.forbids_leaks && !thread::panicking() && !root.is_vacant() {
-            let left = self.stranded(root);
-            if !left.is_empty() {
-                self.state.borrow_mut().end(Some(Cause::Leak(left)));
-            }
+        if thread::panicking() || !(self.rules.forbids_leaks || root.has_work()) {
+            return;
+        }
+        // This also enrols tasks that never ran, so that a panic in dropping one is heard of.
+        let left = self.stranded(root);
+        if self.rules.forbids_leaks && !left.is_empty() {
+            self.state.borrow_mut().end(Some(Cause::Leak(left)));
         }
     }
 
@@ -86,6 +88,7 @@ impl Director for Simulation {
         let caught = finished.recv_timeout(self.watchdog.limit);
         let mut state = self.state.borrow_mut();
         let task = state.current;
+        self.watchdog.watch(Some(task).filter(|_| task != OUTSIDE));
         let Ok(caught) = caught else {
             return state.end(Some(Cause::Stuck(task, self.watchdog.limit)));
         };

@@ -58,6 +58,9 @@ impl Failure {
 
     /// The shrunk schedule, for [`Sim::replay`](super::Sim::replay) or `RUNQ_REPLAY`: at most 200
     /// characters, which later releases read too. It is empty if nothing ran.
+    ///
+    /// Where the deviations are too many to write down, the token instead repeats the search up to
+    /// the run that failed. That needs the same options, and a release that searches the same way.
     pub fn token(&self) -> &str {
         self.report().map_or("", |report| &report.token)
     }

@@ -170,7 +170,8 @@ impl Sim {
         self
     }
 
-    /// Lets a blocked task be polled although nothing has woken it.
+    /// Lets a blocked task be polled although nothing has woken it. That can happen any number of
+    /// times, so an exhaustive search of a test that blocks is never complete.
     pub fn spurious_polls(mut self) -> Self {
         self.rules.spurious_polls = true;
         self

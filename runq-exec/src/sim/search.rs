@@ -279,11 +279,17 @@ impl Runner<'_, '_> {
         let mut plan = self.plan(Box::new(Replay::new(&deviations)), random_seed);
         // Which steps the report will show is not known yet, so the first ones are all traced.
         plan.traced_steps = Some(BTreeSet::from_iter(0..TRACED_IN_A_REPLAY));
-        let record = self.run(plan);
-        if record.cause.is_none() {
+        let mut record = self.run(plan);
+        let Some(cause) = &record.cause else {
             let mut summary = Summary::default();
             summary.count(&record);
             return Ok(summary);
+        };
+        if record.steps.len() > TRACED_IN_A_REPLAY && !cause.stranded().is_empty() {
+            let traced = self.final_replay(&record);
+            if record.first_difference(&traced).is_none() {
+                record = traced;
+            }
         }
         Err(Failure::new(Report {
             token: token.to_string(),

@@ -70,7 +70,7 @@ fn write_stranded(
 ) -> fmt::Result {
     let traced = record.backtraces.iter();
     let latest: HashMap<_, _> = traced
-        .map(|(&step, backtraces)| (record.steps[step].task as usize, backtraces))
+        .map(|(&step, backtraces)| (record.steps[step].task as usize, (step, backtraces)))
         .collect();
     for (rank, task) in stranded.iter().enumerate() {
         write!(f, "  {} ", names.with_origin(task.task))?;
@@ -94,9 +94,12 @@ fn write_stranded(
         }
         writeln!(f)?;
         let is_placed = rank < PLACED_TASKS && !task.is_ready;
-        if let Some(backtraces) = latest.get(&task.task).filter(|_| is_placed) {
+        if let Some(&(step, backtraces)) = latest.get(&task.task).filter(|_| is_placed) {
+            // The last poll may have stored no waker, and the task may have moved on since.
+            let is_last = record.steps[step].poll == record.tasks[task.task].polls;
+            let when = if is_last { "" } else { "in an earlier poll, " };
             for place in whereabouts::places(backtraces) {
-                writeln!(f, "      at {place}")?;
+                writeln!(f, "      {when}at {place}")?;
             }
         }
     }
@@ -128,6 +131,12 @@ fn advice(record: &Record, cause: &Cause) -> Option<&'static str> {
         Cause::Stuck(..) => {
             "In a simulation no task runs while a job does, so a job cannot wait for one. \
              `#[runq_exec::test(real)]` runs the test on real threads."
+        }
+        Cause::Panic(_, Caught { message, .. }) | Cause::Error(message)
+            if record.deviations.is_empty() && message.contains("Elapsed") =>
+        {
+            "A timeout expires as soon as nothing is ready. If this one waited on a real thread or \
+             descriptor, `#[runq_exec::test(real)]` runs the test outside the simulation."
         }
         Cause::Panic(_, caught) if !record.elapsed.is_zero() && mentions_time(&caught.message) => {
             "Time is virtual here: `runq_exec::time::Instant` sees it, and std's `Instant` does not."

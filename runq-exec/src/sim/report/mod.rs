@@ -90,7 +90,7 @@ impl fmt::Display for Report {
         self.write_doubts(f)?;
         match &self.command {
             Some(command) => write!(f, "\nreplay: RUNQ_REPLAY={} {command}", self.token),
-            None => write!(f, "\nreplay: Sim::new().replay({:?})", self.token),
+            None => write!(f, "\nreplay: add `.replay({:?})` to this `Sim`", self.token),
         }
     }
 }

@@ -3,7 +3,8 @@
 //! std gives a backtrace only as text: a line with a function, then `at file:line:column`.
 
 use std::backtrace::Backtrace;
-use std::fmt;
+use std::path::Path;
+use std::{env, fmt};
 
 /// A file of ours that is on every such backtrace, and so tells where the others are.
 const OWN_FILE: &str = "sim/run.rs";
@@ -63,11 +64,22 @@ fn place(backtrace: &Backtrace) -> Option<Place> {
         } else if LIBRARY_PATHS.iter().any(|part| file.contains(part)) {
             inside = crate_file(file).or(inside);
         } else {
-            let file = file.trim_start_matches("./").to_owned();
+            let file = from_workspace(file).unwrap_or_else(|| file.trim_start_matches("./").into());
             return Some(Place { file, inside });
         }
     }
     None
+}
+
+/// A backtrace's paths start from the current directory, which cargo makes the package's. Those of
+/// panics and spawns start from the workspace, and one report should not mix the two.
+fn from_workspace(file: &str) -> Option<String> {
+    let current = env::current_dir().ok()?;
+    let is_workspace = |directory: &&Path| directory.join("Cargo.lock").is_file();
+    let workspace = current.ancestors().find(is_workspace)?;
+    let file = current.join(file.trim_start_matches("./"));
+    let relative = file.strip_prefix(workspace).ok()?;
+    Some(relative.to_str()?.replace('\\', "/"))
 }
 
 /// `tokio-1.47.0/src/sync/mutex.rs`, from a path into cargo's registry.
