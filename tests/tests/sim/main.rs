@@ -1,3 +1,19 @@
 //! The simulation, through the public API.
 
+mod choices;
+mod clock;
+mod exhaustive;
+mod failures;
+mod opt_ins;
+mod order;
+mod outside;
+mod promises;
+mod reports;
+mod scale;
 mod stepper;
+mod support;
+mod sync;
+mod tokens;
+
+#[global_allocator]
+static ALLOCATOR: runq_exec_tests::CountingAllocator = runq_exec_tests::CountingAllocator;

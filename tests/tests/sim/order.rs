@@ -1,0 +1,204 @@
+//! Schedule 1 is production's order, and a seed decides all the others.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::future::ready;
+use std::rc::Rc;
+use std::thread;
+
+use futures::future::LocalBoxFuture;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use runq_exec::sim::Sim;
+use runq_exec::tag::Tags;
+use runq_exec::{Executor, Group, Turn, consume_budget, join, select, spawn, yield_now};
+use runq_exec_tests::{Log, check_property, yield_times};
+
+use crate::support::{in_group, lost_update, sim};
+
+const GROUPS: usize = 4;
+
+#[derive(Clone, Debug)]
+enum Action {
+    Yield,
+    Spend,
+    Wait(u8),
+    Signal(u8),
+    Select,
+    Join,
+    Pause(usize),
+    Resume(usize),
+    Kill(usize),
+    Spawn(usize, Vec<Action>),
+    Await(Vec<Action>),
+}
+
+#[derive(Clone, Debug)]
+struct Program {
+    exclusive: bool,
+    /// Each one's parent, turn, priority and whether it is exclusive.
+    groups: Vec<(usize, usize, i32, bool)>,
+    tasks: Vec<(usize, Vec<Action>)>,
+}
+
+fn programs() -> impl Strategy<Value = Program> {
+    let plain = prop_oneof![
+        12 => Just(Action::Yield),
+        1 => Just(Action::Spend),
+        2 => (0..2_u8).prop_map(Action::Wait),
+        4 => (0..2_u8).prop_map(Action::Signal),
+        1 => Just(Action::Select),
+        1 => Just(Action::Join),
+        1 => (1..=GROUPS).prop_map(Action::Pause),
+        2 => (1..=GROUPS).prop_map(Action::Resume),
+        1 => (1..=GROUPS).prop_map(Action::Kill),
+    ];
+    let action = plain.prop_recursive(2, 12, 4, |inner| {
+        prop_oneof![
+            (0..=GROUPS, vec(inner.clone(), 0..5)).prop_map(|(at, it)| Action::Spawn(at, it)),
+            vec(inner, 0..5).prop_map(Action::Await),
+        ]
+    });
+    let priority = prop_oneof![4 => Just(0), 1 => -1..=1];
+    let groups = vec((0..GROUPS, 0..4_usize, priority, any::<bool>()), GROUPS);
+    let tasks = vec((0..=GROUPS, vec(action, 0..8)), 1..7);
+    (any::<bool>(), groups, tasks).prop_map(|(exclusive, groups, tasks)| Program {
+        exclusive,
+        groups,
+        tasks,
+    })
+}
+
+struct World {
+    log: Log,
+    tags: Tags<u8>,
+    groups: Vec<Group>,
+}
+
+fn act(world: Rc<World>, name: String, actions: Vec<Action>) -> LocalBoxFuture<'static, ()> {
+    Box::pin(async move {
+        for (index, action) in actions.into_iter().enumerate() {
+            let (log, name) = (&world.log, format!("{name}.{index}"));
+            log.push(&name);
+            match action {
+                Action::Yield => yield_now().await,
+                Action::Spend => {
+                    for _ in 0..200 {
+                        consume_budget().await;
+                    }
+                }
+                Action::Wait(tag) => drop(world.tags.wait(tag).await),
+                Action::Signal(tag) => drop(world.tags.signal(&tag)),
+                Action::Select => log.push(select! { n = ready(0) => n, n = ready(1) => n }),
+                Action::Join => drop(join!(log.yielder("x", 2), log.yielder("y", 2))),
+                Action::Pause(group) => world.groups[group].pause(),
+                Action::Resume(group) => world.groups[group].resume(),
+                Action::Kill(group) => world.groups[group].kill(),
+                Action::Spawn(group, child) => {
+                    world.groups[group].spawn(act(world.clone(), name, child));
+                }
+                Action::Await(child) => {
+                    log.push(spawn(act(world.clone(), name, child)).await.is_ok());
+                }
+            }
+        }
+    })
+}
+
+fn run(program: &Program) -> String {
+    let executor = match program.exclusive {
+        true => Executor::exclusive(),
+        false => Executor::fair(),
+    };
+    let mut groups = vec![executor.root()];
+    for &(parent, polls, priority, exclusive) in &program.groups {
+        let turn = if polls == 0 {
+            Turn::Length
+        } else {
+            Turn::Polls(polls)
+        };
+        let builder = Group::builder().turn(turn).priority(priority);
+        let builder = if exclusive {
+            builder.exclusive()
+        } else {
+            builder
+        };
+        groups.push(builder.build_in(&groups[parent % groups.len()]));
+    }
+    let (log, tags) = (Log::new(), Tags::new());
+    let world = Rc::new(World { log, tags, groups });
+    for (index, (group, actions)) in program.tasks.iter().enumerate() {
+        world.groups[*group].spawn(act(world.clone(), index.to_string(), actions.clone()));
+    }
+    executor.run_until_stalled();
+    world.log.take()
+}
+
+#[test]
+fn schedule_one_is_what_a_plain_executor_does() {
+    check_property(600, programs(), |program| {
+        let production = run(&program);
+        for sim in [sim(), sim().seed(5).spurious_polls(), sim().exhaustive()] {
+            let mut simulated = String::new();
+            sim.schedules(1)
+                .check_sync(|| simulated = run(&program))
+                .unwrap();
+            prop_assert_eq!(&simulated, &production);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn any_schedule_of_a_random_program_is_replayed_by_its_token() {
+    check_property(150, programs(), |program| {
+        let (production, last) = (run(&program), RefCell::new(String::new()));
+        let test = || {
+            last.replace(run(&program));
+            assert!(*last.borrow() == production, "another order");
+        };
+        if let Err(failure) = sim().schedules(10).check_sync(test) {
+            prop_assert!(failure.is_repeatable(), "{failure}");
+            prop_assert!(failure.to_string().contains("another order"), "{failure}");
+            let reported = last.take();
+            prop_assert!(sim().replay(failure.token()).check_sync(test).is_err());
+            prop_assert_eq!(last.take(), reported);
+        }
+        Ok(())
+    });
+}
+
+fn orders(seed: u64) -> Vec<String> {
+    let (log, orders) = (Log::new(), RefCell::new(Vec::new()));
+    let summary = Sim::new().seed(seed).schedules(50).check(|| async {
+        in_group(|group| drop(["a", "b", "c"].map(|name| group.spawn(log.yielder(name, 3))))).await;
+        orders.borrow_mut().push(log.take());
+    });
+    assert_eq!(summary.unwrap().schedules(), 50);
+    orders.into_inner()
+}
+
+#[test]
+fn a_seed_gives_the_same_runs_and_another_seed_others() {
+    assert_eq!(orders(1), orders(1));
+    assert_ne!(orders(1), orders(2));
+    assert!(BTreeSet::from_iter(orders(1)).len() > 25);
+}
+
+#[test]
+fn simulations_on_parallel_threads_share_nothing() {
+    let results = || (orders(3), sim().check(lost_update).unwrap_err().to_string());
+    let alone = results();
+    for thread in [(); 8].map(|()| thread::spawn(results)) {
+        assert_eq!(thread.join().unwrap(), alone);
+    }
+}
+
+#[test]
+fn a_run_ends_when_the_tests_future_does() {
+    let summary = sim().schedules(20).check(|| async {
+        spawn(yield_times(usize::MAX));
+        spawn(std::future::pending::<()>());
+    });
+    assert_eq!(summary.unwrap().schedules(), 20);
+}
