@@ -106,7 +106,6 @@ pub struct Figure {
 #[derive(Clone, Copy)]
 pub enum Better {
     Lower,
-    #[allow(dead_code, reason = "for rows that measure a rate")]
     Higher,
 }
 

@@ -4,6 +4,7 @@ mod executor;
 mod groups;
 mod io;
 mod scaling;
+mod sim;
 mod timers;
 
 use crate::harness::Section;
@@ -14,6 +15,7 @@ pub fn all() -> Vec<Section> {
         groups::section(),
         io::section(),
         scaling::section(),
+        sim::section(),
         timers::section(),
     ]
 }
