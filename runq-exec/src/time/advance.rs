@@ -52,7 +52,8 @@ impl Future for Advance {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         self.0.poll(cx.waker()).expect(
             "`time::advance` and `time::settle` need a simulation; await them in a \
-             `#[runq_exec::test]` that is not `real`, or give the executor a `ManualClock`",
+             `#[runq_exec::test]` that is not `real`, or give the executor a `ManualClock` and \
+             call its `advance` instead",
         )
     }
 }

@@ -73,15 +73,43 @@ struct World {
     log: Log,
     tags: Tags<u8>,
     groups: Vec<Group>,
+    /// For each group, its parent and whether it is exclusive.
+    shapes: Vec<(usize, bool)>,
+    /// For each group, the last of its own tasks' actions to begin.
+    latest: RefCell<Vec<String>>,
 }
 
-fn act(world: Rc<World>, name: String, actions: Vec<Action>) -> LocalBoxFuture<'static, ()> {
+impl World {
+    /// Yields, and checks what was promised about the wait.
+    async fn checked_yield(&self, home: usize, action: &str) {
+        yield_now().await;
+        let is_exclusive = self.shapes[home].1;
+        assert!(
+            !is_exclusive || self.latest.borrow()[home] == action,
+            "a neighbour cut in"
+        );
+        let parent = |&group: &usize| (group > 0).then(|| self.shapes[group].0);
+        let mut lineage = std::iter::successors(Some(home), parent);
+        assert!(
+            !lineage.any(|group| self.groups[group].is_paused()),
+            "it ran while paused"
+        );
+    }
+}
+
+fn act(
+    world: Rc<World>,
+    home: usize,
+    name: String,
+    actions: Vec<Action>,
+) -> LocalBoxFuture<'static, ()> {
     Box::pin(async move {
         for (index, action) in actions.into_iter().enumerate() {
             let (log, name) = (&world.log, format!("{name}.{index}"));
             log.push(&name);
+            world.latest.borrow_mut()[home].clone_from(&name);
             match action {
-                Action::Yield => yield_now().await,
+                Action::Yield => world.checked_yield(home, &name).await,
                 Action::Spend => {
                     for _ in 0..200 {
                         consume_budget().await;
@@ -95,10 +123,10 @@ fn act(world: Rc<World>, name: String, actions: Vec<Action>) -> LocalBoxFuture<'
                 Action::Resume(group) => world.groups[group].resume(),
                 Action::Kill(group) => world.groups[group].kill(),
                 Action::Spawn(group, child) => {
-                    world.groups[group].spawn(act(world.clone(), name, child));
+                    world.groups[group].spawn(act(world.clone(), group, name, child));
                 }
                 Action::Await(child) => {
-                    log.push(spawn(act(world.clone(), name, child)).await.is_ok());
+                    log.push(spawn(act(world.clone(), home, name, child)).await.is_ok());
                 }
             }
         }
@@ -111,6 +139,7 @@ fn run(program: &Program) -> String {
         false => Executor::fair(),
     };
     let mut groups = vec![executor.root()];
+    let mut shapes = vec![(0, program.exclusive)];
     for &(parent, polls, priority, exclusive) in &program.groups {
         let turn = if polls == 0 {
             Turn::Length
@@ -123,12 +152,23 @@ fn run(program: &Program) -> String {
         } else {
             builder
         };
+        shapes.push((parent % groups.len(), exclusive));
         groups.push(builder.build_in(&groups[parent % groups.len()]));
     }
-    let (log, tags) = (Log::new(), Tags::new());
-    let world = Rc::new(World { log, tags, groups });
+    let world = Rc::new(World {
+        log: Log::new(),
+        tags: Tags::new(),
+        groups,
+        shapes,
+        latest: RefCell::new(vec![String::new(); GROUPS + 1]),
+    });
     for (index, (group, actions)) in program.tasks.iter().enumerate() {
-        world.groups[*group].spawn(act(world.clone(), index.to_string(), actions.clone()));
+        world.groups[*group].spawn(act(
+            world.clone(),
+            *group,
+            index.to_string(),
+            actions.clone(),
+        ));
     }
     executor.run_until_stalled();
     world.log.take()
@@ -145,6 +185,15 @@ fn schedule_one_is_what_a_plain_executor_does() {
                 .unwrap();
             prop_assert_eq!(&simulated, &production);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn no_schedule_of_a_random_program_breaks_exclusion_or_a_pause() {
+    check_property(300, programs(), |program| {
+        let search = sim().schedules(14).spurious_polls().new_wakers();
+        search.check_sync(|| drop(run(&program)))?;
         Ok(())
     });
 }

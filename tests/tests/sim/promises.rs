@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::time::Duration;
 
 use runq_exec::{Group, Strip, Turn, spawn, yield_now};
 use runq_exec_tests::{Gate, Log, yield_times};
@@ -117,7 +118,7 @@ fn a_turn_of_time_charges_each_poll_the_same() {
         let test = || {
             in_group(|parent| {
                 for (name, micros) in [("a", 30), ("b", 10)] {
-                    let turn = Turn::Time(std::time::Duration::from_micros(micros));
+                    let turn = Turn::Time(Duration::from_micros(micros));
                     let rest = log.yielder(name, 6);
                     Group::builder()
                         .turn(turn)
@@ -133,7 +134,7 @@ fn a_turn_of_time_charges_each_poll_the_same() {
         log.take()
     };
     assert_eq!(order(SECOND / 1000), "a1 a2 a3 b1 a4 a5 a6 b2 b3 b4 b5 b6");
-    assert_eq!(order(SECOND * 0), order(SECOND / 1000));
+    assert_eq!(order(Duration::ZERO), order(SECOND / 1000));
 }
 
 #[test]
@@ -141,7 +142,7 @@ fn turns_too_short_for_a_poll_hide_no_schedule() {
     let logs = every_log(sim(), async |log| {
         in_group(|parent| {
             for name in ["a", "b"] {
-                let turn = Turn::Time(std::time::Duration::from_micros(1));
+                let turn = Turn::Time(Duration::from_micros(1));
                 let outer = Group::builder().turn(turn).build_in(parent);
                 let inner = Group::builder().turn(turn).build_in(&outer);
                 inner.spawn(log.yielder(name, 3));
