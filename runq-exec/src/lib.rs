@@ -26,6 +26,8 @@ pub mod diagnostics;
 mod driver;
 mod executor;
 pub mod group;
+#[cfg(all(feature = "hyper", unix))]
+pub mod hyper;
 #[cfg(all(feature = "net", unix))]
 pub mod io;
 #[cfg(all(feature = "net", unix))]

@@ -1,0 +1,38 @@
+//! [hyper](::hyper) 1 on this executor: HTTP/1 and HTTP/2, servers and clients.
+//!
+//! [`serve`] runs an axum `Router`, or any other tower service, on a listener. [`Exec`], [`Timer`]
+//! and [`Io`] are what hyper's own connection builders ask of a runtime. All of it runs unchanged
+//! in a simulation.
+//!
+//! ```
+//! use axum::{Router, routing::get};
+//! use runq_exec::hyper::{Io, serve};
+//! use runq_exec::net::{TcpListener, TcpStream};
+//!
+//! runq_exec::block_on(async {
+//!     let listener = TcpListener::bind("127.0.0.1:0").await?;
+//!     let addr = listener.local_addr()?;
+//!     let app: Router = Router::new().route("/", get(async || "hello")).with_state(());
+//!     runq_exec::spawn(serve(listener, app).into_future());
+//!
+//!     let stream = Io::new(TcpStream::connect(addr).await?);
+//!     let (mut client, connection) = hyper::client::conn::http1::handshake(stream).await?;
+//!     runq_exec::spawn(connection);
+//!     let response = client.send_request(hyper::Request::new(String::new())).await?;
+//!     assert_eq!(response.status(), 200);
+//!     Ok::<_, Box<dyn std::error::Error>>(())
+//! })
+//! .unwrap();
+//! ```
+
+mod connections;
+mod io;
+mod listener;
+mod preface;
+mod runtime;
+mod server;
+
+pub use io::Io;
+pub use listener::Listener;
+pub use runtime::{Exec, Timer};
+pub use server::{PeerAddr, Serve, serve};
