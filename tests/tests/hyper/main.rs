@@ -2,5 +2,10 @@
 
 #![cfg(unix)]
 
+mod accepting;
 mod requests;
+mod shutdown;
+mod streams;
 mod support;
+mod timeouts;
+mod upgrades;

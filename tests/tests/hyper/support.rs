@@ -2,13 +2,18 @@
 
 use std::net::SocketAddr;
 
+use axum::Router;
+use axum::routing::post;
+use futures::AsyncReadExt;
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::{http1, http2};
 use hyper::{Request, Response};
 use runq_exec::hyper::{Exec, Io, Timer};
 use runq_exec::net::{TcpListener, TcpStream};
-use runq_exec::spawn;
+use runq_exec::sim::Sim;
+use runq_exec::{block_on, spawn};
+use runq_exec_tests::with_deadline;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Version {
@@ -78,4 +83,28 @@ pub async fn listen() -> (TcpListener, SocketAddr) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let addr = listener.local_addr().unwrap();
     (listener, addr)
+}
+
+/// Answers a POST to `/` with its body.
+pub fn echo() -> Router {
+    Router::new().route("/", post(async |body: Bytes| body))
+}
+
+/// What the peer sends until it closes.
+pub async fn rest_of(mut stream: TcpStream) -> String {
+    let mut bytes = Vec::new();
+    stream.read_to_end(&mut bytes).await.unwrap();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub fn really<F: Future<Output = ()>>(test: impl Fn() -> F + Send + 'static) {
+    with_deadline(move || block_on(test()));
+}
+
+pub fn really_and_in_a_search<F: Future<Output = ()>>(
+    test: impl Fn() -> F + Copy + Send + 'static,
+) {
+    really(test);
+    let summary = Sim::new().seed(1).schedules(100).check(test).unwrap();
+    assert!(summary.is_repeatable() && summary.choice_points() > 0);
 }
