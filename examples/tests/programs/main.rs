@@ -1,6 +1,8 @@
 //! Runs each example as a user would.
 
 #[cfg(unix)]
+mod axum;
+#[cfg(unix)]
 mod chat;
 #[cfg(unix)]
 mod echo;
