@@ -2,6 +2,7 @@
 
 mod executor;
 mod groups;
+mod http;
 mod io;
 mod scaling;
 mod sim;
@@ -13,6 +14,7 @@ pub fn all() -> Vec<Section> {
     vec![
         executor::section(),
         groups::section(),
+        http::section(),
         io::section(),
         scaling::section(),
         sim::section(),

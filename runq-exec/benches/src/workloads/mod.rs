@@ -4,6 +4,7 @@
 pub mod echo;
 pub mod foreign;
 pub mod groups;
+pub mod http;
 pub mod searches;
 mod signals;
 pub mod tags;

@@ -1,0 +1,38 @@
+//! An axum router under `wrk`.
+
+use crate::harness::{Better, Entry, Meter, OURS, Peers, Row, Section, Target};
+use crate::workloads::http::{Load, has_wrk, on_runq_exec, on_tokio, under_wrk};
+
+const CONNECTIONS: usize = 64;
+
+pub fn section() -> Section {
+    let title = "HTTP";
+    if !has_wrk() {
+        eprintln!("note: the `http` rows are left out, because `wrk` is not installed");
+        return Section {
+            title,
+            rows: Vec::new(),
+        };
+    }
+    let rate = Row {
+        better: Better::Higher,
+        ..row("rate", "throughput", |load| load.requests_a_second)
+    };
+    let p99 = row("p99", "99th percentile of latency", |load| load.p99_micros);
+    let rows = vec![rate.unit("requests/s"), p99.unit("µs")];
+    Section { title, rows }
+}
+
+/// A row's operations are the seconds for which `wrk` runs.
+fn row(id: &str, label: &str, figure: fn(Load) -> f64) -> Row {
+    let entry = |runtime, server| {
+        Entry::new(runtime, move |seconds| {
+            figure(under_wrk(server, CONNECTIONS, seconds))
+        })
+    };
+    let label = format!("axum under `wrk`, {CONNECTIONS} connections: {label}");
+    Row::new(format!("http/{id}"), label, Meter::Time, 1)
+        .entries([entry(OURS, on_runq_exec), entry("tokio", on_tokio)])
+        .rounds(8)
+        .target(Target::Times(1.0, Peers::All))
+}
