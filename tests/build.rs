@@ -1,23 +1,43 @@
-//! Copies futures-executor's `LocalPool` tests from cargo's copy of that crate into `OUT_DIR`,
-//! pointed at `runq_exec::pool`.
+//! Writes two sources into `OUT_DIR`: futures-executor's own `LocalPool` tests, pointed at
+//! `runq_exec::pool`, and the manual as doctests.
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rerun-if-changed=../Cargo.lock");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("local_pool.rs"), upstream_pool_tests()?)?;
+    fs::write(out.join("manual.rs"), manual()?)?;
+    Ok(())
+}
 
+/// A module for each page, with the page as its doc comment.
+fn manual() -> Result<String, Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=../docs");
+    let mut modules = String::new();
+    let docs = fs::read_dir("../docs")?.map(|entry| Ok(entry?.path()));
+    for page in docs.chain([std::io::Result::Ok("../README.md".into())]) {
+        let page = std::path::absolute(page?)?;
+        if let Some(name) = page
+            .file_name()
+            .and_then(|name| name.to_str()?.strip_suffix(".md"))
+        {
+            let name = name.to_lowercase().replace('-', "_");
+            modules += &format!("#[doc = include_str!({page:?})] mod {name} {{}}\n");
+        }
+    }
+    Ok(modules)
+}
+
+fn upstream_pool_tests() -> Result<String, Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=../Cargo.lock");
     let original = manifest_of("futures-executor")?.with_file_name("tests/local_pool.rs");
     let tests = fs::read_to_string(&original)
         .map_err(|error| format!("cannot read {}: {error}", original.display()))?;
-    fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("local_pool.rs"),
-        tests.replace("futures::executor", "runq_exec::pool"),
-    )?;
-    Ok(())
+    Ok(tests.replace("futures::executor", "runq_exec::pool"))
 }
 
 fn manifest_of(name: &str) -> Result<PathBuf, Box<dyn Error>> {

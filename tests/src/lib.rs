@@ -4,6 +4,10 @@ mod allocator;
 mod deadline;
 mod drops;
 mod log;
+#[cfg(doctest)]
+mod manual {
+    include!(concat!(env!("OUT_DIR"), "/manual.rs"));
+}
 mod panics;
 mod process;
 mod property;
