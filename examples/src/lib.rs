@@ -1,4 +1,7 @@
-//! What the example servers share: arguments, the accept loop and the signals that stop it.
+//! What the example servers share: arguments, the accept loop and the signals that stop it. Also
+//! the [`kv`] service, which both a program and a simulation run.
+
+pub mod kv;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -41,7 +44,8 @@ pub fn arguments<T>(
     })
 }
 
-fn address(word: &str) -> Result<SocketAddr, String> {
+/// Reads a port on loopback, or an IP address and a port.
+pub fn address(word: &str) -> Result<SocketAddr, String> {
     let port = word.parse().map(|port| (Ipv4Addr::LOCALHOST, port).into());
     port.or_else(|_| word.parse())
         .map_err(|_| format!("{word:?} is not a port, or an IP address and a port"))
