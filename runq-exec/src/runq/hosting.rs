@@ -6,7 +6,7 @@ use std::rc::Weak;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::cell::{self, Claim, SendTask, Task};
+use super::cell::{Claim, SendTask, Task};
 use super::forest::QueueId;
 use super::local::{self, Local};
 use super::node::Policy;
@@ -24,7 +24,11 @@ pub(crate) fn spawn<F: Future + 'static>(
     name: Option<Arc<str>>,
     location: &'static Location<'static>,
 ) -> Claim<F::Output> {
-    let (task, claim) = cell::new(future, local::with(Local::next_id), location);
+    let id = local::with(Local::next_id);
+    #[cfg(not(feature = "tracing"))]
+    let (task, claim) = super::cell::new(future, id, location);
+    #[cfg(feature = "tracing")]
+    let (task, claim) = super::span::new_task(future, id, location, name.as_deref(), queue);
     let key = add_task(queue, task);
     if let (Some(key), Some(name)) = (key, name) {
         local::edit(|forest| forest.names.insert(key, name));

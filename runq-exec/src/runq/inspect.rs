@@ -49,11 +49,15 @@ impl Forest {
             queue,
             task,
             name,
-            group: self
-                .lineage(queue)
-                .find_map(|queue| self.queues[queue].name.clone()),
+            group: self.group_name(queue),
             is_main: self.queues[queue].main == Some(key),
         })
+    }
+
+    /// The name of `queue`, or of the nearest above that has one.
+    pub fn group_name(&self, queue: QueueId) -> Option<Arc<str>> {
+        self.lineage(queue)
+            .find_map(|queue| self.queues[queue].name.clone())
     }
 }
 

@@ -21,6 +21,8 @@ mod node;
 mod queue;
 mod run;
 mod slots;
+#[cfg(feature = "tracing")]
+pub(crate) mod span;
 mod steering;
 mod steps;
 mod strip;
