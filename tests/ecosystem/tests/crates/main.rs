@@ -1,0 +1,7 @@
+//! Other crates on runq-exec, on real sockets and real time. `docs/crates.md` lists the results.
+
+mod futures_family;
+mod smol_family;
+mod support;
+mod tokio_family;
+mod web;
