@@ -1,7 +1,7 @@
 //! Spawning and timers for hyper.
 
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use hyper::rt;
@@ -28,11 +28,11 @@ pub struct Timer;
 
 impl rt::Timer for Timer {
     fn sleep(&self, duration: Duration) -> Pin<Box<dyn rt::Sleep>> {
-        Box::pin(Sleep(time::sleep(duration)))
+        Box::pin(Sleep::until(Instant::now() + duration))
     }
 
     fn sleep_until(&self, deadline: std::time::Instant) -> Pin<Box<dyn rt::Sleep>> {
-        Box::pin(Sleep(time::sleep_until(deadline.into())))
+        Box::pin(Sleep::until(deadline.into()))
     }
 
     fn now(&self) -> std::time::Instant {
@@ -41,20 +41,47 @@ impl rt::Timer for Timer {
 
     fn reset(&self, sleep: &mut Pin<Box<dyn rt::Sleep>>, deadline: std::time::Instant) {
         match sleep.as_mut().downcast_mut_pin::<Sleep>() {
-            Some(mut ours) => ours.0.reset(deadline.into()),
+            Some(mut ours) => ours.reset(deadline.into()),
             None => *sleep = self.sleep_until(deadline),
         }
     }
 }
 
-struct Sleep(time::Sleep);
+/// hyper puts off a connection's deadline at every request, and it seldom comes. So the timer stays
+/// where it is, and moves only if it fires.
+struct Sleep {
+    deadline: Instant,
+    /// Fires at `deadline` or before.
+    timer: time::Sleep,
+}
+
+impl Sleep {
+    fn until(deadline: Instant) -> Self {
+        let timer = time::sleep_until(deadline);
+        Self { deadline, timer }
+    }
+
+    fn reset(&mut self, deadline: Instant) {
+        self.deadline = deadline;
+        if deadline < self.timer.deadline() {
+            self.timer.reset(deadline);
+        }
+    }
+}
 
 impl rt::Sleep for Sleep {}
 
 impl Future for Sleep {
     type Output = ();
 
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        Pin::new(&mut self.0).poll(cx)
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let Self { deadline, timer } = self.get_mut();
+        loop {
+            ready!(Pin::new(&mut *timer).poll(cx));
+            if timer.deadline() == *deadline {
+                return Poll::Ready(());
+            }
+            timer.reset(*deadline);
+        }
     }
 }

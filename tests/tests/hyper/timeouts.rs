@@ -31,6 +31,20 @@ async fn the_timer_reads_and_waits_on_the_executors_clock() {
     assert_eq!(Timer.now() - start, 4 * HOUR);
 }
 
+#[runq_exec::test]
+async fn a_waiting_timer_can_be_moved_either_way() {
+    for moves in [[3, 4], [4, 3], [1, 2], [3, 1], [1, 5]] {
+        let start = Timer.now();
+        let mut timer = Timer.sleep(2 * HOUR);
+        assert!(futures::poll!(&mut timer).is_pending());
+        for hours in moves {
+            Timer.reset(&mut timer, start + hours * HOUR);
+        }
+        timer.await;
+        assert_eq!(Timer.now() - start, moves[1] * HOUR);
+    }
+}
+
 #[runq_exec::test(schedules = 50)]
 async fn unfinished_headers_end_a_connection_after_30_seconds() {
     let (listener, addr) = listen().await;
