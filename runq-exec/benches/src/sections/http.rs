@@ -1,7 +1,7 @@
 //! An axum router under `wrk`.
 
 use crate::harness::{Better, Entry, Meter, OURS, Peers, Row, Section, Target};
-use crate::workloads::http::{Load, has_wrk, on_runq_exec, on_tokio, under_wrk};
+use crate::workloads::http::{Load, Server, has_wrk, on_runq_exec, on_tokio, under_wrk};
 
 const CONNECTIONS: usize = 64;
 
@@ -25,14 +25,18 @@ pub fn section() -> Section {
 
 /// A row's operations are the seconds for which `wrk` runs.
 fn row(id: &str, label: &str, figure: fn(Load) -> f64) -> Row {
-    let entry = |runtime, server| {
+    let entry = |runtime, server: Server| {
         Entry::new(runtime, move |seconds| {
             figure(under_wrk(server, CONNECTIONS, seconds))
         })
     };
     let label = format!("axum under `wrk`, {CONNECTIONS} connections: {label}");
     Row::new(format!("http/{id}"), label, Meter::Time, 1)
-        .entries([entry(OURS, on_runq_exec), entry("tokio", on_tokio)])
-        .rounds(8)
-        .target(Target::Times(1.0, Peers::All))
+        .entries([
+            entry(OURS, on_runq_exec::<true>),
+            entry("no-timeout", on_runq_exec::<false>),
+            entry("tokio", on_tokio),
+        ])
+        .rounds(5)
+        .target(Target::Times(1.0, Peers::Only("tokio")))
 }

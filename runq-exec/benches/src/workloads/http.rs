@@ -25,9 +25,16 @@ fn router() -> Router {
     Router::new().route("/", hello).with_state(())
 }
 
-pub fn on_runq_exec(listener: TcpListener, stop: oneshot::Receiver<()>) {
+pub fn on_runq_exec<const HEADER_TIMEOUT: bool>(
+    listener: TcpListener,
+    stop: oneshot::Receiver<()>,
+) {
     let listener = runq_exec::net::TcpListener::from_std(listener).expect("cannot register");
-    let server = runq_exec::hyper::serve(listener, router()).with_graceful_shutdown(stop.map(drop));
+    let mut server = runq_exec::hyper::serve(listener, router());
+    if !HEADER_TIMEOUT {
+        server = server.header_read_timeout(None);
+    }
+    let server = server.with_graceful_shutdown(stop.map(drop));
     runq_exec::block_on(server.into_future()).expect("the server failed");
 }
 
