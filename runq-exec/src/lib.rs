@@ -13,7 +13,6 @@
 //! ```
 
 #![deny(unsafe_code)]
-#![allow(dead_code)]
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
 #[cfg(feature = "macros")]

@@ -13,7 +13,7 @@ use crate::time::{ManualClock, Timers};
 pub(crate) trait Director {
     fn clock(&self) -> ManualClock;
 
-    /// Runs one strip of `queue` in place of `burst`, if any is ready.
+    /// Runs `burst` on `queue`, choosing each strip.
     fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress;
 
     /// Looks for work from outside the queues, without waiting.

@@ -2,6 +2,7 @@
 
 use std::task::Waker;
 
+use super::cell::Task;
 use super::forest::{Forest, QueueId};
 use super::inspect::Leaf;
 use super::local;
@@ -26,54 +27,62 @@ impl Runq {
         Self::from_id(local::read(|forest| forest.root_of(self.id())))
     }
 
-    /// Lists up to `limit` strips that could run next, in production's order.
-    pub(crate) fn list_runnable(&self, limit: usize, found: &mut Vec<Runnable>) {
-        found.clear();
+    /// Shows `visit` the strips that could run next, in production's order, for as long as it
+    /// returns true. It may look at the queues, but not change them.
+    #[inline(always)]
+    pub(crate) fn visit_runnable(&self, mut visit: impl FnMut(Runnable) -> bool) {
+        if self.read(|top| !top.inferiors.is_empty() && !top.is_empty()) {
+            self.settle_debts();
+        }
+        local::read(|forest| forest.visit_runnable(self.id(), &mut visit));
+    }
+
+    /// Turns that would go to pay a debt must do so before the front can be known.
+    #[inline(never)]
+    fn settle_debts(&self) {
         local::edit(|forest| {
-            let top = &forest.queues[self.id()];
-            if top.is_empty() {
-                return;
-            }
-            // Turns that would go to pay a debt must do so before the front can be known.
-            if !top.inferiors.is_empty() {
-                let front = forest.descend(self.id()).queue;
-                forest.ascend(self.id(), front, Charge::default());
-            }
-            forest.list_runnable(self.id(), limit, found);
+            let front = forest.descend(self.id()).queue;
+            forest.ascend(self.id(), front, Charge::default());
         });
     }
 }
 
 impl Forest {
-    fn list_runnable(&self, queue: QueueId, limit: usize, found: &mut Vec<Runnable>) {
+    #[inline(always)]
+    fn visit_runnable(&self, queue: QueueId, visit: &mut impl FnMut(Runnable) -> bool) -> bool {
         let node = &self.queues[queue];
-        let is_exclusive = node.policy == Policy::Exclusive;
+        let exclusive_queue = (node.policy == Policy::Exclusive).then_some(queue);
         let (_, lane) = node.first_lane();
-        let head = &self.slots[lane.head];
-        let head_is_promised = match head.state {
-            State::Turn => is_exclusive,
-            _ => head.marks.any_of(Marks::PROMISED),
-        };
-        let eligible = if head_is_promised { 1 } else { lane.len() };
-        for key in lane.iter(&self.slots).take(eligible) {
-            if found.len() == limit {
-                return;
-            }
+        for key in lane.iter(&self.slots) {
             let slot = &self.slots[key];
-            let id = match (&slot.task, slot.state) {
-                (Some(task), _) => task.id(),
-                (None, State::Turn) => {
-                    self.list_runnable(slot.queue, limit, found);
-                    continue;
-                }
-                (None, _) => self.guests[&key].id,
+            let (goes_on, is_promised) = if slot.state == State::Turn {
+                (
+                    self.visit_turn(slot.queue, visit),
+                    exclusive_queue.is_some(),
+                )
+            } else {
+                let id = slot
+                    .task
+                    .as_ref()
+                    .map_or_else(|| self.guests[&key].id, Task::id);
+                let strip = Runnable {
+                    key,
+                    id,
+                    exclusive_queue,
+                };
+                (visit(strip), slot.marks.any_of(Marks::PROMISED))
             };
-            found.push(Runnable {
-                key,
-                id,
-                exclusive_queue: is_exclusive.then_some(queue),
-            });
+            if !goes_on || (is_promised && key == lane.head) {
+                return goes_on;
+            }
         }
+        true
+    }
+
+    /// Keeps the recursion out of the usual case, in which there are no groups.
+    #[inline(never)]
+    fn visit_turn(&self, queue: QueueId, visit: &mut impl FnMut(Runnable) -> bool) -> bool {
+        self.visit_runnable(queue, visit)
     }
 }
 

@@ -78,13 +78,28 @@ impl Forest {
     }
 
     /// Goes from `top` to the ready strip `key`, out of turn. No queue on the way is paused.
+    #[inline]
     pub fn descend_to(&mut self, top: QueueId, key: Key) -> Cursor {
         let leaf = self.slots[key].queue;
         let ready = &mut self.queues[leaf].ready;
-        ready.remove(&mut self.slots, key);
-        ready.push_front(&mut self.slots, key);
-
+        if ready.head != key {
+            ready.remove(&mut self.slots, key);
+            ready.push_front(&mut self.slots, key);
+        }
         let mut cursor = self.start_at(top);
+        if leaf != top {
+            self.enter_turns_above(leaf, top, &mut cursor);
+        }
+        Cursor {
+            queue: leaf,
+            allowance: 1,
+            uncontested: false,
+            ..cursor
+        }
+    }
+
+    #[inline(never)]
+    fn enter_turns_above(&mut self, leaf: QueueId, top: QueueId, cursor: &mut Cursor) {
         let (mut queue, mut inferior) = (leaf, None);
         loop {
             let superior = self.queues[queue].superior.filter(|_| queue != top);
@@ -98,12 +113,6 @@ impl Forest {
             }
             let Some(superior) = superior else { break };
             (queue, inferior) = (superior.queue, Some(queue));
-        }
-        Cursor {
-            queue: leaf,
-            allowance: 1,
-            uncontested: false,
-            ..cursor
         }
     }
 

@@ -97,13 +97,20 @@ impl Runq {
         add_task(self.id(), task.into_task());
     }
 
-    /// Drops the strips that have been killed under this root, as any burst but a targeted one does.
-    pub(crate) fn bury_doomed(&self) {
-        if self.read(|node| node.doomed.is_empty()) {
-            return;
+    /// Drops the strips that have been killed under this root, as any burst but a targeted one
+    /// does. True if there were any.
+    #[inline(always)]
+    pub(crate) fn bury_doomed(&self) -> bool {
+        #[cold]
+        fn bury(root: QueueId) {
+            let victims = local::edit(|forest| mem::take(&mut forest.queues[root].doomed));
+            local::with(|local| local.bury(victims)).resume();
         }
-        let victims = local::edit(|forest| mem::take(&mut forest.queues[self.id()].doomed));
-        local::with(|local| local.bury(victims)).resume();
+        let any = self.read(|node| !node.doomed.is_empty());
+        if any {
+            bury(self.id());
+        }
+        any
     }
 
     /// Whether a burst would do anything.

@@ -2,6 +2,7 @@
 
 use std::cell::RefMut;
 use std::mem::{self, ManuallyDrop};
+use std::num::NonZeroU32;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -33,14 +34,13 @@ pub(crate) struct Burst<'a, 'main> {
     pub round_robin: bool,
     /// Asks for a single strip, measured.
     pub probe: Option<&'a mut Probe>,
+    /// What a burst of one strip is taken to cost, in place of the time that it really takes.
+    pub assumed_nanos: Option<NonZeroU32>,
 }
 
 /// The measurement of one step.
 #[derive(Default)]
 pub(crate) struct Probe {
-    /// What the step is taken to cost, in place of the time that it really takes.
-    pub fixed_cost: Option<Duration>,
-    /// The strip that ran, unless its cost was fixed.
     pub leaf: Option<Leaf>,
     pub cost: Duration,
 }
@@ -111,7 +111,7 @@ impl Local {
         forest.interrupt = false;
         let mut limit = forest.grant(&cursor, burst.limit);
         let mut stopwatch = None;
-        if cursor.timed || burst.probe.is_some() {
+        if (cursor.timed && burst.assumed_nanos.is_none()) || burst.probe.is_some() {
             limit = 1;
             stopwatch = Some(Stopwatch::start(&forest, cursor.queue, burst.probe.take()));
         }
@@ -133,7 +133,8 @@ impl Local {
         self.spent.set(outer.2);
         self.serving.set(outer.3);
 
-        let nanos = stopwatch.map_or(0, Stopwatch::stop);
+        let assumed = burst.assumed_nanos.map_or(0, NonZeroU32::get);
+        let nanos = stopwatch.map_or(assumed.into(), Stopwatch::stop);
         let charge = Charge {
             polls: progress.polls,
             steps: progress.polls,
@@ -348,33 +349,27 @@ impl Forest {
     }
 }
 
-enum Stopwatch<'a> {
-    Real(Instant, Option<&'a mut Probe>),
-    Fixed(Duration),
+struct Stopwatch<'a> {
+    start: Instant,
+    probe: Option<&'a mut Probe>,
 }
 
 impl<'a> Stopwatch<'a> {
     #[inline(never)]
     fn start(forest: &Forest, queue: QueueId, mut probe: Option<&'a mut Probe>) -> Self {
         if let Some(probe) = &mut probe {
-            if let Some(cost) = probe.fixed_cost {
-                probe.cost = cost;
-                return Self::Fixed(cost);
-            }
             probe.leaf = Some(forest.leaf(forest.queues[queue].ready.head));
         }
-        Self::Real(Instant::now(), probe)
+        let start = Instant::now();
+        Self { start, probe }
     }
 
     #[inline(never)]
     fn stop(self) -> i64 {
-        nanos(match self {
-            Self::Fixed(cost) => cost,
-            Self::Real(start, None) => start.elapsed(),
-            Self::Real(start, Some(probe)) => {
-                probe.cost = start.elapsed();
-                probe.cost
-            }
-        })
+        let cost = self.start.elapsed();
+        if let Some(probe) = self.probe {
+            probe.cost = cost;
+        }
+        nanos(cost)
     }
 }

@@ -60,7 +60,7 @@ impl Failure {
     /// characters, which later releases read too. It is empty if nothing ran.
     ///
     /// Where the deviations are too many to write down, the token instead repeats the search up to
-    /// the run that failed. That needs the same options, and a release that searches the same way.
+    /// the run that failed. That needs the options with which it was found.
     pub fn token(&self) -> &str {
         self.report().map_or("", |report| &report.token)
     }

@@ -43,6 +43,7 @@ mod schedule;
 mod search;
 mod shrink;
 mod stall;
+mod step;
 mod stepper;
 mod strategy;
 mod token;

@@ -100,7 +100,7 @@ impl Roster {
         ));
         Self {
             tasks,
-            by_key: Vec::new(),
+            by_key: vec![None; 16],
             litters: Vec::new(),
             next_serial: mark_serials().1,
             immigrants: 0,
@@ -124,13 +124,11 @@ impl Roster {
         }
     }
 
-    /// Finds the strip in a slot, and enrols it if it is new.
-    #[inline]
-    pub fn identify(&mut self, key: Key, id: Id) -> TaskIndex {
-        match self.by_key.get(key as usize) {
-            Some(&Some((known, index))) if known == id => index,
-            _ => self.enrol(key),
-        }
+    /// The strip in a slot, unless it is new.
+    #[inline(always)]
+    pub fn find(&self, key: Key, id: Id) -> Option<TaskIndex> {
+        let (known, index) = (*self.by_key.get(key as usize)?)?;
+        (known == id).then_some(index)
     }
 
     /// The strip with this id, if it has been enrolled and its slot has not passed on.
@@ -138,8 +136,7 @@ impl Roster {
         self.by_key.iter().flatten().copied().collect()
     }
 
-    #[inline(never)]
-    fn enrol(&mut self, key: Key) -> TaskIndex {
+    pub fn enrol(&mut self, key: Key) -> TaskIndex {
         let leaf = Leaf::at(key);
         let serial = leaf.id.serial();
         let place = self

@@ -16,7 +16,7 @@ use super::watchdog::Watchdog;
 use crate::choice::{self, Chooser};
 use crate::executor::director::{self, Director};
 use crate::executor::{Budget, Executor};
-use crate::runq::choosing::{Runnable, observe_waker_clones};
+use crate::runq::choosing::observe_waker_clones;
 use crate::runq::{Runq, StripView, TaskState, WaitNote};
 use crate::time::{Instant, ManualClock, Simulated};
 use crate::unwind::{FirstPanic, Payload, catch, discard};
@@ -66,7 +66,6 @@ pub(super) struct State {
     pub job_has_run: bool,
     /// Set when the run has failed or been given up. Executors then unwind rather than go on.
     pub is_over: bool,
-    pub runnable: Vec<Runnable>,
     pub ready: Vec<Ready>,
 }
 
@@ -137,7 +136,6 @@ pub(super) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> R
             yields_in_a_row: 0,
             job_has_run: false,
             is_over: false,
-            runnable: Vec::with_capacity(8),
             ready: Vec::with_capacity(8),
         }),
     });
@@ -206,7 +204,10 @@ impl Simulation {
         let mut strips: Vec<StripView> = queues.flat_map(|queue| queue.strips).collect();
         strips.retain(|strip| matches!(strip.state, TaskState::Ready | TaskState::Blocked));
         strips.sort_by_key(|strip| strip.leaf.id);
-        let identify = |strip: &StripView| roster.identify(strip.leaf.key, strip.leaf.id);
+        let identify = |strip: &StripView| {
+            let known = roster.find(strip.leaf.key, strip.leaf.id);
+            known.unwrap_or_else(|| roster.enrol(strip.leaf.key))
+        };
         let tasks: Vec<TaskIndex> = strips.iter().map(identify).collect();
         let by_id = roster.index_by_id();
         let wait = |note| match note {

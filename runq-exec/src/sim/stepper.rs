@@ -125,9 +125,12 @@ fn runnable(run: &Run<'_>, limit: usize) -> Vec<Key> {
     run.root().bury_doomed();
     run.timers().fire_due();
     run.hear_outside_world(Duration::ZERO);
-    let mut strips = Vec::new();
-    run.root().list_runnable(limit, &mut strips);
-    strips.iter().map(|strip| strip.key).collect()
+    let mut keys = Vec::new();
+    run.root().visit_runnable(|strip| {
+        keys.push(strip.key);
+        keys.len() < limit
+    });
+    keys
 }
 
 fn name_at(key: Key) -> String {

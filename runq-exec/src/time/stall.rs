@@ -59,6 +59,7 @@ impl Stall {
         Arc::new(Self { not_before, state })
     }
 
+    #[inline]
     pub(crate) fn any_is_awaited() -> bool {
         Simulated::with(|simulated| !simulated.stalls.is_empty()) == Some(true)
     }

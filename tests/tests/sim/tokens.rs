@@ -1,6 +1,8 @@
 //! Replay tokens.
 
+use std::cell::Cell;
 use std::future::ready;
+use std::rc::Rc;
 use std::time::Duration;
 
 use runq_exec::sim::{self, FailureKind};
@@ -38,6 +40,28 @@ fn tokens_of_format_one_replay_in_every_release() {
         .replay("runq1-aaaeq3xr5s5aqambxpd3f3badqapk")
         .check(picky);
     assert_says(&picks.unwrap_err(), &["left: (0, 3)"]);
+}
+
+/// Such a token stands for a run of the search, so each strategy must keep making the same choices.
+#[test]
+fn a_token_that_numbers_its_schedule_replays_in_every_release() {
+    let test = || async {
+        let order = Rc::new(Cell::new(0_u32));
+        let tasks = [1, 2, 3].map(|task| {
+            let order = order.clone();
+            spawn(async move {
+                for _ in 0..40 {
+                    let pick = sim::choose(2) as u32;
+                    order.set(order.get().wrapping_mul(31).wrapping_add(task + 4 * pick));
+                    yield_times(1).await;
+                }
+            })
+        });
+        futures::future::join_all(tasks).await;
+        assert_ne!(order.get() % 61, 0, "order {}", order.get());
+    };
+    let failure = sim().replay("runq1-aaa67lkazlfa").check(test).unwrap_err();
+    assert_says(&failure, &["order 2451459216"]);
 }
 
 #[test]

@@ -20,6 +20,10 @@ impl Plugged {
 pub(super) struct Exposed;
 
 impl World {
+    pub fn is_in_use(&self) -> bool {
+        false
+    }
+
     pub fn next_deadline(&self) -> Option<Instant> {
         None
     }

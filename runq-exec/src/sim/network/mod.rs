@@ -55,6 +55,11 @@ impl Drop for Plugged {
 pub(super) struct Exposed(Option<HostId>);
 
 impl World {
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        self.fabric.get().is_some()
+    }
+
     /// When the next packet arrives.
     pub fn next_deadline(&self) -> Option<Instant> {
         self.fabric.get()?.with(|fabric| fabric.next_deadline())
