@@ -13,6 +13,14 @@
 //! ```
 
 #![deny(unsafe_code)]
+#![cfg_attr(
+    not(all(unix, feature = "macros", feature = "net", feature = "sim")),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "seams stay, with no layer to fill them"
+    )
+)]
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
 #[cfg(feature = "macros")]

@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::runq::{self, Id, Key, Leaf, Runq, StripView, TaskState, WaitNote};
+use crate::runq::{Id, Leaf, StripView, TaskState, WaitNote};
 use crate::time::Instant;
 
 /// A task or strip at the moment of a [`Dump`](super::Dump). `Display` gives one line.
@@ -83,17 +83,6 @@ pub enum WaitingOn {
 }
 
 impl TaskInfo {
-    /// The strip in the slot `key`, if there is one. `now` is read from its executor's clock.
-    pub(crate) fn of_slot(key: Key, now: Instant) -> Option<Self> {
-        runq::view_strip(key).map(|view| Self::new(view, now))
-    }
-
-    /// Every task and strip at or below `root`, level by level.
-    pub(crate) fn all_under(root: &Runq, now: Instant) -> Vec<Self> {
-        let strips = root.survey().into_iter().flat_map(|queue| queue.strips);
-        strips.map(|view| Self::new(view, now)).collect()
-    }
-
     /// A strip as it was in the step that `leaf` was taken for. It may have ended since.
     pub(crate) fn running(leaf: &Leaf) -> Self {
         Self {

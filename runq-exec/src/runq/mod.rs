@@ -51,6 +51,6 @@ pub(crate) use local::{collect_mail, inbox, owns};
 pub(crate) use node::Policy;
 pub(crate) use queue::Host;
 pub(crate) use run::{Burst, MainFuture, Outcome, Probe, Progress};
-pub(crate) use survey::{StripView, view_strip};
+pub(crate) use survey::StripView;
 pub(crate) use wait::{WaitNote, note_wait};
 pub(crate) use word::Key;

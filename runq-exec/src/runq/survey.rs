@@ -96,11 +96,6 @@ impl Forest {
     }
 }
 
-/// The strip in the slot `key`, if there is one.
-pub(crate) fn view_strip(key: Key) -> Option<StripView> {
-    local::read(|forest| forest.view_strip(key))
-}
-
 impl Runq {
     /// This queue and every one below it, level by level.
     pub(crate) fn survey(&self) -> Vec<QueueView> {
