@@ -251,3 +251,16 @@ fn waits_on_channels_and_in_each_branch_of_a_select_are_placed() {
         assert_says(&failure, &[&format!("   at {}", line_of(wait))]);
     }
 }
+
+#[test]
+fn tasks_too_wide_for_a_column_each_are_named_in_their_rows() {
+    let name = |letter: &str| letter.repeat(45);
+    let test = || async {
+        let early = named(&name("e"), async {});
+        named(&name("l"), async move { assert!(early.is_finished()) });
+        sleep(SECOND).await;
+    };
+    let report = sim().exhaustive().check(test).unwrap_err().to_string();
+    let row = format!("2  {}  panics [1] held: {}", name("l"), name("e"));
+    assert_says(&report, &["step  task\n", &row]);
+}

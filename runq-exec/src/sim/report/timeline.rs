@@ -1,4 +1,4 @@
-//! A schedule as a table: one row a step, and one column a task.
+//! A schedule as a table: one row a step, and one column a task if they fit a terminal.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
@@ -13,8 +13,9 @@ use crate::sim::schedule::Deviation;
 const WHOLE: usize = 60;
 const LAST_STEPS: usize = 16;
 const AROUND_A_DEVIATION: usize = 3;
-/// Further tasks share one more column.
-const COLUMNS: usize = 7;
+/// Past this many tasks or characters, each row names its task instead.
+const COLUMNS: usize = 8;
+const WIDTH: usize = 100;
 /// The most notes shown after one step, or in place of steps that are left out.
 const EVENTS_PER_GAP: usize = 12;
 
@@ -39,8 +40,7 @@ enum Row {
 struct Table<'a> {
     record: &'a Record,
     names: &'a Names<'a>,
-    /// The tasks that have a column each.
-    columns: Vec<TaskIndex>,
+    steps: BTreeSet<usize>,
     /// The task of each deviation that is listed.
     deviants: Vec<TaskIndex>,
 }
@@ -54,41 +54,29 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     let listed = record.deviations.iter().take(LISTED_DEVIATIONS);
     let deviants: Vec<_> = listed.map(|it| task_of(it).unwrap_or(OUTSIDE)).collect();
 
-    // Those that deviate, and then those that ran last, matter most.
-    let ran = steps.iter().rev().map(|&it| record.steps[it].task as usize);
-    let mut seen = BTreeSet::from([OUTSIDE]);
-    let everyone = deviants.iter().copied().chain(ran);
-    let mut columns: Vec<TaskIndex> = everyone.filter(|&task| seen.insert(task)).collect();
-    let has_others = columns.len() > COLUMNS + 1;
-    columns.truncate(if has_others { COLUMNS } else { COLUMNS + 1 });
-    columns.sort_unstable();
-
-    let mut header = vec!["step".to_owned()];
-    header.extend(columns.iter().map(|&task| names.of(task)));
-    header.push(if has_others { "others" } else { "" }.into());
+    let ran = steps.iter().map(|&it| record.steps[it].task as usize);
+    let mut tasks: BTreeSet<TaskIndex> = deviants.iter().copied().chain(ran).collect();
+    tasks.remove(&OUTSIDE);
+    let mut tasks = Vec::from_iter(tasks);
     let table = Table {
         record,
         names,
-        columns,
+        steps,
         deviants,
     };
-    let mut rows = vec![Row::Cells(header)];
-    let mut shown_up_to = 0;
-    rows.extend(table.events(0, 0));
-    for &step in &steps {
-        if step > shown_up_to {
-            rows.push(Row::Line(format!("... {} steps", step - shown_up_to)));
-            rows.extend(table.events(shown_up_to + 1, step));
-        }
-        rows.push(Row::Cells(table.cells(step)));
-        shown_up_to = step + 1;
-        rows.extend(table.events(shown_up_to, shown_up_to));
-    }
+
+    let grid = (tasks.len() <= COLUMNS).then(|| table.grid(&tasks));
+    let fits = |rows: &Vec<Row>| widths(rows).iter().map(|it| it + 2).sum::<usize>() <= WIDTH;
+    let rows = grid.filter(fits).unwrap_or_else(|| {
+        // Among many tasks, a name says enough.
+        let is_nameless = |task: &TaskIndex| record.tasks[*task].label.name.is_none();
+        tasks.retain(|task| is_nameless(task) || table.deviants.contains(task));
+        table.list()
+    });
     write_rows(f, &rows)?;
 
-    seen.remove(&OUTSIDE);
     let spawned = |task: &&TaskIndex| record.tasks[**task].label.spawned_at.is_some();
-    for (index, &task) in seen.iter().filter(spawned).enumerate() {
+    for (index, &task) in tasks.iter().filter(spawned).enumerate() {
         let gap = if index == 0 { "\n" } else { "" };
         writeln!(f, "{gap}  {}", names.with_origin(task))?;
     }
@@ -96,42 +84,76 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
 }
 
 impl Table<'_> {
-    fn cells(&self, index: usize) -> Vec<String> {
-        let (record, step) = (self.record, self.record.steps[index]);
-        let mut cells = vec![String::new(); self.columns.len() + 2];
-        cells[0] = (index + 1).to_string();
-        let shared = cells.len() - 1;
-        let column = |task| self.columns.binary_search(&task).map(|place| place + 1);
+    /// A column for each of `tasks`, which are in order, and a last one for the test's own code.
+    fn grid(&self, tasks: &[TaskIndex]) -> Vec<Row> {
+        let header = tasks.iter().map(|&task| self.names.of(task));
+        let column = |task| tasks.binary_search(&task).unwrap_or(tasks.len());
+        self.rows(header.chain([String::new()]).collect(), |index| {
+            let mut cells = vec![String::new(); tasks.len() + 1];
+            cells[column(self.record.steps[index].task as usize)] = self.ending(index);
+            for (number, &deviant) in self.deviants.iter().enumerate() {
+                let (first, last) = self.record.spans[number];
+                let mark = match self.record.deviations[number] {
+                    Deviation::Hold { .. } if index == first => format!("[{}] held", number + 1),
+                    Deviation::Hold { .. } if (first..=last).contains(&index) => " :".into(),
+                    Deviation::Answer { .. } if index == first => format!("[{}]", number + 1),
+                    _ => continue,
+                };
+                let cell = &mut cells[column(deviant)];
+                *cell = if cell.is_empty() {
+                    mark
+                } else {
+                    format!("{cell} {}", mark.trim_start())
+                };
+            }
+            cells
+        })
+    }
 
-        let task = step.task as usize;
-        let mut text = step.ending.verb().to_owned();
-        let backtraces = record.backtraces.get(&index);
-        if let Some(backtraces) = backtraces.filter(|_| step.ending == Ending::Blocked)
+    /// One column for the task, and one for how its poll ended.
+    fn list(&self) -> Vec<Row> {
+        self.rows(vec!["task".into(), String::new()], |index| {
+            let mut text = self.ending(index);
+            for (number, &deviant) in self.deviants.iter().enumerate() {
+                if self.record.spans[number].0 == index {
+                    text += &format!(" [{}]", number + 1);
+                    if let Deviation::Hold { .. } = self.record.deviations[number] {
+                        text += &format!(" held: {}", self.names.of(deviant));
+                    }
+                }
+            }
+            vec![self.names.of(self.record.steps[index].task as usize), text]
+        })
+    }
+
+    /// The steps, each with its number before its `cells`, and the notes between them.
+    fn rows(&self, header: Vec<String>, cells: impl Fn(usize) -> Vec<String>) -> Vec<Row> {
+        let row = |first: String, rest| Row::Cells([vec![first], rest].concat());
+        let mut rows = vec![row("step".into(), header)];
+        let mut shown_up_to = 0;
+        rows.extend(self.events(0, 0));
+        for &step in &self.steps {
+            if step > shown_up_to {
+                rows.push(Row::Line(format!("... {} steps", step - shown_up_to)));
+                rows.extend(self.events(shown_up_to + 1, step));
+            }
+            shown_up_to = step + 1;
+            rows.push(row(shown_up_to.to_string(), cells(step)));
+            rows.extend(self.events(shown_up_to, shown_up_to));
+        }
+        rows
+    }
+
+    /// How a step's poll ended, and where if it waits.
+    fn ending(&self, index: usize) -> String {
+        let ending = self.record.steps[index].ending;
+        let backtraces = self.record.backtraces.get(&index);
+        if let Some(backtraces) = backtraces.filter(|_| ending == Ending::Blocked)
             && let Some(place) = whereabouts::places(backtraces).last()
         {
-            text = format!("{text} {}", place.briefly());
+            return format!("{} {}", ending.verb(), place.briefly());
         }
-        if column(task).is_err() {
-            text = format!("{} {text}", self.names.of(task));
-        }
-        cells[column(task).unwrap_or(shared)] = text;
-
-        for (number, &deviant) in self.deviants.iter().enumerate() {
-            let (first, last) = record.spans[number];
-            let mark = match record.deviations[number] {
-                Deviation::Hold { .. } if index == first => format!("[{}] held", number + 1),
-                Deviation::Hold { .. } if (first..=last).contains(&index) => " :".into(),
-                Deviation::Answer { .. } if index == first => format!("[{}]", number + 1),
-                _ => continue,
-            };
-            let cell = &mut cells[column(deviant).unwrap_or(shared)];
-            *cell = if cell.is_empty() {
-                mark
-            } else {
-                format!("{cell} {}", mark.trim_start())
-            };
-        }
-        cells
+        ending.verb().to_owned()
     }
 
     /// The notes made when from `first` to `last` steps had begun, and the clock's last move.
@@ -159,7 +181,7 @@ impl Table<'_> {
     }
 }
 
-fn write_rows(f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
+fn widths(rows: &[Row]) -> Vec<usize> {
     let mut widths = Vec::new();
     for row in rows {
         if let Row::Cells(cells) = row {
@@ -169,6 +191,11 @@ fn write_rows(f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
             }
         }
     }
+    widths
+}
+
+fn write_rows(f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
+    let widths = widths(rows);
     for row in rows {
         let line = match row {
             Row::Line(text) => format!("{:indent$}  {text}", "", indent = widths[0]),
