@@ -39,7 +39,7 @@ pub async fn start(versioning: Versioning) -> [Host; 3] {
     hosts
 }
 
-pub async fn run_node(name: &str, disk: Memory, versioning: Versioning) {
+pub async fn run_node(name: &str, disk: impl Disk, versioning: Versioning) {
     let others = NODES.into_iter().filter(|&other| other != name);
     let node = Node::new(disk, others.map(address).collect(), versioning);
     let listener = TcpListener::bind("0.0.0.0:80").await.unwrap();

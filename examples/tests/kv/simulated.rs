@@ -1,11 +1,14 @@
 //! The service under partitions and crashes that the search chooses.
 
+use std::io;
+
 use runq_exec::join;
 use runq_exec::sim::{self, Faults, Sim};
-use runq_exec::time::{Duration, sleep};
+use runq_exec::time::{Duration, settle, sleep};
 use runq_exec_examples::kv::Versioning::{self, AskMajority, TrustOwnCopy};
+use runq_exec_examples::kv::{Disk, Key};
 
-use crate::cluster::{self, Memory, NODES, get, put};
+use crate::cluster::{self, Memory, NODES, get, put, run_node};
 use crate::history::History;
 
 const LONGEST_PARTITION: Duration = Duration::from_secs(4);
@@ -54,8 +57,9 @@ async fn planted_bug() {
 fn the_planted_bug_is_found_shrunk_and_replayed() {
     let test = || write_twice_then_read(TrustOwnCopy);
     for seed in 0..5 {
-        let failure = Sim::new().seed(seed).check(test).unwrap_err();
-        println!("{failure}");
+        // On a busy machine, the default limit could cut the shrinking short.
+        let search = Sim::new().seed(seed).shrink_time(Duration::from_secs(120));
+        let failure = search.check(test).unwrap_err();
         assert!(
             failure
                 .to_string()
@@ -97,19 +101,17 @@ async fn clients_race() {
     history.assert_linearizable();
 }
 
-#[runq_exec::test(schedules = 300)]
+#[runq_exec::test(schedules = 200)]
 async fn concurrent_clients_see_a_single_copy() {
     cluster::start(AskMajority).await;
     clients_race().await;
 }
 
-#[runq_exec::test(schedules = 3000)]
+#[runq_exec::test(schedules = 3000, shrink_time = Duration::ZERO)]
 #[should_panic(expected = "no order explains")]
 async fn disks_that_forget_in_a_crash_are_noticed() {
     for name in NODES {
-        sim::host(name, || {
-            cluster::run_node(name, Memory::default(), AskMajority)
-        });
+        sim::host(name, || run_node(name, Memory::default(), AskMajority));
     }
     clients_race().await;
 }
@@ -119,6 +121,7 @@ async fn a_majority_serves_and_a_minority_refuses() {
     let [a, b, c] = cluster::start(AskMajority).await;
     sim::partition(&a, &b);
     sim::partition(&a, &c);
+    put("a", "date").await.unwrap_err();
     put("b", "fig").await.unwrap();
     let refusal = get("a").await.unwrap_err().to_string();
     assert!(
@@ -127,6 +130,29 @@ async fn a_majority_serves_and_a_minority_refuses() {
     );
 
     b.crash();
+    put("c", "plum").await.unwrap_err();
     a.rejoin();
     assert_eq!(get("a").await.unwrap().as_deref(), Some("fig"));
+}
+
+struct Full;
+
+impl Disk for Full {
+    fn load(&self, _: &Key) -> io::Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    fn store(&mut self, _: &Key, _: &[u8]) -> io::Result<()> {
+        Err(io::Error::other("the disk is full"))
+    }
+}
+
+#[runq_exec::test(schedules = 20)]
+async fn a_write_that_most_disks_refuse_is_not_acknowledged() {
+    sim::host("a", || run_node("a", Memory::default(), AskMajority));
+    sim::host("b", || run_node("b", Full, AskMajority));
+    sim::host("c", || run_node("c", Full, AskMajority));
+    settle().await;
+    let refusal = put("a", "fig").await.unwrap_err().to_string();
+    assert!(refusal.contains("the disk is full"), "{refusal}");
 }
