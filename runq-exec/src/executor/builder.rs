@@ -82,7 +82,7 @@ impl ExecutorBuilder {
     }
 
     /// Keeps [`Stats::busy_time`](crate::diagnostics::Stats::busy_time) for the executor and each
-    /// group. That reads the real clock twice for each poll.
+    /// group. That reads the real clock twice for each poll. In a simulation, each counts as 10 µs.
     pub fn measure_busy_time(mut self) -> Self {
         self.busy_time = true;
         self.meter.get_or_insert_default();
@@ -94,7 +94,7 @@ impl ExecutorBuilder {
     ///
     /// The hook runs between polls, and may [`spawn`](crate::spawn) or [`dump`](crate::dump()).
     /// Its panic unwinds from the call that is running the executor, which stays usable. Steps
-    /// taken by hand, with [`Runq::step`], are not timed.
+    /// taken by hand, with [`Runq::step`], are not timed, nor are those of a simulation.
     ///
     /// ```
     /// use std::time::Duration;

@@ -154,7 +154,9 @@ impl Core {
 /// Waits for the next call of [`Executor::tick`], such as a game's next frame.
 ///
 /// [`Executor::run`] and [`Executor::block_on`] have no ticks: there the wait ends as soon as
-/// nothing else is ready, so a loop around it never lets the thread sleep. Dropping the future withdraws the wait.
+/// nothing else is ready, so a loop around it never lets the thread sleep.
+///
+/// Dropping the future withdraws the wait.
 ///
 /// # Panics
 /// If it is polled outside an executor.

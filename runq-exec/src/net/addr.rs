@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
 use super::backend;
-use sealed::{Sealed, Target};
+use sealed::{Private, Sealed, Target};
 
 /// A socket address, several, or a host name with a port.
 ///
@@ -17,8 +17,12 @@ mod sealed {
     use std::{io, net::SocketAddr};
 
     pub trait Sealed {
-        fn target(&self) -> io::Result<Target>;
+        fn target(&self, _: Private) -> io::Result<Target>;
     }
+
+    /// A bound on the public trait brings `target` into scope. Only this crate can make its argument.
+    #[derive(Debug)]
+    pub struct Private;
 
     #[derive(Debug)]
     pub enum Target {
@@ -30,12 +34,12 @@ mod sealed {
 
 /// Gives the addresses that `host` stands for.
 ///
-/// A name goes to the system's resolver through [`spawn_blocking`](crate::spawn_blocking). If the
-/// future is dropped, that lookup runs to its end and its answer is discarded.
+/// A name goes to the system's resolver, on the threads of [`spawn_blocking`](crate::spawn_blocking).
+/// If the future is dropped, a lookup that has started runs to its end, and its answer is discarded.
 pub async fn lookup_host<T: ToSocketAddrs>(
     host: T,
 ) -> io::Result<impl Iterator<Item = SocketAddr>> {
-    let target = host.target()?;
+    let target = host.target(Private)?;
     let (one, many) = match target {
         Target::One(addr) => (Some(addr), Vec::new()),
         Target::Many(addrs) => (None, addrs),
@@ -100,7 +104,7 @@ macro_rules! targets {
         impl ToSocketAddrs for $type {}
 
         impl Sealed for $type {
-            fn target(&self) -> io::Result<Target> {
+            fn target(&self, _: Private) -> io::Result<Target> {
                 let $value = self;
                 $target
             }
@@ -121,7 +125,7 @@ targets! {
 impl<T: ToSocketAddrs + ?Sized> ToSocketAddrs for &T {}
 
 impl<T: ToSocketAddrs + ?Sized> Sealed for &T {
-    fn target(&self) -> io::Result<Target> {
-        (**self).target()
+    fn target(&self, _: Private) -> io::Result<Target> {
+        (**self).target(Private)
     }
 }

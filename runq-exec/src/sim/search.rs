@@ -24,7 +24,7 @@ const CONFIRMATION_STEPS: usize = 100_000;
 const TRACED_IN_A_REPLAY: usize = 2000;
 
 /// What a check that passed has covered.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary {
     schedules: usize,
     choice_points: usize,
@@ -33,6 +33,13 @@ pub struct Summary {
 }
 
 impl Summary {
+    const NONE: Self = Self {
+        schedules: 0,
+        choice_points: 0,
+        is_complete: false,
+        heard_outside_world: false,
+    };
+
     /// The schedules that ran.
     pub fn schedules(&self) -> usize {
         self.schedules
@@ -98,7 +105,7 @@ pub(super) fn check(sim: &Sim, test: &mut Test<'_>) -> Result<Summary, Failure> 
         watchdog: Rc::new(Watchdog::start(sim.watchdog)),
         test,
     };
-    let mut summary = Summary::default();
+    let mut summary = Summary::NONE;
     let failed = match token {
         Some(token) => return runner.replay_token(token),
         None if sim.exhaustive => runner.search_all(&mut summary),
@@ -281,7 +288,7 @@ impl Runner<'_, '_> {
         plan.traced_steps = Some(BTreeSet::from_iter(0..TRACED_IN_A_REPLAY));
         let mut record = self.run(plan);
         let Some(cause) = &record.cause else {
-            let mut summary = Summary::default();
+            let mut summary = Summary::NONE;
             summary.count(&record);
             return Ok(summary);
         };

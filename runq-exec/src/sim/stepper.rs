@@ -66,7 +66,11 @@ impl Stepper {
 
     /// Adds a named task at the back of the root queue.
     #[track_caller]
-    pub fn spawn<F: Future + 'static>(&self, name: &str, future: F) -> JoinHandle<F::Output> {
+    pub fn spawn<F: Future + 'static>(
+        &self,
+        name: impl AsRef<str>,
+        future: F,
+    ) -> JoinHandle<F::Output> {
         let builder = task::Builder::new().name(name);
         builder.spawn_in(&self.executor.root(), future)
     }
@@ -94,7 +98,8 @@ impl Stepper {
     /// # Panics
     /// If there is none, and as [`step`](Self::step) does.
     #[track_caller]
-    pub fn step_task(&self, name: &str) -> Step {
+    pub fn step_task(&self, name: impl AsRef<str>) -> Step {
+        let name = name.as_ref();
         let run = self.executor.start("Stepper::step_task");
         let keys = runnable(&run, usize::MAX);
         if let Some(&key) = keys.iter().find(|&&key| name_at(key) == name) {

@@ -16,6 +16,8 @@ use crate::runq::budget;
 /// `FuturesUnordered`. There this is always ready. The children of a
 /// [`scope`](crate::scope()) share their task's budget.
 ///
+/// Dropping the future does nothing.
+///
 /// ```
 /// runq_exec::block_on(async {
 ///     let neighbour = runq_exec::spawn(async {});

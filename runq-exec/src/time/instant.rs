@@ -10,7 +10,7 @@ use crate::driver;
 /// A point in time on the executor's clock, be it real, manual or simulated.
 ///
 /// Adding a [`Duration`] never overflows: the sum stops a thousand years ahead, at an instant that
-/// no clock reaches.
+/// no clock reaches. Subtracting one panics, as in std, if the system cannot represent the result.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Instant(std::time::Instant);
 
