@@ -1,4 +1,6 @@
-//! What timers and sockets need of the executor that polls them.
+//! How timers, sockets and `select!` find their executor's state, without importing the executor.
+//!
+//! This module, `time` and `reactor` make one layer. The executor above fills the seam.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -8,7 +10,7 @@ use crate::reactor::LazyReactor;
 use crate::sync::per_thread;
 use crate::time::Timers;
 
-/// One executor's clock, timers and reactor.
+/// One executor's clock, timers, reactor and dice.
 #[derive(Default)]
 pub(crate) struct Driver {
     /// Where each `select!` starts.

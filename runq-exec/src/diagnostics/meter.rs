@@ -37,10 +37,6 @@ impl Meter {
 
     #[inline(never)]
     pub(crate) fn run(&self, root: &Runq, burst: Burst<'_, '_>) -> Progress {
-        // A caller with a probe of its own decides what a poll costs.
-        if burst.probe.is_some() {
-            return root.run(burst);
-        }
         let mut probe = Probe::default();
         let mut progress = root.run(Burst {
             probe: Some(&mut probe),

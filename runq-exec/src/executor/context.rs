@@ -163,7 +163,7 @@ impl Drop for EnterGuard<'_> {
         publish_current();
         // A timer may have been set or moved meanwhile.
         if let Some((_, core)) = left {
-            core.prepare_for_host();
+            core.prepare_for_foreign_loop();
         }
     }
 }

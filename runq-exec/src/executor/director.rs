@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use super::{Core, EnterGuard, Executor, Run};
+use super::{Core, Run};
 use crate::runq::{Burst, Progress, Runq};
 use crate::sync::per_thread;
 use crate::time::{ManualClock, Timers};
@@ -47,13 +47,6 @@ impl Core {
     #[inline]
     pub(super) fn director(&self) -> Option<Rc<dyn Director>> {
         self.director.as_ref()?.upgrade()
-    }
-}
-
-impl Executor {
-    /// Like [`enter`](Self::enter), for an owner that keeps the guard beside the executor.
-    pub(crate) fn enter_unbounded(&self) -> EnterGuard<'static> {
-        EnterGuard::new(&self.core)
     }
 }
 

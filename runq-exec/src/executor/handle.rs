@@ -11,10 +11,6 @@ use futures_task::{FutureObj, Spawn, SpawnError};
 use super::{Core, context, spawner};
 use crate::diagnostics::{Dump, DumpRequest, request_dump};
 use crate::runq::cell::SendTask;
-#[cfg(not(feature = "tracing"))]
-use crate::runq::cell::new_send as new_send_task;
-#[cfg(feature = "tracing")]
-use crate::runq::span::new_send_task;
 use crate::runq::{self, Inbox, QueueId};
 use crate::sync::{AtomicBool, Mutex, lock};
 use crate::task::JoinHandle;
@@ -115,7 +111,8 @@ impl Handle {
         if runq::owns(remote.inbox) && remote.is_open() {
             return (spawner::spawn_in(remote.root, future, None), true);
         }
-        let (task, claim) = new_send_task(future, remote.inbox.issue_id(), Location::caller());
+        let (task, claim) =
+            runq::new_send_task(future, remote.inbox.issue_id(), Location::caller());
         let sent = remote.send(task, |arrivals| &mut arrivals.tasks);
         (JoinHandle::new(claim), sent.is_ok())
     }

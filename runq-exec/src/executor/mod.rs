@@ -20,8 +20,7 @@ use std::sync::Arc;
 
 pub use builder::{ExecutorBuilder, UnhandledPanic};
 pub use context::EnterGuard;
-pub(crate) use context::Exclusion;
-pub(crate) use context::{current_queue, no_executor};
+pub(crate) use context::{Exclusion, current_queue, no_executor};
 pub use handle::Handle;
 pub use inspect::dump;
 pub(crate) use run::Run;
@@ -153,6 +152,11 @@ impl Executor {
     /// Makes this the thread's current executor until the guard is dropped, without running it,
     /// so that [`spawn`] and [`Handle::current`] work outside a task.
     pub fn enter(&self) -> EnterGuard<'_> {
+        EnterGuard::new(&self.core)
+    }
+
+    /// Like [`enter`](Self::enter), for an owner that keeps the guard beside the executor.
+    pub(crate) fn enter_unbounded(&self) -> EnterGuard<'static> {
         EnterGuard::new(&self.core)
     }
 

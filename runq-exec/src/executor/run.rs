@@ -180,13 +180,13 @@ impl<'a> Run<'a> {
 
 impl Drop for Run<'_> {
     fn drop(&mut self) {
-        self.core.prepare_for_host();
+        self.core.prepare_for_foreign_loop();
     }
 }
 
 impl Core {
     /// Called whenever control returns to a foreign event loop, which may now wait.
-    pub(super) fn prepare_for_host(&self) {
+    pub(super) fn prepare_for_foreign_loop(&self) {
         if let Some(prepare) = self.after_run.get() {
             prepare(self);
         }

@@ -3,8 +3,6 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
-
 use super::{Executor, context};
 use crate::runq::{self, QueueId, Runq};
 use crate::task::JoinHandle;
@@ -58,37 +56,41 @@ impl Spawner {
 /// Implements the `futures` spawn traits for a type that spawns into one queue.
 macro_rules! spawn_traits {
     ($type:ty, |$this:ident| $queue:expr) => {
-        impl LocalSpawn for $type {
-            #[track_caller]
-            fn spawn_local_obj(
-                &self,
-                future: LocalFutureObj<'static, ()>,
-            ) -> Result<(), SpawnError> {
-                self.status_local()?;
-                self.spawn(future);
-                Ok(())
-            }
+        const _: () = {
+            use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
 
-            fn status_local(&self) -> Result<(), SpawnError> {
-                let $this = self;
-                if $queue.is_closed() {
-                    Err(SpawnError::shutdown())
-                } else {
+            impl LocalSpawn for $type {
+                #[track_caller]
+                fn spawn_local_obj(
+                    &self,
+                    future: LocalFutureObj<'static, ()>,
+                ) -> Result<(), SpawnError> {
+                    self.status_local()?;
+                    self.spawn(future);
                     Ok(())
                 }
-            }
-        }
 
-        impl Spawn for $type {
-            #[track_caller]
-            fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
-                self.spawn_local_obj(future.into())
+                fn status_local(&self) -> Result<(), SpawnError> {
+                    let $this = self;
+                    if $queue.is_closed() {
+                        Err(SpawnError::shutdown())
+                    } else {
+                        Ok(())
+                    }
+                }
             }
 
-            fn status(&self) -> Result<(), SpawnError> {
-                self.status_local()
+            impl Spawn for $type {
+                #[track_caller]
+                fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
+                    self.spawn_local_obj(future.into())
+                }
+
+                fn status(&self) -> Result<(), SpawnError> {
+                    self.status_local()
+                }
             }
-        }
+        };
     };
 }
 

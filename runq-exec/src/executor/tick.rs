@@ -23,7 +23,7 @@ pub enum Budget {
 }
 
 /// What an [`Executor::tick`] ran, and what remains.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Tick {
     polls: usize,
     has_ready: bool,

@@ -8,7 +8,6 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 pub use builder::GroupBuilder;
-use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
 pub use join::Join;
 
 use crate::diagnostics::Stats;

@@ -21,6 +21,12 @@ mod sealed {
     }
 
     /// A bound on the public trait brings `target` into scope. Only this crate can make its argument.
+    ///
+    /// ```compile_fail,E0061
+    /// fn pry(addr: impl runq_exec::net::ToSocketAddrs) {
+    ///     let _ = addr.target();
+    /// }
+    /// ```
     #[derive(Debug)]
     pub struct Private;
 

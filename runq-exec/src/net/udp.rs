@@ -152,17 +152,12 @@ impl UdpSocket {
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0
-            .handle()
-            .option(Socket::ttl_v4, |settings| settings.ttl)
+        self.0.handle().ttl()
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.handle().option(
-            |socket| socket.set_ttl_v4(ttl),
-            |settings| settings.ttl = ttl,
-        )
+        self.0.handle().set_ttl(ttl)
     }
 
     /// The time to live of outgoing multicast packets (`IP_MULTICAST_TTL`).

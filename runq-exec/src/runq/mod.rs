@@ -2,6 +2,16 @@
 //!
 //! Each thread has one `Forest` of queues over one table of slots, which serves all its executors
 //! and bare queues. A `Runq` is an index into the forest, and a waker is an index into the table.
+//!
+//! | To read about | Open |
+//! |---|---|
+//! | What users hold | `strip`, `queue`, `control` |
+//! | The data | `slots`, `node`, `forest`, `tree`, `turn`, all owned by `local` |
+//! | The run loop | `run`, with `cursor` for turns, and `guest` and `steps` for bare strips |
+//! | A spawned task | `cell`, `span`, `budget`, `kill` |
+//! | A wake | `word`, `waker`, `local`, `inbox` |
+//! | What upper layers ask for | `hosting` (executors), `steering` (groups), `choosing` (simulations) |
+//! | Looking without running | `current`, `inspect`, `survey`, `wait` |
 
 pub(crate) mod budget;
 pub(crate) mod cell;
@@ -22,7 +32,7 @@ mod queue;
 mod run;
 mod slots;
 #[cfg(feature = "tracing")]
-pub(crate) mod span;
+mod span;
 mod steering;
 mod steps;
 mod strip;
@@ -41,6 +51,8 @@ pub use survey::{Stats, TaskState};
 pub use turn::Turn;
 pub use word::Id;
 
+#[cfg(not(feature = "tracing"))]
+pub(crate) use cell::new_send as new_send_task;
 pub(crate) use current::{current_id, current_name};
 pub(crate) use forest::QueueId;
 pub(crate) use guest::MainSlot;
@@ -51,6 +63,8 @@ pub(crate) use local::{collect_mail, inbox, owns};
 pub(crate) use node::Policy;
 pub(crate) use queue::Host;
 pub(crate) use run::{Burst, MainFuture, Outcome, Probe, Progress};
+#[cfg(feature = "tracing")]
+pub(crate) use span::new_send_task;
 pub(crate) use survey::StripView;
 pub(crate) use wait::{WaitNote, note_wait};
 pub(crate) use word::Key;

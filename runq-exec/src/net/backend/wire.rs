@@ -71,6 +71,28 @@ impl<'a> Handle<'a> {
         }
     }
 
+    pub fn ttl(self) -> io::Result<u32> {
+        self.option(socket2::Socket::ttl_v4, |settings| settings.ttl)
+    }
+
+    pub fn set_ttl(self, ttl: u32) -> io::Result<()> {
+        self.option(
+            |socket| socket.set_ttl_v4(ttl),
+            |settings| settings.ttl = ttl,
+        )
+    }
+
+    pub fn nodelay(self) -> io::Result<bool> {
+        self.option(socket2::Socket::tcp_nodelay, |settings| settings.nodelay)
+    }
+
+    pub fn set_nodelay(self, on: bool) -> io::Result<()> {
+        self.option(
+            |socket| socket.set_tcp_nodelay(on),
+            |settings| settings.nodelay = on,
+        )
+    }
+
     pub fn take_error(self) -> io::Result<Option<io::Error>> {
         match self {
             Self::Os(descriptor) => SockRef::from(&descriptor).take_error(),

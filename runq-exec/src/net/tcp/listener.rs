@@ -4,8 +4,6 @@ use std::io;
 use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 
-use socket2::Socket;
-
 use super::TcpStream;
 use crate::net::addr::try_each;
 use crate::net::backend::{Listener, ip_addr};
@@ -54,17 +52,12 @@ impl TcpListener {
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0
-            .handle()
-            .option(Socket::ttl_v4, |settings| settings.ttl)
+        self.0.handle().ttl()
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.handle().option(
-            |socket| socket.set_ttl_v4(ttl),
-            |settings| settings.ttl = ttl,
-        )
+        self.0.handle().set_ttl(ttl)
     }
 }
 

@@ -110,17 +110,12 @@ impl TcpSocket {
 
     /// Whether `TCP_NODELAY` is set.
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0
-            .handle()
-            .option(Socket::tcp_nodelay, |settings| settings.nodelay)
+        self.0.handle().nodelay()
     }
 
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, on: bool) -> io::Result<()> {
-        self.0.handle().option(
-            |socket| socket.set_tcp_nodelay(on),
-            |settings| settings.nodelay = on,
-        )
+        self.0.handle().set_nodelay(on)
     }
 
     /// The size of the send buffer in bytes (`SO_SNDBUF`).

@@ -44,17 +44,12 @@ impl TcpStream {
 
     /// Whether small writes are sent at once (`TCP_NODELAY`).
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0
-            .handle()
-            .option(Socket::tcp_nodelay, |settings| settings.nodelay)
+        self.0.handle().nodelay()
     }
 
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.handle().option(
-            |socket| socket.set_tcp_nodelay(nodelay),
-            |settings| settings.nodelay = nodelay,
-        )
+        self.0.handle().set_nodelay(nodelay)
     }
 
     /// How long closing waits for unsent bytes (`SO_LINGER`).
@@ -79,17 +74,12 @@ impl TcpStream {
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0
-            .handle()
-            .option(Socket::ttl_v4, |settings| settings.ttl)
+        self.0.handle().ttl()
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.handle().option(
-            |socket| socket.set_ttl_v4(ttl),
-            |settings| settings.ttl = ttl,
-        )
+        self.0.handle().set_ttl(ttl)
     }
 
     pub(super) fn backend(&self) -> &Stream {
