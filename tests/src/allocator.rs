@@ -2,13 +2,23 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 
 thread_local! {
     static TOTALS: Cell<HeapUse> = const { Cell::new(HeapUse::NONE) };
 }
 
+static PROCESS_BYTES: AtomicIsize = AtomicIsize::new(0);
+
 /// The system allocator, counted. Install it with `#[global_allocator]`.
 pub struct CountingAllocator;
+
+impl CountingAllocator {
+    /// Bytes allocated less bytes freed, by all threads together.
+    pub fn process_bytes() -> isize {
+        PROCESS_BYTES.load(Relaxed)
+    }
+}
 
 /// What one thread did with the heap over a stretch of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +54,7 @@ impl HeapUse {
 }
 
 fn record(allocations: usize, bytes: isize) {
+    PROCESS_BYTES.fetch_add(bytes, Relaxed);
     let mut totals = TOTALS.get();
     totals.allocations += allocations;
     totals.live_bytes += bytes;
