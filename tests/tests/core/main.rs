@@ -4,6 +4,7 @@ mod ecosystem;
 mod executor;
 mod foreign;
 mod join;
+mod layers;
 mod misuse;
 mod pool;
 mod pool_order;
