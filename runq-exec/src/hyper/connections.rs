@@ -79,8 +79,9 @@ impl Member {
     /// The phase now. The task is woken when it changes.
     #[inline]
     pub fn phase(&self, cx: &Context<'_>) -> Phase {
-        // A task's waker never changes.
-        self.shared.members.borrow_mut()[self.key].get_or_insert_with(|| cx.waker().clone());
+        let mut members = self.shared.members.borrow_mut();
+        let waker = members[self.key].get_or_insert_with(|| cx.waker().clone());
+        waker.clone_from(cx.waker());
         self.shared.phase.get()
     }
 }

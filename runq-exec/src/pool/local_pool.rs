@@ -167,7 +167,8 @@ impl LocalPool {
     }
 
     fn start_newcomers(&self) {
-        for (future, location) in self.newcomers.borrow_mut().drain(..) {
+        // Taken first: a `tracing` subscriber may spawn while it is told of these.
+        for (future, location) in self.newcomers.take() {
             runq::spawn(self.root.id(), future, None, location);
         }
     }

@@ -55,7 +55,7 @@ fn a_request_in_flight_is_finished_and_new_connections_are_refused() {
     }
 }
 
-#[runq_exec::test(schedules = 100)]
+#[runq_exec::test(schedules = 100, new_wakers, spurious_polls)]
 async fn idle_and_unspoken_connections_delay_nothing() {
     let (listener, addr) = listen().await;
     let (start, delay) = (Instant::now(), Duration::from_secs(1));
