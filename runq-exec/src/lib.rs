@@ -11,7 +11,19 @@
 //! });
 //! assert_eq!(doubled, 42);
 //! ```
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `macros` | yes | `#[main]`, `#[test]`, `select!`, `join!` and `try_join!` |
+//! | `net` | yes | The modules `net`, `io` and `signal`, and `Executor::work_fd`. Unix only |
+//! | `sim` | yes | The module `sim`: tests that find, shrink and replay races |
+//! | `hyper` | no | The module `hyper`, which serves axum and other tower services. Unix only |
+//! | `tokio-io` | no | tokio's `AsyncRead` and `AsyncWrite` for sockets. Unix only |
+//! | `tracing` | no | A `tracing` span for each task |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]
 #![cfg_attr(
     not(all(unix, feature = "macros", feature = "net", feature = "sim")),
@@ -40,7 +52,7 @@ pub mod io;
 #[cfg(all(feature = "net", unix))]
 pub mod net;
 pub mod pool;
-#[cfg_attr(not(feature = "net"), path = "reactor/absent.rs")]
+#[cfg_attr(not(all(feature = "net", unix)), path = "reactor/absent.rs")]
 mod reactor;
 mod runq;
 mod scope;

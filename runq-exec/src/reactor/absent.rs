@@ -1,4 +1,4 @@
-//! Stands in for the reactor without the feature `net`, when there never is one.
+//! Stands in for the reactor without the feature `net` or off Unix, when there never is one.
 
 use std::task::Waker;
 use std::time::Duration;

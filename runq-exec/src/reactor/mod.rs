@@ -10,10 +10,7 @@
 #[cfg_attr(not(target_os = "linux"), path = "alarm/coarse.rs")]
 mod alarm;
 mod binding;
-#[cfg_attr(unix, path = "descriptor/unix.rs")]
-#[cfg_attr(not(unix), path = "descriptor/unsupported.rs")]
 mod descriptor;
-#[cfg(unix)]
 mod embedding;
 mod readiness;
 mod registry;

@@ -2,12 +2,13 @@
 
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use super::Direction;
 use super::binding::Seat;
-use super::descriptor::{Descriptor, Pollable, short_transfer_drains};
+use super::descriptor::{Descriptor, short_transfer_drains};
 use super::readiness::Snapshot;
 use super::watch::{Watch, no_executor};
 use crate::driver;
@@ -72,7 +73,7 @@ impl<T> Source<T> {
     }
 }
 
-impl<T: Pollable> Source<T> {
+impl<T: AsFd> Source<T> {
     /// Runs `op` until it gives something other than `WouldBlock` or `Interrupted`, waiting for
     /// events in between. Each direction keeps only the latest waker.
     #[inline]

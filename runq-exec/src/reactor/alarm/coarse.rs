@@ -15,7 +15,6 @@ impl Alarm {
         Some(timeout)
     }
 
-    #[cfg(unix)]
     pub(super) fn ring_after(&self, _: Option<Duration>) {}
 
     pub(super) fn note_rung(&self) {}

@@ -1,17 +1,15 @@
 //! Registers raw descriptors, which unlike mio's own sockets may be in several pollers at once.
 
 use std::io;
-use std::os::fd::{AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 
 use mio::unix::SourceFd;
 use mio::{Interest, Registry, Token};
 use socket2::SockRef;
 
-pub(crate) use std::os::fd::AsFd as Pollable;
-
 /// Whether a new event is sure to follow a short read or write of this stream socket. With epoll it
 /// is, except on a Unix socket, where a read also stops at a message that passes descriptors.
-pub(super) fn short_transfer_drains(socket: &impl Pollable) -> bool {
+pub(super) fn short_transfer_drains(socket: &impl AsFd) -> bool {
     cfg!(target_os = "linux")
         && SockRef::from(socket)
             .local_addr()
@@ -28,7 +26,7 @@ const READING: Interest = Interest::READABLE;
 pub(super) struct Descriptor(RawFd);
 
 impl Descriptor {
-    pub(super) fn of(io: &impl Pollable) -> Self {
+    pub(super) fn of(io: &impl AsFd) -> Self {
         Self(io.as_fd().as_raw_fd())
     }
 
