@@ -30,6 +30,16 @@ pub enum UnhandledPanic {
 }
 
 /// Builds an [`Executor`]. The default is a fair one that ignores unhandled panics.
+///
+/// ```
+/// use runq_exec::{Executor, yield_now};
+///
+/// let executor = Executor::builder().exclusive().build();
+/// let first = executor.spawn(yield_now());
+/// let second = executor.spawn(async move { first.is_finished() });
+/// executor.run();
+/// assert!(executor.block_on(second).unwrap(), "the first kept its place through its yield");
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct ExecutorBuilder {

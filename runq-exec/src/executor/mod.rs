@@ -211,6 +211,11 @@ impl fmt::Debug for Executor {
 
 /// Runs `future` to completion on a new fair executor, then drops the tasks that remain.
 ///
+/// ```
+/// let words = ["it", "may", "borrow"];
+/// assert_eq!(runq_exec::block_on(async { words.len() }), 3);
+/// ```
+///
 /// # Panics
 /// Inside a task, where the future should be awaited instead.
 #[track_caller]

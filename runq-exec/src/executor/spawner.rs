@@ -11,6 +11,16 @@ use crate::task::JoinHandle;
 ///
 /// Neither the future nor its output need be `Send`.
 ///
+/// ```
+/// use std::rc::Rc;
+///
+/// # runq_exec::block_on(async {
+/// let shared = Rc::new(21);
+/// let task = runq_exec::spawn(async move { *shared * 2 });
+/// assert_eq!(task.await.unwrap(), 42);
+/// # });
+/// ```
+///
 /// # Panics
 /// If no executor is running or [entered](Executor::enter) on this thread.
 #[inline]
@@ -35,6 +45,13 @@ pub(crate) fn spawn_in<F: Future + 'static>(
 /// Spawns on an executor from its own thread. Made by [`Executor::spawner`].
 ///
 /// It does not keep the executor alive, so tasks may hold one.
+///
+/// ```
+/// let executor = runq_exec::Executor::fair();
+/// let spawner = executor.spawner();
+/// let task = spawner.spawn(async { 7 });
+/// assert_eq!(executor.block_on(task).unwrap(), 7);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Spawner {
     root: Runq,

@@ -158,6 +158,17 @@ impl Core {
 ///
 /// Dropping the future withdraws the wait.
 ///
+/// ```
+/// use runq_exec::{Budget, Executor, next_tick};
+///
+/// let executor = Executor::fair();
+/// let task = executor.spawn(next_tick());
+/// executor.tick(Budget::Polls(100));
+/// assert!(!task.is_finished());
+/// executor.tick(Budget::Polls(100));
+/// assert!(task.is_finished());
+/// ```
+///
 /// # Panics
 /// If it is polled outside an executor.
 pub async fn next_tick() {

@@ -7,6 +7,17 @@ use crate::executor::no_executor;
 use crate::runq::{Policy, Runq};
 
 /// Builds a [`Group`]. The default is a fair one of priority 0, with a turn of 16 polls.
+///
+/// ```
+/// use runq_exec::{Group, Turn};
+///
+/// # runq_exec::block_on(async {
+/// let bulk = Group::builder().name("bulk").priority(-1).turn(Turn::Polls(4)).build();
+/// let slow = bulk.spawn(async {});
+/// let urgent = runq_exec::spawn(async move { slow.is_finished() });
+/// assert!(!urgent.await.unwrap(), "the lower priority waits");
+/// # });
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct GroupBuilder {

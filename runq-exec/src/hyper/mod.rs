@@ -1,4 +1,4 @@
-//! hyper 1 on this executor: HTTP/1 and HTTP/2, servers and clients.
+//! hyper 1 on this executor: HTTP/1 and HTTP/2, servers and clients. Unix only.
 //!
 //! [`serve`] runs an axum `Router`, or any other tower service, on a listener. [`Exec`], [`Timer`]
 //! and [`Io`] are what hyper's own connection builders ask of a runtime. All of it runs unchanged

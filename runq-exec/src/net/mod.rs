@@ -1,4 +1,4 @@
-//! TCP, UDP and Unix sockets, in tokio's shapes.
+//! TCP, UDP and Unix sockets, in tokio's shapes. Unix only.
 //!
 //! Streams implement the traits of `futures-io`, and tokio's too under the feature `tokio-io`.
 //! Every type is `Send + Sync`. A socket can be made outside an executor and dropped anywhere: each

@@ -17,6 +17,22 @@ use crate::reactor::Direction;
 /// Any number of tasks may wait in its `async` methods at once, and dropping such a future neither
 /// sends nor loses a datagram. The `poll_` methods keep only the latest waker of each direction.
 /// A datagram that is longer than the buffer it is received into loses its end.
+///
+/// ```
+/// use runq_exec::net::UdpSocket;
+///
+/// # runq_exec::block_on(async {
+/// let server = UdpSocket::bind("127.0.0.1:0").await?;
+/// let client = UdpSocket::bind("127.0.0.1:0").await?;
+/// client.send_to(b"ping", server.local_addr()?).await?;
+///
+/// let mut buf = [0; 1500];
+/// let (length, from) = server.recv_from(&mut buf).await?;
+/// assert_eq!(&buf[..length], b"ping");
+/// assert_eq!(from, client.local_addr()?);
+/// # std::io::Result::Ok(())
+/// # }).unwrap();
+/// ```
 pub struct UdpSocket(Datagram);
 
 impl UdpSocket {

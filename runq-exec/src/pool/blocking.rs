@@ -21,6 +21,11 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 }
 
 /// Turns `stream` into an iterator that blocks for each item.
+///
+/// ```
+/// let numbers = futures::stream::iter(1..=3);
+/// assert_eq!(runq_exec::pool::block_on_stream(numbers).sum::<i32>(), 6);
+/// ```
 pub fn block_on_stream<S: Stream + Unpin>(stream: S) -> BlockingStream<S> {
     BlockingStream(stream)
 }

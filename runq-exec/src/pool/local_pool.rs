@@ -20,6 +20,15 @@ type Newcomers = RefCell<Vec<(LocalFutureObj<'static, ()>, &'static Location<'st
 /// A pool of tasks that runs on the calling thread.
 ///
 /// Each method that runs it panics inside a running executor, and unwinds with a task's panic.
+///
+/// ```
+/// use futures::task::LocalSpawnExt;
+/// use runq_exec::pool::LocalPool;
+///
+/// let mut pool = LocalPool::new();
+/// let answer = pool.spawner().spawn_local_with_handle(async { 42 }).unwrap();
+/// assert_eq!(pool.run_until(answer), 42);
+/// ```
 #[derive(Debug)]
 pub struct LocalPool {
     executor: Executor,

@@ -27,6 +27,16 @@ pub enum FailureKind {
 }
 
 /// A schedule under which a test fails. `Display` and `Debug` both give the report.
+///
+/// ```
+/// use runq_exec::sim::{FailureKind, Sim};
+///
+/// let test = || async { panic!("out of stock") };
+/// let failure = Sim::new().check(test).unwrap_err();
+/// assert_eq!(failure.kind(), FailureKind::Panic);
+/// assert!(failure.to_string().contains("out of stock"));
+/// assert!(Sim::new().replay(failure.token()).check(test).is_err());
+/// ```
 pub struct Failure(Inner);
 
 enum Inner {

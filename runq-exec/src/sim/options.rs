@@ -14,6 +14,22 @@ use crate::executor::{Exclusion, Executor, UnhandledPanic};
 /// Schedule 1 is production's order. Later ones treat fair order, wake order and timer ties as
 /// unpromised, and never break what exclusive queues, sequences, priorities and pauses promise.
 /// The test is called once for each run, and must make its own state afresh.
+///
+/// ```
+/// use std::{cell::Cell, rc::Rc};
+/// use runq_exec::{sim::Sim, spawn};
+///
+/// let search = Sim::new().exhaustive().check(|| async {
+///     let total = Rc::new(Cell::new(0));
+///     let tasks = [total.clone(), total.clone()]
+///         .map(|total| spawn(async move { total.set(total.get() + 1) }));
+///     for task in tasks {
+///         task.await.unwrap();
+///     }
+///     assert_eq!(total.get(), 2);
+/// });
+/// assert!(search.unwrap().is_complete());
+/// ```
 #[derive(Clone, Debug)]
 #[must_use = "a simulation does nothing until `check` is called"]
 pub struct Sim {

@@ -10,6 +10,17 @@ use crate::runq::cell::Failure;
 use crate::unwind::{self, Payload};
 
 /// A task was cancelled, or panicked.
+///
+/// ```
+/// # runq_exec::block_on(async {
+/// let task = runq_exec::spawn(std::future::pending::<()>());
+/// task.abort();
+/// assert!(task.await.unwrap_err().is_cancelled());
+///
+/// let error = runq_exec::spawn(async { panic!("oh no") }).await.unwrap_err();
+/// assert_eq!(error.into_panic().downcast_ref(), Some(&"oh no"));
+/// # });
+/// ```
 pub struct JoinError {
     id: Id,
     /// The mutex makes the error `Sync`, which a payload need not be.

@@ -7,6 +7,15 @@ use std::task::{Context, Poll};
 ///
 /// On a fair queue every other ready strip runs before the task goes on. On an exclusive queue the
 /// task goes on at once, so a loop that yields while it waits for a neighbour never ends there.
+///
+/// ```
+/// # runq_exec::block_on(async {
+/// let neighbour = runq_exec::spawn(async {});
+/// assert!(!neighbour.is_finished());
+/// runq_exec::yield_now().await;
+/// assert!(neighbour.is_finished());
+/// # });
+/// ```
 pub fn yield_now() -> YieldNow {
     YieldNow { yielded: false }
 }

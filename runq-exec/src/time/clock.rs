@@ -14,6 +14,22 @@ use crate::unwind::wake_all;
 /// Give it to an executor's builder. Clones are the same clock, which several executors may share
 /// and any thread may advance. Make its sleeps and timeouts inside a task, or with the executor
 /// entered: elsewhere, they count from the real time.
+///
+/// ```
+/// use std::time::Duration;
+/// use runq_exec::Executor;
+/// use runq_exec::time::{ManualClock, sleep};
+///
+/// let clock = ManualClock::new();
+/// let executor = Executor::builder().clock(clock.clone()).build();
+/// let nap = executor.spawn(async { sleep(Duration::from_secs(3600)).await });
+/// executor.run_until_stalled();
+/// assert!(!nap.is_finished());
+///
+/// clock.advance(Duration::from_secs(3600));
+/// executor.run_until_stalled();
+/// assert!(nap.is_finished());
+/// ```
 #[derive(Clone)]
 pub struct ManualClock(Arc<Mutex<State>>);
 

@@ -14,6 +14,18 @@ const JITTER: Duration = Duration::from_millis(5);
 
 /// Ticks at once, and then every `period`.
 ///
+/// ```
+/// use std::time::Duration;
+/// use runq_exec::time::interval;
+///
+/// # runq_exec::block_on(async {
+/// let mut ticks = interval(Duration::from_millis(2));
+/// let first = ticks.tick().await;
+/// let second = ticks.tick().await;
+/// assert_eq!(second - first, ticks.period());
+/// # });
+/// ```
+///
 /// # Panics
 /// If `period` is zero.
 #[track_caller]

@@ -23,6 +23,17 @@ per_thread! {
 /// [`ManualClock`](super::ManualClock) inside a task, or with its executor entered.
 ///
 /// A sleep of [`Duration::MAX`] never ends.
+///
+/// ```
+/// use std::time::Duration;
+/// use runq_exec::time::{Instant, sleep};
+///
+/// # runq_exec::block_on(async {
+/// let start = Instant::now();
+/// sleep(Duration::from_millis(2)).await;
+/// assert!(start.elapsed() >= Duration::from_millis(2));
+/// # });
+/// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
     sleep_until(Instant::now() + duration)

@@ -15,6 +15,18 @@ use crate::tag::Wait;
 /// Gives the output of `future`, or [`Elapsed`] once `duration` has passed, counted from this call.
 ///
 /// The future is polled first, so one that is ready wins even after the deadline.
+///
+/// ```
+/// use std::future::{pending, ready};
+/// use std::time::Duration;
+/// use runq_exec::time::timeout;
+///
+/// # runq_exec::block_on(async {
+/// let limit = Duration::from_millis(2);
+/// assert_eq!(timeout(limit, ready(7)).await.unwrap(), 7);
+/// assert!(timeout(limit, pending::<()>()).await.is_err());
+/// # });
+/// ```
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
     timeout_at(Instant::now() + duration, future)

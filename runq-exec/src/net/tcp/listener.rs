@@ -11,6 +11,18 @@ use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::net::{TcpSocket, ToSocketAddrs};
 
 /// A TCP socket that accepts connections.
+///
+/// ```
+/// use runq_exec::net::{TcpListener, TcpStream};
+///
+/// # runq_exec::block_on(async {
+/// let listener = TcpListener::bind("127.0.0.1:0").await?;
+/// let client = TcpStream::connect(listener.local_addr()?).await?;
+/// let (_stream, peer) = listener.accept().await?;
+/// assert_eq!(peer, client.local_addr()?);
+/// # std::io::Result::Ok(())
+/// # }).unwrap();
+/// ```
 pub struct TcpListener(pub(super) Listener);
 
 impl TcpListener {

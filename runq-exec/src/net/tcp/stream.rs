@@ -15,6 +15,26 @@ use crate::net::{TcpSocket, ToSocketAddrs};
 /// A TCP connection. Dropping it closes it.
 ///
 /// Dropping a pending read, write, `peek`, `readable` or `writable` loses no bytes.
+///
+/// ```
+/// use futures::{AsyncReadExt, AsyncWriteExt};
+/// use runq_exec::net::TcpStream;
+///
+/// # runq_exec::block_on(async {
+/// # let listener = runq_exec::net::TcpListener::bind("127.0.0.1:0").await?;
+/// # let echo_server = listener.local_addr()?;
+/// # runq_exec::spawn(async move {
+/// #     let (reader, mut writer) = listener.accept().await?.0.into_split();
+/// #     futures::io::copy(reader, &mut writer).await
+/// # });
+/// let mut stream = TcpStream::connect(echo_server).await?;
+/// stream.write_all(b"ping").await?;
+/// let mut reply = [0; 4];
+/// stream.read_exact(&mut reply).await?;
+/// assert_eq!(&reply, b"ping");
+/// # std::io::Result::Ok(())
+/// # }).unwrap();
+/// ```
 pub struct TcpStream(pub(super) Stream);
 
 impl TcpStream {

@@ -20,6 +20,20 @@ use crate::time::{Duration, sleep};
 /// Any number of tasks may wait in its `async` methods at once, and dropping such a future neither
 /// sends nor loses a datagram. A datagram that is longer than the buffer it is received into loses
 /// its end.
+///
+/// ```
+/// use runq_exec::net::UnixDatagram;
+///
+/// # runq_exec::block_on(async {
+/// let (near, far) = UnixDatagram::pair()?;
+/// near.send(b"one").await?;
+/// near.send(b"two").await?;
+/// let mut buf = [0; 16];
+/// let length = far.recv(&mut buf).await?;
+/// assert_eq!(&buf[..length], b"one");
+/// # std::io::Result::Ok(())
+/// # }).unwrap();
+/// ```
 pub struct UnixDatagram(Backend);
 
 impl UnixDatagram {

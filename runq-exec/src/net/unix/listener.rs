@@ -11,6 +11,20 @@ use crate::net::backend::{Listener, Unconnected};
 use crate::net::descriptor::{socket_traits, std_conversions};
 
 /// A Unix socket that accepts connections. Dropping it leaves its file in place.
+///
+/// ```
+/// use runq_exec::net::{UnixListener, UnixStream};
+///
+/// # runq_exec::block_on(async {
+/// # let path = std::env::temp_dir().join(format!("runq-exec-{}.sock", std::process::id()));
+/// let listener = UnixListener::bind(&path)?;
+/// let client = UnixStream::connect(&path).await?;
+/// let (_stream, _peer) = listener.accept().await?;
+/// std::fs::remove_file(&path)?;
+/// assert_eq!(client.peer_addr()?.as_pathname(), Some(&*path));
+/// # std::io::Result::Ok(())
+/// # }).unwrap();
+/// ```
 pub struct UnixListener(Listener);
 
 impl UnixListener {

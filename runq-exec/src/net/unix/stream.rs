@@ -14,6 +14,21 @@ use crate::net::stream::{reader, writer};
 /// A connection between Unix sockets. Dropping it closes it.
 ///
 /// Dropping a pending read, write, `peek`, `readable` or `writable` loses no bytes.
+///
+/// ```
+/// use futures::{AsyncReadExt, AsyncWriteExt};
+/// use runq_exec::net::UnixStream;
+///
+/// # runq_exec::block_on(async {
+/// let (mut near, mut far) = UnixStream::pair()?;
+/// near.write_all(b"hello").await?;
+/// drop(near);
+/// let mut text = String::new();
+/// far.read_to_string(&mut text).await?;
+/// assert_eq!(text, "hello");
+/// # std::io::Result::Ok(())
+/// # }).unwrap();
+/// ```
 pub struct UnixStream(pub(super) Stream);
 
 impl UnixStream {
