@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::time::{Duration, Instant};
 
+use runq_exec::sim::Sim;
 use runq_exec::{Executor, Group, Turn};
 use runq_exec_tests::{Log, yield_times};
 
@@ -75,4 +76,17 @@ fn timing_polls_does_not_change_their_order() {
     };
     let timed = Executor::builder().measure_busy_time().build();
     assert_eq!(trace(timed), trace(Executor::fair()));
+}
+
+#[test]
+fn a_simulation_charges_each_poll_a_fixed_time_and_reports_none_as_slow() {
+    let test = || {
+        let executor = Executor::builder()
+            .measure_busy_time()
+            .on_slow_poll(Duration::ZERO, |slow| panic!("{slow}"))
+            .build();
+        executor.block_on(yield_times(2));
+        assert_eq!(executor.stats().busy_time, Some(Duration::from_micros(30)));
+    };
+    Sim::new().schedules(1).check_sync(test).unwrap();
 }
