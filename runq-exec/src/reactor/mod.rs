@@ -123,15 +123,37 @@ impl Reactor {
     }
 
     fn gather(&self, timeout: Option<Duration>) {
+        if self.gather_batch(timeout) == EVENTS_PER_WAIT {
+            self.gather_backlog();
+        }
+    }
+
+    /// A full batch may wake nobody, and the executor would then seem to have no work. The poller
+    /// reports in rotation, so the bound covers every source and a flood cannot hold the thread.
+    #[cold]
+    fn gather_backlog(&self) {
+        // kqueue reports each direction apart.
+        let most_events = Direction::BOTH.len() * self.registry.source_count();
+        for _ in 0..most_events.div_ceil(EVENTS_PER_WAIT) {
+            if self.gather_batch(Some(Duration::ZERO)) < EVENTS_PER_WAIT {
+                return;
+            }
+        }
+    }
+
+    /// Gives the number of events.
+    fn gather_batch(&self, timeout: Option<Duration>) -> usize {
         let (poll, events) = &mut *self.poller.borrow_mut();
         match poll.poll(events, timeout) {
             Ok(()) => {}
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => return,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return 0,
             Err(error) => panic!("the OS poller failed: {error}"),
         }
         // Only this thread gives out keys, so none of these has passed to another source.
         let woken = &mut *self.woken.borrow_mut();
+        let mut count = 0;
         for event in &*events {
+            count += 1;
             match event.token() {
                 ROUSER => {}
                 ALARM => self.alarm.note_rung(),
@@ -142,6 +164,7 @@ impl Reactor {
                 }
             }
         }
+        count
     }
 
     /// Wakes whoever waits on the events that were gathered.

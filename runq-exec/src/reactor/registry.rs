@@ -41,6 +41,10 @@ impl Registry {
         lock(&self.watches).get(token.0).cloned()
     }
 
+    pub(super) fn source_count(&self) -> usize {
+        lock(&self.watches).len()
+    }
+
     pub(super) fn watches(&self) -> Vec<Arc<Watch>> {
         let watches = lock(&self.watches);
         watches.iter().map(|(_, watch)| watch.clone()).collect()

@@ -8,9 +8,9 @@ use std::rc::Rc;
 use std::{env, fs};
 
 use futures::future::try_join_all;
-use futures::{AsyncReadExt, AsyncWriteExt};
-use runq_exec::net::{TcpListener, TcpStream};
-use runq_exec::{Executor, block_on, spawn};
+use futures::{AsyncReadExt, AsyncWriteExt, FutureExt};
+use runq_exec::net::{TcpListener, TcpStream, UnixStream};
+use runq_exec::{Budget, Executor, block_on, spawn};
 use runq_exec_tests::in_child_process;
 
 use crate::support::{ANY_PORT, limit_descriptors, pattern};
@@ -27,6 +27,28 @@ fn ten_thousand_connections_echo_and_leave_nothing_behind() {
             Ok(addr) => block_on(clients(addr.parse().unwrap())).unwrap(),
             Err(_) => server(),
         }
+    });
+}
+
+#[test]
+fn an_event_behind_thousands_that_wake_nobody_is_seen_in_the_same_tick() {
+    const UNAWAITED: usize = 4_000;
+    in_child_process(|| {
+        limit_descriptors(2 * UNAWAITED as u64 + 100);
+        let executor = Executor::fair();
+        let _entered = executor.enter();
+        let pair = || UnixStream::pair().unwrap();
+        let (unawaited, peers): (Vec<_>, Vec<_>) = (0..UNAWAITED).map(|_| pair()).unzip();
+        for stream in &unawaited {
+            assert!(stream.readable().now_or_never().is_none());
+        }
+        let (awaited, last_peer) = pair();
+        executor.spawn(async move { awaited.readable().await.unwrap() });
+        assert!(!executor.tick(Budget::Polls(10)).is_done());
+
+        drop(peers);
+        drop(last_peer);
+        assert!(executor.tick(Budget::Polls(10)).is_done());
     });
 }
 
