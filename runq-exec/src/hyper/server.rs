@@ -92,7 +92,8 @@ impl<L, S> Serve<L, S> {
     /// Shuts down when `signal` completes: closes the listener and every connection that is idle
     /// or has not spoken, and ends once the requests in flight have been answered.
     ///
-    /// To bound that wait, drop the future.
+    /// An HTTP/2 connection closes only when its peer answers a last ping, or it
+    /// [times out](Self::header_read_timeout). To bound the wait, drop the future.
     pub fn with_graceful_shutdown(mut self, signal: impl Future<Output = ()> + 'static) -> Self {
         self.signal = Box::pin(signal);
         self

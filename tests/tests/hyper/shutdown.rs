@@ -81,6 +81,19 @@ async fn idle_and_unspoken_connections_delay_nothing() {
 }
 
 #[runq_exec::test(schedules = 10)]
+async fn an_http2_peer_that_ignores_the_shutdown_delays_it_only_until_its_ping_times_out() {
+    let (listener, addr) = listen().await;
+    let (start, second) = (Instant::now(), Duration::from_secs(1));
+    let server = serve(listener, echo()).with_graceful_shutdown(sleep(second));
+    let server = spawn(server.into_future());
+    let mut deaf = TcpStream::connect(addr).await.unwrap();
+    let preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+    deaf.write_all(preface).await.unwrap();
+    server.await.unwrap().unwrap();
+    assert_eq!(start.elapsed(), 60 * second);
+}
+
+#[runq_exec::test(schedules = 10)]
 async fn a_response_that_is_still_being_written_is_not_cut() {
     const LEN: usize = 3_000_000;
     for version in VERSIONS {
