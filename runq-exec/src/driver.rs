@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use crate::choice::Dice;
+use crate::dice::Dice;
 use crate::reactor::LazyReactor;
 use crate::sync::per_thread;
 use crate::time::Timers;

@@ -42,6 +42,7 @@ pub mod __macros;
 mod blocking;
 mod choice;
 pub mod diagnostics;
+mod dice;
 mod driver;
 mod executor;
 pub mod group;

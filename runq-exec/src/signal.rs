@@ -10,7 +10,7 @@
 //! ```
 //!
 //! Once a program has listened for a signal, that signal no longer ends the process, even after
-//! every listener has been dropped.
+//! every listener has been dropped. In a simulation no signal arrives.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;

@@ -2,7 +2,8 @@
 
 use std::task::{Context, Poll, ready};
 
-use crate::choice::{Choice, Dice, choose};
+use crate::choice::{Choice, choose};
+use crate::dice::Dice;
 use crate::driver;
 use crate::runq::budget;
 use crate::sync::per_thread;

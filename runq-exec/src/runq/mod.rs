@@ -6,7 +6,7 @@
 //! | To read about | Open |
 //! |---|---|
 //! | What users hold | `strip`, `queue`, `control` |
-//! | The data | `slots`, `node`, `forest`, `tree`, `turn`, all owned by `local` |
+//! | The data | `slots`, `key_map`, `node`, `forest`, `tree`, `turn`, all owned by `local` |
 //! | The run loop | `run`, with `cursor` for turns, and `guest` and `steps` for bare strips |
 //! | A spawned task | `cell`, `span`, `budget`, `kill` |
 //! | A wake | `word`, `waker`, `local`, `inbox` |
@@ -25,6 +25,7 @@ mod guest;
 mod hosting;
 mod inbox;
 mod inspect;
+mod key_map;
 mod kill;
 mod local;
 mod node;

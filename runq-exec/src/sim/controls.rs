@@ -10,7 +10,7 @@ use pin_project_lite::pin_project;
 
 use super::run::{self, Simulation};
 use super::schedule::Topic;
-use crate::choice::scramble;
+use crate::dice::scramble;
 
 #[track_caller]
 pub(super) fn simulation(function: &str) -> Rc<Simulation> {

@@ -1,6 +1,7 @@
 //! A schedule, as the ways in which it departs from production's order.
 
-use crate::choice::{Choice, scramble};
+use crate::choice::Choice;
+use crate::dice::scramble;
 
 /// Names a task in every run of a test, by its parent and its place among that one's children.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]

@@ -12,7 +12,7 @@
 use std::fmt;
 
 use super::schedule::{Deviation, PollId, Question, StableId, Topic};
-use crate::choice::scramble;
+use crate::dice::scramble;
 
 const PREFIX: &str = "runq";
 const VERSION: &str = "1";

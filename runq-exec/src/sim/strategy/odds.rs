@@ -1,7 +1,7 @@
 //! How the random strategies answer questions.
 
 use super::census::Census;
-use crate::choice::Dice;
+use crate::dice::Dice;
 use crate::sim::schedule::{PerTopic, Question, Topic};
 
 /// Each run has its own odds for each kind of mishap, from every second chance to about one in the

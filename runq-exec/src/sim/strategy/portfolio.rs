@@ -13,7 +13,7 @@ use super::pos::Pos;
 use super::uniform::Uniform;
 use super::urw::Urw;
 use super::{Replay, Strategy};
-use crate::choice::Dice;
+use crate::dice::Dice;
 use crate::sim::record::Record;
 use crate::sim::schedule::{Deviation, Question, Topic};
 
