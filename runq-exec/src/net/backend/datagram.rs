@@ -51,7 +51,7 @@ impl Datagram {
     pub async fn send(&self, buf: &[u8], to: Option<SocketAddr>) -> io::Result<usize> {
         match &self.0 {
             Wire::Os(source) => source.io(Write, |socket| send(socket, buf, to)).await,
-            Wire::Simulated(_) => std::future::poll_fn(|cx| self.poll_send(cx, buf, to)).await,
+            Wire::Simulated(socket) => socket.io(Write, |_| self.try_send(buf, to)).await,
         }
     }
 

@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, IoSlice};
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Deref;
 use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
@@ -44,16 +45,45 @@ pub(crate) trait Endpoint: Send + Sync {
     fn take_error(&self) -> Option<io::Error>;
     fn settings(&self, access: &mut dyn FnMut(&mut Settings));
     fn is_ready(&self, direction: Direction) -> bool;
-    /// Wakes `waker` when the socket is ready, which may be now.
-    fn watch(&self, direction: Direction, waker: Waker);
+    /// Wakes `waker` when the socket is ready, which may be now. It replaces that waiter's last
+    /// one. The `poll_` methods of a direction are one waiter, `None`.
+    fn watch(&self, direction: Direction, waiter: Option<Waiter>, waker: Waker);
+    fn unwatch(&self, direction: Direction, waiter: Waiter);
 }
 
-/// The options that a simulated socket keeps. Only `linger` and `send_buffer` change what it does.
+/// One call of an `async` method. Earlier ones are less.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Waiter(u64);
+
+impl Waiter {
+    fn new() -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self(MADE.fetch_add(1, Relaxed))
+    }
+}
+
+/// Takes a call's waker off its socket when the call ends or is dropped.
+struct Waiting<'a> {
+    socket: &'a dyn Endpoint,
+    direction: Direction,
+    waiter: Option<Waiter>,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        if let Some(waiter) = self.waiter {
+            self.socket.unwatch(self.direction, waiter);
+        }
+    }
+}
+
+/// The options that a simulated socket keeps. Only `linger` and the buffers change what it does.
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub linger: Option<Duration>,
     /// The bytes that a stream may have written and its peer not read.
     pub send_buffer: usize,
+    /// The datagrams that may wait to be received.
     pub recv_buffer: usize,
     pub nodelay: bool,
     pub keepalive: bool,
@@ -117,10 +147,20 @@ impl Simulated {
         cx: &mut Context<'_>,
         operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
+        self.poll_as(|| None, direction, cx, operation)
+    }
+
+    fn poll_as<R>(
+        &self,
+        waiter: impl FnOnce() -> Option<Waiter>,
+        direction: Direction,
+        cx: &mut Context<'_>,
+        operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
         ready!(budget::spend(cx));
         match operation(&*self.0) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                self.watch(direction, cx.waker().clone());
+                self.watch(direction, waiter(), cx.waker().clone());
                 Poll::Pending
             }
             result => Poll::Ready(result),
@@ -132,7 +172,16 @@ impl Simulated {
         direction: Direction,
         mut operation: impl FnMut(&dyn Endpoint) -> io::Result<R>,
     ) -> io::Result<R> {
-        poll_fn(|cx| self.poll_io(direction, cx, &mut operation)).await
+        let mut waiting = Waiting {
+            socket: &*self.0,
+            direction,
+            waiter: None,
+        };
+        poll_fn(|cx| {
+            let waiter = || Some(*waiting.waiter.get_or_insert_with(Waiter::new));
+            self.poll_as(waiter, direction, cx, &mut operation)
+        })
+        .await
     }
 
     pub async fn ready(&self, direction: Direction) -> io::Result<()> {

@@ -1,6 +1,5 @@
 //! A connected stream socket, TCP or Unix.
 
-use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read as _};
 use std::net::Shutdown;
 use std::ops::{Deref, Range};
@@ -59,7 +58,7 @@ impl Stream {
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
         match &self.0 {
             Wire::Os(source) => source.io(Read, |socket| peek(socket, buf)).await,
-            Wire::Simulated(_) => poll_fn(|cx| self.poll_peek(cx, buf)).await,
+            Wire::Simulated(socket) => socket.io(Read, |it| it.read(buf, true)).await,
         }
     }
 

@@ -9,7 +9,7 @@ use rustix::io::Errno;
 
 use super::fabric::{HostId, Role, Shared, SocketId};
 use super::udp::Mailbox;
-use crate::net::simulated::{Endpoint, Protocol, Settings};
+use crate::net::simulated::{Endpoint, Protocol, Settings, Waiter};
 use crate::reactor::Direction;
 
 struct Owned {
@@ -118,8 +118,16 @@ impl Endpoint for Owned {
             .with(|fabric| fabric.is_ready(self.id, direction))
     }
 
-    fn watch(&self, direction: Direction, waker: Waker) {
-        let _spare = self.fabric.with(|it| it.watch(self.id, direction, waker));
+    fn watch(&self, direction: Direction, waiter: Option<Waiter>, waker: Waker) {
+        let _replaced = self
+            .fabric
+            .with(|it| it.watch(self.id, direction, waiter, waker));
+    }
+
+    fn unwatch(&self, direction: Direction, waiter: Waiter) {
+        let _removed = self
+            .fabric
+            .with(|it| it.unwatch(self.id, direction, waiter));
     }
 }
 

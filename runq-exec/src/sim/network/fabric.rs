@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 
 use rustix::io::Errno;
@@ -14,7 +14,7 @@ use super::link::Links;
 use super::ports::Ports;
 use super::tcp::Connection;
 use super::udp::Mailbox;
-use crate::net::simulated::{Protocol, Settings};
+use crate::net::simulated::{Protocol, Settings, Waiter};
 use crate::reactor::Direction;
 use crate::sim::run;
 use crate::sim::schedule::Topic;
@@ -51,7 +51,14 @@ pub(super) struct Socket {
     pub role: Role,
     /// Given once, by the next call.
     pub error: Option<Errno>,
-    wakers: [Vec<Waker>; 2],
+    wakers: [Wakers; 2],
+}
+
+/// Those of one direction, kept as a real socket keeps them.
+#[derive(Default)]
+struct Wakers {
+    latest_poll: Option<Waker>,
+    calls: BTreeMap<Waiter, Waker>,
 }
 
 pub(super) enum Role {
@@ -103,13 +110,25 @@ impl Shared {
     pub fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
         let mut fabric = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let result = change(&mut fabric);
-        // One waker is the usual case, and leaves the buffer where it is.
-        let last = fabric.woken.pop();
-        let others = (!fabric.woken.is_empty()).then(|| std::mem::take(&mut fabric.woken));
-        drop(fabric);
-        wake_all(others.into_iter().flatten().chain(last));
+        if fabric.woken.is_empty() {
+            return result;
+        }
+        wake_outside(fabric);
         result
     }
+}
+
+/// Not generic, so that each use of the lock stays small.
+fn wake_outside(mut fabric: MutexGuard<'_, Fabric>) {
+    // One waker is the usual case, and leaves the buffer where it is.
+    if fabric.woken.len() == 1 {
+        let only = fabric.woken.pop();
+        drop(fabric);
+        return wake_all(only);
+    }
+    let all = std::mem::take(&mut fabric.woken);
+    drop(fabric);
+    wake_all(all);
 }
 
 /// Puts a question to the search. On another thread, the answer is production's.
@@ -206,23 +225,39 @@ impl Fabric {
             }
     }
 
-    /// Hands back a waker that it has no use for, to be dropped outside the lock.
-    pub fn watch(&mut self, id: SocketId, direction: Direction, waker: Waker) -> Option<Waker> {
-        let list = if self.is_ready(id, direction) {
-            &mut self.woken
-        } else {
-            &mut self.sockets[id.key].wakers[direction as usize]
-        };
-        if list.iter().any(|known| known.will_wake(&waker)) {
-            return Some(waker);
+    /// Hands back the waker that it replaces, to be dropped outside the lock.
+    pub fn watch(
+        &mut self,
+        id: SocketId,
+        direction: Direction,
+        waiter: Option<Waiter>,
+        waker: Waker,
+    ) -> Option<Waker> {
+        if self.is_ready(id, direction) {
+            self.woken.push(waker);
+            return None;
         }
-        list.push(waker);
-        None
+        let wakers = &mut self.socket(id).wakers[direction as usize];
+        match waiter {
+            None => wakers.latest_poll.replace(waker),
+            Some(waiter) => wakers.calls.insert(waiter, waker),
+        }
+    }
+
+    pub fn unwatch(&mut self, id: SocketId, direction: Direction, waiter: Waiter) -> Option<Waker> {
+        self.socket(id).wakers[direction as usize]
+            .calls
+            .remove(&waiter)
     }
 
     pub fn wake(&mut self, id: SocketId, direction: Direction) {
         let wakers = &mut self.sockets[id.key].wakers[direction as usize];
-        self.woken.append(wakers);
+        if let Some(waker) = wakers.latest_poll.take() {
+            self.woken.push(waker);
+        }
+        while let Some((_, waker)) = wakers.calls.pop_first() {
+            self.woken.push(waker);
+        }
     }
 
     pub fn wake_both(&mut self, id: SocketId) {

@@ -22,11 +22,16 @@ use crate::sim::schedule::Topic;
 use crate::task::JoinHandle;
 use crate::time::sleep;
 
+/// Bounds a chain of destructors, each of which spawns a task that has another.
+const MAX_SWEEPS: usize = 64;
+
 type Program = RefCell<dyn FnMut() -> Pin<Box<dyn Future<Output = ()>>>>;
 
 #[derive(Default)]
 pub(super) struct Hosts {
     pub may_crash: bool,
+    /// Crashed by the poll that is running.
+    pub dying: Vec<HostId>,
     machines: BTreeMap<HostId, Rc<Machine>>,
     by_queue: BTreeMap<QueueId, HostId>,
 }
@@ -144,6 +149,17 @@ impl Machine {
         self.group.resume();
         simulation.fabric().with(|fabric| fabric.crash(id));
     }
+
+    /// Drops its killed tasks, and whatever they spawn as they die. Call it between polls.
+    fn sweep(&self) {
+        for _ in 0..MAX_SWEEPS {
+            if self.group.queue.is_vacant() {
+                return;
+            }
+            self.group.kill();
+            self.group.queue.root().bury_doomed();
+        }
+    }
 }
 
 impl Simulation {
@@ -153,6 +169,14 @@ impl Simulation {
 
     fn machine(&self, id: HostId) -> Option<Rc<Machine>> {
         self.world.hosts.borrow().machines.get(&id).cloned()
+    }
+}
+
+pub(super) fn sweep_the_dying(simulation: &Simulation) {
+    let dying = std::mem::take(&mut simulation.world.hosts.borrow_mut().dying);
+    let machines = dying.into_iter().filter_map(|id| simulation.machine(id));
+    for machine in machines.filter(|machine| !machine.is_up.get()) {
+        machine.sweep();
     }
 }
 
@@ -168,6 +192,7 @@ pub(super) fn crash_if_chosen(simulation: &Simulation, id: HostId) {
     if simulation.ask_about(Topic::Crash, 2, detail) == 1 {
         simulation.fabric().with(|fabric| fabric.links.outages += 1);
         machine.crash(simulation, id);
+        machine.sweep();
         machine.boot(simulation, id, Some(downtime));
     }
 }
@@ -250,9 +275,14 @@ impl Host {
     /// Kills its tasks and frees its ports. Its connections are reset at once, so no destructor
     /// can say goodbye, and new ones are refused. For a machine that falls silent instead,
     /// [`isolate`](Self::isolate) it first.
+    ///
+    /// A task that crashes its own host runs until its poll returns. Nothing that it spawns is run,
+    /// nor is what a destructor spawns, unless the same poll restarts the host.
     #[track_caller]
     pub fn crash(&self) {
-        self.machine().crash(&self.simulation(), self.id);
+        let simulation = self.simulation();
+        self.machine().crash(&simulation, self.id);
+        simulation.world.hosts.borrow_mut().dying.push(self.id);
     }
 
     /// Starts its program afresh, after crashing it if it is up.

@@ -118,7 +118,11 @@ impl Fabric {
         let Some((least, most)) = self.faults.latency else {
             return DEFAULT_LATENCY * u32::from(from != to);
         };
-        let latency = |level: usize| least + (most - least) / (LATENCIES - 1) * level as u32;
+        let latency = |level: usize| match level as u32 {
+            0 => least,
+            level if level == LATENCIES - 1 => most,
+            level => least + (most - least) / (LATENCIES - 1) * level,
+        };
         let options = if least == most { 1 } else { LATENCIES as usize };
         latency(ask(Topic::Latency, options, |level| {
             let (from, to, latency) = (self.name(from), self.name(to), latency(level));

@@ -88,6 +88,9 @@ impl World {
         if step.is_multiple_of(64) {
             self.flush();
         }
+        if !self.hosts.borrow().dying.is_empty() {
+            host::sweep_the_dying(simulation);
+        }
         if let Some(host) = exposed.0 {
             host::crash_if_chosen(simulation, host);
         }

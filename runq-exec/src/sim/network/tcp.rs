@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSlice, Read as _};
+use std::mem::{replace, take};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -31,6 +32,8 @@ pub(super) struct Connection {
     cork: Vec<u8>,
     /// Set by a split read: the rest has not arrived when it is first asked for.
     lags: bool,
+    /// The bytes of the inbox that a peek has shown. They have arrived, so no split falls in them.
+    seen: usize,
     has_sent_end: bool,
     has_received_end: bool,
     /// When the latest packet arrives. None may overtake it.
@@ -56,6 +59,7 @@ impl Connection {
             outstanding: 0,
             cork: Vec::new(),
             lags: false,
+            seen: 0,
             has_sent_end: false,
             has_received_end: false,
             last_arrival: None,
@@ -78,7 +82,8 @@ impl Connection {
     }
 
     pub fn peer_addr(&self) -> Option<SocketAddr> {
-        matches!(self.phase, Phase::Open(_)).then_some(self.peer_addr)
+        let has_ended = self.has_sent_end && self.has_received_end;
+        (matches!(self.phase, Phase::Open(_)) && !has_ended).then_some(self.peer_addr)
     }
 }
 
@@ -176,14 +181,14 @@ impl Fabric {
             };
         }
         let full = connection.cork.len() + count;
-        connection.cork.reserve_exact(count);
+        connection.cork.reserve(count);
         for buf in bufs {
             let taken = buf.len().min(full - connection.cork.len());
             connection.cork.extend_from_slice(&buf[..taken]);
         }
         connection.outstanding += count;
         let peer = connection.peer_addr;
-        let detail = |_| format!("merge its write of {count} bytes to {peer} with the next");
+        let detail = |_| format!("merge its {count}-byte write to {peer} with the next");
         match ask(Topic::Merge, 2, detail) {
             0 => self.uncork(id),
             _ => self.corked.push(id),
@@ -192,14 +197,14 @@ impl Fabric {
     }
 
     fn uncork(&mut self, id: SocketId) {
-        let held = self.connection(id).map(|it| std::mem::take(&mut it.cork));
+        let held = self.connection(id).map(|it| take(&mut it.cork));
         if let Some(bytes) = held.filter(|bytes| !bytes.is_empty()) {
             self.send_segment(id, Segment::Data(bytes));
         }
     }
 
     pub fn uncork_all(&mut self) {
-        for id in std::mem::take(&mut self.corked) {
+        for id in take(&mut self.corked) {
             self.uncork(id);
         }
     }
@@ -209,7 +214,7 @@ impl Fabric {
         let Role::Stream(connection) = &mut socket.role else {
             return Err(Errno::CONNRESET.into());
         };
-        if !connection.is_readable() || std::mem::take(&mut connection.lags) {
+        if !connection.is_readable() || take(&mut connection.lags) {
             return Err(ErrorKind::WouldBlock.into());
         }
         if connection.inbox.is_empty() {
@@ -217,21 +222,23 @@ impl Fabric {
             return error.map_or(Ok(0), |error| Err(error.into()));
         }
         let whole = buf.len().min(connection.inbox.len());
+        let (seen, peer) = (connection.seen.min(whole), connection.peer_addr);
+        let count = |answer| seen + split(whole - seen, answer);
+        let count = count(ask(
+            Topic::Split,
+            (whole - seen).min(SPLITS + 1),
+            |answer| {
+                let count = count(answer);
+                format!("split what {peer} sent, so that it reads {count} of {whole} bytes")
+            },
+        ));
         if peeks {
+            connection.seen = connection.seen.max(count);
             let (front, back) = connection.inbox.as_slices();
-            front.chain(back).read_exact(&mut buf[..whole])?;
-            return Ok(whole);
+            front.chain(back).read_exact(&mut buf[..count])?;
+            return Ok(count);
         }
-        let (options, peer) = (whole.min(SPLITS + 1), connection.peer_addr);
-        let answer = ask(Topic::Split, options, |answer| {
-            let count = split(whole, answer);
-            format!("split what {peer} sent, so that it reads {count} of {whole} bytes")
-        });
-        let count = if answer == 0 {
-            whole
-        } else {
-            split(whole, answer)
-        };
+        connection.seen = connection.seen.saturating_sub(count);
         connection.lags = count < whole;
         connection.inbox.read_exact(&mut buf[..count])?;
         if let Phase::Open(peer) = connection.phase
@@ -245,7 +252,7 @@ impl Fabric {
 
     pub fn shutdown_write(&mut self, id: SocketId) {
         self.uncork(id);
-        let first = |it: &mut Connection| !std::mem::replace(&mut it.has_sent_end, true);
+        let first = |it: &mut Connection| !replace(&mut it.has_sent_end, true);
         if self.connection(id).is_some_and(first) {
             self.send_segment(id, Segment::End);
             self.wake(id, Direction::Write);
@@ -255,7 +262,9 @@ impl Fabric {
     /// Closing resets a connection that has bytes unread, or is not to linger.
     pub fn hang_up(&mut self, id: SocketId, aborts: bool) {
         self.uncork(id);
-        let aborts = aborts || self.socket(id).settings.linger == Some(Duration::ZERO);
+        // The OS takes a linger in whole seconds.
+        let linger = self.socket(id).settings.linger;
+        let aborts = aborts || linger.is_some_and(|linger| linger.as_secs() == 0);
         match self
             .connection(id)
             .map(|it| (it.phase, it.inbox.is_empty()))
@@ -347,8 +356,7 @@ impl Fabric {
         let Some(connection) = self.connection(id) else {
             return;
         };
-        if let Phase::Connecting(timeout) = std::mem::replace(&mut connection.phase, Phase::Broken)
-        {
+        if let Phase::Connecting(timeout) = replace(&mut connection.phase, Phase::Broken) {
             self.links.cancel(Some(timeout));
         }
         self.socket(id).error = Some(error);
@@ -357,9 +365,12 @@ impl Fabric {
 }
 
 /// Where split number `answer` cuts `whole` bytes: in a header, at the very end, or evenly between.
+/// Number 0 leaves them whole.
 fn split(whole: usize, answer: usize) -> usize {
     const IN_THE_HEADER: usize = 5;
-    if answer <= IN_THE_HEADER || whole <= SPLITS + 1 {
+    if answer == 0 {
+        return whole;
+    } else if answer <= IN_THE_HEADER || whole <= SPLITS + 1 {
         return answer;
     }
     let (span, places) = (whole - 1 - IN_THE_HEADER, SPLITS - IN_THE_HEADER);

@@ -19,7 +19,7 @@ const MAX_IPV6_PAYLOAD: usize = 65_527;
 /// What each datagram takes of the receive buffer, beyond its bytes.
 const OVERHEAD: usize = 64;
 /// What the search may add to a datagram's latency, so that later ones overtake it.
-const DELAYS_IN_MS: [u64; 4] = [1, 10, 100, 1000];
+const DELAYS_IN_MS: [u64; 5] = [0, 1, 10, 100, 1000];
 
 #[derive(Default)]
 pub(super) struct Mailbox {
@@ -32,6 +32,16 @@ impl Mailbox {
     pub fn is_empty(&self) -> bool {
         self.datagrams.is_empty()
     }
+}
+
+fn hold_if_chosen(peer: SocketAddr) -> Duration {
+    let delay = |answer: usize| Duration::from_millis(DELAYS_IN_MS[answer]);
+    delay(ask(Topic::Reorder, DELAYS_IN_MS.len(), |answer| {
+        format!(
+            "reorder its datagram to {peer}, by holding it for {:?}",
+            delay(answer)
+        )
+    }))
 }
 
 impl Fabric {
@@ -64,13 +74,11 @@ impl Fabric {
         }
         let (to, source, destination) = self.path(id, peer)?;
         let len: usize = bufs.iter().map(|buf| buf.len()).sum();
-        if len
-            > if destination.is_ipv4() {
-                MAX_IPV4_PAYLOAD
-            } else {
-                MAX_IPV6_PAYLOAD
-            }
-        {
+        let limit = match destination {
+            SocketAddr::V4(_) => MAX_IPV4_PAYLOAD,
+            SocketAddr::V6(_) => MAX_IPV6_PAYLOAD,
+        };
+        if len > limit {
             return Err(Errno::MSGSIZE.into());
         } else if let Some(error) = self.socket(id).error.take() {
             return Err(error.into());
@@ -78,7 +86,7 @@ impl Fabric {
 
         let (faults, from) = (self.faults, self.socket(id).host);
         let chosen = |is_allowed: bool, topic, verb: &str| {
-            let detail = |_| format!("{verb} its datagram of {len} bytes to {peer}");
+            let detail = |_| format!("{verb} its {len}-byte datagram to {peer}");
             is_allowed && ask(topic, 2, detail) == 1
         };
         let copies = if chosen(faults.loses, Topic::Lose, "lose") {
@@ -87,22 +95,9 @@ impl Fabric {
             1 + usize::from(chosen(faults.repeats, Topic::Repeat, "repeat"))
         };
         for _ in 0..copies {
-            let delay = |answer: usize| Duration::from_millis(DELAYS_IN_MS[answer - 1]);
-            let options = if faults.reorders {
-                DELAYS_IN_MS.len() + 1
-            } else {
-                1
-            };
-            let answer = ask(Topic::Reorder, options, |answer| {
-                format!(
-                    "reorder its datagram to {peer}, by holding it for {:?}",
-                    delay(answer)
-                )
-            });
-            let held = if answer == 0 {
-                Duration::ZERO
-            } else {
-                delay(answer)
+            let held = match faults.reorders {
+                true => hold_if_chosen(peer),
+                false => Duration::ZERO,
             };
             let time = self.transit_time(from, to).saturating_add(held);
             let bytes = bufs.iter().flat_map(|buf| buf.iter().copied()).collect();
