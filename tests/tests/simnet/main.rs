@@ -1,0 +1,12 @@
+//! The simulated network, through the public API.
+#![cfg(target_os = "linux")]
+
+mod conformance;
+mod faults;
+mod hosts;
+mod limits;
+mod support;
+mod transfers;
+
+#[global_allocator]
+static ALLOCATOR: runq_exec_tests::CountingAllocator = runq_exec_tests::CountingAllocator;
