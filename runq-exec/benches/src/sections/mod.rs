@@ -6,6 +6,7 @@ mod http;
 mod io;
 mod scaling;
 mod sim;
+mod simnet;
 mod timers;
 
 use crate::harness::Section;
@@ -18,6 +19,7 @@ pub fn all() -> Vec<Section> {
         io::section(),
         scaling::section(),
         sim::section(),
+        simnet::section(),
         timers::section(),
     ]
 }

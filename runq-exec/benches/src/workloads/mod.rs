@@ -7,6 +7,7 @@ pub mod groups;
 pub mod http;
 pub mod searches;
 mod signals;
+pub mod simnet;
 pub mod tags;
 pub mod tasks;
 pub mod timers;
