@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Wake, Waker};
+use std::time::Duration;
 
 use futures::{AsyncReadExt, AsyncWriteExt, FutureExt};
 use runq_exec::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
@@ -198,7 +199,7 @@ async fn closing_with_bytes_unread_resets() {
 }
 
 async fn a_linger_under_a_second_resets_after_the_bytes() {
-    for linger in [MS * 0, MS * 500] {
+    for linger in [Duration::ZERO, MS * 500] {
         let (mut client, mut server) = pair().await;
         server.write_all(b"bye").await.unwrap();
         server.set_linger(Some(linger)).unwrap();

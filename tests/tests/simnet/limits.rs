@@ -132,7 +132,6 @@ fn a_full_mailbox_drops_datagrams() {
 #[test]
 fn abandoned_waits_leave_nothing_on_a_quiet_socket() {
     struct Unique;
-    #[allow(clippy::manual_noop_waker, reason = "each must be a waker of its own")]
     impl Wake for Unique {
         fn wake(self: Arc<Self>) {}
     }
