@@ -20,6 +20,14 @@ use entry::Kind;
 /// any other may take arguments. When it returns, the executor is dropped, and with it every task
 /// that has not finished.
 ///
+/// ```
+/// #[runq_exec::main]
+/// async fn main() {
+///     let task = runq_exec::spawn(async { 6 * 7 });
+///     assert_eq!(task.await.unwrap(), 42);
+/// }
+/// ```
+///
 /// | Option | Effect |
 /// |---|---|
 /// | `exclusive` | The executor is exclusive, not fair: a task runs until it blocks or ends. |
@@ -40,6 +48,20 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// simulated. The test may return what any test may, and be marked `#[should_panic]` or
 /// `#[ignore]`. A task's panic fails it, unless the `JoinError` is received. A failure panics with a
 /// report, which ends in the command that replays it.
+///
+/// ```test_harness
+/// use runq_exec::time::{Duration, Instant, sleep};
+///
+/// #[runq_exec::test(schedules = 100)]
+/// async fn naps_overlap() {
+///     let (start, hour) = (Instant::now(), Duration::from_secs(3600));
+///     let naps = [hour, hour].map(|length| runq_exec::spawn(sleep(length)));
+///     for nap in naps {
+///         nap.await.unwrap();
+///     }
+///     assert_eq!(start.elapsed(), hour);
+/// }
+/// ```
 ///
 /// | Option | Effect |
 /// |---|---|
