@@ -54,6 +54,13 @@ impl TagWaits {
     }
 }
 
+impl Drop for TagWaits {
+    /// Newest first, so that no wait has a waiter left to hand its signal to.
+    fn drop(&mut self) {
+        while self.waiters.pop().is_some() {}
+    }
+}
+
 pub fn operate() {
     let table = with(|world| world.tags.table.clone());
     let (choice, set) = (below(8), below(256));
