@@ -2,6 +2,8 @@
 //!
 //! They work on tokens, without `syn`, which would take longer to build than the library does.
 
+#![forbid(unsafe_code)]
+
 mod command;
 mod entry;
 mod error;

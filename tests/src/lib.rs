@@ -11,6 +11,8 @@ mod manual {
 mod panics;
 mod process;
 mod property;
+#[cfg(doctest)]
+mod refusals;
 mod wakers;
 
 pub use allocator::{CountingAllocator, HeapUse};

@@ -9,7 +9,7 @@ use crate::runq::cell::TaskRef;
 /// Cancels a task from any thread. Dropping it does nothing to the task.
 ///
 /// It is `Send` and `Sync` whatever the task is. It keeps the task's allocation, but neither its
-/// future nor its output.
+/// future nor its output. A task can have 2<sup>24</sup> handles at a time; making more panics.
 ///
 /// ```
 /// runq_exec::block_on(async {

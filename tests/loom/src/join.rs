@@ -122,3 +122,33 @@ fn an_abort_racing_the_executors_drop_cancels_once() {
         life.assert_dropped_once_here();
     });
 }
+
+#[test]
+fn abort_handles_made_and_dropped_as_the_task_ends_free_its_cell_last() {
+    model(|| {
+        let ((), life) = against_run(Probe::ready(), |task| {
+            let first = task.abort_handle();
+            drop(task);
+            let second = first.clone();
+            drop(first);
+            second.abort();
+        });
+        life.assert_dropped_once_here();
+    });
+}
+
+#[test]
+fn a_result_is_taken_while_a_third_thread_drops_an_abort_handle() {
+    model(|| {
+        let executor = Executor::fair();
+        let (future, life) = Probe::ready();
+        let task = executor.spawn(future);
+        let stop = task.abort_handle();
+        let dropping = thread::spawn(move || drop(stop));
+        let joining = thread::spawn(move || block_on(task).is_ok());
+        executor.run();
+        assert!(joining.join().unwrap());
+        dropping.join().unwrap();
+        life.assert_dropped_once_here();
+    });
+}

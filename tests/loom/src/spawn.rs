@@ -1,4 +1,4 @@
-//! `Handle::spawn`, against adoption by the executor and against dropping it.
+//! `Handle::spawn` and `Handle::dump`, against adoption by the executor and against dropping it.
 
 use std::future::pending;
 
@@ -81,5 +81,21 @@ fn a_spawn_and_abort_racing_the_last_run_and_the_drop_end_once() {
         let task = spawning.join().unwrap();
         assert_eq!(is_cancelled(result_of(task)), !life.completed());
         life.assert_dropped_once();
+    });
+}
+
+#[test]
+fn a_dump_request_racing_the_last_run_and_the_drop_wakes_the_asker() {
+    model(|| {
+        let executor = Executor::fair();
+        let handle = executor.handle();
+        let (future, life) = Probe::blocked();
+        let id = executor.spawn(future).id();
+        let asking = thread::spawn(move || block_on(handle.dump()));
+        executor.run_until_stalled();
+        drop(executor);
+        let dump = asking.join().unwrap();
+        assert!(dump.is_none_or(|dump| dump.task(id).is_some()));
+        life.assert_dropped_once_here();
     });
 }

@@ -6,8 +6,9 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
+use socket2::Socket;
 use tokio::io::ReadBuf;
 
 use super::stream::{MAX_SIMULATED_READ, Stream};
@@ -24,13 +25,19 @@ impl Stream {
             let room = buf.initialize_unfilled_to(buf.remaining().min(MAX_SIMULATED_READ));
             return self.poll_read(cx, room).map_ok(|count| buf.advance(count));
         };
-        // SAFETY: the slice goes only to `recv`, which never writes uninitialised bytes.
-        let unfilled = unsafe { buf.unfilled_mut() };
-        let wanted = unfilled.len();
-        let count = ready!(source.poll_transfer(Read, cx, wanted, |socket| socket.recv(unfilled)))?;
-        // SAFETY: `recv` without flags has written the first `count` bytes of the unfilled part.
-        unsafe { buf.assume_init(count) };
-        buf.advance(count);
-        Poll::Ready(Ok(()))
+        let wanted = buf.remaining();
+        source
+            .poll_transfer(Read, cx, wanted, |socket| initialize_from(socket, buf))
+            .map_ok(|count| buf.advance(count))
     }
+}
+
+/// Receives into the unfilled part of `buf`, and marks the bytes as initialised.
+#[inline]
+fn initialize_from(socket: &Socket, buf: &mut ReadBuf<'_>) -> io::Result<usize> {
+    // SAFETY: the slice goes only to `recv`, which never writes uninitialised bytes.
+    let count = socket.recv(unsafe { buf.unfilled_mut() })?;
+    // SAFETY: `recv` without flags has written the first `count` bytes of the unfilled part.
+    unsafe { buf.assume_init(count) };
+    Ok(count)
 }

@@ -16,6 +16,8 @@
 //!    `WAKER` only while `DONE` is clear.
 //! 5. **No unwinding.** The vtable's functions catch every panic of the user's code, so no rule is
 //!    left half kept.
+//! 6. **The current task.** `POLLING` names a cell only while that cell's `Task` is in a call
+//!    further up this thread's stack, so its reference can be cloned.
 
 #![allow(unsafe_code)]
 

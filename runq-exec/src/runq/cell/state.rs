@@ -19,6 +19,8 @@ const PANICKED: u32 = 1 << 5;
 const RECEIVED: u32 = 1 << 6;
 /// The remaining bits count references.
 const REF: u32 = 1 << 7;
+/// Half of what the bits can count. The rest is room for threads that pass the limit together.
+const MAX_REFS: u32 = 1 << 24;
 
 pub(super) struct State(AtomicU32);
 
@@ -165,10 +167,12 @@ impl State {
         }
     }
 
+    /// Panics at the limit, since a count that wrapped would free a cell that is in use.
     pub fn retain(&self) {
-        // As in `Arc`: only forgotten references can get this far, and wrapping would be unsound.
-        if self.0.fetch_add(REF, Relaxed) > u32::MAX / 2 {
-            std::process::abort();
+        if self.0.fetch_add(REF, Relaxed) / REF >= MAX_REFS {
+            // The caller holds another reference, so this is not the last.
+            self.0.fetch_sub(REF, Relaxed);
+            panic!("a task cannot have more than {MAX_REFS} handles");
         }
     }
 

@@ -71,10 +71,12 @@ impl Task {
         if header.state.load().is_aborted() {
             return Polled::Ended(ManuallyDrop::into_inner(task).cancel());
         }
-        // SAFETY: we are the `Task`, the vtable is this cell's, and we end if the future does.
-        match while_current(cell, || unsafe { (header.vtable.poll)(cell, word) }) {
+        // SAFETY: we are the `Task`, the vtable is this cell's and does not unwind (rule 5), and we
+        // end if the future does.
+        match unsafe { while_current(cell, || (header.vtable.poll)(cell, word)) } {
             Holds::Future => Polled::Pending(ManuallyDrop::into_inner(task)),
-            holds => Polled::Ended(Ended::new(cell, holds)),
+            // SAFETY: the stage holds the result, and `task` is neither used nor dropped.
+            holds => Polled::Ended(unsafe { Ended::new(cell, holds) }),
         }
     }
 
@@ -90,11 +92,13 @@ impl Task {
     unsafe fn cancel_in_place(&mut self) -> Ended {
         let (cell, cancel) = (self.cell.0, self.cell.header().vtable.cancel);
         let outer = POLLING.with(|polling| polling.get());
-        // SAFETY: we are the `Task`, the vtable is this cell's, and we end here.
-        let holds = while_current(cell, || unsafe { cancel(cell) });
-        // A running task can kill others. It is still being polled, so its cell is still alive.
+        // SAFETY: we are the `Task`, the vtable is this cell's and does not unwind (rule 5), and we
+        // end here.
+        let holds = unsafe { while_current(cell, || cancel(cell)) };
+        // A running task can kill others. Its call is still further up the stack (rule 6).
         POLLING.with(|polling| polling.set(outer));
-        Ended::new(cell, holds)
+        // SAFETY: the stage holds the result, and the caller gives up the `Task`.
+        unsafe { Ended::new(cell, holds) }
     }
 }
 
@@ -105,9 +109,10 @@ impl Drop for Task {
     }
 }
 
-/// The caller holds a reference to `cell`, and `call` does not unwind (rule 5).
+/// # Safety
+/// The caller is the `Task` of `cell`, and `call` does not unwind. That keeps rule 6.
 #[inline(always)]
-fn while_current(cell: NonNull<Header>, call: impl FnOnce() -> Holds) -> Holds {
+unsafe fn while_current(cell: NonNull<Header>, call: impl FnOnce() -> Holds) -> Holds {
     POLLING.with(|polling| polling.set(Some(cell)));
     let holds = call();
     POLLING.with(|polling| polling.set(None));
@@ -117,7 +122,7 @@ fn while_current(cell: NonNull<Header>, call: impl FnOnce() -> Holds) -> Holds {
 impl TaskRef {
     /// The task whose future this thread is polling or dropping.
     pub(crate) fn current() -> Option<Self> {
-        // Names a cell only while a caller further up the stack holds a reference to it.
+        // By rule 6 the cell is alive. The reference is its `Task`'s, and not ours to drop.
         let borrowed = ManuallyDrop::new(Self(POLLING.with(|polling| polling.get())?));
         Some(Self::clone(&borrowed))
     }
@@ -130,8 +135,11 @@ impl TaskRef {
 
 impl Ended {
     /// Takes over the reference of the `Task` that has just ended.
+    ///
+    /// # Safety
+    /// The stage of `cell` holds its result, and its `Task` is not used again.
     #[inline(always)]
-    fn new(cell: NonNull<Header>, holds: Holds) -> Self {
+    unsafe fn new(cell: NonNull<Header>, holds: Holds) -> Self {
         let cell = ManuallyDrop::new(TaskRef(cell));
         Self {
             cell,
