@@ -2,10 +2,12 @@
 
 use std::panic::resume_unwind;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
+use std::{env, thread};
 
 const MINUTE: Duration = Duration::from_secs(60);
+/// A whole number by which every deadline is multiplied, for builds that run slower.
+const SLOWDOWN: &str = "RUNQ_TEST_SLOWDOWN";
 
 /// Runs `test` on a fresh thread, and panics if it does or if it has not ended within a minute.
 #[track_caller]
@@ -35,6 +37,7 @@ fn run<T: Send + 'static>(
     deadline: Duration,
     test: impl FnOnce() -> T + Send + 'static,
 ) -> T {
+    let deadline = deadline * slowdown();
     let name = thread::current().name().unwrap_or("test").to_owned();
     let (alive, ended) = mpsc::channel::<()>();
     let thread = builder
@@ -48,4 +51,11 @@ fn run<T: Send + 'static>(
         panic!("the test is still running after {deadline:?}");
     }
     thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+}
+
+fn slowdown() -> u32 {
+    env::var(SLOWDOWN).map_or(1, |text| match text.trim().parse() {
+        Ok(factor @ 1..) => factor,
+        _ => panic!("{SLOWDOWN} must be a whole number above zero, not {text:?}"),
+    })
 }

@@ -1,8 +1,4 @@
-//! Loom models of what crosses threads in runq-exec, on the library's own code.
-//!
-//! ```sh
-//! RUSTFLAGS='--cfg runq_loom' cargo test -p runq-exec-loom --target-dir target/loom
-//! ```
+//! Loom models of what crosses threads in runq-exec, on the library's own code. `.ci/loom` runs them.
 //!
 //! Loom reports a lost wake as a deadlock, and an unordered access to a task's cell as a
 //! causality violation. `LOOM_MAX_PREEMPTIONS` deepens the search.

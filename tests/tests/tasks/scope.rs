@@ -1,5 +1,6 @@
 use std::cell::{Cell, RefCell};
 use std::future::{pending, poll_fn};
+use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 use std::task::Poll;
 use std::thread;
 
@@ -197,7 +198,10 @@ fn the_children_of_a_forgotten_scope_never_run_again() {
         for _ in 0..2 {
             assert!(futures::poll!(&mut future).is_pending());
         }
-        std::mem::forget(future);
+        // Forgets it, but leaves its address where the leak check will find it.
+        static FORGOTTEN: AtomicPtr<()> = AtomicPtr::new(std::ptr::null_mut());
+        FORGOTTEN.store(Box::into_raw(Box::new(future)).cast(), SeqCst);
+        std::hint::black_box(&FORGOTTEN);
         gate.open();
         yield_times(3).await;
         assert_eq!(gate.polls(), 1);
