@@ -164,6 +164,9 @@ fn use_queue(choice: usize, queue: Queue) {
         (5 | 6, Some(parent)) => new_group(id, parent),
         (7, _) => new_queue(Some(&queue)),
         (8, _) => drops(with(|world| world.model.kill(id)), || runq.kill()),
+        (9, Some(group)) if with(|world| world.model.queues[id].policy == Policy::Void) => {
+            drops(with(|world| world.model.kill(id)), || group.kill());
+        }
         (9, Some(group)) => {
             let before = with(|world| {
                 world.deferred.extend(world.model.kill(id));

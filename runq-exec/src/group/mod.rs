@@ -121,6 +121,8 @@ impl Group {
     /// runs, so the caller may hold borrows that their destructors need. A task may kill its own
     /// group: it is dropped when its poll returns. The future of a `block_on` is spared.
     /// What a task's destructor spawns joins that task's group, and lives.
+    ///
+    /// Once the executor is gone, this call itself drops any strips that are below the group.
     pub fn kill(&self) {
         self.queue.kill_later();
     }

@@ -108,6 +108,10 @@ impl Runq {
 
     /// Like `kill`, but leaves the dropping to the executor.
     pub(crate) fn kill_later(&self) {
+        // The executor has gone, yet a subordinate that was attached since may have strips.
+        if self.is_closed() {
+            return self.kill();
+        }
         if let Some(host) = self.host() {
             host.take_arrivals();
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use futures::FutureExt;
 use runq_exec::time::sleep;
-use runq_exec::{Group, yield_now};
+use runq_exec::{Group, Runq, Strip, yield_now};
 use runq_exec_tests::{DropCounter, Gate, OnDrop, catch_panic, with_deadline};
 
 use crate::support::{Rig, SECOND, each_poll, ranked};
@@ -190,4 +190,18 @@ fn a_destructor_spawns_on_another_executor_that_it_enters() {
     group.kill();
     rig.trace();
     assert_eq!((rig.ex.stats().tasks, other.stats().tasks), (0, 1));
+}
+
+#[test]
+fn with_the_executor_gone_kill_drops_the_strips_of_a_later_subordinate() {
+    let group = Group::builder().build_in(&runq_exec::Executor::fair().root());
+    let queue = Runq::subordinate(&group.runq(), Runq::fair());
+    let owned = Rc::new(());
+    let theirs = owned.clone();
+    queue.add(Strip::from_future(async move { drop(theirs) }));
+    assert_eq!(Rc::strong_count(&owned), 2);
+
+    group.kill();
+    assert_eq!(Rc::strong_count(&owned), 1);
+    assert!(group.join().now_or_never().is_some());
 }
