@@ -16,8 +16,15 @@ fn clone(data: *const ()) -> RawWaker {
     if cfg!(feature = "sim")
         && let Some(observer) = local::with(|local| local.clone_observer.get())
     {
-        observer();
+        return clone_observed(data, observer);
     }
+    RawWaker::new(data, &VTABLE)
+}
+
+#[cold]
+#[inline(never)]
+fn clone_observed(data: *const (), observer: fn()) -> RawWaker {
+    observer();
     RawWaker::new(data, &VTABLE)
 }
 

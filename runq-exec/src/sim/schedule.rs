@@ -4,7 +4,7 @@ use crate::choice::Choice;
 use crate::dice::scramble;
 
 /// Names a task in every run of a test, by its parent and its place among that one's children.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) struct StableId(pub u32);
 
 impl StableId {
@@ -18,7 +18,7 @@ impl StableId {
 }
 
 /// One of a task's polls, counted from 1.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(super) struct PollId {
     pub task: StableId,
     pub number: u32,
@@ -34,7 +34,7 @@ pub(super) enum Deviation {
 }
 
 /// A choice other than which task runs next.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(super) struct Question {
     pub task: StableId,
     pub topic: Topic,
@@ -43,7 +43,7 @@ pub(super) struct Question {
 }
 
 /// What a question is about. Tokens hold these numbers.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(super) enum Topic {
     SelectOrder = 0,
     JoinOrder = 1,

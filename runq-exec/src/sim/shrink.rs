@@ -1,6 +1,6 @@
 //! Cutting a failing schedule down to the deviations that matter.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::record::Record;
@@ -74,7 +74,7 @@ impl Shrinker<'_, '_, '_> {
 
     /// A random walk lets one task get ahead by many short holds of another, none of which can go.
     fn hold_one_task_alone(&mut self) -> Result<(), OutOfTime> {
-        let mut seen = BTreeSet::new();
+        let mut seen = HashSet::new();
         let first_of_its_task = |deviation: &Deviation| match *deviation {
             Deviation::Hold { poll, .. } if seen.insert(poll.task) => Some(lengthened(*deviation)),
             _ => None,

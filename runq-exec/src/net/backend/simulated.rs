@@ -14,7 +14,7 @@ use crate::reactor::Direction;
 use crate::runq::budget;
 use crate::sync::per_thread;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Protocol {
     Tcp,
     Udp,

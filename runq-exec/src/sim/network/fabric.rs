@@ -1,6 +1,6 @@
 //! The state that all of a run's sockets share.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,7 +22,7 @@ use crate::time::ManualClock;
 use crate::unwind::wake_all;
 
 /// Hosts are numbered from the test's own, and have addresses from 10.0.0.1 in that order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub(super) struct HostId(pub u32);
 
 impl HostId {
@@ -76,7 +76,7 @@ pub(super) struct Fabric {
     pub faults: Faults,
     pub names: Vec<Arc<str>>,
     /// By name, in lower case.
-    hosts: BTreeMap<String, HostId>,
+    hosts: HashMap<String, HostId>,
     pub links: Links,
     pub ports: Ports,
     /// Streams that may be holding a write back.
@@ -95,7 +95,7 @@ impl Shared {
             clock,
             faults: Faults::new(),
             names: Vec::new(),
-            hosts: BTreeMap::new(),
+            hosts: HashMap::new(),
             links: Links::default(),
             ports: Ports::default(),
             corked: Vec::new(),

@@ -1,7 +1,7 @@
 //! Hosts: groups that have an address, and can crash.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::fmt;
 use std::net::IpAddr;
 use std::panic::Location;
@@ -32,8 +32,9 @@ pub(super) struct Hosts {
     pub may_crash: bool,
     /// Crashed by the poll that is running.
     pub dying: Vec<HostId>,
-    machines: BTreeMap<HostId, Rc<Machine>>,
-    by_queue: BTreeMap<QueueId, HostId>,
+    /// By id, from 1: the test's own host has none.
+    machines: Vec<Rc<Machine>>,
+    by_queue: HashMap<QueueId, HostId>,
 }
 
 struct Machine {
@@ -113,7 +114,7 @@ where
     });
     let mut hosts = simulation.world.hosts.borrow_mut();
     hosts.by_queue.insert(machine.group.queue.id(), id);
-    hosts.machines.insert(id, machine.clone());
+    hosts.machines.push(machine.clone());
     drop(hosts);
     machine.boot(&simulation, id, None);
     Host::new(&simulation, id)
@@ -168,7 +169,8 @@ impl Simulation {
     }
 
     fn machine(&self, id: HostId) -> Option<Rc<Machine>> {
-        self.world.hosts.borrow().machines.get(&id).cloned()
+        let index = (id.0 as usize).checked_sub(1)?;
+        self.world.hosts.borrow().machines.get(index).cloned()
     }
 }
 

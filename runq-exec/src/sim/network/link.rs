@@ -1,6 +1,6 @@
 //! Packets on their way: latency, partitions and the order of arrival.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -52,7 +52,7 @@ pub(super) enum Event {
 }
 
 /// Two hosts, the lower first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Pair(HostId, HostId);
 
 impl Pair {
@@ -68,7 +68,7 @@ pub(super) type Ticket = (Instant, u64);
 pub(super) struct Links {
     events: BTreeMap<Ticket, Event>,
     tickets: u64,
-    cuts: BTreeMap<Pair, Cut>,
+    cuts: HashMap<Pair, Cut>,
     /// The partitions and crashes that the search has chosen.
     pub outages: usize,
 }

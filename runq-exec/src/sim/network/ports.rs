@@ -1,6 +1,6 @@
 //! Which socket has which address.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
@@ -15,7 +15,7 @@ const EPHEMERAL: RangeInclusive<u16> = 32768..=60999;
 
 #[derive(Default)]
 pub(super) struct Ports {
-    bound: BTreeMap<(HostId, Protocol, u16), Vec<(IpAddr, SocketId)>>,
+    bound: HashMap<(HostId, Protocol, u16), Vec<(IpAddr, SocketId)>>,
     /// Goes on rising, so that a port that has just been closed stays closed for a while.
     ephemeral_given: usize,
 }

@@ -1,6 +1,6 @@
 //! Production's order, but for a list of deviations.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::{Ready, Strategy};
 use crate::sim::record::Ending;
@@ -10,10 +10,10 @@ use crate::sim::schedule::{Deviation, PollId, Question};
 #[derive(Default)]
 pub(in crate::sim) struct Replay {
     /// The polls that are held, or will be when they are ready.
-    holds: BTreeSet<PollId>,
+    holds: HashSet<PollId>,
     /// The holds that each poll ends.
-    releases: BTreeMap<PollId, Vec<PollId>>,
-    answers: BTreeMap<Question, u32>,
+    releases: HashMap<PollId, Vec<PollId>>,
+    answers: HashMap<Question, u32>,
 }
 
 impl Replay {
