@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::roster::{Label, OUTSIDE, TaskIndex};
@@ -15,7 +15,7 @@ const LOOKS_TO_EXIT: u32 = 6 * LOOKS_TO_NAME;
 pub(super) struct Watchdog {
     pub limit: Duration,
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    thread: Option<Thread>,
 }
 
 /// Only the test's thread writes, so that a step takes plain stores and no lock.
@@ -45,7 +45,7 @@ impl Watchdog {
             limit,
             shared,
             // A target without threads goes unwatched.
-            thread: builder.spawn(watch).ok(),
+            thread: builder.spawn(watch).ok().map(|it| it.thread().clone()),
         }
     }
 
@@ -72,10 +72,8 @@ impl Watchdog {
 impl Drop for Watchdog {
     fn drop(&mut self) {
         self.shared.dismissed.store(true, Ordering::Relaxed);
-        if let Some(thread) = self.thread.take() {
-            thread.thread().unpark();
-            let _cannot_panic = thread.join();
-        }
+        // Not joined: on a busy machine, that can take longer than a whole search.
+        self.thread.iter().for_each(Thread::unpark);
     }
 }
 
