@@ -9,5 +9,5 @@ mod row;
 mod target;
 
 pub use meter::{Meter, Window};
-pub use row::{Better, Entry, Figure, LIMIT, OURS, Row, Section};
+pub use row::{Better, Entry, Figure, LIMIT, OURS, Row, Section, WITHOUT};
 pub use target::{Peers, Target};

@@ -67,11 +67,11 @@ fn verdict(target: Target, row: &Row, figures: &[Figure]) -> String {
     }
 }
 
-/// Keeps enough digits that a count just over a whole number does not read as that number.
+/// Only a whole number has no point, so a count just over one does not read as that number.
 fn rounded(value: f64) -> String {
     let decimals = match value {
         _ if value.fract() == 0.0 => 0,
-        ..5.0 => 5,
+        ..5.0 => 2,
         ..1000.0 => 1,
         _ => 0,
     };

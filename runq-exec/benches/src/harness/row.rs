@@ -2,8 +2,11 @@
 
 use super::{Meter, Target};
 
-/// The entry that ratios and targets are about. Every other entry but [`LIMIT`] is a peer.
+/// The entry that ratios and targets are about.
 pub const OURS: &str = "runq-exec";
+
+/// Starts the name of runq-exec without some ability. It is in a ratio only if a target names it.
+pub const WITHOUT: &str = "no-";
 
 /// The same work with no executor: shown, but in no ratio.
 pub const LIMIT: &str = "bare-mio";

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Better, Figure, LIMIT, OURS};
+use super::{Better, Figure, LIMIT, OURS, WITHOUT};
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -33,9 +33,9 @@ impl Peers {
 
     fn include(self, runtime: &str) -> bool {
         match self {
-            _ if runtime == OURS || runtime == LIMIT => false,
-            Peers::All => true,
             Peers::Only(name) => runtime == name,
+            _ if runtime == OURS || runtime == LIMIT || runtime.starts_with(WITHOUT) => false,
+            Peers::All => true,
             Peers::Except(name) => runtime != name,
         }
     }
@@ -73,7 +73,11 @@ impl fmt::Display for Target {
 mod tests {
     use super::*;
 
-    const FIGURES: [Figure; 4] = [
+    const FIGURES: [Figure; 5] = [
+        Figure {
+            runtime: "no-groups",
+            value: 5.0,
+        },
         Figure {
             runtime: LIMIT,
             value: 1.0,
@@ -104,6 +108,10 @@ mod tests {
         assert_eq!(
             compare(Peers::Except("small"), Better::Lower),
             Some(("large", 4.0))
+        );
+        assert_eq!(
+            compare(Peers::Only("no-groups"), Better::Lower),
+            Some(("no-groups", 0.5))
         );
     }
 

@@ -13,6 +13,9 @@ use crate::workloads::timers::{RunqExec, Timers, Tokio};
 /// runq-exec with every task at the root.
 const NO_GROUPS: &str = "no-groups";
 
+/// runq-exec with one group.
+const NO_SIBLINGS: &str = "no-siblings";
+
 const FLOOD: usize = 10_000;
 
 pub fn section() -> Section {
@@ -29,11 +32,11 @@ pub fn section() -> Section {
     let label = "yield in a group 3 deep, 100 tasks";
     let deep = Row::new("groups/deep", label, Meter::Time, 200_000)
         .entries([yields(OURS, 3, 0), yields(NO_GROUPS, 0, 0)])
-        .target(Target::Times(0.67, Peers::All));
+        .target(Target::Times(0.67, Peers::Only(NO_GROUPS)));
     let label = "yield in a group, 100 tasks, beside 100,000 idle groups";
     let idle = Row::new("groups/idle", label, Meter::Time, 200_000)
-        .entries([yields(OURS, 1, 100_000), yields("none-idle", 1, 0)])
-        .target(Target::Times(0.95, Peers::All));
+        .entries([yields(OURS, 1, 100_000), yields(NO_SIBLINGS, 1, 0)])
+        .target(Target::Times(0.95, Peers::Only(NO_SIBLINGS)));
     let rows = vec![
         late,
         shares(Currency::Polls, false),

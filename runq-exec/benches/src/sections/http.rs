@@ -38,5 +38,5 @@ fn row(id: &str, label: &str, figure: fn(Load) -> f64) -> Row {
             entry("tokio", on_tokio),
         ])
         .rounds(5)
-        .target(Target::Times(1.0, Peers::Only("tokio")))
+        .target(Target::Times(1.0, Peers::All))
 }
