@@ -3,23 +3,22 @@
 use std::task::Waker;
 
 use super::cell::Task;
-use super::forest::{Forest, QueueId};
+use super::forest::QueueId;
 use super::inspect::Leaf;
 use super::local;
-use super::node::Policy;
+use super::order::Reach;
 use super::queue::Runq;
-use super::slots::{Marks, State};
 use super::turn::Charge;
 use super::waker;
 use super::word::{Id, Key, Word};
 
-/// A ready strip that could run next without breaking what its queues promise.
+/// A ready strip that no priority, pause or place at the front holds back.
 #[derive(Clone, Copy)]
 pub(crate) struct Runnable {
     pub key: Key,
     pub id: Id,
-    /// Its queue, if that is exclusive: there, strips start in the order they were added.
-    pub exclusive_queue: Option<QueueId>,
+    /// False if it has never run, and stands behind another such strip of its exclusive queue.
+    pub may_run: bool,
 }
 
 impl Runq {
@@ -34,7 +33,13 @@ impl Runq {
         if self.read(|top| !top.inferiors.is_empty() && !top.is_empty()) {
             self.settle_debts();
         }
-        local::read(|forest| forest.visit_runnable(self.id(), &mut visit));
+        local::read(|forest| {
+            forest.walk_ready(self.id(), Reach::Next, &mut |key, slot, may_run| {
+                let task = slot.task.as_ref();
+                let id = task.map_or_else(|| forest.guests[&key].id, Task::id);
+                visit(Runnable { key, id, may_run })
+            })
+        });
     }
 
     /// Turns that would go to pay a debt must do so before the front can be known.
@@ -44,45 +49,6 @@ impl Runq {
             let front = forest.descend(self.id()).queue;
             forest.ascend(self.id(), front, Charge::default());
         });
-    }
-}
-
-impl Forest {
-    #[inline(always)]
-    fn visit_runnable(&self, queue: QueueId, visit: &mut impl FnMut(Runnable) -> bool) -> bool {
-        let node = &self.queues[queue];
-        let exclusive_queue = (node.policy == Policy::Exclusive).then_some(queue);
-        let (_, lane) = node.first_lane();
-        for key in lane.iter(&self.slots) {
-            let slot = &self.slots[key];
-            let (goes_on, is_promised) = if slot.state == State::Turn {
-                (
-                    self.visit_turn(slot.queue, visit),
-                    exclusive_queue.is_some(),
-                )
-            } else {
-                let id = slot
-                    .task
-                    .as_ref()
-                    .map_or_else(|| self.guests[&key].id, Task::id);
-                let strip = Runnable {
-                    key,
-                    id,
-                    exclusive_queue,
-                };
-                (visit(strip), slot.marks.any_of(Marks::PROMISED))
-            };
-            if !goes_on || (is_promised && key == lane.head) {
-                return goes_on;
-            }
-        }
-        true
-    }
-
-    /// Keeps the recursion out of the usual case, in which there are no groups.
-    #[inline(never)]
-    fn visit_turn(&self, queue: QueueId, visit: &mut impl FnMut(Runnable) -> bool) -> bool {
-        self.visit_runnable(queue, visit)
     }
 }
 

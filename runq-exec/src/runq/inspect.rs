@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cell::TaskRef;
 use super::forest::{Forest, QueueId};
 use super::local;
+use super::order::Reach;
 use super::queue::Runq;
 use super::slots::State;
 use super::word::{Generation, Id, Key};
@@ -84,23 +85,14 @@ impl ReadyStrip {
 impl Runq {
     /// The ready strips at any depth, in the order of their queues.
     pub(crate) fn ready_strips(&self) -> Vec<ReadyStrip> {
-        fn list(forest: &Forest, queue: QueueId, found: &mut Vec<ReadyStrip>) {
-            for key in forest.queues[queue]
-                .lanes()
-                .flat_map(|lane| lane.iter(&forest.slots))
-            {
-                let slot = &forest.slots[key];
-                match slot.state {
-                    State::Turn => list(forest, slot.queue, found),
-                    _ => found.push(ReadyStrip {
-                        key,
-                        generation: slot.generation,
-                    }),
-                }
-            }
-        }
         let mut found = Vec::new();
-        local::read(|forest| list(forest, self.id(), &mut found));
+        local::read(|forest| {
+            forest.walk_ready(self.id(), Reach::All, &mut |key, slot, _| {
+                let generation = slot.generation;
+                found.push(ReadyStrip { key, generation });
+                true
+            })
+        });
         found
     }
 }

@@ -29,6 +29,7 @@ mod key_map;
 mod kill;
 mod local;
 mod node;
+mod order;
 mod queue;
 mod run;
 mod slots;

@@ -55,6 +55,8 @@ impl Marks {
     pub const NOTED: Self = Self(16);
     /// Stands at the front of its queue by a rule, not by the order of wakes.
     pub const PROMISED: Self = Self(32);
+    /// Has yet to take its first step.
+    pub const UNSTARTED: Self = Self(64);
     /// No slot has all of these at once.
     pub const IMPOSSIBLE: Self = Self(u8::MAX);
     pub const ALL_BUT_NOTED: Self = Self(!Self::NOTED.0);
@@ -129,7 +131,7 @@ impl Slots {
         let slot = &mut self.slots[key as usize];
         self.free = slot.links[0].next;
         (slot.queue, slot.generation) = (queue, generation);
-        (slot.state, slot.marks) = (state, Marks::NONE);
+        (slot.state, slot.marks) = (state, Marks::UNSTARTED);
         (key, slot)
     }
 

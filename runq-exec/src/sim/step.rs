@@ -10,7 +10,7 @@ use super::schedule::{Deviation, PollId, Topic};
 use super::strategy::{Ready, WINDOW};
 use crate::executor::Run;
 use crate::runq::choosing::{renew_waker, wake_slot};
-use crate::runq::{Burst, Id, Key, Leaf, Outcome, Progress, QueueId, Runq};
+use crate::runq::{Burst, Id, Key, Leaf, Outcome, Progress, Runq};
 use crate::time::Stall;
 
 /// What `Turn::Time` charges for each poll.
@@ -161,26 +161,19 @@ impl State {
     #[inline(always)]
     fn list_ready(&mut self, queue: &Runq, simulation: &Simulation) {
         self.ready.clear();
-        let mut queues_with_a_starter: Vec<QueueId> = Vec::new();
         let mut seen = 0;
         queue.visit_runnable(
             #[inline(always)]
             |strip| {
                 let index = self.identify(strip.key, strip.id);
                 let task = &self.roster.tasks[index];
-                match strip.exclusive_queue.filter(|_| task.polls == 0) {
-                    Some(queue) if queues_with_a_starter.contains(&queue) => {}
-                    starter => {
-                        if let Some(queue) = starter {
-                            queues_with_a_starter.push(queue);
-                        }
-                        self.ready.push(Ready {
-                            key: strip.key,
-                            task: index,
-                            poll: task.next_poll(),
-                            was_held: task.hold.is_some(),
-                        });
-                    }
+                if strip.may_run {
+                    self.ready.push(Ready {
+                        key: strip.key,
+                        task: index,
+                        poll: task.next_poll(),
+                        was_held: task.hold.is_some(),
+                    });
                 }
                 seen += 1;
                 // Two are enough to know that there was a choice.

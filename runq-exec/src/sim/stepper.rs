@@ -132,7 +132,7 @@ fn runnable(run: &Run<'_>, limit: usize) -> Vec<Key> {
     run.hear_outside_world(Duration::ZERO);
     let mut keys = Vec::new();
     run.root().visit_runnable(|strip| {
-        keys.push(strip.key);
+        keys.extend(strip.may_run.then_some(strip.key));
         keys.len() < limit
     });
     keys

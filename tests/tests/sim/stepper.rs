@@ -52,6 +52,22 @@ fn a_chosen_task_runs_out_of_turn_and_the_others_keep_their_order() {
 }
 
 #[test]
+fn an_exclusive_queue_starts_its_tasks_in_order_but_a_woken_one_may_overtake() {
+    let (stepper, gate) = (Stepper::exclusive(), Gate::new());
+    stepper.spawn("woken", gate.wait());
+    stepper.spawn("first", async {});
+    stepper.spawn("second", async {});
+    assert_eq!(stepper.ready(), ["woken"]);
+    stepper.step_task("woken");
+    gate.open();
+    assert_eq!(stepper.ready(), ["first", "woken"]);
+    let refusal = assert_panics_here(|| stepper.step_task("second"));
+    assert!(refusal.contains("an exclusive queue holds it back"));
+    stepper.step_task("woken");
+    assert_eq!(rest(&stepper), "first ends, second ends");
+}
+
+#[test]
 fn a_task_with_no_name_goes_by_its_id() {
     let stepper = Stepper::fair();
     let id = spawn(async {}).id().to_string();
