@@ -80,6 +80,12 @@ pub enum WaitingOn {
         /// Its raw number.
         descriptor: i32,
     },
+    /// A socket of the simulated network, which has no descriptor.
+    #[non_exhaustive]
+    SimulatedSocket {
+        /// Whether it must become writable, rather than readable.
+        writing: bool,
+    },
 }
 
 impl TaskInfo {
@@ -127,6 +133,7 @@ impl WaitingOn {
                 descriptor,
                 writing: false,
             } => Self::Readable { descriptor },
+            WaitNote::SimulatedSocket { writing } => Self::SimulatedSocket { writing },
         }
     }
 }

@@ -105,6 +105,8 @@ impl Display for WaitingOn {
             Self::Timer { remaining } => write!(f, "a timer ({remaining:.1?} left)"),
             Self::Readable { descriptor } => write!(f, "reading descriptor {descriptor}"),
             Self::Writable { descriptor } => write!(f, "writing descriptor {descriptor}"),
+            Self::SimulatedSocket { writing: false } => f.write_str("reading a simulated socket"),
+            Self::SimulatedSocket { writing: true } => f.write_str("writing a simulated socket"),
         }
     }
 }

@@ -1,8 +1,6 @@
 //! One source's place in one reactor, and the wakers that wait there.
 
-use std::collections::BTreeMap;
 use std::io;
-use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -11,27 +9,7 @@ use mio::{Interest, Token};
 use super::Direction;
 use super::descriptor::Descriptor;
 use super::registry::Registry;
-
-/// Where a waker is kept.
-#[derive(Clone, Copy)]
-pub(super) enum Seat {
-    /// The one place for a direction's `poll_` methods. Each waker replaces the last.
-    Sole,
-    /// A place that one future holds until it is dropped. Lower tickets wake first.
-    Ticket(NonZeroU64),
-}
-
-#[derive(Default)]
-struct Waiters {
-    sole: Option<Waker>,
-    ticketed: BTreeMap<NonZeroU64, Waker>,
-}
-
-impl Waiters {
-    fn any(&self) -> bool {
-        self.sole.is_some() || !self.ticketed.is_empty()
-    }
-}
+use super::waiters::{Waiter, Waiters};
 
 /// Dropping it leaves the reactor, so the descriptor must still be open then.
 pub(super) struct Binding {
@@ -88,27 +66,18 @@ impl Binding {
         Ok(())
     }
 
-    /// Fills or empties `seat`, and returns the waker that was there.
+    /// Sets or removes the waker of `waiter`, and returns the one that it had.
     pub(super) fn replace(
         &mut self,
         direction: Direction,
-        seat: Seat,
+        waiter: Waiter,
         waker: Option<Waker>,
     ) -> Option<Waker> {
-        self.edit(direction, |waiters| match (seat, waker) {
-            (Seat::Sole, waker) => std::mem::replace(&mut waiters.sole, waker),
-            (Seat::Ticket(ticket), Some(waker)) => waiters.ticketed.insert(ticket, waker),
-            (Seat::Ticket(ticket), None) => waiters.ticketed.remove(&ticket),
-        })
+        self.edit(direction, |waiters| waiters.replace(waiter, waker))
     }
 
     pub(super) fn take_waiters(&mut self, direction: Direction, woken: &mut Vec<Waker>) {
-        self.edit(direction, |waiters| {
-            woken.extend(waiters.sole.take());
-            while let Some((_, waker)) = waiters.ticketed.pop_first() {
-                woken.push(waker);
-            }
-        });
+        self.edit(direction, |waiters| waiters.take_all(woken));
     }
 
     fn edit<T>(&mut self, direction: Direction, change: impl FnOnce(&mut Waiters) -> T) -> T {

@@ -15,6 +15,7 @@ mod embedding;
 mod readiness;
 mod registry;
 mod source;
+mod waiters;
 mod watch;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -30,6 +31,7 @@ use alarm::Alarm;
 pub(crate) use readiness::Direction;
 use registry::Registry;
 pub(crate) use source::Source;
+pub(crate) use waiters::{Waiter, Waiters};
 
 // Every other token is a source's key in the registry.
 const ROUSER: Token = Token(usize::MAX - 1);

@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
 use super::Direction;
-use super::binding::Seat;
 use super::descriptor::{Descriptor, short_transfer_drains};
 use super::readiness::Snapshot;
+use super::waiters::Waiter;
 use super::watch::{Watch, no_executor};
 use crate::driver;
 use crate::runq::{WaitNote, budget, note_wait};
@@ -33,23 +33,23 @@ impl Drop for Registration {
     }
 }
 
-/// A future's own seat, taken when it first has to wait.
+/// Takes a call's waker off its source when the call ends or is dropped.
 struct Reservation<'a> {
     watch: &'a Watch,
     direction: Direction,
-    seat: Option<Seat>,
+    waiter: Option<Waiter>,
 }
 
 impl Reservation<'_> {
-    fn seat(&mut self) -> Seat {
-        *self.seat.get_or_insert_with(|| self.watch.new_seat())
+    fn waiter(&mut self) -> Waiter {
+        *self.waiter.get_or_insert_with(|| self.watch.new_call())
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        if let Some(seat) = self.seat {
-            self.watch.stop_waiting(self.direction, seat);
+        if let Some(waiter) = self.waiter {
+            self.watch.stop_waiting(self.direction, waiter);
         }
     }
 }
@@ -83,7 +83,7 @@ impl<T: AsFd> Source<T> {
         cx: &mut Context<'_>,
         op: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.poll_op(direction, cx, || Seat::Sole, op)
+        self.poll_op(direction, cx, || Waiter::Poll, op)
             .map_ok(|(output, _)| output)
     }
 
@@ -97,7 +97,7 @@ impl<T: AsFd> Source<T> {
         wanted: usize,
         op: impl FnMut(&T) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        let (moved, seen) = ready!(self.poll_op(direction, cx, || Seat::Sole, op))?;
+        let (moved, seen) = ready!(self.poll_op(direction, cx, || Waiter::Poll, op))?;
         let short = (1..wanted.min(HUGE_TRANSFER)).contains(&moved);
         let ask = || short_transfer_drains(&self.io);
         if short && !seen.is_irregular() && *self.short_transfer_drains.get_or_init(ask) {
@@ -113,7 +113,7 @@ impl<T: AsFd> Source<T> {
         mut op: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
         let mut reservation = self.reserve(direction);
-        poll_fn(|cx| self.poll_op(direction, cx, || reservation.seat(), &mut op))
+        poll_fn(|cx| self.poll_op(direction, cx, || reservation.waiter(), &mut op))
             .await
             .map(|(output, _)| output)
     }
@@ -122,8 +122,13 @@ impl<T: AsFd> Source<T> {
     pub(crate) async fn ready(&self, direction: Direction) -> io::Result<()> {
         let mut reservation = self.reserve(direction);
         poll_fn(|cx| {
-            self.poll_until(direction, cx, || reservation.seat(), Snapshot::was_reported)
-                .map_ok(drop)
+            self.poll_until(
+                direction,
+                cx,
+                || reservation.waiter(),
+                Snapshot::was_reported,
+            )
+            .map_ok(drop)
         })
         .await
     }
@@ -163,11 +168,11 @@ impl<T: AsFd> Source<T> {
         &self,
         direction: Direction,
         cx: &Context<'_>,
-        mut seat: impl FnMut() -> Seat,
+        mut waiter: impl FnMut() -> Waiter,
         mut op: impl FnMut(&T) -> io::Result<R>,
     ) -> Poll<io::Result<(R, Snapshot)>> {
         loop {
-            let seen = ready!(self.poll_until(direction, cx, &mut seat, Snapshot::may_be_ready))?;
+            let seen = ready!(self.poll_until(direction, cx, &mut waiter, Snapshot::may_be_ready))?;
             match self.attempt(direction, seen, &mut op) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 result => return Poll::Ready(result.map(|output| (output, seen))),
@@ -181,7 +186,7 @@ impl<T: AsFd> Source<T> {
         &self,
         direction: Direction,
         cx: &Context<'_>,
-        mut seat: impl FnMut() -> Seat,
+        mut waiter: impl FnMut() -> Waiter,
         enough: impl Fn(Snapshot) -> bool,
     ) -> Poll<io::Result<Snapshot>> {
         loop {
@@ -194,7 +199,7 @@ impl<T: AsFd> Source<T> {
             let descriptor = Descriptor::of(&self.io);
             let watch = self.watch();
             if watch
-                .wait(descriptor, direction, seen, seat(), cx.waker())?
+                .wait(descriptor, direction, seen, waiter(), cx.waker())?
                 .is_pending()
             {
                 note_wait(WaitNote::Io {
@@ -210,7 +215,7 @@ impl<T: AsFd> Source<T> {
         Reservation {
             watch: self.watch(),
             direction,
-            seat: None,
+            waiter: None,
         }
     }
 

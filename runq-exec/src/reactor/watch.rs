@@ -4,26 +4,26 @@
 //! being run. A direction leaves a reactor once it is awaited elsewhere and no longer there.
 
 use std::io;
-use std::num::NonZeroU64;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 use std::task::{Poll, Waker};
 
 use mio::event::Event;
 
 use super::Direction;
-use super::binding::{Binding, Seat};
+use super::binding::Binding;
 use super::descriptor::Descriptor;
 use super::readiness::{Readiness, Snapshot};
 use super::registry::Registry;
+use super::waiters::Waiter;
 use crate::driver;
 use crate::sync::{Mutex, lock};
 
 pub(super) struct Watch {
     readiness: [Readiness; 2],
-    /// Seldom more than one. A seat is filled in one of them at most.
+    /// Seldom more than one. A waiter has its waker in one of them at most.
     bindings: Mutex<Vec<Binding>>,
-    tickets: AtomicU64,
+    calls: AtomicU64,
 }
 
 impl Watch {
@@ -31,7 +31,7 @@ impl Watch {
         Self {
             readiness: [Readiness::new(), Readiness::new()],
             bindings: Mutex::new(Vec::new()),
-            tickets: AtomicU64::new(0),
+            calls: AtomicU64::new(0),
         }
     }
 
@@ -40,8 +40,8 @@ impl Watch {
         &self.readiness[direction as usize]
     }
 
-    pub(super) fn new_seat(&self) -> Seat {
-        Seat::Ticket(NonZeroU64::MIN.saturating_add(self.tickets.fetch_add(1, Relaxed)))
+    pub(super) fn new_call(&self) -> Waiter {
+        Waiter::next_call(&self.calls)
     }
 
     /// Has the current executor wake `waker` at the next event. Ready if the readiness has changed
@@ -51,7 +51,7 @@ impl Watch {
         descriptor: Descriptor,
         direction: Direction,
         seen: Snapshot,
-        seat: Seat,
+        waiter: Waiter,
         waker: &Waker,
     ) -> Poll<io::Result<()>> {
         // Both outlive the lock.
@@ -67,12 +67,12 @@ impl Watch {
             let here = match &mut bindings[..] {
                 [only] if only.is_in(registry) => only,
                 _ => {
-                    displaced = vacate(bindings, direction, seat);
+                    displaced = remove_waker(bindings, direction, waiter);
                     self.bind(bindings, registry, descriptor, direction)
                 }
             };
             here.listen(direction)?;
-            if let Some(old) = here.replace(direction, seat, waker.take()) {
+            if let Some(old) = here.replace(direction, waiter, waker.take()) {
                 displaced = Some(old);
             }
             Poll::Pending
@@ -105,8 +105,8 @@ impl Watch {
         &mut bindings[index]
     }
 
-    pub(super) fn stop_waiting(&self, direction: Direction, seat: Seat) {
-        let waker = vacate(&mut lock(&self.bindings), direction, seat);
+    pub(super) fn stop_waiting(&self, direction: Direction, waiter: Waiter) {
+        let waker = remove_waker(&mut lock(&self.bindings), direction, waiter);
         drop(waker);
     }
 
@@ -140,10 +140,10 @@ impl Watch {
     }
 }
 
-fn vacate(bindings: &mut [Binding], direction: Direction, seat: Seat) -> Option<Waker> {
+fn remove_waker(bindings: &mut [Binding], direction: Direction, waiter: Waiter) -> Option<Waker> {
     bindings
         .iter_mut()
-        .find_map(|binding| binding.replace(direction, seat, None))
+        .find_map(|binding| binding.replace(direction, waiter, None))
 }
 
 #[cold]

@@ -20,6 +20,10 @@ pub(crate) enum WaitNote {
         descriptor: i32,
         writing: bool,
     },
+    /// The same for a simulated socket, which has no descriptor.
+    SimulatedSocket {
+        writing: bool,
+    },
     /// A timer with this deadline, on its executor's clock.
     Timer(std::time::Instant),
 }

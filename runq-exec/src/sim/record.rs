@@ -89,6 +89,7 @@ pub(super) enum Wait {
     JoinSet,
     Group(&'static Location<'static>),
     Descriptor(i32),
+    Socket,
     Timer,
 }
 

@@ -216,6 +216,7 @@ impl Simulation {
             WaitNote::JoinSet(_) => Wait::JoinSet,
             WaitNote::Group(joined_at) => Wait::Group(joined_at),
             WaitNote::Io { descriptor, .. } => Wait::Descriptor(descriptor),
+            WaitNote::SimulatedSocket { .. } => Wait::Socket,
             WaitNote::Timer(_) => Wait::Timer,
         };
         let describe = |(strip, task): (&StripView, TaskIndex)| Stranded {

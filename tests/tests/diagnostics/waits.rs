@@ -71,6 +71,31 @@ fn sockets_show_their_descriptor_and_direction() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn simulated_sockets_show_their_direction() {
+    use futures::AsyncWriteExt;
+    use runq_exec::net::{TcpListener, TcpStream};
+    use runq_exec::{dump, sim::Sim, spawn, time::sleep};
+
+    let test = || async {
+        let listener = TcpListener::bind("127.0.0.1:80").await.unwrap();
+        let mut full = TcpStream::connect("127.0.0.1:80").await.unwrap();
+        let _deaf_peer = listener.accept().await.unwrap();
+        let reader = spawn(async move { listener.accept().await.map(drop) });
+        let writer = spawn(async move { full.write_all(&vec![0; 1 << 20]).await });
+        sleep(Duration::from_secs(60)).await;
+
+        for (task, verb) in [(reader, "reading"), (writer, "writing")] {
+            let line = dump().task(task.id()).unwrap().to_string();
+            let ending = format!("blocked on {verb} a simulated socket");
+            assert!(line.ends_with(&ending), "{line}");
+            task.abort();
+        }
+    };
+    Sim::new().schedules(1).check(test).unwrap();
+}
+
 #[test]
 fn a_join_set_shows_how_many_tasks_are_left() {
     let executor = Executor::fair();

@@ -6,12 +6,12 @@ use std::io::{self, ErrorKind, IoSlice};
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Deref;
 use std::rc::{Rc, Weak};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use crate::reactor::Direction;
-use crate::runq::budget;
+use crate::reactor::{Direction, Waiter};
+use crate::runq::{WaitNote, budget, note_wait};
 use crate::sync::per_thread;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -45,22 +45,13 @@ pub(crate) trait Endpoint: Send + Sync {
     fn take_error(&self) -> Option<io::Error>;
     fn settings(&self, access: &mut dyn FnMut(&mut Settings));
     fn is_ready(&self, direction: Direction) -> bool;
-    /// Wakes `waker` when the socket is ready, which may be now. It replaces that waiter's last
-    /// one. The `poll_` methods of a direction are one waiter, `None`.
-    fn watch(&self, direction: Direction, waiter: Option<Waiter>, waker: Waker);
+    /// Wakes `waker` when the socket is ready, which may be now. It replaces the waiter's last.
+    fn watch(&self, direction: Direction, waiter: Waiter, waker: Waker);
     fn unwatch(&self, direction: Direction, waiter: Waiter);
 }
 
-/// One call of an `async` method. Earlier ones are less.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Waiter(u64);
-
-impl Waiter {
-    fn new() -> Self {
-        static MADE: AtomicU64 = AtomicU64::new(0);
-        Self(MADE.fetch_add(1, Relaxed))
-    }
-}
+/// Orders the calls that wait, on every socket.
+static CALLS: AtomicU64 = AtomicU64::new(0);
 
 /// Takes a call's waker off its socket when the call ends or is dropped.
 struct Waiting<'a> {
@@ -147,12 +138,12 @@ impl Simulated {
         cx: &mut Context<'_>,
         operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.poll_as(|| None, direction, cx, operation)
+        self.poll_as(|| Waiter::Poll, direction, cx, operation)
     }
 
     fn poll_as<R>(
         &self,
-        waiter: impl FnOnce() -> Option<Waiter>,
+        waiter: impl FnOnce() -> Waiter,
         direction: Direction,
         cx: &mut Context<'_>,
         operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
@@ -161,6 +152,9 @@ impl Simulated {
         match operation(&*self.0) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 self.watch(direction, waiter(), cx.waker().clone());
+                note_wait(WaitNote::SimulatedSocket {
+                    writing: direction == Direction::Write,
+                });
                 Poll::Pending
             }
             result => Poll::Ready(result),
@@ -178,7 +172,11 @@ impl Simulated {
             waiter: None,
         };
         poll_fn(|cx| {
-            let waiter = || Some(*waiting.waiter.get_or_insert_with(Waiter::new));
+            let waiter = || {
+                *waiting
+                    .waiter
+                    .get_or_insert_with(|| Waiter::next_call(&CALLS))
+            };
             self.poll_as(waiter, direction, cx, &mut operation)
         })
         .await

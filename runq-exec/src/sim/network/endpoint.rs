@@ -9,8 +9,8 @@ use rustix::io::Errno;
 
 use super::fabric::{HostId, Role, Shared, SocketId};
 use super::udp::Mailbox;
-use crate::net::simulated::{Endpoint, Protocol, Settings, Waiter};
-use crate::reactor::Direction;
+use crate::net::simulated::{Endpoint, Protocol, Settings};
+use crate::reactor::{Direction, Waiter};
 
 struct Owned {
     fabric: Arc<Shared>,
@@ -118,7 +118,7 @@ impl Endpoint for Owned {
             .with(|fabric| fabric.is_ready(self.id, direction))
     }
 
-    fn watch(&self, direction: Direction, waiter: Option<Waiter>, waker: Waker) {
+    fn watch(&self, direction: Direction, waiter: Waiter, waker: Waker) {
         let _replaced = self
             .fabric
             .with(|it| it.watch(self.id, direction, waiter, waker));

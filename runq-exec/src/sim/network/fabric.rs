@@ -1,6 +1,6 @@
 //! The state that all of a run's sockets share.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,8 +14,8 @@ use super::link::Links;
 use super::ports::Ports;
 use super::tcp::Connection;
 use super::udp::Mailbox;
-use crate::net::simulated::{Protocol, Settings, Waiter};
-use crate::reactor::Direction;
+use crate::net::simulated::{Protocol, Settings};
+use crate::reactor::{Direction, Waiter, Waiters};
 use crate::sim::run;
 use crate::sim::schedule::Topic;
 use crate::time::ManualClock;
@@ -51,14 +51,7 @@ pub(super) struct Socket {
     pub role: Role,
     /// Given once, by the next call.
     pub error: Option<Errno>,
-    wakers: [Wakers; 2],
-}
-
-/// Those of one direction, kept as a real socket keeps them.
-#[derive(Default)]
-struct Wakers {
-    latest_poll: Option<Waker>,
-    calls: BTreeMap<Waiter, Waker>,
+    waiters: [Waiters; 2],
 }
 
 pub(super) enum Role {
@@ -195,7 +188,7 @@ impl Fabric {
             settings: Settings::default(),
             role,
             error: None,
-            wakers: Default::default(),
+            waiters: Default::default(),
         });
         let serial = self.serials;
         SocketId { key, serial }
@@ -230,34 +223,22 @@ impl Fabric {
         &mut self,
         id: SocketId,
         direction: Direction,
-        waiter: Option<Waiter>,
+        waiter: Waiter,
         waker: Waker,
     ) -> Option<Waker> {
         if self.is_ready(id, direction) {
             self.woken.push(waker);
             return None;
         }
-        let wakers = &mut self.socket(id).wakers[direction as usize];
-        match waiter {
-            None => wakers.latest_poll.replace(waker),
-            Some(waiter) => wakers.calls.insert(waiter, waker),
-        }
+        self.socket(id).waiters[direction as usize].replace(waiter, Some(waker))
     }
 
     pub fn unwatch(&mut self, id: SocketId, direction: Direction, waiter: Waiter) -> Option<Waker> {
-        self.socket(id).wakers[direction as usize]
-            .calls
-            .remove(&waiter)
+        self.socket(id).waiters[direction as usize].replace(waiter, None)
     }
 
     pub fn wake(&mut self, id: SocketId, direction: Direction) {
-        let wakers = &mut self.sockets[id.key].wakers[direction as usize];
-        if let Some(waker) = wakers.latest_poll.take() {
-            self.woken.push(waker);
-        }
-        while let Some((_, waker)) = wakers.calls.pop_first() {
-            self.woken.push(waker);
-        }
+        self.sockets[id.key].waiters[direction as usize].take_all(&mut self.woken);
     }
 
     pub fn wake_both(&mut self, id: SocketId) {

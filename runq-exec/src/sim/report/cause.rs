@@ -89,6 +89,7 @@ fn write_stranded(
                 Wait::JoinSet => f.write_str("a JoinSet")?,
                 Wait::Group(joined_at) => write!(f, "a group ({joined_at})")?,
                 Wait::Descriptor(number) => write!(f, "real descriptor {number}")?,
+                Wait::Socket => f.write_str("a simulated socket")?,
                 Wait::Timer => f.write_str("a timer")?,
             }
         }

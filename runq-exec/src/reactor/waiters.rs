@@ -1,0 +1,52 @@
+//! The wakers that wait on one direction of a socket, real or simulated.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::Waker;
+
+/// Who waits. Each has at most one waker, so a new one replaces the last.
+#[derive(Clone, Copy)]
+pub(crate) enum Waiter {
+    /// All the `poll_` methods of a direction.
+    Poll,
+    /// One call of an `async` method. Lower numbers wake first.
+    Call(NonZeroU64),
+}
+
+impl Waiter {
+    /// A call that wakes after all those that `calls` has counted.
+    pub(crate) fn next_call(calls: &AtomicU64) -> Self {
+        Self::Call(NonZeroU64::MIN.saturating_add(calls.fetch_add(1, Relaxed)))
+    }
+}
+
+/// It never wakes or drops a waker, but hands it back, because its owner holds a lock.
+#[derive(Default)]
+pub(crate) struct Waiters {
+    poll: Option<Waker>,
+    calls: BTreeMap<NonZeroU64, Waker>,
+}
+
+impl Waiters {
+    pub(crate) fn any(&self) -> bool {
+        self.poll.is_some() || !self.calls.is_empty()
+    }
+
+    /// Sets or removes the waker of `waiter`, and returns the one that it had.
+    pub(crate) fn replace(&mut self, waiter: Waiter, waker: Option<Waker>) -> Option<Waker> {
+        match (waiter, waker) {
+            (Waiter::Poll, waker) => std::mem::replace(&mut self.poll, waker),
+            (Waiter::Call(number), Some(waker)) => self.calls.insert(number, waker),
+            (Waiter::Call(number), None) => self.calls.remove(&number),
+        }
+    }
+
+    /// Moves every waker to `woken`, in the order to wake them.
+    pub(crate) fn take_all(&mut self, woken: &mut Vec<Waker>) {
+        woken.extend(self.poll.take());
+        while let Some((_, waker)) = self.calls.pop_first() {
+            woken.push(waker);
+        }
+    }
+}
