@@ -7,10 +7,11 @@ use std::io::{self, Write};
 use std::process::{ExitCode, Termination};
 use std::sync::Once;
 
-use super::environment::{self, Seed, Steering};
-use super::options::Identity;
-use super::token::{self, Token};
-use super::{Failure, Sim, Summary};
+use super::builder::Sim;
+use super::environment::{self, Overrides, Seed};
+use super::model::token::{self, Token};
+use super::report::Failure;
+use super::search::{Identity, Options, Summary};
 
 /// A test function, as the attribute found it.
 #[derive(Debug)]
@@ -40,31 +41,32 @@ impl Test {
 
     #[track_caller]
     fn run(self, check: impl FnOnce(&Sim) -> Result<Summary, Failure>) {
-        let sim = match self.steered() {
+        let sim = match self.configured() {
             Ok(sim) => sim,
             // Such a test fails by returning, and a panic would hide the mistake.
             Err(message) if self.should_panic => return eprintln!("{message}"),
             Err(message) => panic!("{message}"),
         };
         match check(&sim) {
-            Ok(summary) => self.summarize(&sim, summary),
+            Ok(summary) => self.summarize(&sim.options, summary),
             Err(failure) => panic!("{failure}"),
         }
     }
 
     /// The attribute's options, overridden by the environment's.
-    fn steered(&self) -> Result<Sim, String> {
+    fn configured(&self) -> Result<Sim, String> {
         let mut sim = self.sim.clone();
+        let options = &mut sim.options;
         if !self.is_fixed {
-            steer(&mut sim, Steering::read()?);
+            apply(options, Overrides::read()?);
         }
-        if !sim.exhaustive && sim.schedules.is_none() {
-            sim.schedules = Some(sim.max_time.map_or(1, |_| usize::MAX));
+        if !options.exhaustive && options.schedules.is_none() {
+            options.schedules = Some(options.max_time.map_or(1, |_| usize::MAX));
         }
         let identity = self.identity();
         let token = environment::replay()?.filter(|token| is_for(token, &identity));
-        sim.token = token.as_ref().map(Token::to_string);
-        sim.identity = Some(identity);
+        options.token = token.as_ref().map(Token::to_string);
+        options.identity = Some(identity);
         Ok(sim)
     }
 
@@ -84,13 +86,13 @@ impl Test {
         }
     }
 
-    fn summarize(&self, sim: &Sim, summary: Summary) {
+    fn summarize(&self, options: &Options, summary: Summary) {
         let name = self.name();
-        if sim.token.is_some() {
+        if options.token.is_some() {
             announce(format_args!("{name}: the replayed schedule passed"));
-        } else if sim.exhaustive && !summary.is_complete() {
+        } else if options.exhaustive && !summary.is_complete() {
             announce(format_args!("{name}: {summary}; the search is incomplete"));
-        } else if sim.exhaustive || sim.schedules != Some(1) {
+        } else if options.exhaustive || options.schedules != Some(1) {
             match summary.choice_points() {
                 0 => announce(format_args!("{name}: {summary}")),
                 _ => eprintln!("{name}: {summary}"),
@@ -99,19 +101,19 @@ impl Test {
     }
 }
 
-fn steer(sim: &mut Sim, steering: Steering) {
-    if let Some(limit) = steering.max_time {
-        sim.max_time = Some(limit);
+fn apply(options: &mut Options, overrides: Overrides) {
+    if let Some(limit) = overrides.max_time {
+        options.max_time = Some(limit);
         // An exhaustive search keeps its limit, which also bounds its memory.
-        sim.schedules = sim.schedules.filter(|_| sim.exhaustive);
+        options.schedules = options.schedules.filter(|_| options.exhaustive);
     }
-    sim.schedules = steering.schedules.or(sim.schedules);
-    match steering.seed {
-        Some(Seed::Given(seed)) => sim.seed = seed,
+    options.schedules = overrides.schedules.or(options.schedules);
+    match overrides.seed {
+        Some(Seed::Given(seed)) => options.seed = seed,
         Some(Seed::Drawn(seed)) => {
             static TOLD: Once = Once::new();
             TOLD.call_once(|| announce(format_args!("the random seed is RUNQ_SEED={seed}")));
-            sim.seed = seed;
+            options.seed = seed;
         }
         None => {}
     }

@@ -8,35 +8,32 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::run::{self, Simulation};
-use super::schedule::Topic;
-use crate::dice::scramble;
+use super::model::Topic;
+use super::run::Simulation;
+use super::world::outside_simulation;
 
 #[track_caller]
-pub(super) fn simulation(function: &str) -> Rc<Simulation> {
-    let Some(simulation) = run::current() else {
-        panic!(
-            "`sim::{function}` was called outside a simulation; call it in a \
-             `#[runq_exec::test]` or in `Sim::check`"
-        )
+fn simulation(function: &str) -> Rc<Simulation> {
+    let Some(simulation) = Simulation::current() else {
+        outside_simulation(function)
     };
     simulation
 }
 
 /// Whether the calling thread is in a simulation.
 pub fn is_active() -> bool {
-    run::current().is_some()
+    Simulation::current().is_some()
 }
 
 /// Whether this run is the one that a report describes: the last of a search that failed, or the
 /// replay of a token. A log filter can use this to keep the search's other runs quiet.
 pub fn is_final_replay() -> bool {
-    run::current().is_some_and(|simulation| simulation.is_final_replay())
+    Simulation::current().is_some_and(|simulation| simulation.is_final_replay())
 }
 
 /// Adds a line to the schedule in a failure's report. Outside the final replay it does nothing.
 pub fn note(text: impl Display) {
-    if let Some(simulation) = run::current() {
+    if let Some(simulation) = Simulation::current() {
         simulation.note(|| text.to_string());
     }
 }
@@ -50,17 +47,7 @@ pub fn note(text: impl Display) {
 /// Outside a simulation.
 #[track_caller]
 pub fn random() -> u64 {
-    draw(&simulation("random"))
-}
-
-fn draw(simulation: &Simulation) -> u64 {
-    let state = &mut *simulation.state.borrow_mut();
-    state.record.random_seed = Some(simulation.random_seed);
-    let task = &mut state.roster.tasks[state.current];
-    task.draws = task.draws.wrapping_add(1);
-    // Tokens depend on this function.
-    let draw = u64::from(task.id.0) << 32 | u64::from(task.draws);
-    scramble(scramble(draw).wrapping_add(simulation.random_seed))
+    simulation("random").draw()
 }
 
 /// A [`random`] number in `range`.
@@ -73,7 +60,7 @@ pub fn random_range(range: Range<u64>) -> u64 {
         !range.is_empty(),
         "`sim::random_range({range:?})` has no number to give"
     );
-    let bits = draw(&simulation("random_range"));
+    let bits = simulation("random_range").draw();
     let scaled = u128::from(bits) * u128::from(range.end - range.start);
     range.start + (scaled >> 64) as u64
 }
@@ -138,7 +125,7 @@ impl<F: Future> Future for Cancellable<F> {
         let cancels = |simulation: Rc<Simulation>| simulation.ask(Topic::Cancel, 2) == 1;
         let output = match future.poll(cx) {
             Poll::Ready(output) => Some(output),
-            Poll::Pending if run::current().is_some_and(cancels) => None,
+            Poll::Pending if Simulation::current().is_some_and(cancels) => None,
             Poll::Pending => return Poll::Pending,
         };
         slot.set(None);

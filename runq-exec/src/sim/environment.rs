@@ -1,4 +1,4 @@
-//! The variables that steer `#[runq_exec::test]`.
+//! The variables that override the options of `#[runq_exec::test]`.
 
 use std::env;
 use std::hash::{BuildHasher, RandomState};
@@ -6,10 +6,10 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::token::Token;
+use super::model::token::Token;
 
 /// The variables that a `fixed` test does not read.
-pub(super) struct Steering {
+pub(super) struct Overrides {
     pub schedules: Option<usize>,
     pub seed: Option<Seed>,
     pub max_time: Option<Duration>,
@@ -21,7 +21,7 @@ pub(super) enum Seed {
     Drawn(u64),
 }
 
-impl Steering {
+impl Overrides {
     pub fn read() -> Result<Self, String> {
         let count = |text: &str| number(text).filter(|&count| count > 0);
         Ok(Self {

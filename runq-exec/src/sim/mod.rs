@@ -26,36 +26,27 @@
 
 #[cfg(feature = "macros")]
 pub(crate) mod attribute;
+mod builder;
 mod controls;
-mod direct;
 #[cfg(feature = "macros")]
 mod environment;
-mod failure;
-#[cfg_attr(not(all(feature = "net", unix)), path = "network/absent.rs")]
-mod network;
-mod options;
-mod panics;
-mod record;
+mod model;
 mod report;
-mod roster;
 mod run;
-mod schedule;
 mod search;
-mod shrink;
-mod stall;
-mod step;
 mod stepper;
 mod strategy;
-mod token;
-mod watchdog;
+mod world;
 
+pub use builder::Sim;
 pub use controls::{
     Cancellable, cancellable, choose, is_active, is_final_replay, note, random, random_range,
 };
-pub use failure::{Failure, FailureKind};
-#[cfg(all(feature = "net", unix))]
-pub use network::{Faults, Host, host, partition, repair, set_faults};
-pub use options::Sim;
-pub use record::Ending;
+pub use model::{Ending, FailureKind};
+#[doc(hidden)]
+pub use model::{Plan, Record};
+pub use report::Failure;
 pub use search::Summary;
 pub use stepper::{Step, Stepper};
+#[cfg(all(feature = "net", unix))]
+pub use world::{Faults, Host, host, partition, repair, set_faults};

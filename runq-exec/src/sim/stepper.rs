@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::record::Ending;
+use super::model::Ending;
 use crate::executor::{EnterGuard, Executor, ExecutorBuilder, Run, UnhandledPanic};
 use crate::runq::cell::TaskRef;
 use crate::runq::{Burst, Key, Leaf, Outcome, TaskState};

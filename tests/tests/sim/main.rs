@@ -8,6 +8,7 @@ mod opt_ins;
 mod order;
 mod outside;
 mod promises;
+mod records;
 mod reports;
 mod scale;
 mod stepper;

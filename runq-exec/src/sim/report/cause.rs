@@ -4,10 +4,7 @@ use std::collections::HashMap;
 use std::fmt::{self, Formatter};
 
 use super::names::Names;
-use super::{PLACED_TASKS, whereabouts};
-use crate::sim::panics::Caught;
-use crate::sim::record::{Cause, Event, Record, Stranded, Wait};
-use crate::sim::roster::TaskIndex;
+use crate::sim::model::{Caught, Cause, Event, LiveTask, PLACED_TASKS, Record, TaskIndex, Wait};
 
 /// The most earlier panics that are quoted.
 const QUOTED_PANICS: usize = 3;
@@ -32,7 +29,7 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
             names.with_origin(*task)
         )?,
     }
-    write_stranded(f, record, names, cause.stranded())?;
+    write_live_tasks(f, record, names, cause.live_tasks())?;
 
     let is_the_cause = |task: TaskIndex, caught: &Caught| matches!(cause, Cause::Panic(culprit, own) if *culprit == task && own.site == caught.site);
     let others = record.panics.iter();
@@ -62,17 +59,17 @@ fn write_panic(
     writeln!(f, ":\n{}", caught.message)
 }
 
-fn write_stranded(
+fn write_live_tasks(
     f: &mut Formatter<'_>,
     record: &Record,
     names: &Names<'_>,
-    stranded: &[Stranded],
+    live: &[LiveTask],
 ) -> fmt::Result {
-    let traced = record.backtraces.iter();
+    let traced = record.places.iter();
     let latest: HashMap<_, _> = traced
-        .map(|(&step, backtraces)| (record.steps[step].task as usize, (step, backtraces)))
+        .map(|(&step, places)| (record.steps[step].task as usize, (step, places)))
         .collect();
-    for (rank, task) in stranded.iter().enumerate() {
+    for (rank, task) in live.iter().enumerate() {
         write!(f, "  {} ", names.with_origin(task.task))?;
         f.write_str(match (task.is_paused, task.is_ready) {
             (true, true) => "is ready, in a paused group",
@@ -95,11 +92,11 @@ fn write_stranded(
         }
         writeln!(f)?;
         let is_placed = rank < PLACED_TASKS && !task.is_ready;
-        if let Some(&(step, backtraces)) = latest.get(&task.task).filter(|_| is_placed) {
+        if let Some(&(step, places)) = latest.get(&task.task).filter(|_| is_placed) {
             // The last poll may have stored no waker, and the task may have moved on since.
             let is_last = record.steps[step].poll == record.tasks[task.task].polls;
             let when = if is_last { "" } else { "in an earlier poll, " };
-            for place in whereabouts::places(backtraces) {
+            for place in places {
                 writeln!(f, "      {when}at {place}")?;
             }
         }

@@ -1,10 +1,8 @@
-//! What a report calls tasks, and how it keeps users' text on one line.
+//! What a report calls tasks.
 
 use std::collections::HashMap;
-use std::fmt;
 
-use crate::sim::record::{Ending, Record};
-use crate::sim::roster::{Label, OUTSIDE, TaskIndex};
+use crate::sim::model::{OUTSIDE, Record, TaskIndex, plain};
 
 /// Tells the tasks of one run apart.
 pub(super) struct Names<'a> {
@@ -46,57 +44,11 @@ impl<'a> Names<'a> {
 
     /// The name, and where the task was spawned.
     pub fn with_origin(&self, task: TaskIndex) -> String {
-        match self.record.tasks[task].label.spawned_at {
+        match &self.record.tasks[task].label.spawned_at {
             Some(place) => format!("{} (spawned at {place})", self.of(task)),
             None => self.of(task),
         }
     }
-}
-
-impl Label {
-    fn stem(&self) -> (Option<&str>, &str) {
-        let kind = match self.spawned_at {
-            _ if self.is_main => "main",
-            Some(_) => "task",
-            None => "strip",
-        };
-        (self.group.as_deref(), self.name.as_deref().unwrap_or(kind))
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.name, self.spawned_at) {
-            (Some(name), Some(place)) => write!(f, "{} (spawned at {place})", plain(name)),
-            (None, Some(place)) => write!(f, "the task spawned at {place}"),
-            _ if self.is_main => f.write_str("the test's main future"),
-            _ => f.write_str("a strip"),
-        }
-    }
-}
-
-impl Ending {
-    pub(in crate::sim) fn verb(self) -> &'static str {
-        match self {
-            Self::Blocked => "waits",
-            Self::Yielded => "yields",
-            Self::Ended => "ends",
-            Self::Panicked => "panics",
-        }
-    }
-}
-
-/// Escapes control characters, so that a name cannot break a table or forge a line.
-pub(super) fn plain(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() {
-            out.extend(character.escape_default());
-        } else {
-            out.push(character);
-        }
-    }
-    out
 }
 
 pub(super) fn ordinal(number: u32) -> String {

@@ -3,33 +3,16 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
-use super::names::{Names, plain};
-use super::{LISTED_DEVIATIONS, whereabouts};
-use crate::sim::record::{Ending, Event, Record};
-use crate::sim::roster::{OUTSIDE, TaskIndex};
-use crate::sim::schedule::Deviation;
+use super::names::Names;
+use crate::sim::model::{
+    Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, plain,
+};
 
-/// A run no longer than this is shown whole.
-const WHOLE: usize = 60;
-const LAST_STEPS: usize = 16;
-const AROUND_A_DEVIATION: usize = 3;
 /// Past this many tasks or characters, each row names its task instead.
 const COLUMNS: usize = 8;
 const WIDTH: usize = 100;
 /// The most notes shown after one step, or in place of steps that are left out.
 const EVENTS_PER_GAP: usize = 12;
-
-pub(super) fn shown_steps(record: &Record) -> BTreeSet<usize> {
-    let len = record.steps.len();
-    if len <= WHOLE {
-        return (0..len).collect();
-    }
-    let around = |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..=step + AROUND_A_DEVIATION;
-    let spans = record.spans.iter().take(LISTED_DEVIATIONS);
-    let marked = spans.flat_map(|&(first, last)| around(first).chain(around(last)));
-    let steps = marked.chain(around(0)).chain(len - LAST_STEPS..len);
-    steps.filter(|&step| step < len).collect()
-}
 
 enum Row {
     Cells(Vec<String>),
@@ -42,27 +25,27 @@ struct Table<'a> {
     names: &'a Names<'a>,
     steps: BTreeSet<usize>,
     /// The task of each deviation that is listed.
-    deviants: Vec<TaskIndex>,
+    deviating: Vec<TaskIndex>,
 }
 
 pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -> fmt::Result {
-    let steps = shown_steps(record);
+    let steps = record.shown_steps();
     let task_of = |deviation: &Deviation| match deviation {
         Deviation::Hold { poll, .. } => record.index_of(poll.task),
         Deviation::Answer { question, .. } => record.index_of(question.task),
     };
     let listed = record.deviations.iter().take(LISTED_DEVIATIONS);
-    let deviants: Vec<_> = listed.map(|it| task_of(it).unwrap_or(OUTSIDE)).collect();
+    let deviating: Vec<_> = listed.map(|it| task_of(it).unwrap_or(OUTSIDE)).collect();
 
     let ran = steps.iter().map(|&it| record.steps[it].task as usize);
-    let mut tasks: BTreeSet<TaskIndex> = deviants.iter().copied().chain(ran).collect();
+    let mut tasks: BTreeSet<TaskIndex> = deviating.iter().copied().chain(ran).collect();
     tasks.remove(&OUTSIDE);
     let mut tasks = Vec::from_iter(tasks);
     let table = Table {
         record,
         names,
         steps,
-        deviants,
+        deviating,
     };
 
     let grid = (tasks.len() <= COLUMNS).then(|| table.grid(&tasks));
@@ -70,7 +53,7 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     let rows = grid.filter(fits).unwrap_or_else(|| {
         // Among many tasks, a name says enough.
         let is_nameless = |task: &TaskIndex| record.tasks[*task].label.name.is_none();
-        tasks.retain(|task| is_nameless(task) || table.deviants.contains(task));
+        tasks.retain(|task| is_nameless(task) || table.deviating.contains(task));
         table.list()
     });
     write_rows(f, &rows)?;
@@ -91,7 +74,7 @@ impl Table<'_> {
         self.rows(header.chain([String::new()]).collect(), |index| {
             let mut cells = vec![String::new(); tasks.len() + 1];
             cells[column(self.record.steps[index].task as usize)] = self.ending(index);
-            for (number, &deviant) in self.deviants.iter().enumerate() {
+            for (number, &task) in self.deviating.iter().enumerate() {
                 let (first, last) = self.record.spans[number];
                 let mark = match self.record.deviations[number] {
                     Deviation::Hold { .. } if index == first => format!("[{}] held", number + 1),
@@ -99,7 +82,7 @@ impl Table<'_> {
                     Deviation::Answer { .. } if index == first => format!("[{}]", number + 1),
                     _ => continue,
                 };
-                let cell = &mut cells[column(deviant)];
+                let cell = &mut cells[column(task)];
                 *cell = if cell.is_empty() {
                     mark
                 } else {
@@ -114,11 +97,11 @@ impl Table<'_> {
     fn list(&self) -> Vec<Row> {
         self.rows(vec!["task".into(), String::new()], |index| {
             let mut text = self.ending(index);
-            for (number, &deviant) in self.deviants.iter().enumerate() {
+            for (number, &task) in self.deviating.iter().enumerate() {
                 if self.record.spans[number].0 == index {
                     text += &format!(" [{}]", number + 1);
                     if let Deviation::Hold { .. } = self.record.deviations[number] {
-                        text += &format!(" held: {}", self.names.of(deviant));
+                        text += &format!(" held: {}", self.names.of(task));
                     }
                 }
             }
@@ -147,9 +130,9 @@ impl Table<'_> {
     /// How a step's poll ended, and where if it waits.
     fn ending(&self, index: usize) -> String {
         let ending = self.record.steps[index].ending;
-        let backtraces = self.record.backtraces.get(&index);
-        if let Some(backtraces) = backtraces.filter(|_| ending == Ending::Blocked)
-            && let Some(place) = whereabouts::places(backtraces).last()
+        let places = self.record.places.get(&index);
+        if let Some(places) = places.filter(|_| ending == Ending::Blocked)
+            && let Some(place) = places.last()
         {
             return format!("{} {}", ending.verb(), place.briefly());
         }

@@ -1,69 +1,34 @@
-//! The ways of making one run's choices, one to a file.
+//! The ways of making one run's choices, one to a file. None outlives its run.
 
-mod census;
-mod exhaustive;
+mod interface;
 mod odds;
+mod path;
 mod pct;
-mod portfolio;
 mod pos;
 mod replay;
 mod uniform;
 mod urw;
 
-pub(super) use exhaustive::Exhaustive;
-pub(super) use portfolio::Portfolio;
-pub(super) use replay::Replay;
+pub(super) use interface::{Ready, Strategy};
 
-use super::record::Ending;
-use super::roster::{Task, TaskIndex};
-use super::schedule::{PollId, Question};
-use crate::runq::Key;
+use super::model::{Method, RandomMethod};
 
-/// A strategy picks among this many strips, those nearest the front, so that a step takes bounded
-/// time however many are ready.
-pub(super) const WINDOW: usize = 128;
-
-/// A strip that could run next.
-#[derive(Clone, Copy)]
-pub(super) struct Ready {
-    pub key: Key,
-    pub task: TaskIndex,
-    pub poll: PollId,
-    /// Whether this poll has been overtaken already, so that doing so again is no new deviation.
-    pub was_held: bool,
-}
-
-pub(super) trait Strategy {
-    /// False if `pick` would give 0 whatever it was offered.
-    fn reorders(&self) -> bool {
-        true
+pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
+    match method {
+        Method::Replay(deviations) => Box::new(replay::Replay::new(&deviations)),
+        Method::Path(branches) => Box::new(path::Path::new(branches)),
+        Method::Random {
+            method,
+            seed,
+            census,
+        } => {
+            let odds = odds::Odds::new(seed, &census);
+            match method {
+                RandomMethod::Urw => Box::new(urw::Urw::new(odds, census)),
+                RandomMethod::Pos => Box::new(pos::Pos::new(odds)),
+                RandomMethod::Pct { depth } => Box::new(pct::Pct::new(odds, depth, census.steps)),
+                RandomMethod::Uniform => Box::new(uniform::Uniform(odds)),
+            }
+        }
     }
-
-    /// Meets a task, before it is first offered.
-    fn admit(&mut self, _index: TaskIndex, _task: &Task) {}
-
-    /// Picks one of two or more strips. Production picks the first.
-    fn pick(&mut self, ready: &[Ready]) -> usize;
-
-    /// Sees each step, picked or not.
-    fn observe(&mut self, _task: TaskIndex, _poll: PollId, _ending: Ending) {}
-
-    /// Picks a number below `options`. Production picks 0.
-    fn answer(&mut self, question: Question, options: u32) -> u32;
-}
-
-/// The place of the ready task with the highest priority.
-fn highest(ready: &[Ready], priority: impl Fn(TaskIndex) -> i64) -> usize {
-    let places = 0..ready.len();
-    places
-        .max_by_key(|&place| priority(ready[place].task))
-        .unwrap_or(0)
-}
-
-/// The entry for `task`, in a table that grows to have one.
-fn entry<T: Clone + Default>(table: &mut Vec<T>, task: TaskIndex) -> &mut T {
-    if table.len() <= task {
-        table.resize(task + 8, T::default());
-    }
-    &mut table[task]
 }

@@ -1,11 +1,10 @@
 //! How the random strategies answer questions.
 
-use super::census::Census;
 use crate::dice::Dice;
-use crate::sim::schedule::{PerTopic, Question, Topic};
+use crate::sim::model::{Census, PerTopic, Question, Topic};
 
-/// Each run has its own odds for each kind of mishap, from every second chance to about one in the
-/// whole run, or none. A bug that needs one mishap and no other is then as likely to show as one
+/// Each run has its own odds for each kind of fault, from every second chance to about one in the
+/// whole run, or none. A bug that needs one fault and no other is then as likely to show as one
 /// that needs many.
 pub(super) struct Odds {
     pub dice: Dice,
@@ -25,7 +24,7 @@ impl Odds {
 
     pub fn answer(&mut self, question: Question, options: u32) -> u32 {
         let (dice, topic) = (&self.dice, question.topic as usize);
-        if !question.topic.is_mishap() {
+        if !question.topic.is_fault() {
             return dice.roll(options);
         }
         let scales = self.asked_before[topic].clamp(2, 1 << 24).ilog2() + 1;

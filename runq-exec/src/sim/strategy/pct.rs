@@ -1,11 +1,9 @@
 //! PCT: each task keeps a random priority, and the highest runs. At depth `d`, the running task
 //! falls below all the others at `d - 1` random steps.
 
+use super::interface::{Ready, Strategy, entry, highest};
 use super::odds::Odds;
-use super::{Ready, Strategy, entry, highest};
-use crate::sim::record::Ending;
-use crate::sim::roster::{Task, TaskIndex};
-use crate::sim::schedule::{PollId, Question};
+use crate::sim::model::{Ending, PollId, Question, Task, TaskIndex};
 
 pub(super) struct Pct {
     odds: Odds,

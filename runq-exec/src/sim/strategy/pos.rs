@@ -2,11 +2,9 @@
 //!
 //! A poll that draws a low one waits through many others, so long holds are common.
 
+use super::interface::{Ready, Strategy, entry, highest};
 use super::odds::Odds;
-use super::{Ready, Strategy, entry, highest};
-use crate::sim::record::Ending;
-use crate::sim::roster::{Task, TaskIndex};
-use crate::sim::schedule::{PollId, Question};
+use crate::sim::model::{Ending, PollId, Question, Task, TaskIndex};
 
 pub(super) struct Pos {
     odds: Odds,

@@ -2,13 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Ready, Strategy};
-use crate::sim::record::Ending;
-use crate::sim::roster::TaskIndex;
-use crate::sim::schedule::{Deviation, PollId, Question};
+use super::interface::{Ready, Strategy};
+use crate::sim::model::{Deviation, Ending, PollId, Question, TaskIndex};
 
 #[derive(Default)]
-pub(in crate::sim) struct Replay {
+pub(super) struct Replay {
     /// The polls that are held, or will be when they are ready.
     holds: HashSet<PollId>,
     /// The holds that each poll ends.

@@ -1,8 +1,8 @@
 //! Each ready task is as likely as any other to run next.
 
+use super::interface::{Ready, Strategy};
 use super::odds::Odds;
-use super::{Ready, Strategy};
-use crate::sim::schedule::Question;
+use crate::sim::model::Question;
 
 pub(super) struct Uniform(pub Odds);
 

@@ -3,27 +3,24 @@
 //! For independent tasks, that makes every interleaving equally likely, where an unweighted walk
 //! all but always finishes the short tasks first.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
-use super::census::Census;
+use super::interface::{Ready, Strategy, entry};
 use super::odds::Odds;
-use super::{Ready, Strategy, entry};
-use crate::sim::record::Ending;
-use crate::sim::roster::{Task, TaskIndex};
-use crate::sim::schedule::{PollId, Question};
+use crate::sim::model::{Census, Ending, PollId, Question, Task, TaskIndex};
 
 /// Keeps the sum over a full window within a `u32`.
 const MAX_WEIGHT: u32 = 1 << 24;
 
 pub(super) struct Urw {
     odds: Odds,
-    census: Rc<Census>,
+    census: Arc<Census>,
     /// A task's own polls, and those of descendants that it has yet to spawn.
     left: Vec<u32>,
 }
 
 impl Urw {
-    pub fn new(odds: Odds, census: Rc<Census>) -> Self {
+    pub fn new(odds: Odds, census: Arc<Census>) -> Self {
         let left = Vec::new();
         Self { odds, census, left }
     }

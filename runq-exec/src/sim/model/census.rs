@@ -1,0 +1,43 @@
+//! What earlier runs have shown of a test's size.
+
+use std::collections::BTreeMap;
+
+use super::record::Record;
+use super::schedule::{PerTopic, StableId};
+
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Census {
+    /// The polls of each task and all its descendants.
+    pub polls: BTreeMap<StableId, u32>,
+    pub steps: u32,
+    pub questions: PerTopic<u32>,
+}
+
+impl Census {
+    pub fn count(&mut self, record: &Record) {
+        let mut polls: Vec<u32> = record.tasks.iter().map(|task| task.polls).collect();
+        let mut questions = PerTopic::<u32>::default();
+        for (index, task) in record.tasks.iter().enumerate().rev() {
+            if task.parent != index {
+                polls[task.parent] += polls[index];
+            }
+            blend(self.polls.entry(task.id).or_default(), polls[index]);
+            for (sum, asked) in questions.iter_mut().zip(task.questions) {
+                *sum = sum.saturating_add(asked);
+            }
+        }
+        blend(&mut self.steps, record.steps.len() as u32);
+        for (estimate, asked) in self.questions.iter_mut().zip(questions) {
+            blend(estimate, asked);
+        }
+    }
+}
+
+/// A running mean that rounds up, so that one short run does not make a task look trivial.
+fn blend(estimate: &mut u32, seen: u32) {
+    *estimate = match *estimate {
+        0 => seen,
+        earlier => (u64::from(earlier) + u64::from(seen)).div_ceil(2) as u32,
+    };
+}

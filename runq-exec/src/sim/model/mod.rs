@@ -1,0 +1,19 @@
+//! Plain data: what goes into a run, what comes out of it, and the tokens that stand for one.
+
+mod cause;
+mod census;
+mod plan;
+mod record;
+mod schedule;
+mod task;
+pub(super) mod token;
+
+pub use cause::FailureKind;
+pub(super) use cause::{Caught, Cause, LiveTask, Wait};
+pub(super) use census::Census;
+pub use plan::Plan;
+pub(super) use plan::{Branch, Method, RandomMethod, Rules, WINDOW};
+pub use record::{Ending, Record};
+pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, PLACED_TASKS, Step};
+pub(super) use schedule::{Deviation, PerTopic, PollId, Question, StableId, Topic};
+pub(super) use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};

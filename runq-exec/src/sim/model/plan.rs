@@ -1,0 +1,82 @@
+//! What goes into a run.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::census::Census;
+use super::schedule::Deviation;
+
+/// A run picks among this many strips, those nearest the front, so that a step takes bounded time
+/// however many are ready.
+pub(crate) const WINDOW: usize = 128;
+
+/// How to make one run.
+#[derive(Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub struct Plan {
+    pub(crate) method: Method,
+    pub(crate) rules: Rules,
+    /// The seed of `sim::random`.
+    pub(crate) random_seed: u64,
+    /// A run that gets this far is given up, as no use to the shrinker.
+    pub(crate) give_up_at: usize,
+    /// For the final replay: the steps whose waits the report may place.
+    pub(crate) traced_steps: Option<BTreeSet<usize>>,
+}
+
+impl Plan {
+    pub(crate) fn new(method: Method, rules: Rules, random_seed: u64) -> Self {
+        Self {
+            method,
+            rules,
+            random_seed,
+            give_up_at: usize::MAX,
+            traced_steps: None,
+        }
+    }
+}
+
+/// How a run makes its choices.
+#[derive(Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Method {
+    /// As production does, but for these.
+    Replay(Vec<Deviation>),
+    /// As production does, but for these, last first. The record lists every choice.
+    Path(Vec<Branch>),
+    Random {
+        method: RandomMethod,
+        seed: u64,
+        census: Arc<Census>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum RandomMethod {
+    Urw,
+    Pos,
+    Pct { depth: u32 },
+    Uniform,
+}
+
+/// The option to take at one of a run's choices, which are counted from 0.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Branch {
+    pub choice: usize,
+    pub option: u32,
+}
+
+/// The options that each run consults.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Rules {
+    pub max_steps: usize,
+    pub foreign_wait: Duration,
+    pub time_passes: bool,
+    pub spurious_polls: bool,
+    pub new_wakers: bool,
+    pub forbids_leaks: bool,
+}

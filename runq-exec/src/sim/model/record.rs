@@ -1,0 +1,186 @@
+//! What comes out of a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::time::Duration;
+
+use super::cause::{Caught, Cause};
+use super::schedule::{Deviation, PollId, StableId};
+use super::task::{Place, Task, TaskIndex};
+
+/// A run no longer than this is shown whole.
+const WHOLE: usize = 60;
+const LAST_STEPS: usize = 16;
+const AROUND_A_DEVIATION: usize = 3;
+/// The most deviations that a report spells out.
+pub(crate) const LISTED_DEVIATIONS: usize = 12;
+/// The most live tasks whose waits are placed by a backtrace, which is slow to resolve.
+pub(crate) const PLACED_TASKS: usize = 64;
+/// A poll need not clone a waker that an earlier one has stored.
+const TRACED_POLLS: u32 = 4;
+
+/// What happened in one run.
+#[derive(Default)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub struct Record {
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) steps: Vec<Step>,
+    /// Those that took effect. Replaying them gives the same steps.
+    pub(crate) deviations: Vec<Deviation>,
+    /// For each deviation, the first and last step at which it did.
+    pub(crate) spans: Vec<(usize, usize)>,
+    /// Each comes after this many steps have begun. Only the final replay keeps notes.
+    pub(crate) events: Vec<(usize, Event)>,
+    /// Where some steps of the final replay cloned their wakers.
+    pub(crate) places: BTreeMap<usize, Vec<Place>>,
+    pub(crate) panics: Vec<(TaskIndex, Caught)>,
+    pub(crate) choice_points: usize,
+    /// Each of those choices, if the run followed a path.
+    pub(crate) forks: Vec<Fork>,
+    /// The seed of `sim::random`, if anything drew from it.
+    pub(crate) random_seed: Option<u64>,
+    /// Whether another thread or a real descriptor woke a task.
+    pub(crate) heard_outside_world: bool,
+    /// Whether some choices were left to production, or some ready tasks out of them.
+    pub(crate) was_curtailed: bool,
+    pub(crate) elapsed: Duration,
+    /// `None` if the run passed.
+    pub(crate) cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Step {
+    pub task: u32,
+    pub poll: u32,
+    pub ending: Ending,
+}
+
+/// How a poll ended.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub enum Ending {
+    /// The task waits for a wake.
+    Blocked,
+    /// The task is ready again.
+    Yielded,
+    /// The task completed, or was found aborted.
+    Ended,
+    /// The task panicked.
+    Panicked,
+}
+
+impl Ending {
+    pub(crate) fn verb(self) -> &'static str {
+        match self {
+            Self::Blocked => "waits",
+            Self::Yielded => "yields",
+            Self::Ended => "ends",
+            Self::Panicked => "panics",
+        }
+    }
+}
+
+/// A point at which a run had more than one way on.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Fork {
+    /// Which of `ready` strips runs. Bit `n` of `held` says that strip `n` was overtaken before.
+    Pick {
+        ready: u32,
+        held: u128,
+    },
+    Answer {
+        options: u32,
+    },
+}
+
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Event {
+    /// The clock has moved to this time since the run began.
+    Clock(Duration),
+    Note(String),
+    /// What a deviation did, in more detail than its topic gives.
+    Detail(usize, String),
+}
+
+impl Record {
+    /// An empty one, in which a short run need not reallocate.
+    pub(crate) fn with_room() -> Self {
+        Self {
+            steps: Vec::with_capacity(64),
+            deviations: Vec::with_capacity(32),
+            spans: Vec::with_capacity(32),
+            ..Self::default()
+        }
+    }
+
+    /// Whether both runs failed, and in the same way. A panic's message may hold values that differ
+    /// between schedules, so its place counts instead.
+    pub(crate) fn fails_like(&self, other: &Self) -> bool {
+        match (&self.cause, &other.cause) {
+            (Some(Cause::Panic(_, own)), Some(Cause::Panic(_, others))) => own.site == others.site,
+            (Some(own), Some(others)) => own.kind() == others.kind(),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn poll_at(&self, step: usize) -> PollId {
+        let Step { task, poll, .. } = self.steps[step];
+        self.tasks[task as usize].poll(poll)
+    }
+
+    /// The first step at which `replay` does not do what this run did.
+    pub(crate) fn first_difference(&self, replay: &Self) -> Option<usize> {
+        let common = self.steps.len().min(replay.steps.len());
+        let differs = |&step: &usize| {
+            self.poll_at(step) != replay.poll_at(step)
+                || self.steps[step].ending != replay.steps[step].ending
+        };
+        let ends_otherwise = self.steps.len() != replay.steps.len() || !self.fails_like(replay);
+        (0..common)
+            .find(differs)
+            .or(ends_otherwise.then_some(common))
+    }
+
+    /// The steps that a report shows.
+    pub(crate) fn shown_steps(&self) -> BTreeSet<usize> {
+        let len = self.steps.len();
+        if len <= WHOLE {
+            return (0..len).collect();
+        }
+        let around =
+            |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..=step + AROUND_A_DEVIATION;
+        let spans = self.spans.iter().take(LISTED_DEVIATIONS);
+        let marked = spans.flat_map(|&(first, last)| around(first).chain(around(last)));
+        let steps = marked.chain(around(0)).chain(len - LAST_STEPS..len);
+        steps.filter(|&step| step < len).collect()
+    }
+
+    /// The steps for which the report of a run like this will want backtraces.
+    pub(crate) fn steps_to_trace(&self) -> BTreeSet<usize> {
+        let live = self.cause.iter().flat_map(|cause| cause.live_tasks());
+        let placed: BTreeSet<usize> = live.map(|it| it.task).take(PLACED_TASKS).collect();
+        let is_among_last_polls = |&index: &usize| {
+            let step = self.steps[index];
+            let task = step.task as usize;
+            placed.contains(&task) && self.tasks[task].polls - step.poll < TRACED_POLLS
+        };
+        let mut steps = self.shown_steps();
+        steps.extend((0..self.steps.len()).filter(is_among_last_polls));
+        steps
+    }
+
+    pub(crate) fn index_of(&self, id: StableId) -> Option<TaskIndex> {
+        self.tasks.iter().position(|task| task.id == id)
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record")
+            .field("steps", &self.steps.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,145 @@
+//! A schedule, as the ways in which it departs from production's order.
+
+use crate::choice::Choice;
+use crate::dice::scramble;
+
+/// Names a task in every run of a test, by its parent and its place among that one's children.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct StableId(pub u32);
+
+impl StableId {
+    /// The test's own code, outside any poll.
+    pub const OUTSIDE: Self = Self(0);
+
+    /// Tokens depend on this function.
+    pub fn child(self, ordinal: u32) -> Self {
+        Self(scramble((u64::from(self.0) << 32 | u64::from(ordinal)) ^ 0x5bd1_e995) as u32)
+    }
+}
+
+/// One of a task's polls, counted from 1.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct PollId {
+    pub task: StableId,
+    pub number: u32,
+}
+
+/// One intervention that a reader can follow.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Deviation {
+    /// `poll` waits while anything else can run, up to and including `until`.
+    Hold { poll: PollId, until: Option<PollId> },
+    /// `question` gets another answer than production's, which is 0.
+    Answer { question: Question, answer: u32 },
+}
+
+/// A choice other than which task runs next.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Question {
+    pub task: StableId,
+    pub topic: Topic,
+    /// How many on this topic the task has met before.
+    pub ordinal: u32,
+}
+
+/// What a question is about. Tokens hold these numbers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Topic {
+    SelectOrder = 0,
+    JoinOrder = 1,
+    ScopeChild = 2,
+    EarlyStart = 3,
+    TimerTie = 4,
+    TimePasses = 5,
+    SpuriousPoll = 6,
+    NewWaker = 7,
+    Cancel = 8,
+    Choose = 9,
+    Split = 10,
+    Merge = 11,
+    Latency = 12,
+    Partition = 13,
+    Crash = 14,
+    Lose = 15,
+    Repeat = 16,
+    Reorder = 17,
+}
+
+impl Topic {
+    pub const ALL: [Self; 18] = [
+        Self::SelectOrder,
+        Self::JoinOrder,
+        Self::ScopeChild,
+        Self::EarlyStart,
+        Self::TimerTie,
+        Self::TimePasses,
+        Self::SpuriousPoll,
+        Self::NewWaker,
+        Self::Cancel,
+        Self::Choose,
+        Self::Split,
+        Self::Merge,
+        Self::Latency,
+        Self::Partition,
+        Self::Crash,
+        Self::Lose,
+        Self::Repeat,
+        Self::Reorder,
+    ];
+
+    /// Whether any answer but 0 is a fault, which a random search causes sparingly.
+    pub fn is_fault(self) -> bool {
+        !matches!(
+            self,
+            Self::SelectOrder
+                | Self::JoinOrder
+                | Self::ScopeChild
+                | Self::EarlyStart
+                | Self::TimerTie
+                | Self::Choose
+        )
+    }
+
+    /// What `answer` does, as an order to the simulation about a task, "it".
+    pub fn describe(self, answer: u32) -> String {
+        match self {
+            Self::SelectOrder => "have its `select!` poll another branch first".into(),
+            Self::JoinOrder => "have its `join!` poll another branch first".into(),
+            Self::ScopeChild => "have its `scope` poll another child first".into(),
+            Self::EarlyStart => "start the pool's new tasks before the round has ended".into(),
+            Self::TimerTie => "fire timers that are due together in another order".into(),
+            Self::TimePasses => "let time pass to the next deadline, with tasks ready".into(),
+            Self::SpuriousPoll => "poll it again although nothing has woken it".into(),
+            Self::NewWaker => "give it a new waker".into(),
+            Self::Cancel => "cancel its `cancellable` future".into(),
+            Self::Choose => format!("have `sim::choose` give {answer}"),
+            Self::Split => "split what it reads".into(),
+            Self::Merge => "merge its write with the next".into(),
+            Self::Latency => "delay a packet".into(),
+            Self::Partition => "partition two hosts".into(),
+            Self::Crash => "crash its host".into(),
+            Self::Lose => "lose its datagram".into(),
+            Self::Repeat => "repeat its datagram".into(),
+            Self::Reorder => "reorder its datagram".into(),
+        }
+    }
+}
+
+impl From<Choice> for Topic {
+    fn from(choice: Choice) -> Self {
+        match choice {
+            Choice::SelectOrder => Self::SelectOrder,
+            Choice::JoinOrder => Self::JoinOrder,
+            Choice::ScopeChild => Self::ScopeChild,
+            Choice::EarlyStart => Self::EarlyStart,
+        }
+    }
+}
+
+/// One value for each topic.
+pub(crate) type PerTopic<T> = [T; Topic::ALL.len()];

@@ -1,0 +1,142 @@
+//! What a record says of a task, and of places in the source.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+use super::schedule::{PerTopic, PollId, StableId};
+
+/// A task's place among those of its run. A parent's is before its children's.
+pub(crate) type TaskIndex = usize;
+
+/// Stands for the test's own code, outside any poll.
+pub(crate) const OUTSIDE: TaskIndex = 0;
+
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Task {
+    pub id: StableId,
+    pub parent: TaskIndex,
+    pub label: Label,
+    /// The polls that have begun.
+    pub polls: u32,
+    pub questions: PerTopic<u32>,
+}
+
+impl Task {
+    pub fn new(id: StableId, parent: TaskIndex, label: Label) -> Self {
+        Self {
+            id,
+            parent,
+            label,
+            polls: 0,
+            questions: PerTopic::default(),
+        }
+    }
+
+    pub fn poll(&self, number: u32) -> PollId {
+        PollId {
+            task: self.id,
+            number,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Label {
+    pub name: Option<Arc<str>>,
+    pub group: Option<Arc<str>>,
+    /// `None` for a bare strip, and for the future of a `block_on`.
+    pub spawned_at: Option<Site>,
+    pub is_main: bool,
+}
+
+impl Label {
+    /// Its group, and its name or else its kind.
+    pub fn stem(&self) -> (Option<&str>, &str) {
+        let kind = match &self.spawned_at {
+            _ if self.is_main => "main",
+            Some(_) => "task",
+            None => "strip",
+        };
+        (self.group.as_deref(), self.name.as_deref().unwrap_or(kind))
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.name, &self.spawned_at) {
+            (Some(name), Some(place)) => write!(f, "{} (spawned at {place})", plain(name)),
+            (None, Some(place)) => write!(f, "the task spawned at {place}"),
+            _ if self.is_main => f.write_str("the test's main future"),
+            _ => f.write_str("a strip"),
+        }
+    }
+}
+
+/// A [`Location`] that can leave its process.
+#[derive(Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Site {
+    file: Cow<'static, str>,
+    line: u32,
+    column: u32,
+}
+
+impl From<&'static Location<'static>> for Site {
+    fn from(location: &'static Location<'static>) -> Self {
+        Self {
+            file: location.file().into(),
+            line: location.line(),
+            column: location.column(),
+        }
+    }
+}
+
+impl fmt::Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// A line of the user's code.
+#[derive(PartialEq)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Place {
+    /// With its line and column.
+    pub file: String,
+    /// The library file that the line called into, without its directory.
+    pub inside: Option<String>,
+}
+
+impl Place {
+    /// The file's name and the line.
+    pub fn briefly(&self) -> &str {
+        let name = self.file.rsplit('/').next().unwrap_or_default();
+        name.rsplit_once(':').map_or(name, |(line, _column)| line)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        match &self.inside {
+            Some(library) => write!(f, ", in {library}"),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Escapes control characters, so that a name cannot break a table or forge a line.
+pub(crate) fn plain(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() {
+            out.extend(character.escape_default());
+        } else {
+            out.push(character);
+        }
+    }
+    out
+}

@@ -1,0 +1,93 @@
+//! What a check returns when the test fails.
+
+use std::error::Error;
+use std::fmt;
+
+use super::text::{Replayed, Report};
+use crate::sim::model::{Cause, FailureKind};
+
+/// A schedule under which a test fails. `Display` and `Debug` both give the report.
+///
+/// ```
+/// use runq_exec::sim::{FailureKind, Sim};
+///
+/// let test = || async { panic!("out of stock") };
+/// let failure = Sim::new().check(test).unwrap_err();
+/// assert_eq!(failure.kind(), FailureKind::Panic);
+/// assert!(failure.to_string().contains("out of stock"));
+/// assert!(Sim::new().replay(failure.token()).check(test).is_err());
+/// ```
+pub struct Failure(Inner);
+
+enum Inner {
+    Run(Box<Report>),
+    InvalidToken(String),
+}
+
+impl Failure {
+    pub(crate) fn new(report: Report) -> Self {
+        Self(Inner::Run(Box::new(report)))
+    }
+
+    pub(crate) fn invalid_token(message: String) -> Self {
+        Self(Inner::InvalidToken(message))
+    }
+
+    fn report(&self) -> Option<&Report> {
+        match &self.0 {
+            Inner::Run(report) => Some(report),
+            Inner::InvalidToken(_) => None,
+        }
+    }
+
+    /// Why it failed.
+    pub fn kind(&self) -> FailureKind {
+        let cause = self.report().and_then(|it| it.record.cause.as_ref());
+        cause.map_or(FailureKind::InvalidToken, Cause::kind)
+    }
+
+    /// The shrunk schedule, for [`Sim::replay`](crate::sim::Sim::replay) or `RUNQ_REPLAY`: at most 200
+    /// characters, which later releases read too. It is empty if nothing ran.
+    ///
+    /// Where the deviations are too many to write down, the token instead repeats the search up to
+    /// the run that failed. That needs the options with which it was found.
+    pub fn token(&self) -> &str {
+        self.report().map_or("", |report| &report.token)
+    }
+
+    /// The runs of the search, up to and including the first that failed.
+    pub fn schedules(&self) -> usize {
+        self.report().map_or(0, |report| report.schedules)
+    }
+
+    /// The ways in which the shrunk schedule departs from production's order. Each is one
+    /// intervention, such as holding one task until another's third poll.
+    pub fn deviations(&self) -> usize {
+        self.report().map_or(0, |it| it.record.deviations.len())
+    }
+
+    /// False if a replay went otherwise, or if another thread or a real descriptor woke a task.
+    pub fn is_repeatable(&self) -> bool {
+        self.report().is_none_or(|report| {
+            !report.record.heard_outside_world
+                && !matches!(report.replayed, Replayed::Differently { .. })
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Inner::Run(report) => report.fmt(f),
+            Inner::InvalidToken(message) => f.write_str(message),
+        }
+    }
+}
+
+impl fmt::Debug for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Error for Failure {}

@@ -1,0 +1,144 @@
+//! A whole report, from its parts.
+
+use std::fmt;
+
+use super::names::{Names, ordinal};
+use super::{cause, timeline};
+use crate::sim::model::{Deviation, Event, LISTED_DEVIATIONS, PollId, Record, plain};
+
+pub(crate) struct Report {
+    pub record: Record,
+    pub token: String,
+    pub schedules: usize,
+    /// `None` if the seed had no part in finding the schedule.
+    pub seed: Option<u64>,
+    pub deviations_found: usize,
+    pub is_minimal: bool,
+    pub replayed: Replayed,
+    pub command: Option<String>,
+}
+
+pub(crate) enum Replayed {
+    Alike,
+    Differently {
+        step: usize,
+        instead: String,
+    },
+    /// This run was itself the replay of a token.
+    FromToken,
+    /// It would only get stuck again.
+    No,
+}
+
+impl Replayed {
+    pub fn differently(model: &Record, replay: &Record) -> Option<Self> {
+        let step = model.first_difference(replay)?;
+        let instead = describe_step(replay, step);
+        Some(Self::Differently { step, instead })
+    }
+}
+
+fn describe_step(record: &Record, index: usize) -> String {
+    let Some(step) = record.steps.get(index) else {
+        return match &record.cause {
+            Some(cause) => format!("the run had failed ({:?})", cause.kind()),
+            None => "the run had passed".into(),
+        };
+    };
+    let name = Names::new(record).of(step.task as usize);
+    let (poll, verb) = (ordinal(step.poll), step.ending.verb());
+    format!("{name}, in its {poll} poll, {verb}")
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (record, names) = (&self.record, Names::new(&self.record));
+        cause::write(f, record, &names)?;
+        writeln!(f)?;
+        self.write_deviations(f, &names)?;
+        if !record.steps.is_empty() {
+            writeln!(f)?;
+            timeline::write(f, record, &names)?;
+        }
+        self.write_doubts(f)?;
+        match &self.command {
+            Some(command) => write!(f, "\nreplay: RUNQ_REPLAY={} {command}", self.token),
+            None => write!(f, "\nreplay: add `.replay({:?})` to this `Sim`", self.token),
+        }
+    }
+}
+
+impl Report {
+    fn write_deviations(&self, f: &mut fmt::Formatter<'_>, names: &Names<'_>) -> fmt::Result {
+        match (&self.replayed, self.seed) {
+            (Replayed::FromToken, _) => write!(f, "Replayed from a token")?,
+            (_, Some(seed)) => write!(f, "Found in schedule {} of seed {seed}", self.schedules)?,
+            (_, None) => write!(f, "Found in schedule {}", self.schedules)?,
+        }
+        let (deviations, found) = (&self.record.deviations, self.deviations_found);
+        match deviations.len() {
+            0 => return writeln!(f, ". It fails in production's own order."),
+            1 => write!(f, ", with 1 deviation from production's order")?,
+            count => write!(f, ", with {count} deviations from production's order")?,
+        }
+        match (found > deviations.len(), self.is_minimal) {
+            (true, true) => writeln!(f, " (shrunk from {found}):")?,
+            (true, false) => writeln!(f, " (shrunk from {found}, until time ran out):")?,
+            (false, true) => writeln!(f, ":")?,
+            (false, false) => writeln!(f, " (not shrunk):")?,
+        }
+        for index in 0..deviations.len().min(LISTED_DEVIATIONS) {
+            writeln!(f, "  [{}] {}", index + 1, self.describe(index, names))?;
+        }
+        match deviations.len().saturating_sub(LISTED_DEVIATIONS) {
+            0 => Ok(()),
+            rest => writeln!(f, "  and {rest} more"),
+        }
+    }
+
+    fn describe(&self, index: usize, names: &Names<'_>) -> String {
+        let record = &self.record;
+        let name = |id| names.of(record.index_of(id).unwrap_or_default());
+        let poll = |poll: PollId| format!("{}'s {} poll", name(poll.task), ordinal(poll.number));
+        match record.deviations[index] {
+            Deviation::Hold { poll: held, until } => {
+                let until = until.map_or_else(|| "everything else".into(), poll);
+                format!("hold {} until after {until}", poll(held))
+            }
+            Deviation::Answer { question, answer } => {
+                let detail = record.events.iter().find_map(|(_, event)| match event {
+                    Event::Detail(deviation, text) if *deviation == index => Some(plain(text)),
+                    _ => None,
+                });
+                let action = detail.unwrap_or_else(|| question.topic.describe(answer));
+                let step = record.spans[index].0 + 1;
+                format!("{}, at step {step}: {action}", name(question.task))
+            }
+        }
+    }
+
+    fn write_doubts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.record.heard_outside_world {
+            writeln!(
+                f,
+                "\nNot repeatable: another thread or a real descriptor woke a task, at a time that \
+                 no token controls. `#[runq_exec::test(real)]` runs a test outside the simulation."
+            )?;
+        }
+        if let Replayed::Differently { step, instead } = &self.replayed {
+            let original = describe_step(&self.record, *step);
+            writeln!(
+                f,
+                "\nNot repeatable: a replay first differs at step {}.\n  \
+                 in this run:   {original}\n  \
+                 in the replay: {instead}\n\
+                 The usual causes: `futures::select!`, `tokio::select!` and `tokio::sync::watch` \
+                 are random in themselves (`runq_exec::select!` is recorded); so is the order of a \
+                 `HashMap` or `HashSet`; `async-lock` and std's `Instant` read the real clock; or \
+                 state outlives a run.",
+                step + 1
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! One run of a test: a plan goes in, and a record comes out.
+
+mod panics;
+mod places;
+mod recorder;
+mod roster;
+mod simulation;
+mod start;
+mod watchdog;
+
+pub(super) use simulation::Simulation;
+pub(super) use start::{Test, block_on_test, run};
+pub(super) use watchdog::Watchdog;

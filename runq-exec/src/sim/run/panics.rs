@@ -1,0 +1,79 @@
+//! Learning where a thread panicked, and keeping a search's panics out of the output.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::panic::{self, PanicHookInfo};
+use std::sync::Once;
+
+use crate::sim::model::Caught;
+use crate::unwind;
+
+pub(super) fn describe(payload: &(dyn Any + Send), site: Option<String>) -> Caught {
+    let message = unwind::message(payload).unwrap_or("a panic that carries no text");
+    Caught {
+        message: message.to_owned(),
+        site,
+    }
+}
+
+struct Log {
+    echoes: bool,
+    caught: Vec<Caught>,
+}
+
+thread_local!(static LOG: RefCell<Option<Log>> = const { RefCell::new(None) });
+
+/// Records the thread's panics while it lives.
+pub(super) struct Capture(Option<Log>);
+
+impl Capture {
+    /// Unless it `echoes`, the hook that was there before ours does not see them.
+    pub fn begin(echoes: bool) -> Self {
+        static INSTALL: Once = Once::new();
+        // Setting a hook while panicking would abort.
+        if !std::thread::panicking() {
+            INSTALL.call_once(|| {
+                let earlier = panic::take_hook();
+                panic::set_hook(Box::new(move |info| {
+                    if record(info) != Some(false) {
+                        earlier(info);
+                    }
+                }));
+            });
+        }
+        let caught = Vec::new();
+        Self(LOG.replace(Some(Log { echoes, caught })))
+    }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        LOG.set(self.0.take());
+    }
+}
+
+/// Whether to echo the panic, if the thread is capturing.
+fn record(info: &PanicHookInfo<'_>) -> Option<bool> {
+    let record = |log: &RefCell<Option<Log>>| {
+        let mut log = log.try_borrow_mut().ok()?;
+        let log = log.as_mut()?;
+        let site = info.location().map(ToString::to_string);
+        log.caught.push(describe(info.payload(), site));
+        Some(log.echoes)
+    };
+    LOG.try_with(record).ok().flatten()
+}
+
+/// Whether `take` would give anything.
+#[inline]
+pub(super) fn any() -> bool {
+    LOG.with_borrow(|log| log.as_ref().is_some_and(|it| !it.caught.is_empty()))
+}
+
+/// The panics since the last call.
+pub(super) fn take() -> Vec<Caught> {
+    LOG.with_borrow_mut(|log| match log {
+        Some(log) => std::mem::take(&mut log.caught),
+        None => Vec::new(),
+    })
+}

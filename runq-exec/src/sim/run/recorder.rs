@@ -1,0 +1,311 @@
+//! Making a run's choices, and writing down what follows from them.
+
+use std::mem;
+
+use super::panics;
+use super::roster::Roster;
+use crate::dice::scramble;
+use crate::runq::{Id, Key, Leaf, Outcome, Progress, Runq, StripView, TaskState, WaitNote};
+use crate::sim::model::{
+    Caught, Cause, Deviation, Ending, Event, Fork, LiveTask, Method, OUTSIDE, Question, Record,
+    Step, TaskIndex, Topic, WINDOW, Wait,
+};
+use crate::sim::strategy::{self, Ready, Strategy};
+use crate::unwind::Payload;
+
+pub(super) struct Recorder {
+    pub roster: Roster,
+    pub record: Record,
+    /// The task that questions are put to.
+    pub current: TaskIndex,
+    /// Set when the run has failed or been given up. Executors then unwind rather than go on.
+    pub is_over: bool,
+    strategy: Box<dyn Strategy>,
+    lists_forks: bool,
+    /// Past this many steps, the run goes on in production's order.
+    last_free_step: usize,
+    ready: Vec<Ready>,
+}
+
+impl Recorder {
+    pub fn new(method: Method, max_steps: usize) -> Self {
+        Self {
+            roster: Roster::new(),
+            record: Record::with_room(),
+            current: OUTSIDE,
+            is_over: false,
+            lists_forks: matches!(method, Method::Path(_)),
+            strategy: strategy::for_method(method),
+            last_free_step: max_steps / 2,
+            ready: Vec::with_capacity(8),
+        }
+    }
+
+    /// Picks one of `options` for the current task. Production's is 0.
+    pub fn ask(&mut self, topic: Topic, options: usize) -> usize {
+        if options < 2 || self.is_over || self.is_finishing() {
+            return 0;
+        }
+        let task = &mut self.roster.tasks[self.current];
+        let asked = &mut task.questions[topic as usize];
+        let question = Question {
+            task: task.id,
+            topic,
+            ordinal: *asked,
+        };
+        *asked = asked.wrapping_add(1);
+        self.record.choice_points += 1;
+        let options = u32::try_from(options).unwrap_or(u32::MAX);
+        if self.lists_forks {
+            self.record.forks.push(Fork::Answer { options });
+        }
+        let answer = self.strategy.answer(question, options);
+        if answer > 0 {
+            let step = self.record.steps.len().saturating_sub(1);
+            self.record
+                .deviations
+                .push(Deviation::Answer { question, answer });
+            self.record.spans.push((step, step));
+        }
+        answer as usize
+    }
+
+    /// The next number of the current task's own stream. Tokens depend on this function.
+    pub fn draw(&mut self, seed: u64) -> u64 {
+        self.record.random_seed = Some(seed);
+        let draws = &mut self.roster.tracked[self.current].draws;
+        *draws = draws.wrapping_add(1);
+        let draw = u64::from(self.roster.tasks[self.current].id.0) << 32 | u64::from(*draws);
+        scramble(scramble(draw).wrapping_add(seed))
+    }
+
+    /// Whether the run is past half its step limit, and goes on in production's order.
+    #[inline]
+    fn is_finishing(&mut self) -> bool {
+        let is_finishing = self.record.steps.len() > self.last_free_step;
+        self.record.was_curtailed |= is_finishing;
+        is_finishing
+    }
+
+    /// The spawns and panics since the last call were the doing of `task`.
+    #[inline(always)]
+    pub fn account_for(&mut self, task: TaskIndex) {
+        self.roster.assign_children(task);
+        self.take_panics(task);
+    }
+
+    #[inline(always)]
+    pub fn choose_strip(&mut self, queue: &Runq, target: Option<Key>) -> Option<(Key, TaskIndex)> {
+        if let Some(key) = target {
+            return Some((key, self.identify(key, Leaf::at(key).id)));
+        }
+        self.list_ready(queue);
+        let mut chosen = 0;
+        if self.ready.len() > 1 && !self.is_finishing() {
+            self.record.choice_points += 1;
+            if self.lists_forks {
+                self.list_pick();
+            }
+            chosen = self.strategy.pick(&self.ready);
+            self.record_holds(chosen);
+        }
+        self.ready.get(chosen).map(|ready| (ready.key, ready.task))
+    }
+
+    #[inline(always)]
+    fn identify(&mut self, key: Key, id: Id) -> TaskIndex {
+        self.roster.find(key, id).unwrap_or_else(|| self.admit(key))
+    }
+
+    #[inline(never)]
+    fn admit(&mut self, key: Key) -> TaskIndex {
+        let index = self.roster.add(key);
+        self.strategy.admit(index, &self.roster.tasks[index]);
+        index
+    }
+
+    #[inline(always)]
+    fn list_ready(&mut self, queue: &Runq) {
+        self.ready.clear();
+        let mut seen = 0;
+        queue.visit_runnable(
+            #[inline(always)]
+            |strip| {
+                let index = self.identify(strip.key, strip.id);
+                let task = &self.roster.tasks[index];
+                if strip.may_run {
+                    self.ready.push(Ready {
+                        key: strip.key,
+                        task: index,
+                        poll: task.poll(task.polls + 1),
+                        was_held: self.roster.tracked[index].hold.is_some(),
+                    });
+                }
+                seen += 1;
+                // Two are enough to know that there was a choice.
+                match seen {
+                    2 => !self.is_finishing() && self.strategy.reorders(),
+                    _ => seen < WINDOW,
+                }
+            },
+        );
+        self.record.was_curtailed |= seen == WINDOW;
+    }
+
+    fn list_pick(&mut self) {
+        let add = |held, ready: &Ready| held << 1 | u128::from(ready.was_held);
+        self.record.forks.push(Fork::Pick {
+            ready: self.ready.len() as u32,
+            held: self.ready.iter().rev().fold(0, add),
+        });
+    }
+
+    /// Each task that `chosen` overtakes is held until this step, at least.
+    #[inline(always)]
+    fn record_holds(&mut self, chosen: usize) {
+        let (record, until) = (&mut self.record, Some(self.ready[chosen].poll));
+        let step = record.steps.len();
+        for &Ready { task, poll, .. } in &self.ready[..chosen] {
+            let deviation = Deviation::Hold { poll, until };
+            let hold = &mut self.roster.tracked[task].hold;
+            if let Some(index) = *hold {
+                (record.deviations[index], record.spans[index].1) = (deviation, step);
+            } else {
+                *hold = Some(record.deviations.len());
+                record.deviations.push(deviation);
+                record.spans.push((step, step));
+            }
+        }
+    }
+
+    /// Returns the number of the poll.
+    #[inline(always)]
+    pub fn begin_step(&mut self, index: TaskIndex) -> u32 {
+        let task = &mut self.roster.tasks[index];
+        task.polls += 1;
+        (self.roster.tracked[index].hold, self.current) = (None, index);
+        self.record.steps.push(Step {
+            task: index as u32,
+            poll: task.polls,
+            ending: Ending::Blocked,
+        });
+        task.polls
+    }
+
+    #[inline(always)]
+    pub fn end_step(&mut self, index: TaskIndex, progress: &Progress) {
+        self.account_for(index);
+        let task = &mut self.roster.tracked[index];
+        let ending = match progress.outcome {
+            Outcome::Blocked => Ending::Blocked,
+            Outcome::Yielded | Outcome::Spent => Ending::Yielded,
+            Outcome::Ended if progress.panic.is_some() => {
+                // The panic is on its way to whoever runs the executor.
+                task.cell = None;
+                Ending::Panicked
+            }
+            Outcome::Ended if task.has_unreceived_panic() => Ending::Panicked,
+            Outcome::Ended => {
+                task.cell = None;
+                Ending::Ended
+            }
+        };
+        let task = &self.roster.tasks[index];
+        let poll = task.poll(task.polls);
+        if let Some(step) = self.record.steps.last_mut() {
+            step.ending = ending;
+        }
+        self.strategy.observe(index, poll, ending);
+    }
+
+    /// The tasks that are alive in and below `queues`.
+    pub fn live_tasks<'a>(&mut self, queues: impl Iterator<Item = &'a Runq>) -> Vec<LiveTask> {
+        let roster = &mut self.roster;
+        roster.assign_children(OUTSIDE);
+        let queues = queues.flat_map(Runq::survey);
+        let mut strips: Vec<StripView> = queues.flat_map(|queue| queue.strips).collect();
+        strips.retain(|strip| matches!(strip.state, TaskState::Ready | TaskState::Blocked));
+        strips.sort_by_key(|strip| strip.leaf.id);
+        let identify = |strip: &StripView| {
+            let known = roster.find(strip.leaf.key, strip.leaf.id);
+            known.unwrap_or_else(|| roster.add(strip.leaf.key))
+        };
+        let tasks: Vec<TaskIndex> = strips.iter().map(identify).collect();
+        let by_id = roster.index_by_id();
+        let wait = |note| match note {
+            WaitNote::Tag(made_at) => Wait::Tag(made_at.into()),
+            WaitNote::Task(id) => Wait::Task(by_id.get(&id).copied()),
+            WaitNote::JoinSet(_) => Wait::JoinSet,
+            WaitNote::Group(joined_at) => Wait::Group(joined_at.into()),
+            WaitNote::Io { descriptor, .. } => Wait::Descriptor(descriptor),
+            WaitNote::SimulatedSocket { .. } => Wait::Socket,
+            WaitNote::Timer(_) => Wait::Timer,
+        };
+        let describe = |(strip, task): (&StripView, TaskIndex)| LiveTask {
+            task,
+            is_ready: strip.state == TaskState::Ready,
+            is_paused: strip.leaf.is_paused(),
+            waits: strip.waits.into_iter().flatten().map(wait).collect(),
+        };
+        strips.iter().zip(tasks).map(describe).collect()
+    }
+
+    /// Ends the run, given how the test came back.
+    pub fn finish(&mut self, result: Result<Option<Cause>, &Payload>) -> Record {
+        self.take_panics(OUTSIDE);
+        let cause = result.unwrap_or_else(|payload| Some(self.blame(payload)));
+        self.end(cause.or_else(|| self.unreceived_panic()));
+        let mut record = mem::take(&mut self.record);
+        // A payload's destructor may yet draw a number.
+        record.tasks = mem::replace(&mut self.roster, Roster::new()).tasks;
+        record
+    }
+
+    pub fn log(&mut self, event: Event) {
+        self.record.events.push((self.record.steps.len(), event));
+    }
+
+    /// The first cause stands. A panic that nobody received comes before any that it may have led to.
+    pub fn end(&mut self, cause: Option<Cause>) {
+        if !mem::replace(&mut self.is_over, true) {
+            self.record.cause = cause.map(|cause| self.unreceived_panic().unwrap_or(cause));
+        }
+    }
+
+    /// Blames `task` for the panics since the last call. True if there were any.
+    #[inline]
+    pub fn take_panics(&mut self, task: TaskIndex) -> bool {
+        let any = panics::any();
+        if any {
+            self.record_panics(task);
+        }
+        any
+    }
+
+    #[cold]
+    fn record_panics(&mut self, task: TaskIndex) {
+        let blamed = panics::take().into_iter().map(|caught| (task, caught));
+        self.record.panics.extend(blamed);
+    }
+
+    fn unreceived_panic(&self) -> Option<Cause> {
+        let tasks = &self.roster.tracked;
+        let task = tasks.iter().position(|task| task.has_unreceived_panic())?;
+        let panics = self.record.panics.iter();
+        // A destructor's panic is blamed on whoever was running.
+        let own = panics.clone().rfind(|(culprit, _)| *culprit == task);
+        let caught = own.or(panics.last()).map(|(_, caught)| caught.clone());
+        let unknown = || panics::describe(&(), None);
+        Some(Cause::Panic(task, caught.unwrap_or_else(unknown)))
+    }
+
+    /// Finds the panic that began an unwinding out of the test.
+    fn blame(&self, payload: &Payload) -> Cause {
+        let escaped = panics::describe(&**payload, None);
+        let is_it = |(_, caught): &&(TaskIndex, Caught)| caught.message == escaped.message;
+        let found = self.record.panics.iter().rfind(is_it).cloned();
+        let last_polled = self.record.steps.last().map(|step| step.task as usize);
+        let (task, caught) = found.unwrap_or((last_polled.unwrap_or(OUTSIDE), escaped));
+        Cause::Panic(task, caught)
+    }
+}

@@ -1,0 +1,142 @@
+//! The tasks of one run, and the stable ids by which other runs know them.
+//!
+//! `spawn` tells the simulation nothing, so that it costs production nothing. But a thread gives
+//! out ids in order, and so the ids that one poll used up are its children's.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::runq::cell::TaskRef;
+use crate::runq::choosing::mark_serials;
+use crate::runq::{Id, Key, Leaf};
+use crate::sim::model::{Label, OUTSIDE, StableId, Task, TaskIndex};
+
+/// What a run knows of a task beyond its record.
+#[derive(Default)]
+pub(super) struct Tracked {
+    /// Its calls of `sim::random`.
+    pub draws: u32,
+    /// The deviation that has held up its next poll, if one has.
+    pub hold: Option<usize>,
+    /// Kept until we know that no panic of the task's went unreceived.
+    pub cell: Option<TaskRef>,
+    children: u32,
+}
+
+impl Tracked {
+    pub fn has_unreceived_panic(&self) -> bool {
+        self.cell
+            .as_ref()
+            .is_some_and(TaskRef::has_unreceived_panic)
+    }
+}
+
+/// Consecutive children of one task.
+struct Siblings {
+    serials: Range<u64>,
+    parent: TaskIndex,
+    first_ordinal: u32,
+}
+
+pub(super) struct Roster {
+    pub tasks: Vec<Task>,
+    /// One for each of `tasks`.
+    pub tracked: Vec<Tracked>,
+    /// The latest occupant of each slot.
+    by_key: Vec<Option<(Id, TaskIndex)>>,
+    spawns: Vec<Siblings>,
+    next_serial: u64,
+    /// Tasks that other threads have spawned.
+    from_other_threads: u32,
+}
+
+impl Roster {
+    pub fn new() -> Self {
+        let (mut tasks, mut tracked) = (Vec::with_capacity(8), Vec::with_capacity(8));
+        tasks.push(Task::new(StableId::OUTSIDE, OUTSIDE, Label::default()));
+        tracked.push(Tracked::default());
+        Self {
+            tasks,
+            tracked,
+            by_key: vec![None; 16],
+            spawns: Vec::new(),
+            next_serial: mark_serials().1,
+            from_other_threads: 0,
+        }
+    }
+
+    /// Whatever has been spawned since the last call is a child of `parent`.
+    #[inline]
+    pub fn assign_children(&mut self, parent: TaskIndex) {
+        let (reached, next) = mark_serials();
+        let serials = std::mem::replace(&mut self.next_serial, next)..reached;
+        if !serials.is_empty() {
+            let children = &mut self.tracked[parent].children;
+            let first_ordinal = *children;
+            *children = children.wrapping_add((serials.end - serials.start) as u32);
+            self.spawns.push(Siblings {
+                serials,
+                parent,
+                first_ordinal,
+            });
+        }
+    }
+
+    /// The strip in a slot, unless it is new.
+    #[inline(always)]
+    pub fn find(&self, key: Key, id: Id) -> Option<TaskIndex> {
+        let (known, index) = (*self.by_key.get(key as usize)?)?;
+        (known == id).then_some(index)
+    }
+
+    /// The strip with this id, if it has been added and its slot has not passed on.
+    pub fn index_by_id(&self) -> HashMap<Id, TaskIndex> {
+        self.by_key.iter().flatten().copied().collect()
+    }
+
+    pub fn add(&mut self, key: Key) -> TaskIndex {
+        let leaf = Leaf::at(key);
+        let serial = leaf.id.serial();
+        let place = self
+            .spawns
+            .partition_point(|siblings| siblings.serials.end <= serial);
+        let (parent, ordinal) = match self.spawns.get(place) {
+            Some(siblings) if siblings.serials.contains(&serial) => {
+                let offset = (serial - siblings.serials.start) as u32;
+                (siblings.parent, siblings.first_ordinal.wrapping_add(offset))
+            }
+            _ => {
+                self.from_other_threads += 1;
+                (OUTSIDE, self.from_other_threads.wrapping_neg())
+            }
+        };
+        let label = Label {
+            group: leaf.group,
+            spawned_at: leaf.task.as_ref().map(|task| task.location().into()),
+            name: leaf.name,
+            is_main: leaf.is_main,
+        };
+        let (id, index) = (self.tasks[parent].id.child(ordinal), self.tasks.len());
+        self.tasks.push(Task::new(id, parent, label));
+        self.tracked.push(Tracked {
+            cell: leaf.task,
+            ..Tracked::default()
+        });
+
+        let key = leaf.key as usize;
+        if self.by_key.len() <= key {
+            self.by_key.resize(key + 8, None);
+        }
+        if let Some((_, former)) = self.by_key[key].replace((leaf.id, index)) {
+            self.release(former);
+        }
+        index
+    }
+
+    /// Frees the memory of a task that has ended, unless its panic has yet to be received.
+    fn release(&mut self, task: TaskIndex) {
+        if !self.tracked[task].has_unreceived_panic() {
+            self.tracked[task].cell = None;
+        }
+    }
+}

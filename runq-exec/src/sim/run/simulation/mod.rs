@@ -1,0 +1,141 @@
+//! A run that is under way, as its executors and the test's code see it.
+
+mod idle;
+mod seams;
+mod steps;
+
+use std::backtrace::Backtrace;
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::resume_unwind;
+use std::rc::{Rc, Weak};
+
+use super::places::places;
+use super::recorder::Recorder;
+use super::watchdog::Watchdog;
+use crate::runq::Runq;
+use crate::sim::model::{Cause, Event, LiveTask, OUTSIDE, Plan, Record, Rules, Topic};
+use crate::sim::world::World;
+use crate::unwind::Payload;
+
+/// One poll of a `select!` clones its waker for each branch.
+const BACKTRACES_PER_STEP: usize = 8;
+
+pub(crate) struct Simulation {
+    pub(super) rules: Rules,
+    pub(super) world: Rc<World>,
+    random_seed: u64,
+    give_up_at: usize,
+    traced_steps: Option<BTreeSet<usize>>,
+    watchdog: Rc<Watchdog>,
+    /// Never borrowed while a user's code runs.
+    recorder: RefCell<Recorder>,
+    /// Where the traced steps cloned their wakers.
+    backtraces: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
+    /// The queue in which a pool's own future waits, outside the executor's tree.
+    aside: RefCell<Option<Runq>>,
+    yields_in_a_row: Cell<u32>,
+    /// Set until the wakes that a blocking job posted have been collected.
+    job_has_run: Cell<bool>,
+}
+
+/// The payload with which an executor unwinds to the end of a run that is over.
+struct RunIsOver;
+
+thread_local!(static CURRENT: RefCell<Weak<Simulation>> = const { RefCell::new(Weak::new()) });
+
+impl Simulation {
+    pub(super) fn new(plan: Plan, watchdog: Rc<Watchdog>) -> Rc<Self> {
+        Rc::new_cyclic(|this: &Weak<Self>| Self {
+            rules: plan.rules,
+            world: World::new(this.clone()),
+            random_seed: plan.random_seed,
+            give_up_at: plan.give_up_at,
+            traced_steps: plan.traced_steps,
+            watchdog,
+            recorder: RefCell::new(Recorder::new(plan.method, plan.rules.max_steps)),
+            backtraces: RefCell::default(),
+            aside: RefCell::default(),
+            yields_in_a_row: Cell::new(0),
+            job_has_run: Cell::new(false),
+        })
+    }
+
+    pub fn current() -> Option<Rc<Self>> {
+        CURRENT
+            .try_with(|current| current.borrow().upgrade())
+            .ok()?
+    }
+
+    /// Replaces the thread's, and returns the one before.
+    pub(super) fn install(simulation: Weak<Self>) -> Weak<Self> {
+        CURRENT.replace(simulation)
+    }
+
+    pub fn is_final_replay(&self) -> bool {
+        self.traced_steps.is_some()
+    }
+
+    /// Picks one of `options` for the current task. Production's is 0.
+    pub fn ask(&self, topic: Topic, options: usize) -> usize {
+        self.recorder.borrow_mut().ask(topic, options)
+    }
+
+    pub fn draw(&self) -> u64 {
+        self.recorder.borrow_mut().draw(self.random_seed)
+    }
+
+    /// Adds a line to the report's schedule. `text` is called in the final replay only.
+    pub fn note(&self, text: impl FnOnce() -> String) {
+        if self.is_final_replay() {
+            let event = Event::Note(text());
+            self.recorder.borrow_mut().log(event);
+        }
+    }
+
+    pub(super) fn trace_waker_clone(&self) {
+        let Ok(recorder) = self.recorder.try_borrow() else {
+            return;
+        };
+        let step = recorder.record.steps.len().wrapping_sub(1);
+        let traced = self.traced_steps.as_ref();
+        if recorder.current != OUTSIDE && traced.is_some_and(|steps| steps.contains(&step)) {
+            let mut backtraces = self.backtraces.borrow_mut();
+            let backtraces = backtraces.entry(step).or_default();
+            if backtraces.len() == BACKTRACES_PER_STEP {
+                drop(backtraces.remove(0));
+            }
+            backtraces.push(Backtrace::force_capture());
+        }
+    }
+
+    /// Ends the run, given how the test came back.
+    pub(super) fn finish(&self, result: Result<Option<Cause>, &Payload>) -> Record {
+        let mut record = self.recorder.borrow_mut().finish(result);
+        record.elapsed = self.world.elapsed();
+        let mut backtraces = self.backtraces.take();
+        if record.cause.is_some() && !backtraces.is_empty() {
+            let resolve = |step| Some((step, places(&backtraces.remove(&step)?)));
+            record.places = record
+                .steps_to_trace()
+                .into_iter()
+                .filter_map(resolve)
+                .collect();
+        }
+        record
+    }
+
+    /// Ends the run, with a failure unless it is being given up.
+    fn abandon(&self, cause: Option<Cause>) -> ! {
+        self.recorder.borrow_mut().end(cause);
+        resume_unwind(Box::new(RunIsOver))
+    }
+
+    /// The tasks that are alive, under `root` or waiting aside as a pool's own future does.
+    fn live_tasks(&self, root: &Runq) -> Vec<LiveTask> {
+        let aside = self.aside.borrow();
+        self.recorder
+            .borrow_mut()
+            .live_tasks(aside.iter().chain([root]))
+    }
+}

@@ -1,0 +1,91 @@
+//! What a simulation does for the executors that it directs, and how it answers questions.
+
+use std::sync::mpsc;
+use std::thread;
+
+use super::Simulation;
+use crate::choice::{Choice, Chooser};
+use crate::executor::Run;
+use crate::executor::director::Director;
+use crate::runq::{Burst, Progress, Runq};
+use crate::sim::model::{Cause, Event, OUTSIDE, Topic};
+use crate::sim::run::panics::{self, Capture};
+use crate::sim::world::Choices;
+use crate::time::ManualClock;
+
+impl Director for Simulation {
+    fn clock(&self) -> ManualClock {
+        self.world.clock.clone()
+    }
+
+    fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress {
+        if queue != run.root() {
+            self.aside.replace(Some(queue.clone()));
+        }
+        self.take_steps(run, queue, burst)
+    }
+
+    fn look(&self, run: &Run<'_>) {
+        self.fire_timers(run);
+        self.relieve_stall(run);
+    }
+
+    fn sleep(&self, run: &Run<'_>) {
+        self.wait_out_stall(run);
+    }
+
+    fn closing(&self, root: &Runq) {
+        if thread::panicking() || !(self.rules.forbids_leaks || root.has_work()) {
+            return;
+        }
+        // This also adds tasks that never ran to the roster, so that a panic in dropping one is seen.
+        let left = self.live_tasks(root);
+        if self.rules.forbids_leaks && !left.is_empty() {
+            self.recorder.borrow_mut().end(Some(Cause::Leak(left)));
+        }
+    }
+
+    fn run_job(&self, job: Box<dyn FnOnce() + Send>) {
+        let (done, finished) = mpsc::channel();
+        let echoes = self.is_final_replay();
+        thread::spawn(move || {
+            let _capture = Capture::begin(echoes);
+            job();
+            let _run_may_be_over = done.send(panics::take());
+        });
+        self.watchdog.watch(None);
+        let caught = finished.recv_timeout(self.watchdog.limit);
+        let mut recorder = self.recorder.borrow_mut();
+        let task = recorder.current;
+        self.watchdog.watch(Some(task).filter(|_| task != OUTSIDE));
+        let Ok(caught) = caught else {
+            return recorder.end(Some(Cause::Stuck(task, self.watchdog.limit)));
+        };
+        let blamed = caught.into_iter().map(|caught| (task, caught));
+        recorder.record.panics.extend(blamed);
+        self.job_has_run.set(true);
+    }
+}
+
+impl Chooser for Simulation {
+    fn choose(&self, kind: Choice, options: usize) -> usize {
+        self.ask(kind.into(), options)
+    }
+}
+
+impl Choices for Simulation {
+    fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize {
+        let answer = self.ask(topic, options);
+        if answer > 0 && self.is_final_replay() {
+            let text = detail(answer);
+            let mut recorder = self.recorder.borrow_mut();
+            let deviation = recorder.record.deviations.len() - 1;
+            recorder.log(Event::Detail(deviation, text));
+        }
+        answer
+    }
+
+    fn note(&self, text: &dyn Fn() -> String) {
+        self.note(text);
+    }
+}

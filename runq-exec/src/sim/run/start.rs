@@ -1,0 +1,89 @@
+//! Setting a run up, and taking it down.
+
+use std::rc::{Rc, Weak};
+
+use super::panics::Capture;
+use super::simulation::Simulation;
+use super::watchdog::Watchdog;
+use crate::choice::{self, Chooser};
+use crate::executor::director::{self, Director};
+use crate::executor::{Budget, Executor};
+use crate::runq::choosing::observe_waker_clones;
+use crate::sim::model::{Cause, Plan, Record};
+use crate::sim::world::Entered;
+use crate::unwind::{FirstPanic, catch, discard};
+
+/// The most polls for tasks to end by themselves, before they count as leaked.
+const POLLS_TO_WIND_DOWN: usize = 10_000;
+
+pub(crate) type Test<'a> = dyn FnMut() -> Result<(), Cause> + 'a;
+
+pub(crate) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> Record {
+    let simulation = Simulation::new(plan, watchdog.clone());
+    let _installed = Installed::new(&simulation);
+    let result = catch(test);
+    let closed = catch(|| simulation.world.close());
+    match result.and_then(|verdict| closed.map(|()| verdict)) {
+        Ok(verdict) => simulation.finish(Ok(verdict.err())),
+        Err(payload) => {
+            let record = simulation.finish(Err(&payload));
+            discard(payload);
+            record
+        }
+    }
+}
+
+/// Blocks on the test's future. Nothing is dropped while unwinding, where a destructor's panic would
+/// abort the process.
+pub(crate) fn block_on_test<F: Future>(executor: &Executor, test: impl FnOnce() -> F) -> F::Output {
+    let mut panic = FirstPanic::default();
+    let entered = executor.enter();
+    let mut future = Box::pin(test());
+    let output = panic.guard(|| executor.block_on(future.as_mut()));
+    panic.guard(|| drop(future));
+    drop(entered);
+    panic.resume();
+    if Simulation::current().is_some_and(|simulation| simulation.rules.forbids_leaks) {
+        executor.tick(Budget::Polls(POLLS_TO_WIND_DOWN));
+    }
+    output.expect("only a panic leaves no output")
+}
+
+/// Fills the thread's seams, and restores them when dropped.
+struct Installed {
+    simulation: Weak<Simulation>,
+    chooser: Option<Rc<dyn Chooser>>,
+    director: Option<Weak<dyn Director>>,
+    clone_observer: Option<fn()>,
+    _world: Entered,
+    _panics: Capture,
+}
+
+impl Installed {
+    fn new(simulation: &Rc<Simulation>) -> Self {
+        let (weak, is_final) = (Rc::downgrade(simulation), simulation.is_final_replay());
+        Self {
+            simulation: Simulation::install(weak.clone()),
+            chooser: choice::install(Some(simulation.clone())),
+            director: director::install(Some(weak)),
+            clone_observer: observe_waker_clones(is_final.then_some(trace_waker_clone)),
+            _world: simulation.world.enter(),
+            _panics: Capture::begin(is_final),
+        }
+    }
+}
+
+impl Drop for Installed {
+    fn drop(&mut self) {
+        Simulation::install(std::mem::take(&mut self.simulation));
+        choice::install(self.chooser.take());
+        director::install(self.director.take());
+        observe_waker_clones(self.clone_observer);
+    }
+}
+
+fn trace_waker_clone() {
+    if let Some(simulation) = Simulation::current() {
+        simulation.trace_waker_clone();
+    }
+}

@@ -1,0 +1,110 @@
+//! A thread that names a poll which never returns.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use crate::sim::model::{Label, OUTSIDE, TaskIndex};
+
+/// Looks, rather than the time, are counted, so that a debugger's pause is not held against a poll.
+const LOOKS_TO_NAME: u32 = 10;
+const LOOKS_TO_EXIT: u32 = 6 * LOOKS_TO_NAME;
+
+pub(crate) struct Watchdog {
+    pub limit: Duration,
+    shared: Arc<Shared>,
+    thread: Option<Thread>,
+}
+
+/// Only the test's thread writes, so that a step takes plain stores and no lock.
+#[derive(Default)]
+struct Shared {
+    /// The task whose poll is under way, or `OUTSIDE`.
+    polling: AtomicUsize,
+    /// Counts the changes to `polling`.
+    changes: AtomicUsize,
+    labels: Mutex<Vec<Label>>,
+    dismissed: AtomicBool,
+}
+
+impl Shared {
+    fn labels(&self) -> MutexGuard<'_, Vec<Label>> {
+        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Watchdog {
+    pub fn start(limit: Duration) -> Self {
+        let shared = Arc::<Shared>::default();
+        let (watched, test) = (shared.clone(), thread::current());
+        let watch = move || watch(&watched, test.name().unwrap_or("a simulation"), limit);
+        let builder = thread::Builder::new().name("runq-watchdog".into());
+        Self {
+            limit,
+            shared,
+            // A target without threads goes unwatched.
+            thread: builder.spawn(watch).ok().map(|it| it.thread().clone()),
+        }
+    }
+
+    /// Says what to call a task, before its first poll.
+    pub fn introduce(&self, task: TaskIndex, label: &Label) {
+        let mut labels = self.shared.labels();
+        if labels.len() <= task {
+            labels.resize_with(task + 1, Label::default);
+        }
+        labels[task].clone_from(label);
+    }
+
+    /// Says whose poll is under way from now on.
+    #[inline]
+    pub fn watch(&self, polling: Option<TaskIndex>) {
+        let shared = &*self.shared;
+        let changes = shared.changes.load(Ordering::Relaxed).wrapping_add(1);
+        shared.changes.store(changes, Ordering::Relaxed);
+        let task = polling.unwrap_or(OUTSIDE);
+        shared.polling.store(task, Ordering::Release);
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        self.shared.dismissed.store(true, Ordering::Relaxed);
+        // Not joined: on a busy machine, that can take longer than a whole search.
+        self.thread.iter().for_each(Thread::unpark);
+    }
+}
+
+fn watch(shared: &Shared, test: &str, limit: Duration) {
+    let (mut changes_seen, mut looks) = (0, 0_u32);
+    loop {
+        thread::park_timeout((limit / LOOKS_TO_NAME).max(Duration::from_millis(1)));
+        if shared.dismissed.load(Ordering::Relaxed) {
+            return;
+        }
+        let task = shared.polling.load(Ordering::Acquire);
+        let changes = shared.changes.load(Ordering::Relaxed);
+        if task == OUTSIDE || changes != changes_seen {
+            (changes_seen, looks) = (changes, 0);
+            continue;
+        }
+        looks = looks.saturating_add(1);
+        let label = shared.labels()[task].clone();
+        // Not `eprintln!`: the test harness would capture that, and show it only when the test ends.
+        let say = |text: &str| drop(writeln!(io::stderr(), "runq-exec: in {test}, {text}"));
+        match looks {
+            LOOKS_TO_NAME => say(&format!(
+                "a poll of {label} has not returned after {limit:?}. The usual causes: a loop with \
+                 no `.await`; a lock or channel that blocks the thread; a loop on std's `Instant`, \
+                 in place of `runq_exec::time::Instant`. `Sim::watchdog` sets this limit."
+            )),
+            LOOKS_TO_EXIT => {
+                say(&format!("the poll of {label} is still stuck; exiting"));
+                std::process::exit(101);
+            }
+            _ => {}
+        }
+    }
+}

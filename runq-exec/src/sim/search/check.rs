@@ -1,0 +1,201 @@
+//! A whole check: search, then confirm, shrink and replay the first failure.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use super::options::Options;
+use super::runner::Runner;
+use super::shrink::shrink;
+use super::source::Source;
+use super::summary::Summary;
+use crate::sim::model::token::{MAX_LEN, Schedule, Token};
+use crate::sim::model::{Cause, Deviation, Method, Plan, Record, Topic};
+use crate::sim::report::{Failure, Replayed, Report};
+
+const RANDOM_SCHEDULES: usize = 1000;
+const EXHAUSTIVE_SCHEDULES: usize = 1_000_000;
+/// Quiet replays that look for randomness of the test's own, fewer if they are long.
+const CONFIRMATIONS: usize = 8;
+const CONFIRMATION_STEPS: usize = 100_000;
+const TRACED_IN_A_REPLAY: usize = 2000;
+
+/// Checks the test whose runs `run` makes.
+pub(crate) fn check(
+    options: &Options,
+    run: &mut dyn FnMut(Plan) -> Record,
+) -> Result<Summary, Failure> {
+    let rules = options.rules;
+    let mut check = Check {
+        options,
+        runner: Runner { rules, run },
+    };
+    if let Some(token) = &options.token {
+        return check.replay_token(Token::parse(token).map_err(Failure::invalid_token)?);
+    }
+    let mut summary = Summary::NONE;
+    match check.search(&mut summary) {
+        Some(record) => Err(Failure::new(check.explain(record, summary.schedules()))),
+        None => Ok(summary),
+    }
+}
+
+struct Check<'a> {
+    options: &'a Options,
+    runner: Runner<'a>,
+}
+
+impl Check<'_> {
+    /// The first run that fails.
+    fn search(&mut self, summary: &mut Summary) -> Option<Record> {
+        let options = self.options;
+        let limit = options.schedules.unwrap_or(match options.exhaustive {
+            true => EXHAUSTIVE_SCHEDULES,
+            false => RANDOM_SCHEDULES,
+        });
+        let mut source = Source::new(options.exhaustive, options.seed, limit);
+        let (began, mut has_gaps) = (Instant::now(), false);
+        while let Some((method, random_seed)) = source.next() {
+            let record = self.runner.explore(method, random_seed);
+            summary.count(&record);
+            if record.cause.is_some() {
+                return Some(record);
+            }
+            source.learn(&record);
+            has_gaps |= record.was_curtailed || record.random_seed.is_some();
+            let is_late = options.max_time.is_some_and(|max| began.elapsed() >= max);
+            if summary.schedules() == limit || is_late {
+                break;
+            }
+        }
+        if source.is_complete() && !has_gaps {
+            summary.mark_complete();
+        }
+        None
+    }
+
+    fn explain(&mut self, found: Record, schedules: usize) -> Report {
+        let (mut record, mut replayed) = (found, None);
+        let deviations_found = record.deviations.len();
+        let mut is_minimal = deviations_found == 0;
+        if matches!(record.cause, Some(Cause::Stuck(..))) {
+            replayed = Some(Replayed::No);
+        } else if self.options.schedules != Some(1) {
+            replayed = self.confirm(&record);
+            if replayed.is_none() && !record.heard_outside_world {
+                (record, is_minimal) = shrink(&mut self.runner, record, self.options.shrink_time);
+            }
+        }
+
+        let mut token = Token {
+            test: self.options.identity.as_ref().map_or(0, |test| test.hash),
+            seed: record.random_seed.unwrap_or(0),
+            schedule: Schedule::Deviations(record.deviations.clone()),
+        };
+        if token.to_string().len() > MAX_LEN {
+            (token.seed, token.schedule) = (self.options.seed, Schedule::Numbered(schedules));
+        }
+        if !matches!(replayed, Some(Replayed::No)) {
+            let (replay, model) = match token.schedule {
+                Schedule::Deviations(_) => (self.runner.final_replay(&record), record),
+                Schedule::Numbered(number) => {
+                    let found = self.rerun_search(token.seed, number);
+                    if found.fails_like(&record) {
+                        (self.runner.final_replay(&record), record)
+                    } else {
+                        (found, record)
+                    }
+                }
+            };
+            (record, replayed) = match Replayed::differently(&model, &replay) {
+                Some(difference) => (model, replayed.or(Some(difference))),
+                None => (replay, replayed),
+            };
+        }
+        Report {
+            record,
+            token: token.to_string(),
+            schedules,
+            seed: Some(self.options.seed).filter(|_| !self.options.exhaustive && schedules > 1),
+            deviations_found,
+            is_minimal,
+            replayed: replayed.unwrap_or(Replayed::Alike),
+            command: self.command(),
+        }
+    }
+
+    /// How a replay differed, if one did.
+    fn confirm(&mut self, record: &Record) -> Option<Replayed> {
+        let affordable = CONFIRMATION_STEPS / record.steps.len().max(1);
+        (0..affordable.min(CONFIRMATIONS))
+            .find_map(|_| Replayed::differently(record, &self.runner.replay(record)))
+    }
+
+    /// The run with this number in the search from `seed`, or an earlier one that fails.
+    fn rerun_search(&mut self, seed: u64, number: usize) -> Record {
+        let mut source = Source::new(self.options.exhaustive, seed, number);
+        let mut record = Record::default();
+        for _ in 0..number {
+            let Some((method, random_seed)) = source.next() else {
+                break;
+            };
+            record = self.runner.explore(method, random_seed);
+            if record.cause.is_some() {
+                break;
+            }
+            source.learn(&record);
+        }
+        record
+    }
+
+    fn replay_token(&mut self, token: Token) -> Result<Summary, Failure> {
+        let (deviations, random_seed) = match &token.schedule {
+            Schedule::Deviations(deviations) => (deviations.clone(), token.seed),
+            Schedule::Numbered(number) => {
+                let found = self.rerun_search(token.seed, *number);
+                (found.deviations, found.random_seed.unwrap_or(0))
+            }
+        };
+        self.allow_what_is_asked_for(&deviations);
+        let mut plan = Plan::new(Method::Replay(deviations), self.runner.rules, random_seed);
+        // Which steps the report will show is not known yet, so the first ones are all traced.
+        plan.traced_steps = Some(BTreeSet::from_iter(0..TRACED_IN_A_REPLAY));
+        let mut record = (self.runner.run)(plan);
+        let Some(cause) = &record.cause else {
+            let mut summary = Summary::NONE;
+            summary.count(&record);
+            return Ok(summary);
+        };
+        if record.steps.len() > TRACED_IN_A_REPLAY && !cause.live_tasks().is_empty() {
+            let traced = self.runner.final_replay(&record);
+            if record.first_difference(&traced).is_none() {
+                record = traced;
+            }
+        }
+        Err(Failure::new(Report {
+            token: token.to_string(),
+            schedules: 1,
+            seed: None,
+            deviations_found: record.deviations.len(),
+            is_minimal: true,
+            replayed: Replayed::FromToken,
+            command: self.command(),
+            record,
+        }))
+    }
+
+    /// A token's deviations take effect even where the options that found them are left out.
+    fn allow_what_is_asked_for(&mut self, deviations: &[Deviation]) {
+        let asks = |topic| {
+            deviations.iter().any(
+                |deviation| matches!(deviation, Deviation::Answer { question, .. } if question.topic == topic),
+            )
+        };
+        self.runner.rules.time_passes |= asks(Topic::TimePasses);
+        self.runner.rules.spurious_polls |= asks(Topic::SpuriousPoll);
+        self.runner.rules.new_wakers |= asks(Topic::NewWaker);
+    }
+
+    fn command(&self) -> Option<String> {
+        Some(self.options.identity.as_ref()?.command.clone())
+    }
+}

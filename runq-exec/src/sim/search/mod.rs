@@ -1,0 +1,15 @@
+//! Many runs: which to make, and what to do with one that fails. All that a search knows of a test
+//! comes from records, so its runs may be made anywhere.
+
+mod check;
+mod options;
+mod portfolio;
+mod runner;
+mod shrink;
+mod source;
+mod summary;
+mod tree;
+
+pub(super) use check::check;
+pub(super) use options::{Identity, Options};
+pub use summary::Summary;

@@ -1,0 +1,79 @@
+//! Which strategy makes each run of a random search. No one of them is best for every bug.
+//!
+//! A token for a schedule with very many deviations holds its number in this sequence, so changing
+//! the sequence, or what a strategy does with its dice, needs a new token format.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::dice::Dice;
+use crate::sim::model::{Census, Deviation, Method, Question, RandomMethod, Record, Topic};
+
+/// The most await points that are cancelled in turn, before the random runs begin.
+const SWEPT_CANCELS: usize = 256;
+
+pub(super) struct Portfolio {
+    seeds: Dice,
+    census: Arc<Census>,
+    runs_learned: usize,
+    random_runs: usize,
+    cancels: VecDeque<Question>,
+}
+
+impl Portfolio {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            seeds: Dice::seeded(seed),
+            census: Arc::default(),
+            runs_learned: 0,
+            random_runs: 0,
+            cancels: VecDeque::new(),
+        }
+    }
+
+    /// The next run's method, and its seed for `sim::random`.
+    pub fn next(&mut self) -> (Method, u64) {
+        // Short, to keep tokens so.
+        let random_seed = self.seeds.roll(u32::MAX).into();
+        (self.next_method(), random_seed)
+    }
+
+    fn next_method(&mut self) -> Method {
+        if self.runs_learned == 0 {
+            return Method::Replay(Vec::new());
+        }
+        if let Some(question) = self.cancels.pop_front() {
+            let answer = 1;
+            return Method::Replay(vec![Deviation::Answer { question, answer }]);
+        }
+        self.random_runs += 1;
+        let method = match self.random_runs % 12 {
+            2 | 8 => RandomMethod::Pos,
+            4 => RandomMethod::Pct { depth: 2 },
+            6 => RandomMethod::Pct { depth: 1 },
+            10 => RandomMethod::Pct { depth: 3 },
+            0 => RandomMethod::Uniform,
+            _ => RandomMethod::Urw,
+        };
+        Method::Random {
+            method,
+            seed: self.seeds.bits(),
+            census: self.census.clone(),
+        }
+    }
+
+    pub fn learn(&mut self, record: &Record) {
+        if self.runs_learned == 0 {
+            let points = record.tasks.iter().flat_map(|task| {
+                (0..task.questions[Topic::Cancel as usize]).map(|ordinal| Question {
+                    task: task.id,
+                    topic: Topic::Cancel,
+                    ordinal,
+                })
+            });
+            self.cancels.extend(points.take(SWEPT_CANCELS));
+        }
+        self.runs_learned += 1;
+        Arc::make_mut(&mut self.census).count(record);
+    }
+}

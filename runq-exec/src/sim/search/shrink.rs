@@ -1,0 +1,174 @@
+//! Cutting a failing schedule down to the deviations that matter.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use super::runner::Runner;
+use super::tree::Tree;
+use crate::sim::model::{Deviation, Method, Record};
+
+/// The most tasks that are each tried as the only one to be held.
+const LONE_HOLDS: usize = 16;
+/// The steps to spend on looking afresh for a schedule with fewer deviations.
+const FRESH_SEARCH_STEPS: usize = 100_000;
+
+/// The time for shrinking is up.
+struct OutOfTime;
+
+struct Shrinker<'r, 'a> {
+    runner: &'r mut Runner<'a>,
+    best: Record,
+    began: Instant,
+    limit: Duration,
+}
+
+/// Also says whether it got to the end, where no single deviation can be removed.
+pub(super) fn shrink(runner: &mut Runner<'_>, found: Record, limit: Duration) -> (Record, bool) {
+    let mut shrinker = Shrinker {
+        runner,
+        best: found,
+        began: Instant::now(),
+        limit,
+    };
+    let finished = shrinker.best.deviations.is_empty() || shrinker.all_passes().is_ok();
+    (shrinker.best, finished)
+}
+
+impl Shrinker<'_, '_> {
+    fn all_passes(&mut self) -> Result<(), OutOfTime> {
+        self.hold_one_task_alone()?;
+        self.remove_chunks()?;
+        while self.lengthen_one_hold_for_another()? {
+            self.remove_chunks()?;
+        }
+        self.search_afresh()?;
+        self.shorten_holds()?;
+        self.remove_chunks()
+    }
+
+    fn run(&mut self, method: Method) -> Result<Record, OutOfTime> {
+        if self.began.elapsed() >= self.limit {
+            return Err(OutOfTime);
+        }
+        Ok(self.runner.try_instead(&self.best, method))
+    }
+
+    /// Keeps `record` if it fails in the same way.
+    fn adopt(&mut self, record: Record) -> bool {
+        let is_alike = record.fails_like(&self.best) && !record.heard_outside_world;
+        if is_alike {
+            self.best = record;
+        }
+        is_alike
+    }
+
+    fn attempt(&mut self, deviations: &[Deviation]) -> Result<bool, OutOfTime> {
+        let record = self.run(Method::Replay(deviations.to_vec()))?;
+        Ok(self.adopt(record))
+    }
+
+    /// A random walk lets one task get ahead by many short holds of another, none of which can go.
+    fn hold_one_task_alone(&mut self) -> Result<(), OutOfTime> {
+        let mut seen = HashSet::new();
+        let first_of_its_task = |deviation: &Deviation| match *deviation {
+            Deviation::Hold { poll, .. } if seen.insert(poll.task) => Some(lengthened(*deviation)),
+            _ => None,
+        };
+        let holds = self.best.deviations.iter().filter_map(first_of_its_task);
+        for hold in holds.take(LONE_HOLDS).collect::<Vec<_>>() {
+            if self.best.deviations.len() > 1 && self.attempt(&[hold])? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes ever smaller chunks, from the end, until no single deviation can go.
+    fn remove_chunks(&mut self) -> Result<(), OutOfTime> {
+        let mut size = self.best.deviations.len();
+        while size > 0 {
+            let before = self.best.deviations.len();
+            let mut end = before;
+            while end > 0 {
+                let start = end.saturating_sub(size);
+                let all = &self.best.deviations;
+                self.attempt(&[&all[..start], &all[end..]].concat())?;
+                end = start.min(self.best.deviations.len());
+            }
+            let left = self.best.deviations.len();
+            if size > 1 || left == before {
+                size = (size / 2).min(left);
+            }
+        }
+        Ok(())
+    }
+
+    /// True if one hold, made as long as it can be, has done the work of a second deviation.
+    fn lengthen_one_hold_for_another(&mut self) -> Result<bool, OutOfTime> {
+        let all = self.best.deviations.clone();
+        for (long, &hold) in all.iter().enumerate() {
+            if lengthened(hold) == hold {
+                continue;
+            }
+            for spare in (0..all.len()).filter(|&spare| spare != long) {
+                let mut fewer = all.clone();
+                fewer[long] = lengthened(hold);
+                fewer.remove(spare);
+                if self.attempt(&fewer)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The smallest schedule that fails need be no part of the one that was found.
+    fn search_afresh(&mut self) -> Result<(), OutOfTime> {
+        let Some(fewer @ 1..) = self.best.deviations.len().checked_sub(1) else {
+            return Ok(());
+        };
+        let mut tree = Tree::new(FRESH_SEARCH_STEPS / self.best.steps.len().max(10), fewer);
+        while let Some(method) = tree.next() {
+            let record = self.run(method)?;
+            tree.learn(&record);
+            if self.adopt(record) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends each hold at the poll that it has to outlast, which tells the reader the most.
+    fn shorten_holds(&mut self) -> Result<(), OutOfTime> {
+        let mut index = 0;
+        while let Some(&deviation) = self.best.deviations.get(index) {
+            if let Deviation::Hold { poll, .. } = deviation {
+                let (first, last) = self.best.spans[index];
+                // A run that hits its step limit has chosen one step more than it took.
+                let steps = first..last.min(self.best.steps.len());
+                let ends: Vec<_> = steps.map(|step| self.best.poll_at(step)).collect();
+                let mut all = self.best.deviations.clone();
+                let (mut low, mut high) = (0, ends.len());
+                while low < high {
+                    let middle = low + (high - low) / 2;
+                    let until = Some(ends[middle]);
+                    all[index] = Deviation::Hold { poll, until };
+                    if self.attempt(&all)? {
+                        high = middle;
+                    } else {
+                        low = middle + 1;
+                    }
+                }
+            }
+            index += 1;
+        }
+        Ok(())
+    }
+}
+
+fn lengthened(deviation: Deviation) -> Deviation {
+    match deviation {
+        Deviation::Hold { poll, .. } => Deviation::Hold { poll, until: None },
+        Deviation::Answer { .. } => deviation,
+    }
+}

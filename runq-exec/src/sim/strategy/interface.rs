@@ -1,0 +1,49 @@
+//! What a run asks of its strategy.
+
+use crate::runq::Key;
+use crate::sim::model::{Ending, PollId, Question, Task, TaskIndex};
+
+/// A strip that could run next.
+#[derive(Clone, Copy)]
+pub(crate) struct Ready {
+    pub key: Key,
+    pub task: TaskIndex,
+    pub poll: PollId,
+    /// Whether this poll has been overtaken already, so that doing so again is no new deviation.
+    pub was_held: bool,
+}
+
+pub(crate) trait Strategy {
+    /// False if `pick` would give 0 whatever it was offered.
+    fn reorders(&self) -> bool {
+        true
+    }
+
+    /// Meets a task, before it is first offered.
+    fn admit(&mut self, _index: TaskIndex, _task: &Task) {}
+
+    /// Picks one of two or more strips. Production picks the first.
+    fn pick(&mut self, ready: &[Ready]) -> usize;
+
+    /// Sees each step, picked or not.
+    fn observe(&mut self, _task: TaskIndex, _poll: PollId, _ending: Ending) {}
+
+    /// Picks a number below `options`. Production picks 0.
+    fn answer(&mut self, question: Question, options: u32) -> u32;
+}
+
+/// The place of the ready task with the highest priority.
+pub(super) fn highest(ready: &[Ready], priority: impl Fn(TaskIndex) -> i64) -> usize {
+    let places = 0..ready.len();
+    places
+        .max_by_key(|&place| priority(ready[place].task))
+        .unwrap_or(0)
+}
+
+/// The entry for `task`, in a table that grows to have one.
+pub(super) fn entry<T: Clone + Default>(table: &mut Vec<T>, task: TaskIndex) -> &mut T {
+    if table.len() <= task {
+        table.resize(task + 8, T::default());
+    }
+    &mut table[task]
+}

@@ -1,0 +1,38 @@
+//! How the world asks the search what happens.
+
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+
+use crate::sim::model::Topic;
+
+pub(crate) trait Choices {
+    /// Picks one of `options`. Production's is 0. For the report, `detail` says what another does.
+    fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize;
+
+    /// Adds a line to the report's schedule. `text` is called only if there will be one.
+    fn note(&self, text: &dyn Fn() -> String);
+}
+
+thread_local!(static CURRENT: RefCell<Option<Weak<dyn Choices>>> = const { RefCell::new(None) });
+
+/// Replaces the thread's, and returns the one before.
+pub(super) fn install(choices: Option<Weak<dyn Choices>>) -> Option<Weak<dyn Choices>> {
+    CURRENT.replace(choices)
+}
+
+fn current() -> Option<Rc<dyn Choices>> {
+    CURRENT
+        .try_with(|it| it.borrow().as_ref()?.upgrade())
+        .ok()?
+}
+
+/// On another thread, the answer is production's.
+pub(super) fn ask(topic: Topic, options: usize, detail: impl Fn(usize) -> String) -> usize {
+    current().map_or(0, |choices| choices.ask(topic, options, &detail))
+}
+
+pub(super) fn note(text: impl Fn() -> String) {
+    if let Some(choices) = current() {
+        choices.note(&text);
+    }
+}

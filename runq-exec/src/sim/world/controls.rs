@@ -1,0 +1,269 @@
+//! What a test can do to hosts and to the links between them.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use super::choices::note;
+use super::faults::Faults;
+use super::hosts::{HostId, Machine};
+use super::network::{Fabric, Pair};
+use super::state::World;
+use crate::executor::no_executor;
+use crate::group::Group;
+use crate::task::JoinHandle;
+
+/// Makes a machine, and starts `program` on it, as it does again at each restart.
+///
+/// The host is a [`Group`] with an address of its own, to which `name` resolves. Its tasks' sockets
+/// are its own: each host has its own ports, and its own `127.0.0.1`. What `program` captures
+/// outlives a crash, as a disk would. The host stays up when the program's future ends.
+///
+/// ```
+/// use futures::{AsyncReadExt, AsyncWriteExt};
+/// use runq_exec::net::{TcpListener, TcpStream};
+/// use runq_exec::sim::{self, Sim};
+///
+/// Sim::new().check(|| async {
+///     let server = sim::host("server", || async {
+///         let listener = TcpListener::bind("0.0.0.0:80").await.unwrap();
+///         while let Ok((mut stream, _)) = listener.accept().await {
+///             stream.write_all(b"hello").await.unwrap();
+///         }
+///     });
+///     let mut greeting = String::new();
+///     let mut stream = TcpStream::connect("server:80").await.unwrap();
+///     stream.read_to_string(&mut greeting).await.unwrap();
+///     assert_eq!(greeting, "hello");
+///
+///     server.crash();
+///     assert!(TcpStream::connect("server:80").await.is_err());
+/// })
+/// .unwrap();
+/// ```
+///
+/// # Panics
+/// Outside a simulation or an executor, or if `name` is taken or cannot be a host's: it must be
+/// letters, digits, `-`, `_` and `.`, and not an IP address. `test` and `localhost` are taken.
+#[track_caller]
+pub fn host<F>(name: impl AsRef<str>, program: impl FnMut() -> F + 'static) -> Host
+where
+    F: Future<Output = ()> + 'static,
+{
+    let (world, name) = (World::current("host"), name.as_ref().trim());
+    let is_allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+    assert!(
+        !name.is_empty() && name.chars().all(is_allowed) && name.parse::<IpAddr>().is_err(),
+        "{name:?} cannot be a host's name: use letters, digits, `-`, `_` and `.`, and no IP address"
+    );
+    let Some(current) = Group::try_current() else {
+        no_executor("sim::host")
+    };
+    let is_free = !name.eq_ignore_ascii_case("localhost");
+    let add = |fabric: &mut Fabric| is_free.then(|| fabric.add_host(name)).flatten();
+    let Some(id) = world.network.with(add) else {
+        panic!("the simulation already has a host named {name:?}")
+    };
+    // Under the root, so that it does not crash with the host that made it.
+    let root = Group {
+        queue: current.queue.root(),
+    };
+    let machine = Machine::new(id, name, &root, program);
+    world.hosts.borrow_mut().add(machine.clone());
+    machine.start(None);
+    Host::new(&world, id)
+}
+
+/// A machine of the simulated network. Made by [`host`](host()). A clone is the same machine, and
+/// dropping it changes nothing.
+///
+/// The methods that act on it panic once its run has ended.
+#[derive(Clone)]
+pub struct Host {
+    world: Weak<World>,
+    id: HostId,
+    name: Arc<str>,
+}
+
+impl Host {
+    fn new(world: &Rc<World>, id: HostId) -> Self {
+        Self {
+            world: Rc::downgrade(world),
+            id,
+            name: world.network.with(|fabric| fabric.name(id).into()),
+        }
+    }
+
+    /// The calling task's host. Code outside any [`host`](host()) is on one named `test`, which
+    /// can be partitioned, but has no group to pause or crash.
+    ///
+    /// # Panics
+    /// Outside a simulation.
+    #[track_caller]
+    pub fn current() -> Self {
+        let world = World::current("Host::current");
+        let id = world.hosts.borrow().current();
+        Self::new(&world, id)
+    }
+
+    /// The name, which resolves to its address.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its address, from `10.0.0.1` for `test`, in the order that hosts are made.
+    pub fn ip(&self) -> IpAddr {
+        self.id.ip()
+    }
+
+    /// The group of its tasks.
+    #[track_caller]
+    pub fn group(&self) -> Group {
+        self.machine().group.clone()
+    }
+
+    /// Runs `future` on this host, until it ends or the host crashes.
+    ///
+    /// # Panics
+    /// If the host is down.
+    #[track_caller]
+    pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        assert!(
+            self.is_up(),
+            "the host {} is down; `restart` it first",
+            self.name
+        );
+        self.group().spawn(future)
+    }
+
+    /// Stops its tasks. Its sockets go on taking connections and bytes, as a stopped process's do.
+    #[track_caller]
+    pub fn pause(&self) {
+        self.group().pause();
+        note(|| format!("pause: {}", self.name));
+    }
+
+    /// Undoes [`pause`](Self::pause).
+    #[track_caller]
+    pub fn resume(&self) {
+        self.group().resume();
+        note(|| format!("resume: {}", self.name));
+    }
+
+    /// Kills its tasks and frees its ports. Its connections are reset at once, so no destructor
+    /// can say goodbye, and new ones are refused. For a machine that falls silent instead,
+    /// [`isolate`](Self::isolate) it first.
+    ///
+    /// A task that crashes its own host runs until its poll returns. Nothing that it spawns is run,
+    /// nor is what a destructor spawns, unless the same poll restarts the host.
+    #[track_caller]
+    pub fn crash(&self) {
+        let (world, machine) = (self.world(), self.machine());
+        world.crash(&machine);
+        world.hosts.borrow_mut().crashed.push(machine);
+    }
+
+    /// Starts its program afresh, after crashing it if it is up.
+    #[track_caller]
+    pub fn restart(&self) {
+        self.crash();
+        note(|| format!("restart: {}", self.name));
+        self.machine().start(None);
+    }
+
+    /// False from a crash until the restart.
+    #[track_caller]
+    pub fn is_up(&self) -> bool {
+        let machine = self.world().hosts.borrow().machine(self.id);
+        machine.is_none_or(|machine| machine.is_up())
+    }
+
+    /// [Partitions](partition) it from every other host that there is now.
+    #[track_caller]
+    pub fn isolate(&self) {
+        self.on_each_link(Fabric::partition);
+    }
+
+    /// [Repairs](repair) all its links.
+    #[track_caller]
+    pub fn rejoin(&self) {
+        self.on_each_link(Fabric::repair);
+    }
+
+    #[track_caller]
+    fn on_each_link(&self, change: fn(&mut Fabric, Pair)) {
+        self.world().network.with(|fabric| {
+            for pair in fabric.pairs_of(self.id) {
+                change(fabric, pair);
+            }
+        });
+    }
+
+    #[track_caller]
+    fn world(&self) -> Rc<World> {
+        let Some(world) = self.world.upgrade() else {
+            panic!("the host {} belongs to a run that has ended", self.name)
+        };
+        world
+    }
+
+    #[track_caller]
+    fn machine(&self) -> Rc<Machine> {
+        let Some(machine) = self.world().hosts.borrow().machine(self.id) else {
+            panic!(
+                "the host {} has no group; make one that has with `sim::host`",
+                self.name
+            )
+        };
+        machine
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host")
+            .field("name", &self.name)
+            .field("ip", &self.ip())
+            .finish()
+    }
+}
+
+/// Cuts the link between two hosts, both ways, until [`repair`].
+///
+/// Datagrams are lost. TCP's packets wait, however long, except that a `connect` times out after
+/// 127 seconds. Packets that are already on their way are caught too.
+///
+/// # Panics
+/// If both are the same host.
+#[track_caller]
+pub fn partition(one: &Host, other: &Host) {
+    assert!(
+        one.id != other.id,
+        "cannot partition the host {} from itself",
+        one.name
+    );
+    let pair = Pair::new(one.id, other.id);
+    one.world().network.with(|it| it.partition(pair));
+}
+
+/// Ends a [`partition`], if there is one. What TCP had waiting arrives at once.
+#[track_caller]
+pub fn repair(one: &Host, other: &Host) {
+    let pair = Pair::new(one.id, other.id);
+    one.world().network.with(|it| it.repair(pair));
+}
+
+/// Sets the faults that the search may cause from now on, in place of any earlier ones.
+///
+/// `set_faults(Faults::new())` turns them off, so that a test can check that its system recovers.
+/// Outages that have begun still take their time.
+///
+/// # Panics
+/// Outside a simulation.
+#[track_caller]
+pub fn set_faults(faults: Faults) {
+    let world = World::current("set_faults");
+    world.may_crash.set(faults.crashes.is_some());
+    world.network.with(|fabric| fabric.faults = faults);
+}

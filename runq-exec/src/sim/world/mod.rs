@@ -1,0 +1,18 @@
+//! What surrounds a run's tasks: the clock, the hosts and the network. It puts its questions to the
+//! search through [`Choices`], and knows nothing else of it.
+
+mod choices;
+#[cfg(all(feature = "net", unix))]
+mod controls;
+mod faults;
+mod hosts;
+#[cfg_attr(not(all(feature = "net", unix)), path = "network/absent.rs")]
+mod network;
+mod state;
+
+pub(super) use choices::Choices;
+#[cfg(all(feature = "net", unix))]
+pub use controls::{Host, host, partition, repair, set_faults};
+#[cfg(all(feature = "net", unix))]
+pub use faults::Faults;
+pub(super) use state::{Entered, World, outside_simulation};

@@ -1,0 +1,42 @@
+//! Stands in for the simulated network where there is no `net` module.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::hosts::{HostId, Hosts};
+use crate::time::{Instant, ManualClock};
+
+pub(super) struct Network;
+
+pub(super) struct InstalledNetwork;
+
+impl Network {
+    pub fn new(_: ManualClock, _: Rc<RefCell<Hosts>>) -> Self {
+        Self
+    }
+
+    pub fn install(&self) -> InstalledNetwork {
+        InstalledNetwork
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        false
+    }
+
+    pub fn next_deadline(&self) -> Option<Instant> {
+        None
+    }
+
+    pub fn deliver_due(&self) {}
+
+    pub fn flush(&self) {}
+
+    pub fn crash(&self, _: HostId) {}
+
+    pub fn allowed_downtime(&self) -> Option<Duration> {
+        None
+    }
+
+    pub fn count_outage(&self) {}
+}

@@ -1,0 +1,264 @@
+//! The state that all of a run's sockets share.
+
+mod link;
+mod ports;
+mod tcp;
+mod udp;
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+
+use rustix::io::Errno;
+use slab::Slab;
+
+pub(crate) use link::Pair;
+pub(super) use udp::Mailbox;
+
+use crate::net::simulated::{Protocol, Settings};
+use crate::reactor::{Direction, Waiter, Waiters};
+use crate::sim::world::faults::Faults;
+use crate::sim::world::hosts::HostId;
+use crate::time::ManualClock;
+use crate::unwind::wake_all;
+use link::Links;
+use ports::Ports;
+use tcp::Connection;
+
+/// Names a socket, and no later one in its place.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) struct SocketId {
+    key: usize,
+    serial: u64,
+}
+
+pub(crate) struct Socket {
+    serial: u64,
+    pub host: HostId,
+    pub protocol: Protocol,
+    /// Its port is zero until it is bound.
+    pub local: SocketAddr,
+    pub settings: Settings,
+    pub role: Role,
+    /// Given once, by the next call.
+    pub error: Option<Errno>,
+    waiters: [Waiters; 2],
+}
+
+pub(crate) enum Role {
+    Unconnected,
+    /// With the connections that have yet to be accepted.
+    Listener(VecDeque<SocketId>),
+    Stream(Connection),
+    Datagram(Mailbox),
+    /// Its host has crashed.
+    Dead,
+}
+
+pub(crate) struct Fabric {
+    pub clock: ManualClock,
+    pub faults: Faults,
+    pub names: Vec<Arc<str>>,
+    /// By name, in lower case.
+    hosts: HashMap<String, HostId>,
+    pub links: Links,
+    pub ports: Ports,
+    /// Streams that may be holding a write back.
+    pub corked: Vec<SocketId>,
+    sockets: Slab<Socket>,
+    serials: u64,
+    /// Woken once the lock has been released.
+    woken: Vec<Waker>,
+}
+
+pub(crate) struct Shared(Mutex<Fabric>);
+
+impl Shared {
+    pub fn new(clock: ManualClock) -> Arc<Self> {
+        let mut fabric = Fabric {
+            clock,
+            faults: Faults::new(),
+            names: Vec::new(),
+            hosts: HashMap::new(),
+            links: Links::default(),
+            ports: Ports::default(),
+            corked: Vec::new(),
+            sockets: Slab::new(),
+            serials: 0,
+            woken: Vec::new(),
+        };
+        fabric.add_host("test");
+        Arc::new(Self(Mutex::new(fabric)))
+    }
+
+    pub fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
+        let mut fabric = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = change(&mut fabric);
+        if fabric.woken.is_empty() {
+            return result;
+        }
+        wake_outside(fabric);
+        result
+    }
+}
+
+/// Not generic, so that each use of the lock stays small.
+fn wake_outside(mut fabric: MutexGuard<'_, Fabric>) {
+    // One waker is the usual case, and leaves the buffer where it is.
+    if fabric.woken.len() == 1 {
+        let only = fabric.woken.pop();
+        drop(fabric);
+        return wake_all(only);
+    }
+    let all = std::mem::take(&mut fabric.woken);
+    drop(fabric);
+    wake_all(all);
+}
+
+impl Fabric {
+    /// `None` if the name is taken.
+    pub fn add_host(&mut self, name: &str) -> Option<HostId> {
+        if self.host_named(name).is_some() {
+            return None;
+        }
+        let host = HostId(self.names.len() as u32);
+        self.names.push(name.into());
+        self.hosts.insert(name.to_ascii_lowercase(), host);
+        Some(host)
+    }
+
+    pub fn host_named(&self, name: &str) -> Option<HostId> {
+        self.hosts.get(&name.to_ascii_lowercase()).copied()
+    }
+
+    pub fn name(&self, host: HostId) -> &str {
+        &self.names[host.0 as usize]
+    }
+
+    /// The host that `to` leads to from `from`, and the address as that host sees it.
+    pub fn route(&self, from: HostId, to: SocketAddr) -> io::Result<(HostId, SocketAddr)> {
+        let (host, ip) = match to.ip().to_canonical() {
+            IpAddr::V4(ip) if ip.is_unspecified() => (Some(from), Ipv4Addr::LOCALHOST.into()),
+            IpAddr::V6(ip) if ip.is_unspecified() => (Some(from), Ipv6Addr::LOCALHOST.into()),
+            ip if ip.is_loopback() => (Some(from), ip),
+            IpAddr::V4(ip) => {
+                let number = ip.to_bits().wrapping_sub(HostId::FIRST_IP);
+                let exists = (number as usize) < self.names.len();
+                (exists.then_some(HostId(number)), ip.into())
+            }
+            ip => (None, ip),
+        };
+        let host = host.ok_or_else(|| {
+            let message = format!("no host of the simulation has the address {ip}");
+            io::Error::new(ErrorKind::HostUnreachable, message)
+        })?;
+        Ok((host, SocketAddr::new(ip, to.port())))
+    }
+
+    pub fn insert(&mut self, host: HostId, local: SocketAddr, role: Role) -> SocketId {
+        self.serials += 1;
+        let key = self.sockets.insert(Socket {
+            serial: self.serials,
+            host,
+            protocol: match role {
+                Role::Datagram(_) => Protocol::Udp,
+                _ => Protocol::Tcp,
+            },
+            local,
+            settings: Settings::default(),
+            role,
+            error: None,
+            waiters: Default::default(),
+        });
+        let serial = self.serials;
+        SocketId { key, serial }
+    }
+
+    /// A socket that a packet names, which may have been closed.
+    pub fn find(&mut self, id: SocketId) -> Option<&mut Socket> {
+        self.sockets
+            .get_mut(id.key)
+            .filter(|it| it.serial == id.serial)
+    }
+
+    /// A socket that its owner names.
+    pub fn socket(&mut self, id: SocketId) -> &mut Socket {
+        &mut self.sockets[id.key]
+    }
+
+    pub fn is_ready(&mut self, id: SocketId, direction: Direction) -> bool {
+        let socket = self.socket(id);
+        socket.error.is_some()
+            || match (&socket.role, direction) {
+                (Role::Listener(waiting), _) => !waiting.is_empty(),
+                (Role::Stream(stream), Direction::Read) => stream.is_readable(),
+                (Role::Stream(stream), Direction::Write) => stream.room(&socket.settings) > 0,
+                (Role::Datagram(mailbox), Direction::Read) => !mailbox.is_empty(),
+                (Role::Datagram(_) | Role::Unconnected | Role::Dead, _) => true,
+            }
+    }
+
+    /// Hands back the waker that it replaces, to be dropped outside the lock.
+    pub fn watch(
+        &mut self,
+        id: SocketId,
+        direction: Direction,
+        waiter: Waiter,
+        waker: Waker,
+    ) -> Option<Waker> {
+        if self.is_ready(id, direction) {
+            self.woken.push(waker);
+            return None;
+        }
+        self.socket(id).waiters[direction as usize].replace(waiter, Some(waker))
+    }
+
+    pub fn unwatch(&mut self, id: SocketId, direction: Direction, waiter: Waiter) -> Option<Waker> {
+        self.socket(id).waiters[direction as usize].replace(waiter, None)
+    }
+
+    pub fn wake(&mut self, id: SocketId, direction: Direction) {
+        self.sockets[id.key].waiters[direction as usize].take_all(&mut self.woken);
+    }
+
+    pub fn wake_both(&mut self, id: SocketId) {
+        self.wake(id, Direction::Read);
+        self.wake(id, Direction::Write);
+    }
+
+    /// Ends a socket's part in the network. `aborts` resets a stream that would otherwise end well.
+    fn disconnect(&mut self, id: SocketId, aborts: bool) {
+        self.unbind(id);
+        if matches!(self.socket(id).role, Role::Stream(_)) {
+            self.hang_up(id, aborts);
+        }
+        if let Role::Listener(waiting) = std::mem::replace(&mut self.socket(id).role, Role::Dead) {
+            for stream in waiting {
+                self.disconnect(stream, true);
+                self.sockets.remove(stream.key);
+            }
+        }
+    }
+
+    /// Hands back the socket, whose wakers must be dropped outside the lock.
+    pub fn close(&mut self, id: SocketId) -> Socket {
+        self.disconnect(id, false);
+        self.sockets.remove(id.key)
+    }
+
+    pub fn crash(&mut self, host: HostId) {
+        let own = self.sockets.iter().filter(|(_, it)| it.host == host);
+        let id = |(key, socket): (usize, &Socket)| SocketId {
+            key,
+            serial: socket.serial,
+        };
+        for id in own.map(id).collect::<Vec<_>>() {
+            if self.find(id).is_some() {
+                self.disconnect(id, true);
+                self.wake_both(id);
+            }
+        }
+    }
+}

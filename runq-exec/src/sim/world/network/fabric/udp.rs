@@ -1,0 +1,181 @@
+//! UDP, as a program on Linux sees it.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, IoSlice};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use rustix::io::Errno;
+
+use super::link::{Body, Packet};
+use super::ports::seen_from;
+use super::{Fabric, Role, SocketId};
+use crate::net::simulated::{Protocol, not_simulated};
+use crate::reactor::Direction;
+use crate::sim::model::Topic;
+use crate::sim::world::choices::ask;
+use crate::sim::world::hosts::HostId;
+
+const MAX_IPV4_PAYLOAD: usize = 65_507;
+const MAX_IPV6_PAYLOAD: usize = 65_527;
+/// What each datagram takes of the receive buffer, beyond its bytes.
+const OVERHEAD: usize = 64;
+/// What the search may add to a datagram's latency, so that later ones overtake it.
+const DELAYS_IN_MS: [u64; 5] = [0, 1, 10, 100, 1000];
+
+#[derive(Default)]
+pub(crate) struct Mailbox {
+    pub peer: Option<SocketAddr>,
+    datagrams: VecDeque<(SocketAddr, Vec<u8>)>,
+    size: usize,
+}
+
+impl Mailbox {
+    pub fn is_empty(&self) -> bool {
+        self.datagrams.is_empty()
+    }
+}
+
+fn hold_if_chosen(peer: SocketAddr) -> Duration {
+    let delay = |answer: usize| Duration::from_millis(DELAYS_IN_MS[answer]);
+    delay(ask(Topic::Reorder, DELAYS_IN_MS.len(), |answer| {
+        format!(
+            "reorder its datagram to {peer}, by holding it for {:?}",
+            delay(answer)
+        )
+    }))
+}
+
+impl Fabric {
+    fn mailbox(&mut self, id: SocketId) -> io::Result<&mut Mailbox> {
+        match &mut self.socket(id).role {
+            Role::Datagram(mailbox) => Ok(mailbox),
+            _ => Err(Errno::NETDOWN.into()),
+        }
+    }
+
+    pub fn connect_datagram(&mut self, id: SocketId, peer: SocketAddr) -> io::Result<()> {
+        let (_, source, destination) = self.path(id, peer)?;
+        let local = seen_from(self.socket(id).local, source);
+        self.mailbox(id)?.peer = Some(seen_from(local, destination));
+        self.socket(id).local = local;
+        Ok(())
+    }
+
+    pub fn send_datagram(
+        &mut self,
+        id: SocketId,
+        bufs: &[IoSlice<'_>],
+        to: Option<SocketAddr>,
+    ) -> io::Result<usize> {
+        let peer = to.or(self.mailbox(id)?.peer).ok_or(Errno::DESTADDRREQ)?;
+        if peer.ip().is_multicast() || peer.ip() == Ipv4Addr::BROADCAST {
+            return Err(not_simulated("multicast or broadcast"));
+        } else if peer.port() == 0 {
+            return Err(Errno::INVAL.into());
+        }
+        let (to, source, destination) = self.path(id, peer)?;
+        let len: usize = bufs.iter().map(|buf| buf.len()).sum();
+        let limit = match destination {
+            SocketAddr::V4(_) => MAX_IPV4_PAYLOAD,
+            SocketAddr::V6(_) => MAX_IPV6_PAYLOAD,
+        };
+        if len > limit {
+            return Err(Errno::MSGSIZE.into());
+        } else if let Some(error) = self.socket(id).error.take() {
+            return Err(error.into());
+        }
+
+        let (faults, from) = (self.faults, self.socket(id).host);
+        let chosen = |is_allowed: bool, topic, verb: &str| {
+            let detail = |_| format!("{verb} its {len}-byte datagram to {peer}");
+            is_allowed && ask(topic, 2, detail) == 1
+        };
+        let copies = if chosen(faults.loses, Topic::Lose, "lose") {
+            0
+        } else {
+            1 + usize::from(chosen(faults.repeats, Topic::Repeat, "repeat"))
+        };
+        for _ in 0..copies {
+            let held = match faults.reorders {
+                true => hold_if_chosen(peer),
+                false => Duration::ZERO,
+            };
+            let time = self.transit_time(from, to).saturating_add(held);
+            let bytes = bufs.iter().flat_map(|buf| buf.iter().copied()).collect();
+            let body = Body::Datagram {
+                source,
+                destination,
+                bytes,
+            };
+            self.transmit(
+                Packet {
+                    from,
+                    to,
+                    sender: id,
+                    body,
+                },
+                time,
+                None,
+            );
+        }
+        Ok(len)
+    }
+
+    pub fn read_datagram(
+        &mut self,
+        id: SocketId,
+        buf: &mut [u8],
+        peeks: bool,
+    ) -> io::Result<(usize, SocketAddr)> {
+        if let Some(error) = self.socket(id).error.take() {
+            return Err(error.into());
+        }
+        let mailbox = self.mailbox(id)?;
+        let (source, bytes) = mailbox.datagrams.front().ok_or(ErrorKind::WouldBlock)?;
+        let (source, count) = (*source, buf.len().min(bytes.len()));
+        buf[..count].copy_from_slice(&bytes[..count]);
+        if !peeks {
+            mailbox.size -= bytes.len() + OVERHEAD;
+            mailbox.datagrams.pop_front();
+        }
+        Ok((count, source))
+    }
+
+    /// False if no socket there takes datagrams from `source`. One that is full drops them.
+    pub fn receive_datagram(
+        &mut self,
+        host: HostId,
+        source: SocketAddr,
+        destination: SocketAddr,
+        bytes: Vec<u8>,
+    ) -> bool {
+        let Some(id) = self.ports.owner(host, Protocol::Udp, destination) else {
+            return false;
+        };
+        let socket = self.socket(id);
+        let (source, capacity) = (seen_from(socket.local, source), socket.settings.recv_buffer);
+        let Role::Datagram(mailbox) = &mut socket.role else {
+            return false;
+        };
+        if mailbox.peer.is_some_and(|peer| peer != source) {
+            return false;
+        }
+        if mailbox.size < capacity {
+            mailbox.size += bytes.len() + OVERHEAD;
+            mailbox.datagrams.push_back((source, bytes));
+            self.wake(id, Direction::Read);
+        }
+        true
+    }
+
+    /// Only a connected socket hears of it.
+    pub fn receive_unreachable(&mut self, id: SocketId) {
+        if let Some(socket) = self.find(id)
+            && matches!(&socket.role, Role::Datagram(mailbox) if mailbox.peer.is_some())
+        {
+            socket.error = Some(Errno::CONNREFUSED);
+            self.wake(id, Direction::Read);
+        }
+    }
+}

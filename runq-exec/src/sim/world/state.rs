@@ -1,0 +1,151 @@
+//! One run's clock, hosts and network.
+
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use super::choices::{self, Choices, ask};
+use super::hosts::{HostId, Hosts, Machine};
+use super::network::{InstalledNetwork, Network};
+use crate::runq::{Key, Leaf};
+use crate::sim::model::Topic;
+use crate::time::{Instant, ManualClock, Simulated};
+
+pub(crate) struct World {
+    pub clock: ManualClock,
+    began: Instant,
+    choices: Weak<dyn Choices>,
+    pub(super) hosts: Rc<RefCell<Hosts>>,
+    pub(super) network: Rc<Network>,
+    /// Whether the search may crash hosts.
+    pub(super) may_crash: Cell<bool>,
+}
+
+thread_local!(static CURRENT: RefCell<Weak<World>> = const { RefCell::new(Weak::new()) });
+
+#[cold]
+#[track_caller]
+pub(crate) fn outside_simulation(function: &str) -> ! {
+    panic!(
+        "`sim::{function}` was called outside a simulation; call it in a \
+         `#[runq_exec::test]` or in `Sim::check`"
+    )
+}
+
+impl World {
+    pub fn new(choices: Weak<dyn Choices>) -> Rc<Self> {
+        let (clock, hosts) = (ManualClock::new(), Rc::<RefCell<Hosts>>::default());
+        Rc::new(Self {
+            began: clock.now(),
+            network: Rc::new(Network::new(clock.clone(), hosts.clone())),
+            clock,
+            choices,
+            hosts,
+            may_crash: Cell::new(false),
+        })
+    }
+
+    /// The thread's world, for the public function of this name.
+    #[track_caller]
+    pub(super) fn current(function: &str) -> Rc<Self> {
+        let Ok(Some(world)) = CURRENT.try_with(|current| current.borrow().upgrade()) else {
+            outside_simulation(function)
+        };
+        world
+    }
+
+    /// Puts this world in place of the real one, on this thread.
+    pub fn enter(self: &Rc<Self>) -> Entered {
+        Entered {
+            world: CURRENT.replace(Rc::downgrade(self)),
+            choices: choices::install(Some(self.choices.clone())),
+            time: Simulated::install(Some(Simulated::new(self.clock.clone()))),
+            _network: self.network.install(),
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.clock.now() - self.began
+    }
+
+    /// Whether there are hosts or sockets.
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        self.network.is_in_use()
+    }
+
+    /// When the next packet arrives.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.network.next_deadline()
+    }
+
+    pub fn deliver_due(&self) {
+        self.network.deliver_due();
+    }
+
+    /// Nothing is ready, so no write that has been held back will be joined by another.
+    pub fn flush(&self) {
+        self.network.flush();
+    }
+
+    /// The host that the search may crash, once the poll of `key` has returned.
+    #[inline]
+    pub fn host_that_may_crash(&self, key: Key) -> Option<HostId> {
+        let host = || self.hosts.borrow().above(Leaf::at(key).queue);
+        self.may_crash.get().then(host)
+    }
+
+    pub fn after_step(&self, may_crash: Option<HostId>, step: usize) {
+        // Tasks that never block must not keep a write held back for ever.
+        if step.is_multiple_of(64) {
+            self.flush();
+        }
+        let crashed = std::mem::take(&mut self.hosts.borrow_mut().crashed);
+        for machine in crashed.iter().filter(|machine| !machine.is_up()) {
+            machine.drop_tasks();
+        }
+        let machine = may_crash.and_then(|host| self.hosts.borrow().machine(host));
+        if let Some(machine) = machine.filter(|machine| machine.is_up()) {
+            self.crash_if_chosen(&machine);
+        }
+    }
+
+    /// Drops the hosts' closures, while a panic in their destructors can still fail the run.
+    pub fn close(&self) {
+        drop(self.hosts.take());
+    }
+
+    pub(super) fn crash(&self, machine: &Machine) {
+        machine.kill();
+        self.network.crash(machine.id);
+    }
+
+    fn crash_if_chosen(&self, machine: &Rc<Machine>) {
+        let Some(downtime) = self.network.allowed_downtime() else {
+            return;
+        };
+        let detail = |_| format!("crash {} for {downtime:?}", machine.name);
+        if ask(Topic::Crash, 2, detail) == 1 {
+            self.network.count_outage();
+            self.crash(machine);
+            machine.drop_tasks();
+            machine.start(Some(downtime));
+        }
+    }
+}
+
+/// Restores what the thread had before, when dropped.
+pub(crate) struct Entered {
+    world: Weak<World>,
+    choices: Option<Weak<dyn Choices>>,
+    time: Option<Simulated>,
+    _network: InstalledNetwork,
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        CURRENT.set(std::mem::take(&mut self.world));
+        choices::install(self.choices.take());
+        Simulated::install(self.time.take());
+    }
+}
