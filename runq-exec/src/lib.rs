@@ -43,7 +43,6 @@ mod blocking;
 mod choice;
 pub mod diagnostics;
 mod dice;
-mod driver;
 mod executor;
 pub mod group;
 #[cfg(all(feature = "hyper", unix))]

@@ -5,11 +5,13 @@ use std::fmt;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use super::core::Core;
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
-use super::{Core, Executor, director};
+use super::{Executor, director};
 use crate::diagnostics::{Meter, SlowPoll};
-use crate::driver::Driver;
+use crate::dice::Dice;
+use crate::reactor::LazyReactor;
 use crate::runq::{Policy, Runq, Strip};
 use crate::time::{ManualClock, Timers};
 
@@ -140,10 +142,9 @@ impl ExecutorBuilder {
             root.set_host(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
-                driver: Rc::new(Driver {
-                    timers,
-                    ..Driver::default()
-                }),
+                timers: Rc::new(timers),
+                reactor: LazyReactor::default(),
+                dice: Dice::new(),
                 idle: Idle::new(self.idle_hook),
                 director: director.as_ref().map(Rc::downgrade),
                 meter: self.meter,

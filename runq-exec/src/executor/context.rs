@@ -5,27 +5,57 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use super::{Core, Executor};
-use crate::driver;
+use super::core::Core;
+use crate::reactor;
 use crate::runq::{self, QueueId};
 use crate::sync::per_thread;
+use crate::time;
 
 struct Context {
     /// Whether an `Exclusion` exists.
     excluded: Cell<bool>,
     running: RefCell<Option<Rc<Core>>>,
-    /// Guards can be dropped in any order, so each has a ticket. Oldest first.
-    entered: RefCell<Vec<(u64, Rc<Core>)>>,
+    entered: RefCell<Entered>,
     next_ticket: Cell<u64>,
     /// Guards with earlier tickets were made before the running executor started, and give way.
     first_live_ticket: Cell<u64>,
+}
+
+/// The executors of the guards that exist. Those can be dropped in any order, so each has a ticket.
+struct Entered {
+    /// Kept apart, so that a lone guard allocates nothing.
+    newest: Option<(u64, Rc<Core>)>,
+    /// Oldest first.
+    older: Vec<(u64, Rc<Core>)>,
+}
+
+impl Entered {
+    fn push(&mut self, ticket: u64, core: Rc<Core>) {
+        if let Some(previous) = self.newest.replace((ticket, core)) {
+            self.older.push(previous);
+        }
+    }
+
+    fn remove(&mut self, ticket: u64) -> Option<Rc<Core>> {
+        let (_, core) = if self.newest.as_ref()?.0 == ticket {
+            std::mem::replace(&mut self.newest, self.older.pop())?
+        } else {
+            let index = self.older.iter().rposition(|entry| entry.0 == ticket)?;
+            self.older.remove(index)
+        };
+        // The context has no destructor to free this.
+        if self.older.is_empty() {
+            self.older.shrink_to_fit();
+        }
+        Some(core)
+    }
 }
 
 per_thread! {
     static CONTEXT: Context = Context {
         excluded: Cell::new(false),
         running: RefCell::new(None),
-        entered: RefCell::new(Vec::new()),
+        entered: RefCell::new(Entered { newest: None, older: Vec::new() }),
         next_ticket: Cell::new(0),
         first_live_ticket: Cell::new(0),
     };
@@ -40,7 +70,7 @@ impl Context {
     #[inline]
     fn with_entered<T>(&self, look: impl FnOnce(&Rc<Core>) -> T) -> Option<T> {
         let entered = self.entered.borrow();
-        let (ticket, core) = entered.last()?;
+        let (ticket, core) = entered.newest.as_ref()?;
         (*ticket >= self.first_live_ticket.get()).then(|| look(core))
     }
 }
@@ -50,8 +80,20 @@ pub(super) fn current() -> Option<Rc<Core>> {
 }
 
 /// Tells the layers below which executor is now current.
-fn publish_current() {
-    driver::set_current(current().map(|core| core.driver.clone()));
+#[inline]
+fn publish(core: Option<Rc<Core>>) {
+    time::set_current(core.as_ref().map(|core| core.timers.clone()));
+    reactor::set_current(core.map(|core| core as _));
+}
+
+/// A number below `sides` from the current executor's dice, if there is one.
+#[inline]
+pub(crate) fn roll_dice(sides: u32) -> Option<u32> {
+    let roll = |core: &Rc<Core>| core.dice.roll(sides);
+    CONTEXT.with(|context| {
+        let running = || context.running.borrow().as_ref().map(roll);
+        context.with_entered(roll).or_else(running)
+    })
 }
 
 /// The queue that `spawn` adds to.
@@ -107,7 +149,7 @@ impl Running {
             context.first_live_ticket.set(context.next_ticket.get());
         });
         runq::set_serving(Some(&core.root));
-        driver::set_current(Some(core.driver.clone()));
+        publish(Some(core.clone()));
         Self {
             _exclusion: exclusion,
         }
@@ -121,23 +163,23 @@ impl Drop for Running {
             context.first_live_ticket.set(0);
             context.running.take()
         });
-        publish_current();
+        publish(current());
     }
 }
 
-/// Keeps an executor current on its thread. Made by [`Executor::enter`].
+/// Keeps an executor current on its thread. Made by [`Executor::enter`](crate::Executor::enter).
 #[must_use = "the executor is current only while the guard lives"]
 pub struct EnterGuard<'a> {
     ticket: u64,
-    executor: PhantomData<&'a Executor>,
+    executor: PhantomData<&'a Rc<Core>>,
 }
 
 impl EnterGuard<'_> {
     pub(super) fn new(core: &Rc<Core>) -> Self {
         CONTEXT.with(|context| {
             let ticket = context.next_ticket.replace(context.next_ticket.get() + 1);
-            context.entered.borrow_mut().push((ticket, core.clone()));
-            driver::set_current(Some(core.driver.clone()));
+            context.entered.borrow_mut().push(ticket, core.clone());
+            publish(Some(core.clone()));
             Self {
                 ticket,
                 executor: PhantomData,
@@ -148,21 +190,10 @@ impl EnterGuard<'_> {
 
 impl Drop for EnterGuard<'_> {
     fn drop(&mut self) {
-        let left = CONTEXT.with(|context| {
-            let mut entered = context.entered.borrow_mut();
-            let index = entered
-                .iter()
-                .rposition(|(ticket, _)| *ticket == self.ticket);
-            let entry = index.map(|index| entered.remove(index));
-            // The context has no destructor to free this.
-            if entered.is_empty() {
-                entered.shrink_to_fit();
-            }
-            entry
-        });
-        publish_current();
+        let left = CONTEXT.with(|context| context.entered.borrow_mut().remove(self.ticket));
+        publish(current());
         // A timer may have been set or moved meanwhile.
-        if let Some((_, core)) = left {
+        if let Some(core) = left {
             core.prepare_for_foreign_loop();
         }
     }

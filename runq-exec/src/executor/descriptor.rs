@@ -3,7 +3,8 @@
 use std::io;
 use std::os::fd::BorrowedFd;
 
-use super::{Core, Executor};
+use super::Executor;
+use super::core::Core;
 
 impl Executor {
     /// A descriptor that becomes readable when there is work, for a foreign event loop to wait on.
@@ -18,30 +19,23 @@ impl Executor {
     /// # Errors
     /// If the OS poller cannot be created.
     pub fn work_fd(&self) -> io::Result<BorrowedFd<'_>> {
-        let fd = self.core.driver.reactor.get_or_create()?.as_fd();
-        if self
-            .core
-            .after_run
-            .replace(Some(Core::arm_descriptor))
-            .is_none()
-        {
-            self.core.arm_descriptor();
+        let fd = self.core.reactor.get_or_create()?.as_fd();
+        if self.core.after_run.replace(Some(arm)).is_none() {
+            arm(&self.core);
         }
         Ok(fd)
     }
 }
 
-impl Core {
-    /// Makes whatever would end the executor's own sleep make the descriptor readable instead.
-    fn arm_descriptor(&self) {
-        let Some(reactor) = self.driver.reactor.get() else {
-            return;
-        };
-        self.root.watch(reactor.rouser());
-        self.driver.timers.watch_clock(reactor.rouser());
-        reactor.arm(self.driver.timers.max_sleep());
-        if self.has_remote_work() {
-            reactor.rouser().wake_by_ref();
-        }
+/// Makes whatever would end the executor's own sleep make the descriptor readable instead.
+fn arm(core: &Core) {
+    let Some(reactor) = core.reactor.get() else {
+        return;
+    };
+    core.root.watch(reactor.rouser());
+    core.timers.watch_clock(reactor.rouser());
+    reactor.arm(core.timers.max_sleep());
+    if core.has_remote_work() {
+        reactor.rouser().wake_by_ref();
     }
 }

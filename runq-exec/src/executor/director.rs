@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
-use std::time::Duration;
 
-use super::{Core, Run};
+use super::Run;
 use crate::runq::{Burst, Progress, Runq};
 use crate::sync::per_thread;
-use crate::time::{ManualClock, Timers};
+use crate::time::ManualClock;
 
 /// Directs the executors that are made on its thread while it is installed.
 pub(crate) trait Director {
@@ -40,35 +39,4 @@ pub(crate) fn install(director: Option<Weak<dyn Director>>) -> Option<Weak<dyn D
 
 pub(crate) fn current() -> Option<Rc<dyn Director>> {
     DIRECTOR.with(|installed| installed.borrow().as_ref()?.upgrade())
-}
-
-impl Core {
-    /// An executor that outlives its simulation runs as in production, on a clock that has stopped.
-    #[inline]
-    pub(super) fn director(&self) -> Option<Rc<dyn Director>> {
-        self.director.as_ref()?.upgrade()
-    }
-}
-
-/// The parts of an executor that its director works.
-impl Run<'_> {
-    pub(crate) fn root(&self) -> &Runq {
-        &self.core.root
-    }
-
-    pub(crate) fn timers(&self) -> &Timers {
-        &self.core.driver.timers
-    }
-
-    /// Takes in real I/O events, and wakes and spawns from other threads, waiting up to `patience`.
-    pub(crate) fn hear_outside_world(&self, patience: Duration) {
-        let core = self.core;
-        if !patience.is_zero() {
-            let has_work = || core.root.has_work() || core.has_remote_work();
-            core.idle
-                .sleep_unless(&core.driver, Some(patience), has_work);
-        }
-        self.look_at_io();
-        self.collect_from_threads();
-    }
 }

@@ -1,18 +1,16 @@
 //! Reaching an executor from other threads.
 
 use std::fmt;
-use std::mem;
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use futures_task::{FutureObj, Spawn, SpawnError};
 
-use super::{Core, context, spawner};
-use crate::diagnostics::{Dump, DumpRequest, request_dump};
-use crate::runq::cell::SendTask;
-use crate::runq::{self, Inbox, QueueId};
-use crate::sync::{AtomicBool, Mutex, lock};
+use super::core::Core;
+use super::remote::Remote;
+use super::{context, spawner};
+use crate::diagnostics::{Dump, request_dump};
+use crate::runq;
 use crate::task::JoinHandle;
 
 /// Spawns on an executor from any thread. It does not keep the executor alive.
@@ -28,25 +26,13 @@ pub struct Handle {
     remote: Arc<Remote>,
 }
 
-/// The state that an executor shares with other threads.
-pub(super) struct Remote {
-    inbox: &'static Inbox,
-    /// Valid on the inbox's thread, while the executor is alive.
-    root: QueueId,
-    /// Mirrors whether `arrivals` has any. The inbox's lock orders it before the thread sleeps.
-    has_arrivals: AtomicBool,
-    /// `None` once the executor has been dropped.
-    arrivals: Mutex<Option<Arrivals>>,
-}
-
-/// What other threads have sent since the executor last looked.
-#[derive(Default)]
-pub(super) struct Arrivals {
-    tasks: Vec<SendTask>,
-    dump_requests: Vec<DumpRequest>,
-}
-
 impl Handle {
+    pub(super) fn of_root(core: &Core) -> Self {
+        Self {
+            remote: core.remote().clone(),
+        }
+    }
+
     /// The handle of the executor that is running or entered on this thread.
     ///
     /// # Panics
@@ -61,7 +47,7 @@ impl Handle {
 
     /// The handle of the executor that is running or entered on this thread, if there is one.
     pub fn try_current() -> Option<Self> {
-        context::current().map(|core| core.handle())
+        context::current().map(|core| Self::of_root(&core))
     }
 
     /// Adds `future` as a task at the back of the executor's root queue. If the executor has been
@@ -115,77 +101,6 @@ impl Handle {
             runq::new_send_task(future, remote.inbox.issue_id(), Location::caller());
         let sent = remote.send(task, |arrivals| &mut arrivals.tasks);
         (JoinHandle::new(claim), sent.is_ok())
-    }
-}
-
-impl Remote {
-    fn is_open(&self) -> bool {
-        lock(&self.arrivals).is_some()
-    }
-
-    fn send<T>(&self, item: T, list: impl FnOnce(&mut Arrivals) -> &mut Vec<T>) -> Result<(), T> {
-        let mut arrivals = lock(&self.arrivals);
-        let Some(open) = &mut *arrivals else {
-            return Err(item);
-        };
-        list(open).push(item);
-        self.has_arrivals.store(true, Relaxed);
-        drop(arrivals);
-        self.inbox.nudge();
-        Ok(())
-    }
-
-    fn take_arrivals(&self) -> Arrivals {
-        let mut arrivals = lock(&self.arrivals);
-        self.has_arrivals.store(false, Relaxed);
-        arrivals.as_mut().map(mem::take).unwrap_or_default()
-    }
-
-    /// Refuses further arrivals, and returns those that were never taken in.
-    pub(super) fn close(&self) -> Arrivals {
-        lock(&self.arrivals).take().unwrap_or_default()
-    }
-}
-
-impl Core {
-    pub(super) fn handle(&self) -> Handle {
-        let remote = self.remote.get_or_init(|| {
-            Arc::new(Remote {
-                inbox: runq::inbox(),
-                root: self.root.id(),
-                has_arrivals: AtomicBool::new(false),
-                arrivals: Mutex::new((!self.root.is_closed()).then(Arrivals::default)),
-            })
-        });
-        Handle {
-            remote: remote.clone(),
-        }
-    }
-
-    #[inline]
-    pub(super) fn has_remote_work(&self) -> bool {
-        self.remote
-            .get()
-            .is_some_and(|remote| remote.has_arrivals.load(Relaxed))
-    }
-
-    #[inline]
-    pub(super) fn adopt_remote_work(&self) {
-        if self.has_remote_work()
-            && let Some(remote) = self.remote.get()
-        {
-            self.take_in(remote.take_arrivals());
-        }
-    }
-
-    #[inline(never)]
-    fn take_in(&self, arrivals: Arrivals) {
-        for task in arrivals.tasks {
-            self.root.adopt(task);
-        }
-        for request in arrivals.dump_requests {
-            request.answer(|| self.dump());
-        }
     }
 }
 

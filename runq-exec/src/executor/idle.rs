@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
-use crate::driver::Driver;
+use crate::reactor::LazyReactor;
 use crate::runq::{self, Strip};
 use crate::sync::park;
 use crate::sync::thread::{self, Thread};
+use crate::time::Timers;
 
 pub(super) type IdleHook = Box<dyn FnMut() -> Option<Strip>>;
 
@@ -49,13 +50,14 @@ impl Idle {
     /// No user code runs from then on either, so none can take the thread's unpark token.
     pub(super) fn sleep_unless(
         &self,
-        driver: &Driver,
+        timers: &Timers,
+        reactor: &LazyReactor,
         limit: Option<Duration>,
         has_work: impl FnOnce() -> bool,
     ) {
-        let max_sleep = || driver.timers.max_sleep().into_iter().chain(limit).min();
-        if let Some(reactor) = driver.reactor.get() {
-            driver.timers.watch_clock(reactor.rouser());
+        let max_sleep = || timers.max_sleep().into_iter().chain(limit).min();
+        if let Some(reactor) = reactor.get() {
+            timers.watch_clock(reactor.rouser());
             runq::inbox().sleep_unless_mail(reactor.rouser(), || {
                 if !has_work() {
                     reactor.wait(max_sleep());
@@ -66,7 +68,7 @@ impl Idle {
         let unpark = self
             .unpark
             .get_or_init(|| Arc::new(Unpark(thread::current())).into());
-        driver.timers.watch_clock(unpark);
+        timers.watch_clock(unpark);
         runq::inbox().sleep_unless_mail(unpark, || {
             if !has_work() {
                 park(max_sleep());

@@ -1,19 +1,7 @@
 //! An executor's dumps and counters.
 
-use super::{Core, Executor, context};
+use super::{Executor, context};
 use crate::diagnostics::{Dump, Stats};
-
-impl Core {
-    pub(super) fn dump(&self) -> Dump {
-        Dump::take(&self.root, self.driver.timers.now())
-    }
-
-    /// Tasks that other threads have spawned exist, so they are taken in first.
-    fn dump_with_arrivals(&self) -> Dump {
-        self.adopt_remote_work();
-        self.dump()
-    }
-}
 
 impl Executor {
     /// The tree of groups and tasks as it is now. Nothing is polled. The time that it takes grows

@@ -2,25 +2,25 @@
 
 mod builder;
 mod context;
+mod core;
 #[cfg(all(unix, feature = "net", not(runq_loom)))]
 mod descriptor;
 pub(crate) mod director;
 mod handle;
 mod idle;
 mod inspect;
+mod remote;
 mod run;
 mod spawner;
 mod tick;
 
-use std::cell::{Cell, OnceCell};
 use std::fmt;
 use std::pin::pin;
-use std::rc::{Rc, Weak};
-use std::sync::Arc;
+use std::rc::Rc;
 
 pub use builder::{ExecutorBuilder, UnhandledPanic};
 pub use context::EnterGuard;
-pub(crate) use context::{Exclusion, current_queue, no_executor};
+pub(crate) use context::{Exclusion, current_queue, no_executor, roll_dice};
 pub use handle::Handle;
 pub use inspect::dump;
 pub(crate) use run::Run;
@@ -28,15 +28,10 @@ pub use spawner::{Spawner, spawn};
 pub(crate) use spawner::{spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
 
-use crate::diagnostics::Meter;
-use crate::driver::Driver;
+use self::core::Core;
 use crate::runq::{MainSlot, Runq};
-use crate::tag::Tags;
 use crate::task::JoinHandle;
 use crate::unwind::{catch, discard};
-use director::Director;
-use handle::Remote;
-use idle::Idle;
 
 /// Runs tasks and strips on the thread that made it.
 ///
@@ -61,24 +56,6 @@ use idle::Idle;
 /// ```
 pub struct Executor {
     core: Rc<Core>,
-}
-
-/// The part of an executor that the thread's context shares while it is running or entered.
-pub(crate) struct Core {
-    root: Runq,
-    driver: Rc<Driver>,
-    idle: Idle,
-    /// Present if the executor was made in a simulation.
-    director: Option<Weak<dyn Director>>,
-    /// Present if polls are timed.
-    meter: Option<Meter>,
-    /// Made with the first `Handle`.
-    remote: OnceCell<Arc<Remote>>,
-    /// Polls that may still run before the executor looks outside its queues.
-    polls_until_look: Cell<u32>,
-    tick_waiters: OnceCell<Tags<()>>,
-    /// Set once a foreign event loop waits for this executor, to prepare for that wait.
-    after_run: Cell<Option<fn(&Core)>>,
 }
 
 impl Executor {
@@ -167,7 +144,7 @@ impl Executor {
 
     /// A handle that spawns from any thread.
     pub fn handle(&self) -> Handle {
-        self.core.handle()
+        Handle::of_root(&self.core)
     }
 
     /// `method` names the caller in the panic if an executor is already running.
@@ -176,6 +153,8 @@ impl Executor {
         Run::start(&self.core, method)
     }
 }
+
+spawn_traits!(Executor, |executor| executor.core.root);
 
 /// A fair executor.
 impl Default for Executor {
@@ -196,8 +175,8 @@ impl Drop for Executor {
         drop(unadopted);
         // These wake tasks of other executors, whose wakers may panic.
         discard(catch(|| self.core.release_tick_waiters()));
-        discard(catch(|| self.core.driver.timers.close()));
-        discard(catch(|| self.core.driver.reactor.close()));
+        discard(catch(|| self.core.timers.close()));
+        discard(catch(|| self.core.reactor.close()));
     }
 }
 

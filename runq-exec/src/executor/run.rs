@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::Core;
 use super::context::{EnterGuard, Running};
+use super::core::Core;
 use crate::runq::{self, Burst, Host, MainFuture, MainSlot, Outcome, Progress, Runq};
+use crate::time::Timers;
 
 /// The most polls that run before the executor looks for work from outside its queues.
 pub(super) const POLLS_BETWEEN_LOOKS: u32 = 61;
@@ -134,9 +135,10 @@ impl<'a> Run<'a> {
         if let Some(director) = core.director() {
             return director.sleep(self);
         }
-        core.idle.sleep_unless(&core.driver, None, || {
-            core.root.has_work() || core.has_remote_work()
-        });
+        core.idle
+            .sleep_unless(&core.timers, &core.reactor, None, || {
+                core.root.has_work() || core.has_remote_work()
+            });
         self.look_past_io();
     }
 
@@ -159,7 +161,7 @@ impl<'a> Run<'a> {
 
     #[inline]
     pub(super) fn look_at_io(&self) {
-        if let Some(reactor) = self.core.driver.reactor.get() {
+        if let Some(reactor) = self.core.reactor.get() {
             reactor.wait(Some(Duration::ZERO));
             reactor.dispatch();
         }
@@ -167,7 +169,7 @@ impl<'a> Run<'a> {
 
     fn look_past_io(&self) {
         self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
-        self.core.driver.timers.fire_due();
+        self.core.timers.fire_due();
         self.collect_from_threads();
     }
 
@@ -178,18 +180,32 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        self.core.prepare_for_foreign_loop();
+/// What a director uses.
+impl Run<'_> {
+    pub(crate) fn root(&self) -> &Runq {
+        &self.core.root
+    }
+
+    pub(crate) fn timers(&self) -> &Timers {
+        &self.core.timers
+    }
+
+    /// Takes in real I/O events, and wakes and spawns from other threads, waiting up to `patience`.
+    pub(crate) fn hear_outside_world(&self, patience: Duration) {
+        let core = self.core;
+        if !patience.is_zero() {
+            let has_work = || core.root.has_work() || core.has_remote_work();
+            core.idle
+                .sleep_unless(&core.timers, &core.reactor, Some(patience), has_work);
+        }
+        self.look_at_io();
+        self.collect_from_threads();
     }
 }
 
-impl Core {
-    /// Called whenever control returns to a foreign event loop, which may now wait.
-    pub(super) fn prepare_for_foreign_loop(&self) {
-        if let Some(prepare) = self.after_run.get() {
-            prepare(self);
-        }
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        self.core.prepare_for_foreign_loop();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{Executor, context};
+use super::context;
 use crate::runq::{self, QueueId, Runq};
 use crate::task::JoinHandle;
 
@@ -22,7 +22,7 @@ use crate::task::JoinHandle;
 /// ```
 ///
 /// # Panics
-/// If no executor is running or [entered](Executor::enter) on this thread.
+/// If no executor is running or [entered](crate::Executor::enter) on this thread.
 #[inline]
 #[track_caller]
 pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
@@ -42,7 +42,7 @@ pub(crate) fn spawn_in<F: Future + 'static>(
     JoinHandle::new(runq::spawn(queue, future, name, Location::caller()))
 }
 
-/// Spawns on an executor from its own thread. Made by [`Executor::spawner`].
+/// Spawns on an executor from its own thread. Made by [`Executor::spawner`](crate::Executor::spawner).
 ///
 /// It does not keep the executor alive, so tasks may hold one.
 ///
@@ -114,4 +114,3 @@ macro_rules! spawn_traits {
 pub(crate) use spawn_traits;
 
 spawn_traits!(Spawner, |spawner| spawner.root);
-spawn_traits!(Executor, |executor| executor.core.root);

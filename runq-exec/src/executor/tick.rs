@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::run::Run;
-use super::{Core, Executor, context};
+use super::{Executor, context};
 use crate::runq::Burst;
 use crate::tag::Tags;
 use crate::time::Instant;
@@ -89,7 +89,7 @@ impl Executor {
 
     /// When the earliest timer is due, on the executor's clock.
     pub fn next_deadline(&self) -> Option<Instant> {
-        self.core.driver.timers.next_deadline()
+        self.core.timers.next_deadline()
     }
 }
 
@@ -139,15 +139,6 @@ impl Run<'_> {
             }
         }
         polls
-    }
-}
-
-impl Core {
-    /// True if any task was waiting.
-    pub(super) fn release_tick_waiters(&self) -> bool {
-        self.tick_waiters
-            .get()
-            .is_some_and(|waiters| waiters.signal(&()) > 0)
     }
 }
 

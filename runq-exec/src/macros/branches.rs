@@ -4,7 +4,7 @@ use std::task::{Context, Poll, ready};
 
 use crate::choice::{Choice, choose};
 use crate::dice::Dice;
-use crate::driver;
+use crate::executor;
 use crate::runq::budget;
 use crate::sync::per_thread;
 
@@ -62,7 +62,7 @@ impl Branches {
         let mut round = self.next_round();
         if self.first.is_none() {
             // One choice is enough: every later start follows from it, so each can be reached.
-            let roll = driver::with_current(|driver| driver.dice.roll(options))
+            let roll = executor::roll_dice(options)
                 .unwrap_or_else(|| DICE_OUTSIDE_EXECUTORS.with(|dice| dice.roll(options)));
             let options = options as usize;
             round.rotate((roll as usize + choose(Choice::SelectOrder, options)) % options);

@@ -1,7 +1,11 @@
 //! Stands in for the reactor without the feature `net` or off Unix, when there never is one.
 
+use std::rc::Rc;
 use std::task::Waker;
 use std::time::Duration;
+
+#[inline]
+pub(crate) fn set_current(_owner: Option<Rc<dyn AsRef<LazyReactor>>>) {}
 
 #[derive(Default)]
 pub(crate) struct LazyReactor {}

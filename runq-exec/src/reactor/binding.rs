@@ -12,17 +12,17 @@ use super::registry::Registry;
 use super::waiters::{Waiter, Waiters};
 
 /// Dropping it leaves the reactor, so the descriptor must still be open then.
-pub(super) struct Binding {
-    registry: Arc<Registry>,
+pub(super) struct Binding<W> {
+    registry: Arc<Registry<W>>,
     token: Token,
     descriptor: Descriptor,
     interest: Option<Interest>,
     waiters: [Waiters; 2],
 }
 
-impl Binding {
+impl<W> Binding<W> {
     /// Takes charge of `token`, which `registry` has given out.
-    pub(super) fn new(registry: Arc<Registry>, token: Token, descriptor: Descriptor) -> Self {
+    pub(super) fn new(registry: Arc<Registry<W>>, token: Token, descriptor: Descriptor) -> Self {
         Self {
             registry,
             token,
@@ -32,7 +32,7 @@ impl Binding {
         }
     }
 
-    pub(super) fn is_in(&self, registry: &Arc<Registry>) -> bool {
+    pub(super) fn is_in(&self, registry: &Arc<Registry<W>>) -> bool {
         Arc::ptr_eq(&self.registry, registry)
     }
 
@@ -89,7 +89,7 @@ impl Binding {
     }
 }
 
-impl Drop for Binding {
+impl<W> Drop for Binding<W> {
     fn drop(&mut self) {
         // This fails only if the descriptor has left the poller already.
         let _ = self.set_interest(None);

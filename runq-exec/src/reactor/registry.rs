@@ -6,17 +6,17 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use mio::Token;
 use slab::Slab;
 
-use super::watch::Watch;
 use crate::sync::{Mutex, lock};
 
-pub(super) struct Registry {
+/// `W` is the state that each source shares with it.
+pub(super) struct Registry<W> {
     os: mio::Registry,
-    watches: Mutex<Slab<Arc<Watch>>>,
+    watches: Mutex<Slab<Arc<W>>>,
     /// Directions of sources that have a waiter. Only the reactor's own thread adds to it.
     awaited: AtomicUsize,
 }
 
-impl Registry {
+impl<W> Registry<W> {
     pub(super) fn new(os: mio::Registry) -> Self {
         Self {
             os,
@@ -29,7 +29,7 @@ impl Registry {
         &self.os
     }
 
-    pub(super) fn insert(&self, watch: Arc<Watch>) -> Token {
+    pub(super) fn insert(&self, watch: Arc<W>) -> Token {
         Token(lock(&self.watches).insert(watch))
     }
 
@@ -37,7 +37,7 @@ impl Registry {
         lock(&self.watches).remove(token.0);
     }
 
-    pub(super) fn find(&self, token: Token) -> Option<Arc<Watch>> {
+    pub(super) fn find(&self, token: Token) -> Option<Arc<W>> {
         lock(&self.watches).get(token.0).cloned()
     }
 
@@ -45,7 +45,7 @@ impl Registry {
         lock(&self.watches).len()
     }
 
-    pub(super) fn watches(&self) -> Vec<Arc<Watch>> {
+    pub(super) fn watches(&self) -> Vec<Arc<W>> {
         let watches = lock(&self.watches);
         watches.iter().map(|(_, watch)| watch.clone()).collect()
     }

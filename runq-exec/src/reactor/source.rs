@@ -6,12 +6,11 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 
-use super::Direction;
 use super::descriptor::{Descriptor, short_transfer_drains};
 use super::readiness::Snapshot;
 use super::waiters::Waiter;
-use super::watch::{Watch, no_executor};
-use crate::driver;
+use super::watch::Watch;
+use super::{Direction, current};
 use crate::runq::{WaitNote, budget, note_wait};
 
 /// Linux cuts a transfer short near 2 GiB however ready the socket is, so one this long proves nothing.
@@ -193,13 +192,14 @@ impl<T: AsFd> Source<T> {
             let seen = self.watch().readiness(direction).get();
             if enough(seen) {
                 // Checked even now, so that the mistake shows whatever the peer's timing.
-                driver::with_current(|_| ()).ok_or_else(no_executor)?;
+                current::require()?;
                 return budget::spend(cx).map(|()| Ok(seen));
             }
             let descriptor = Descriptor::of(&self.io);
-            let watch = self.watch();
+            let (watch, owner) = (self.watch(), current::owner()?);
+            let registry = &(*owner).as_ref().get_or_create()?.registry;
             if watch
-                .wait(descriptor, direction, seen, waiter(), cx.waker())?
+                .wait(registry, descriptor, direction, seen, waiter(), cx.waker())?
                 .is_pending()
             {
                 note_wait(WaitNote::Io {

@@ -16,13 +16,12 @@ use super::descriptor::Descriptor;
 use super::readiness::{Readiness, Snapshot};
 use super::registry::Registry;
 use super::waiters::Waiter;
-use crate::driver;
 use crate::sync::{Mutex, lock};
 
 pub(super) struct Watch {
     readiness: [Readiness; 2],
     /// Seldom more than one. A waiter has its waker in one of them at most.
-    bindings: Mutex<Vec<Binding>>,
+    bindings: Mutex<Vec<Binding<Self>>>,
     calls: AtomicU64,
 }
 
@@ -44,51 +43,47 @@ impl Watch {
         Waiter::next_call(&self.calls)
     }
 
-    /// Has the current executor wake `waker` at the next event. Ready if the readiness has changed
+    /// Has the reactor of `registry` wake `waker` at the next event. Ready if the readiness has changed
     /// since `seen`.
     pub(super) fn wait(
         self: &Arc<Self>,
+        registry: &Arc<Registry<Self>>,
         descriptor: Descriptor,
         direction: Direction,
         seen: Snapshot,
         waiter: Waiter,
         waker: &Waker,
     ) -> Poll<io::Result<()>> {
-        // Both outlive the lock.
-        let mut waker = Some(waker.clone());
-        let mut displaced = None;
-        let waiting = driver::with_current(|driver| {
-            let registry = &driver.reactor.get_or_create()?.registry;
-            let bindings = &mut *lock(&self.bindings);
-            // Events are recorded under this lock, so none can slip in after the check.
-            if self.readiness(direction).get() != seen {
-                return Poll::Ready(Ok(()));
+        // These three outlive the lock.
+        let waker = waker.clone();
+        let _moved;
+        let _replaced;
+        let bindings = &mut *lock(&self.bindings);
+        // Events are recorded under this lock, so none can slip in after the check.
+        if self.readiness(direction).get() != seen {
+            return Poll::Ready(Ok(()));
+        }
+        let here = match &mut bindings[..] {
+            [only] if only.is_in(registry) => only,
+            _ => {
+                _moved = remove_waker(bindings, direction, waiter);
+                self.bind(bindings, registry, descriptor, direction)
             }
-            let here = match &mut bindings[..] {
-                [only] if only.is_in(registry) => only,
-                _ => {
-                    displaced = remove_waker(bindings, direction, waiter);
-                    self.bind(bindings, registry, descriptor, direction)
-                }
-            };
-            here.listen(direction)?;
-            if let Some(old) = here.replace(direction, waiter, waker.take()) {
-                displaced = Some(old);
-            }
-            Poll::Pending
-        });
-        waiting.unwrap_or_else(|| Poll::Ready(Err(no_executor())))
+        };
+        here.listen(direction)?;
+        _replaced = here.replace(direction, waiter, Some(waker));
+        Poll::Pending
     }
 
     /// Finds or makes the binding to `registry`, and takes `direction` from those that can spare it.
     #[cold]
     fn bind<'a>(
         self: &Arc<Self>,
-        bindings: &'a mut Vec<Binding>,
-        registry: &Arc<Registry>,
+        bindings: &'a mut Vec<Binding<Self>>,
+        registry: &Arc<Registry<Self>>,
         descriptor: Descriptor,
         direction: Direction,
-    ) -> &'a mut Binding {
+    ) -> &'a mut Binding<Self> {
         bindings.retain_mut(|binding| {
             binding.is_in(registry) || {
                 binding.stop_listening_unless_awaited(direction);
@@ -111,7 +106,12 @@ impl Watch {
     }
 
     /// Records an event from `registry`, and moves the wakers that waited for it there to `woken`.
-    pub(super) fn deliver(&self, event: &Event, registry: &Arc<Registry>, woken: &mut Vec<Waker>) {
+    pub(super) fn deliver(
+        &self,
+        event: &Event,
+        registry: &Arc<Registry<Self>>,
+        woken: &mut Vec<Waker>,
+    ) {
         let mut bindings = lock(&self.bindings);
         let Some(here) = bindings.iter_mut().find(|binding| binding.is_in(registry)) else {
             return;
@@ -124,7 +124,7 @@ impl Watch {
     }
 
     /// Leaves `registry`, and moves the wakers that waited there to `woken`.
-    pub(super) fn evict(&self, registry: &Arc<Registry>, woken: &mut Vec<Waker>) {
+    pub(super) fn evict(&self, registry: &Arc<Registry<Self>>, woken: &mut Vec<Waker>) {
         let mut bindings = lock(&self.bindings);
         for mut binding in bindings.extract_if(.., |binding| binding.is_in(registry)) {
             for direction in Direction::BOTH {
@@ -140,16 +140,12 @@ impl Watch {
     }
 }
 
-fn remove_waker(bindings: &mut [Binding], direction: Direction, waiter: Waiter) -> Option<Waker> {
+fn remove_waker(
+    bindings: &mut [Binding<Watch>],
+    direction: Direction,
+    waiter: Waiter,
+) -> Option<Waker> {
     bindings
         .iter_mut()
         .find_map(|binding| binding.replace(direction, waiter, None))
-}
-
-#[cold]
-pub(super) fn no_executor() -> io::Error {
-    io::Error::other(
-        "runq-exec I/O was polled outside an executor: none is running or entered on this thread; \
-         await it inside `runq_exec::block_on` or `#[runq_exec::main]`",
-    )
 }

@@ -1,11 +1,9 @@
-//! A point on the executor's clock.
+//! A point on the executor's clock. The two methods that read that clock are in `current`.
 
 use std::fmt;
 use std::ops::{Add, AddAssign, Sub, SubAssign};
 use std::sync::LazyLock;
 use std::time::Duration;
-
-use crate::driver;
 
 /// A point in time on the executor's clock, be it real, manual or simulated.
 ///
@@ -15,21 +13,6 @@ use crate::driver;
 pub struct Instant(std::time::Instant);
 
 impl Instant {
-    /// The time on the current executor's clock, or with no executor on the simulation's or the
-    /// system's.
-    #[inline]
-    pub fn now() -> Self {
-        driver::with_current(|driver| driver.timers.now()).unwrap_or_else(Self::outside_executors)
-    }
-
-    fn outside_executors() -> Self {
-        #[cfg(feature = "sim")]
-        if let Some(now) = super::Simulated::now() {
-            return now;
-        }
-        Self::real_now()
-    }
-
     #[inline]
     pub(super) fn real_now() -> Self {
         Self(std::time::Instant::now())
@@ -52,11 +35,6 @@ impl Instant {
     /// The same point as std's type, whose own `elapsed` always reads the system's clock.
     pub const fn into_std(self) -> std::time::Instant {
         self.0
-    }
-
-    /// The time from this instant to [`Instant::now`], or zero if it is still to come.
-    pub fn elapsed(&self) -> Duration {
-        Self::now() - *self
     }
 
     /// The time since `earlier`, or zero if that is later.

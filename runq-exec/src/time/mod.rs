@@ -16,6 +16,7 @@
 #[cfg(feature = "sim")]
 mod advance;
 mod clock;
+mod current;
 pub mod error;
 mod instant;
 mod interval;
@@ -40,4 +41,4 @@ pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
 #[cfg(feature = "sim")]
 pub(crate) use stall::{Simulated, Stall};
-pub(crate) use timers::Timers;
+pub(crate) use {current::set_current, timers::Timers};

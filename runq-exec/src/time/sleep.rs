@@ -6,10 +6,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use super::current::with_current;
 use super::queue::Rank;
 use super::timers::Binding;
 use super::{Instant, Timers};
-use crate::driver;
 use crate::runq::{WaitNote, budget, note_wait};
 use crate::sync::per_thread;
 
@@ -88,7 +88,7 @@ impl Sleep {
     pub fn reset(&mut self, deadline: Instant) {
         (self.rank.deadline, self.has_ended) = (deadline, false);
         let Some(binding) = &self.binding else { return };
-        let moved = driver::with_current(|driver| driver.timers.reschedule(binding, self.rank));
+        let moved = with_current(|timers| timers.reschedule(binding, self.rank));
         // Its executor may be asleep on another thread, so the waiting task sets the timer anew.
         if moved != Some(true)
             && let Some(waker) = self.unbind()
@@ -125,13 +125,16 @@ impl Sleep {
     /// Cancels the timer until the next poll. Gives its waker, if it was pending.
     #[inline]
     pub(super) fn unbind(&mut self) -> Option<Waker> {
-        self.binding.take()?.release()
+        let mut binding = self.binding.take();
+        let waker = binding.as_ref()?.remove();
+        with_current(|timers| timers.recycle(&mut binding));
+        waker
     }
 }
 
 #[inline]
 fn with_timers<T>(look: impl FnOnce(&Timers) -> T) -> T {
-    driver::with_current(|driver| look(&driver.timers)).unwrap_or_else(|| no_executor())
+    with_current(look).unwrap_or_else(|| no_executor())
 }
 
 #[cold]

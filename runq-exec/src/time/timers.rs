@@ -38,7 +38,7 @@ struct Shared {
     clock: Option<ManualClock>,
 }
 
-/// A timer's place in one executor's queue, which must be released.
+/// A timer's place in one executor's queue, from which it must be removed.
 pub(super) struct Binding {
     shared: Arc<Shared>,
     key: Key,
@@ -153,6 +153,14 @@ impl Timers {
         own.is_some_and(|own| Arc::ptr_eq(own, &binding.shared))
     }
 
+    /// Takes a removed timer's binding, if it is to these timers, for the next timer to use.
+    #[inline]
+    pub(super) fn recycle(&self, binding: &mut Option<Binding>) {
+        if let Some(own) = binding.take_if(|binding| self.holds(binding)) {
+            self.spare.set(Some(own.shared));
+        }
+    }
+
     /// Gives back the old waker, or the new one if the timer is not pending here.
     #[inline]
     pub(super) fn replace_waker(&self, binding: &Binding, waker: Waker) -> Result<Waker, Waker> {
@@ -187,15 +195,8 @@ impl Binding {
 
     /// Removes the timer, on any thread. Gives its waker, unless it has fired.
     #[inline]
-    pub(super) fn release(self) -> Option<Waker> {
-        let waker = self.shared.change(|queue| queue.remove(self.key));
-        let mut binding = Some(self);
-        crate::driver::with_current(|driver| {
-            if let Some(own) = binding.take_if(|binding| driver.timers.holds(binding)) {
-                driver.timers.spare.set(Some(own.shared));
-            }
-        });
-        waker
+    pub(super) fn remove(&self) -> Option<Waker> {
+        self.shared.change(|queue| queue.remove(self.key))
     }
 }
 

@@ -1,0 +1,42 @@
+//! The reactor of the thread's current executor.
+
+use std::cell::RefCell;
+use std::io;
+use std::rc::Rc;
+
+use super::LazyReactor;
+use crate::sync::per_thread;
+
+/// The executor itself, so that its reactor needs no allocation of its own.
+type Owner = Rc<dyn AsRef<LazyReactor>>;
+
+per_thread! {
+    static CURRENT: RefCell<Option<Owner>> = RefCell::new(None);
+}
+
+/// The executor calls this whenever another becomes current.
+#[inline]
+pub(crate) fn set_current(owner: Option<Owner>) {
+    CURRENT.with(|current| current.replace(owner));
+}
+
+/// Fails if no executor is current.
+#[inline]
+pub(super) fn require() -> io::Result<()> {
+    let exists = CURRENT.with(|current| current.borrow().is_some());
+    exists.then_some(()).ok_or_else(no_executor)
+}
+
+#[inline]
+pub(super) fn owner() -> io::Result<Owner> {
+    let owner = CURRENT.with(|current| current.borrow().clone());
+    owner.ok_or_else(no_executor)
+}
+
+#[cold]
+fn no_executor() -> io::Error {
+    io::Error::other(
+        "runq-exec I/O was polled outside an executor: none is running or entered on this thread; \
+         await it inside `runq_exec::block_on` or `#[runq_exec::main]`",
+    )
+}

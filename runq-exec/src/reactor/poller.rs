@@ -1,0 +1,180 @@
+//! One executor's poller: gathering events, and waking those who wait for them.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::Duration;
+
+use mio::{Events, Token};
+
+use super::Direction;
+use super::alarm::Alarm;
+use super::registry::Registry;
+use super::watch::Watch;
+use crate::unwind::wake_all;
+
+// Every other token is a source's key in the registry.
+const ROUSER: Token = Token(usize::MAX - 1);
+const ALARM: Token = Token(usize::MAX - 2);
+
+const EVENTS_PER_WAIT: usize = 1024;
+
+/// An executor's reactor, which costs nothing until it is used.
+#[derive(Default)]
+pub(crate) struct LazyReactor {
+    reactor: OnceCell<Reactor>,
+    closed: Cell<bool>,
+}
+
+impl LazyReactor {
+    /// The reactor, if anything has used it.
+    #[inline]
+    pub(crate) fn get(&self) -> Option<&Reactor> {
+        self.reactor.get()
+    }
+
+    /// The reactor, made now if this is its first use.
+    #[inline]
+    pub(crate) fn get_or_create(&self) -> io::Result<&Reactor> {
+        match self.get() {
+            _ if self.closed.get() => Err(io::Error::other("the executor has shut down")),
+            Some(reactor) => Ok(reactor),
+            None => Reactor::new().map(|reactor| self.reactor.get_or_init(|| reactor)),
+        }
+    }
+
+    /// The executor is gone: wakes every source, so that it binds to another.
+    pub(crate) fn close(&self) {
+        self.closed.set(true);
+        let Some(reactor) = self.get() else { return };
+        for watch in reactor.registry.watches() {
+            watch.evict(&reactor.registry, &mut reactor.woken.borrow_mut());
+        }
+        reactor.dispatch();
+    }
+}
+
+pub(crate) struct Reactor {
+    poller: RefCell<(mio::Poll, Events)>,
+    pub(super) registry: Arc<Registry<Watch>>,
+    alarm: Alarm,
+    rouser: Waker,
+    /// Gathered by `wait` for `dispatch`.
+    woken: RefCell<Vec<Waker>>,
+    /// Whether another event loop watches the poller, which every `wait` must then drain.
+    embedded: Cell<bool>,
+}
+
+struct Rouser(mio::Waker);
+
+impl Wake for Rouser {
+    fn wake(self: Arc<Self>) {
+        self.0.wake().expect("cannot wake the OS poller");
+    }
+}
+
+impl Reactor {
+    #[cold]
+    fn new() -> io::Result<Self> {
+        let poll = mio::Poll::new()?;
+        Ok(Self {
+            registry: Arc::new(Registry::new(poll.registry().try_clone()?)),
+            alarm: Alarm::new(poll.registry(), ALARM)?,
+            rouser: Arc::new(Rouser(mio::Waker::new(poll.registry(), ROUSER)?)).into(),
+            poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
+            woken: RefCell::default(),
+            embedded: Cell::new(false),
+        })
+    }
+
+    /// Ends a `wait`, from any thread.
+    pub(crate) fn rouser(&self) -> &Waker {
+        &self.rouser
+    }
+
+    /// The poller's descriptor. It is readable from an event or a rousing until the next `wait`.
+    pub(crate) fn as_fd(&self) -> BorrowedFd<'_> {
+        self.embedded.set(true);
+        self.registry.os().as_fd()
+    }
+
+    /// On Linux, makes the descriptor readable after `timeout`, in place of any earlier request.
+    pub(crate) fn arm(&self, timeout: Option<Duration>) {
+        self.alarm.ring_after(timeout);
+    }
+
+    /// Gathers events, sleeping for at most `timeout`. It may return sooner, so the caller reads
+    /// the clock. Runs no user code.
+    #[inline]
+    pub(crate) fn wait(&self, timeout: Option<Duration>) {
+        match timeout {
+            None => self.gather(None),
+            Some(Duration::ZERO) if !self.registry.has_waiters() && !self.embedded.get() => {}
+            Some(Duration::ZERO) => self.gather(timeout),
+            Some(timeout) => self.gather(self.alarm.ring_within(timeout)),
+        }
+    }
+
+    fn gather(&self, timeout: Option<Duration>) {
+        if self.gather_batch(timeout) == EVENTS_PER_WAIT {
+            self.gather_backlog();
+        }
+    }
+
+    /// A full batch may wake nobody, and the executor would then seem to have no work. The poller
+    /// reports in rotation, so the bound covers every source and a flood cannot hold the thread.
+    #[cold]
+    fn gather_backlog(&self) {
+        // kqueue reports each direction apart.
+        let most_events = Direction::BOTH.len() * self.registry.source_count();
+        for _ in 0..most_events.div_ceil(EVENTS_PER_WAIT) {
+            if self.gather_batch(Some(Duration::ZERO)) < EVENTS_PER_WAIT {
+                return;
+            }
+        }
+    }
+
+    /// Gives the number of events.
+    fn gather_batch(&self, timeout: Option<Duration>) -> usize {
+        let (poll, events) = &mut *self.poller.borrow_mut();
+        match poll.poll(events, timeout) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return 0,
+            Err(error) => panic!("the OS poller failed: {error}"),
+        }
+        // Only this thread gives out keys, so none of these has passed to another source.
+        let woken = &mut *self.woken.borrow_mut();
+        let mut count = 0;
+        for event in &*events {
+            count += 1;
+            match event.token() {
+                ROUSER => {}
+                ALARM => self.alarm.note_rung(),
+                token => {
+                    if let Some(watch) = self.registry.find(token) {
+                        watch.deliver(event, &self.registry, woken);
+                    }
+                }
+            }
+        }
+        count
+    }
+
+    /// Wakes whoever waits on the events that were gathered.
+    #[inline]
+    pub(crate) fn dispatch(&self) {
+        if !self.woken.borrow().is_empty() {
+            self.wake_gathered();
+        }
+    }
+
+    fn wake_gathered(&self) {
+        let mut woken = self.woken.take();
+        wake_all(woken.drain(..));
+        // A waker may have re-entered, and gathered more.
+        woken.append(&mut self.woken.borrow_mut());
+        self.woken.replace(woken);
+    }
+}
