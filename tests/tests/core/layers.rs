@@ -1,5 +1,8 @@
 //! The source keeps to what `docs/architecture.md` says of it.
 
+mod circles;
+mod imports;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -70,8 +73,7 @@ fn modules_import_only_from_lower_layers() {
         assert!(own.is_some(), "the table of layers lacks `{module}`");
         let is_allowed = |import: &str| match layers.get(import) {
             None => false,
-            same if same == own => [module, import].contains(&"driver") || import == module,
-            other => other < own,
+            other => import == module || other < own,
         };
         for line in text.lines() {
             let re_exports = module == "task" && line.starts_with("pub use ");
