@@ -6,6 +6,7 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use super::core::Core;
+use super::group_table::GroupTable;
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
 use super::{Executor, director};
@@ -151,6 +152,7 @@ impl ExecutorBuilder {
                 tick_waiters: OnceCell::new(),
                 after_run: Cell::new(None),
                 remote: OnceCell::new(),
+groups: GroupTable::default(),
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });

@@ -5,6 +5,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use super::director::Director;
+use super::group_table::GroupTable;
 use super::idle::Idle;
 use super::remote::{Arrivals, Remote};
 use crate::diagnostics::{Dump, Meter};
@@ -28,6 +29,7 @@ pub(crate) struct Core {
     pub(super) meter: Option<Meter>,
     /// Made with the first `Handle`.
     pub(super) remote: OnceCell<Arc<Remote>>,
+    pub(super) groups: GroupTable,
     /// Polls that may still run before the executor looks outside its queues.
     pub(super) polls_until_look: Cell<u32>,
     pub(super) tick_waiters: OnceCell<Tags<()>>,
@@ -89,8 +91,14 @@ impl Core {
 
     #[inline(never)]
     fn take_in(&self, arrivals: Arrivals) {
-        for task in arrivals.tasks {
-            self.root.adopt(task);
+        for (task, group) in arrivals.tasks {
+            match group {
+                None => self.root.adopt(task),
+                Some(group) => Runq::from_id(group.queue).adopt(task),
+            }
+        }
+        for key in arrivals.released {
+            self.groups.release(key);
         }
         for request in arrivals.dump_requests {
             request.answer(|| self.dump());

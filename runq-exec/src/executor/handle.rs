@@ -1,19 +1,23 @@
 //! Reaching an executor from other threads.
 
+use std::any::Any;
 use std::fmt;
 use std::panic::Location;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use futures_task::{FutureObj, Spawn, SpawnError};
 
 use super::core::Core;
-use super::remote::Remote;
+use super::remote::{GroupRef, Remote};
 use super::{context, spawner};
 use crate::diagnostics::{Dump, request_dump};
-use crate::runq;
+use crate::runq::{self, Runq};
 use crate::task::JoinHandle;
 
 /// Spawns on an executor from any thread. It does not keep the executor alive.
+///
+/// Its tasks join the root, unless it belongs to a group: see [`Group::handle`](crate::Group::handle).
 ///
 /// ```
 /// let executor = runq_exec::Executor::fair();
@@ -24,16 +28,48 @@ use crate::task::JoinHandle;
 #[derive(Clone)]
 pub struct Handle {
     remote: Arc<Remote>,
+    /// `None` for the root.
+    group: Option<Arc<GroupRef>>,
 }
 
 impl Handle {
     pub(super) fn of_root(core: &Core) -> Self {
         Self {
             remote: core.remote().clone(),
+            group: None,
+        }
+    }
+
+    pub(crate) fn of_group(queue: &Runq) -> Self {
+        let Some(core) = core_of(queue) else {
+            // The executor is gone, so the queue is closed, and so is this.
+            return Self { remote: Arc::new(Remote::new(queue)), group: None };
+        };
+        let group = (!queue.is_root()).then(|| core.groups.hold(core.remote(), queue));
+        Self { group, ..Self::of_root(&core) }
+    }
+
+    /// The handle of `queue`'s group, which [`current`](Self::current) gives in it and below it.
+    pub(crate) fn default_below(queue: &Runq) -> Self {
+        let handle = Self::of_group(queue);
+        if let (Some(core), Some(group)) = (core_of(queue), &handle.group) {
+            core.groups.add_default(group.clone());
+        }
+        handle
+    }
+
+    /// For a result of `default_below`: whether the handles of its group and subgroups cancel what
+    /// they spawn. Set it before killing the group, so that no spawn slips in between.
+    pub(crate) fn set_refusing(&self, refusing: bool) {
+        if let Some(group) = &self.group {
+            group.set_refusing(refusing);
         }
     }
 
     /// The handle of the executor that is running or entered on this thread.
+    ///
+    /// It spawns at the root, whatever the caller's group. On a simulated host, it belongs to that
+    /// host's group instead, and cancels what it spawns while the host is down.
     ///
     /// # Panics
     /// If there is none.
@@ -47,11 +83,13 @@ impl Handle {
 
     /// The handle of the executor that is running or entered on this thread, if there is one.
     pub fn try_current() -> Option<Self> {
-        context::current().map(|core| Self::of_root(&core))
+        let core = context::current()?;
+        let group = context::current_queue().and_then(|queue| core.groups.default_for(queue));
+        Some(Self { group, ..Self::of_root(&core) })
     }
 
-    /// Adds `future` as a task at the back of the executor's root queue. If the executor has been
-    /// dropped, so is the future, and the handle reports that it was cancelled.
+    /// Adds `future` as a task at the back of the handle's group, or of the root. If the executor
+    /// has been dropped, so is the future, and the handle reports that it was cancelled.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where
@@ -82,7 +120,7 @@ impl Handle {
         let (request, answer) = request_dump();
         drop(
             self.remote
-                .send(request, |arrivals| &mut arrivals.dump_requests),
+                .send(request, None, |arrivals| &mut arrivals.dump_requests),
         );
         answer
     }
@@ -93,15 +131,21 @@ impl Handle {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let remote = &*self.remote;
-        if runq::owns(remote.inbox) && remote.is_open() {
-            return (spawner::spawn_in(remote.root, future, None), true);
+        let (remote, group) = (&*self.remote, self.group.as_deref());
+        if runq::owns(remote.inbox) && remote.accepts(group) {
+            let queue = group.map_or(remote.root, |group| group.queue);
+            return (spawner::spawn_in(queue, future, None), true);
         }
         let (task, claim) =
             runq::new_send_task(future, remote.inbox.issue_id(), Location::caller());
-        let sent = remote.send(task, |arrivals| &mut arrivals.tasks);
+        let sent = remote.send((task, self.group.clone()), group, |arrivals| &mut arrivals.tasks);
         (JoinHandle::new(claim), sent.is_ok())
     }
+}
+
+fn core_of(queue: &Runq) -> Option<Rc<Core>> {
+    let executor: Rc<dyn Any> = queue.host()?;
+    executor.downcast().ok()
 }
 
 impl Spawn for Handle {
@@ -116,7 +160,7 @@ impl Spawn for Handle {
     }
 
     fn status(&self) -> Result<(), SpawnError> {
-        if self.remote.is_open() {
+        if self.remote.accepts(self.group.as_deref()) {
             Ok(())
         } else {
             Err(SpawnError::shutdown())
@@ -127,7 +171,7 @@ impl Spawn for Handle {
 impl fmt::Debug for Handle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Handle")
-            .field("open", &self.remote.is_open())
+            .field("open", &self.remote.accepts(self.group.as_deref()))
             .finish()
     }
 }

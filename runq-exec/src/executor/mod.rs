@@ -6,6 +6,7 @@ mod core;
 #[cfg(all(unix, feature = "net", not(runq_loom)))]
 mod descriptor;
 pub(crate) mod director;
+mod group_table;
 mod handle;
 mod idle;
 mod inspect;

@@ -1,6 +1,7 @@
 //! What other threads send to an executor.
 
 use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::diagnostics::DumpRequest;
@@ -22,8 +23,42 @@ pub(super) struct Remote {
 /// What other threads have sent since the executor last looked.
 #[derive(Default)]
 pub(super) struct Arrivals {
-    pub tasks: Vec<SendTask>,
+    /// Each with its group, unless that is the root.
+    pub tasks: Vec<(SendTask, Option<Arc<GroupRef>>)>,
+    /// The keys of the `GroupRef`s that have been dropped.
+    pub released: Vec<usize>,
     pub dump_requests: Vec<DumpRequest>,
+}
+
+/// Keeps a group alive from any thread, while its executor is.
+pub(super) struct GroupRef {
+    pub remote: Arc<Remote>,
+    pub queue: QueueId,
+    /// Its place in the executor's `GroupTable`.
+    pub key: usize,
+    /// Written under the lock of `remote`, so that a spawn has either arrived by then or fails.
+    pub refusing: Arc<AtomicBool>,
+}
+
+impl GroupRef {
+    pub(super) fn set_refusing(&self, refusing: bool) {
+        let _arrivals = lock(&self.remote.arrivals);
+        self.refusing.store(refusing, Relaxed);
+    }
+
+    fn is_refusing(&self) -> bool {
+        self.refusing.load(Relaxed)
+    }
+}
+
+impl Drop for GroupRef {
+    fn drop(&mut self) {
+        // This can wait for the executor's next look, so it does not wake the thread.
+        if let Some(arrivals) = &mut *lock(&self.remote.arrivals) {
+            arrivals.released.push(self.key);
+            self.remote.has_arrivals.store(true, Relaxed);
+        }
+    }
 }
 
 impl Remote {
@@ -41,17 +76,16 @@ impl Remote {
         self.has_arrivals.load(Relaxed)
     }
 
-    pub(super) fn is_open(&self) -> bool {
-        lock(&self.arrivals).is_some()
+    /// Whether a task for `group`, or with none for the root, would be taken.
+    pub(super) fn accepts(&self, group: Option<&GroupRef>) -> bool {
+        lock(&self.arrivals).is_some() && !group.is_some_and(GroupRef::is_refusing)
     }
 
-    pub(super) fn send<T>(
-        &self,
-        item: T,
-        list: impl FnOnce(&mut Arrivals) -> &mut Vec<T>,
-    ) -> Result<(), T> {
+    /// Hands `item` back if the executor is gone, or `group` refuses it.
+    pub(super) fn send<T>(&self, item: T, group: Option<&GroupRef>, list: impl FnOnce(&mut Arrivals) -> &mut Vec<T>) -> Result<(), T> {
         let mut arrivals = lock(&self.arrivals);
-        let Some(open) = &mut *arrivals else {
+        let is_refused = group.is_some_and(GroupRef::is_refusing);
+        let (Some(open), false) = (&mut *arrivals, is_refused) else {
             return Err(item);
         };
         list(open).push(item);

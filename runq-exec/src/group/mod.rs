@@ -11,7 +11,7 @@ pub use builder::GroupBuilder;
 pub use join::Join;
 
 use crate::diagnostics::Stats;
-use crate::executor::{Executor, current_queue, no_executor, spawn_in, spawn_traits};
+use crate::executor::{Executor, Handle, current_queue, no_executor, spawn_in, spawn_traits};
 use crate::runq::Runq;
 pub use crate::runq::Turn;
 use crate::task::JoinHandle;
@@ -86,6 +86,24 @@ impl Group {
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         spawn_in(self.queue.id(), future, None)
+    }
+
+    /// A handle that spawns into this group from any thread. Like a clone, it keeps the group
+    /// alive, but not the executor.
+    ///
+    /// A task belongs to the group once [`Handle::spawn`] has returned, so a later
+    /// [`kill`](Self::kill) or [`join`](Self::join) covers it.
+    ///
+    /// ```
+    /// let executor = runq_exec::Executor::fair();
+    /// let group = runq_exec::Group::builder().build_in(&executor.root());
+    /// let handle = group.handle();
+    /// let task = std::thread::spawn(move || handle.spawn(async {})).join().unwrap();
+    /// group.kill();
+    /// assert!(executor.block_on(task).unwrap_err().is_cancelled());
+    /// ```
+    pub fn handle(&self) -> Handle {
+        Handle::of_group(&self.queue)
     }
 
     /// Stops polling the group's tasks and subgroups, once any poll that is under way returns.

@@ -12,7 +12,7 @@ use super::strip::Strip;
 use super::tree;
 
 /// The executor that runs a tree of queues.
-pub(crate) trait Host {
+pub(crate) trait Host: std::any::Any {
     /// Calls `step` with the executor running, or panics if one already is.
     #[track_caller]
     fn run_by_hand(self: Rc<Self>, step: &mut dyn FnMut() -> bool) -> bool;
@@ -157,7 +157,7 @@ impl Runq {
         host.while_entered(&mut kill);
     }
 
-    pub(super) fn host(&self) -> Option<Rc<dyn Host>> {
+    pub(crate) fn host(&self) -> Option<Rc<dyn Host>> {
         local::read(|forest| {
             forest.queues[forest.root_of(self.id)]
                 .host

@@ -1,5 +1,6 @@
 //! Groups, through the public API.
 
+mod handles;
 mod joining;
 mod killing;
 mod limits;

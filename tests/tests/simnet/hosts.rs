@@ -7,7 +7,7 @@ use futures::{AsyncReadExt, AsyncWriteExt};
 use runq_exec::net::{TcpListener, TcpStream, UdpSocket, lookup_host};
 use runq_exec::sim::{self, Host};
 use runq_exec::time::{Instant, sleep, timeout};
-use runq_exec::{Group, spawn};
+use runq_exec::{Group, Handle, spawn};
 use runq_exec_tests::{Log, OnDrop, catch_panic};
 
 use crate::support::*;
@@ -248,5 +248,29 @@ fn a_crash_behind_a_partition_is_heard_of_at_the_repair() {
         assert!(timeout(SECOND, stream.readable()).await.is_err());
         server.rejoin();
         assert_eq!(kind(stream.read(&mut [0]).await), ConnectionReset);
+    });
+}
+
+#[test]
+fn a_task_spawned_through_a_handle_stays_on_its_host_and_dies_with_it() {
+    passes(|| async {
+        let host = sim::host("one", pending);
+        let inner = Group::builder().build_in(&host.group());
+        let current = inner.spawn(async { Handle::current() }).await.unwrap();
+        let whereabouts = || async { Host::current().name().to_owned() };
+        assert_eq!(Handle::current().spawn(whereabouts()).await.unwrap(), "test");
+
+        for handle in [current, inner.handle(), host.group().handle()] {
+            assert_eq!(handle.spawn(whereabouts()).await.unwrap(), "one");
+            let victim = handle.spawn(pending::<()>());
+            host.crash();
+            assert!(victim.await.unwrap_err().is_cancelled());
+
+            let while_down = handle.spawn(whereabouts());
+            assert!(while_down.is_finished());
+            assert!(while_down.await.unwrap_err().is_cancelled());
+            host.restart();
+            assert_eq!(handle.spawn(whereabouts()).await.unwrap(), "one");
+        }
     });
 }

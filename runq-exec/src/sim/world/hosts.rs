@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::choices::note;
-use crate::executor::current_queue;
+use crate::executor::{Handle, current_queue};
 use crate::group::Group;
 use crate::runq::choosing::find_above;
 use crate::runq::{self, QueueId};
@@ -70,6 +70,8 @@ pub(super) struct Machine {
     pub group: Group,
     program: Box<Program>,
     made_at: &'static Location<'static>,
+    /// What `Handle::current` gives on this host.
+    handle: Handle,
     is_up: Cell<bool>,
 }
 
@@ -85,10 +87,12 @@ impl Machine {
     where
         F: Future<Output = ()> + 'static,
     {
+let group = Group::builder().name(name).build_in(root);
         Rc::new(Self {
             id,
             name: name.into(),
-            group: Group::builder().name(name).build_in(root),
+handle: Handle::default_below(&group.queue),
+group,
             program: Box::new(RefCell::new(move || Box::pin(program()) as _)),
             made_at: Location::caller(),
             is_up: true.into(),
@@ -99,13 +103,19 @@ impl Machine {
         self.is_up.get()
     }
 
+    /// Returns whether it was up.
+    fn set_up(&self, is_up: bool) -> bool {
+ self.handle.set_refusing(!is_up);
+ self.is_up.replace(is_up)
+ }
+
     pub fn start(self: &Rc<Self>, after: Option<Duration>) {
-        self.is_up.set(after.is_none());
+        self.set_up(after.is_none());
         let (machine, downtime) = (self.clone(), after.map(sleep));
         let task = async move {
             if let Some(downtime) = downtime {
                 downtime.await;
-                machine.is_up.set(true);
+                machine.set_up(true);
                 note(|| format!("restart: {}", machine.name));
             }
             let future = (machine.program.borrow_mut())();
@@ -120,7 +130,7 @@ impl Machine {
     }
 
     pub fn kill(&self) {
-        if self.is_up.replace(false) {
+        if self.set_up(false) {
             note(|| format!("crash: {}", self.name));
         }
         self.group.kill();
