@@ -152,7 +152,7 @@ impl ExecutorBuilder {
                 tick_waiters: OnceCell::new(),
                 after_run: Cell::new(None),
                 remote: OnceCell::new(),
-groups: GroupTable::default(),
+                groups: GroupTable::default(),
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });

@@ -43,10 +43,16 @@ impl Handle {
     pub(crate) fn of_group(queue: &Runq) -> Self {
         let Some(core) = core_of(queue) else {
             // The executor is gone, so the queue is closed, and so is this.
-            return Self { remote: Arc::new(Remote::new(queue)), group: None };
+            return Self {
+                remote: Arc::new(Remote::new(queue)),
+                group: None,
+            };
         };
         let group = (!queue.is_root()).then(|| core.groups.hold(core.remote(), queue));
-        Self { group, ..Self::of_root(&core) }
+        Self {
+            group,
+            ..Self::of_root(&core)
+        }
     }
 
     /// The handle of `queue`'s group, which [`current`](Self::current) gives in it and below it.
@@ -85,7 +91,10 @@ impl Handle {
     pub fn try_current() -> Option<Self> {
         let core = context::current()?;
         let group = context::current_queue().and_then(|queue| core.groups.default_for(queue));
-        Some(Self { group, ..Self::of_root(&core) })
+        Some(Self {
+            group,
+            ..Self::of_root(&core)
+        })
     }
 
     /// Adds `future` as a task at the back of the handle's group, or of the root. If the executor
@@ -138,7 +147,9 @@ impl Handle {
         }
         let (task, claim) =
             runq::new_send_task(future, remote.inbox.issue_id(), Location::caller());
-        let sent = remote.send((task, self.group.clone()), group, |arrivals| &mut arrivals.tasks);
+        let sent = remote.send((task, self.group.clone()), group, |arrivals| {
+            &mut arrivals.tasks
+        });
         (JoinHandle::new(claim), sent.is_ok())
     }
 }

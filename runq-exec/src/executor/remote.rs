@@ -82,7 +82,12 @@ impl Remote {
     }
 
     /// Hands `item` back if the executor is gone, or `group` refuses it.
-    pub(super) fn send<T>(&self, item: T, group: Option<&GroupRef>, list: impl FnOnce(&mut Arrivals) -> &mut Vec<T>) -> Result<(), T> {
+    pub(super) fn send<T>(
+        &self,
+        item: T,
+        group: Option<&GroupRef>,
+        list: impl FnOnce(&mut Arrivals) -> &mut Vec<T>,
+    ) -> Result<(), T> {
         let mut arrivals = lock(&self.arrivals);
         let is_refused = group.is_some_and(GroupRef::is_refusing);
         let (Some(open), false) = (&mut *arrivals, is_refused) else {

@@ -58,7 +58,11 @@ fn spawns_are_cancelled_once_the_executor_is_gone() {
     let early = group.handle();
     let in_transit = spawn_from_a_thread(early.clone());
     drop(rig);
-    for task in [in_transit, spawn_from_a_thread(early), group.handle().spawn(async { None })] {
+    for task in [
+        in_transit,
+        spawn_from_a_thread(early),
+        group.handle().spawn(async { None }),
+    ] {
         assert!(runq_exec::block_on(task).unwrap_err().is_cancelled());
     }
 }
@@ -66,7 +70,9 @@ fn spawns_are_cancelled_once_the_executor_is_gone() {
 #[test]
 fn the_current_handle_spawns_at_the_root_from_inside_a_group() {
     let rig = Rig::new();
-    let handle = rig.ex.block_on(named(&rig).spawn(async { Handle::current() }));
+    let handle = rig
+        .ex
+        .block_on(named(&rig).spawn(async { Handle::current() }));
     let task = spawn_from_a_thread(handle.unwrap());
     assert_eq!(rig.ex.block_on(task).unwrap(), None);
 }

@@ -258,7 +258,10 @@ fn a_task_spawned_through_a_handle_stays_on_its_host_and_dies_with_it() {
         let inner = Group::builder().build_in(&host.group());
         let current = inner.spawn(async { Handle::current() }).await.unwrap();
         let whereabouts = || async { Host::current().name().to_owned() };
-        assert_eq!(Handle::current().spawn(whereabouts()).await.unwrap(), "test");
+        assert_eq!(
+            Handle::current().spawn(whereabouts()).await.unwrap(),
+            "test"
+        );
 
         for handle in [current, inner.handle(), host.group().handle()] {
             assert_eq!(handle.spawn(whereabouts()).await.unwrap(), "one");

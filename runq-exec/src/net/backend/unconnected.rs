@@ -17,6 +17,11 @@ pub(in crate::net) enum Unconnected {
 }
 
 impl Unconnected {
+    /// A TCP socket of the same family as `addr`.
+    pub fn for_addr(addr: std::net::SocketAddr) -> io::Result<Self> {
+        Self::new(Domain::for_address(addr))
+    }
+
     pub fn new(domain: Domain) -> io::Result<Self> {
         match simulated::network() {
             None => super::open(domain, Type::STREAM).map(Self::Os),

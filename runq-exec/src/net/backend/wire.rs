@@ -93,6 +93,13 @@ impl<'a> Handle<'a> {
         )
     }
 
+    pub fn set_reuse_address(self, on: bool) -> io::Result<()> {
+        self.option(
+            |socket| socket.set_reuse_address(on),
+            |settings| settings.reuse_address = on,
+        )
+    }
+
     pub fn take_error(self) -> io::Result<Option<io::Error>> {
         match self {
             Self::Os(descriptor) => SockRef::from(&descriptor).take_error(),

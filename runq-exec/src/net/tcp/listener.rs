@@ -5,10 +5,10 @@ use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 
 use super::TcpStream;
+use crate::net::ToSocketAddrs;
 use crate::net::addr::try_each;
-use crate::net::backend::{Listener, ip_addr};
+use crate::net::backend::{Listener, Unconnected, ip_addr};
 use crate::net::descriptor::{socket_traits, std_conversions};
-use crate::net::{TcpSocket, ToSocketAddrs};
 
 /// A TCP socket that accepts connections.
 ///
@@ -29,14 +29,14 @@ impl TcpListener {
     /// Listens on the first of the addresses that can be bound, or gives the last one's error.
     /// Port 0 asks for a free port.
     ///
-    /// It sets `SO_REUSEADDR` and takes the longest backlog that the OS allows. [`TcpSocket`]
-    /// offers other choices.
+    /// It sets `SO_REUSEADDR` and takes the longest backlog that the OS allows.
+    /// [`TcpSocket`](crate::net::TcpSocket) offers other choices.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
         try_each(addr, |addr| async move {
-            let socket = TcpSocket::for_addr(addr)?;
-            socket.set_reuseaddr(true)?;
-            socket.bind(addr)?;
-            socket.listen(u32::MAX)
+            let socket = Unconnected::for_addr(addr)?;
+            socket.handle().set_reuse_address(true)?;
+            socket.bind(&addr.into())?;
+            socket.listen(u32::MAX).map(Self)
         })
         .await
     }

@@ -34,10 +34,6 @@ impl TcpSocket {
         Unconnected::new(Domain::IPV6).map(Self)
     }
 
-    pub(super) fn for_addr(addr: SocketAddr) -> io::Result<Self> {
-        Unconnected::new(Domain::for_address(addr)).map(Self)
-    }
-
     /// Gives the socket its own address. Port 0 asks for a free port.
     pub fn bind(&self, addr: SocketAddr) -> io::Result<()> {
         self.0.bind(&addr.into())
@@ -72,10 +68,7 @@ impl TcpSocket {
 
     /// Allows binding a port that closed connections still hold (`SO_REUSEADDR`).
     pub fn set_reuseaddr(&self, on: bool) -> io::Result<()> {
-        self.0.handle().option(
-            |socket| socket.set_reuse_address(on),
-            |settings| settings.reuse_address = on,
-        )
+        self.0.handle().set_reuse_address(on)
     }
 
     /// Whether `SO_REUSEPORT` is set.

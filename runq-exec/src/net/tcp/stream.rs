@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use socket2::Socket;
 
+use crate::net::ToSocketAddrs;
 use crate::net::addr::try_each;
-use crate::net::backend::{Stream, ip_addr};
+use crate::net::backend::{Stream, Unconnected, ip_addr};
 use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::net::stream::{reader, writer};
-use crate::net::{TcpSocket, ToSocketAddrs};
 
 /// A TCP connection. Dropping it closes it.
 ///
@@ -42,7 +42,10 @@ impl TcpStream {
     /// Dropping the future abandons the attempt.
     pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
         try_each(addr, |addr| async move {
-            TcpSocket::for_addr(addr)?.connect(addr).await
+            Unconnected::for_addr(addr)?
+                .connect(&addr.into())
+                .await
+                .map(Self)
         })
         .await
     }

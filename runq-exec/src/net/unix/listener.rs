@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use socket2::{Domain, SockAddr};
 
-use super::{SocketAddr, UnixStream, unix_addr};
+use super::{SocketAddr, UnixStream, addr::unix_addr};
 use crate::net::backend::{Listener, Unconnected};
 use crate::net::descriptor::{socket_traits, std_conversions};
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use socket2::{Domain, SockAddr};
 
-use super::{SocketAddr, unix_addr};
+use super::{SocketAddr, addr::unix_addr};
 use crate::net::backend::{Stream, Unconnected, require_os};
 use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::net::stream::{reader, writer};

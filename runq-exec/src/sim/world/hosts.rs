@@ -87,12 +87,12 @@ impl Machine {
     where
         F: Future<Output = ()> + 'static,
     {
-let group = Group::builder().name(name).build_in(root);
+        let group = Group::builder().name(name).build_in(root);
         Rc::new(Self {
             id,
             name: name.into(),
-handle: Handle::default_below(&group.queue),
-group,
+            handle: Handle::default_below(&group.queue),
+            group,
             program: Box::new(RefCell::new(move || Box::pin(program()) as _)),
             made_at: Location::caller(),
             is_up: true.into(),
@@ -105,9 +105,9 @@ group,
 
     /// Returns whether it was up.
     fn set_up(&self, is_up: bool) -> bool {
- self.handle.set_refusing(!is_up);
- self.is_up.replace(is_up)
- }
+        self.handle.set_refusing(!is_up);
+        self.is_up.replace(is_up)
+    }
 
     pub fn start(self: &Rc<Self>, after: Option<Duration>) {
         self.set_up(after.is_none());
