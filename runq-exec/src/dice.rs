@@ -30,7 +30,7 @@ impl Dice {
     }
 }
 
-/// Spreads each bit over all the others. Replay tokens depend on this function.
+/// Mixes the bits, so that close inputs give unrelated outputs. Replay tokens depend on this function.
 #[inline]
 pub(crate) fn scramble(mut bits: u64) -> u64 {
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

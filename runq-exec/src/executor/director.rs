@@ -8,7 +8,7 @@ use crate::runq::{Burst, Progress, Runq};
 use crate::sync::per_thread;
 use crate::time::ManualClock;
 
-/// Directs the executors that are made on its thread while it is installed.
+/// Schedules the executors that are made on its thread while it is installed.
 pub(crate) trait Director {
     fn clock(&self) -> ManualClock;
 

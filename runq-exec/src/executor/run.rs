@@ -190,13 +190,13 @@ impl Run<'_> {
         &self.core.timers
     }
 
-    /// Takes in real I/O events, and wakes and spawns from other threads, waiting up to `patience`.
-    pub(crate) fn hear_outside_world(&self, patience: Duration) {
+    /// Takes in real I/O events, and wakes and spawns from other threads, waiting up to `timeout`.
+    pub(crate) fn collect_outside_work(&self, timeout: Duration) {
         let core = self.core;
-        if !patience.is_zero() {
+        if !timeout.is_zero() {
             let has_work = || core.root.has_work() || core.has_remote_work();
             core.idle
-                .sleep_unless(&core.timers, &core.reactor, Some(patience), has_work);
+                .sleep_unless(&core.timers, &core.reactor, Some(timeout), has_work);
         }
         self.look_at_io();
         self.collect_from_threads();

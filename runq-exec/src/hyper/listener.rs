@@ -49,7 +49,7 @@ impl Listener for UnixListener {
 }
 
 /// Accepts a connection, however many errors come first.
-pub(super) async fn accept_patiently<L: Listener>(listener: &mut L) -> (L::Stream, L::Addr) {
+pub(super) async fn accept_with_retries<L: Listener>(listener: &mut L) -> (L::Stream, L::Addr) {
     let mut pause = FIRST_PAUSE;
     loop {
         match listener.accept().await.map_err(|error| error.kind()) {

@@ -17,7 +17,7 @@ use hyper_util::service::TowerToHyperService;
 use tower_service::Service;
 
 use super::connections::{Connections, Member, Phase};
-use super::listener::accept_patiently;
+use super::listener::accept_with_retries;
 use super::preface::WholePreface;
 use super::{Exec, Io, Listener, Timer};
 use crate::task;
@@ -122,8 +122,11 @@ where
         Box::pin(async move {
             let protocols = Rc::new(protocols(self.header_read_timeout));
             let connections = Connections::default();
-            while let Some((stream, peer)) =
-                unless(self.signal.as_mut(), accept_patiently(&mut self.listener)).await
+            while let Some((stream, peer)) = unless(
+                self.signal.as_mut(),
+                accept_with_retries(&mut self.listener),
+            )
+            .await
             {
                 let (protocols, service) = (protocols.clone(), self.service.clone());
                 let member = connections.admit();

@@ -5,7 +5,7 @@ macro_rules! socket_traits {
     ($Socket:ident: $($addr:ident),+) => {
         impl std::os::fd::AsFd for $Socket {
             fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-                self.0.handle().descriptor()
+                self.0.view().descriptor()
             }
         }
 

@@ -51,12 +51,12 @@ impl UdpSocket {
 
     /// The address that it is bound to.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.handle().local_addr()?)
+        ip_addr(self.0.view().local_addr()?)
     }
 
     /// The address that it is connected to.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.handle().peer_addr()?)
+        ip_addr(self.0.view().peer_addr()?)
     }
 
     /// Sends one datagram to the connected peer.
@@ -151,97 +151,97 @@ impl UdpSocket {
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.handle().take_error()
+        self.0.view().take_error()
     }
 
     /// Whether `SO_BROADCAST` is set.
     pub fn broadcast(&self) -> io::Result<bool> {
-        self.0.handle().os_option("broadcast", Socket::broadcast)
+        self.0.view().os_option("broadcast", Socket::broadcast)
     }
 
     /// Allows sending to broadcast addresses (`SO_BROADCAST`).
     pub fn set_broadcast(&self, on: bool) -> io::Result<()> {
         self.0
-            .handle()
+            .view()
             .os_option("broadcast", |socket| socket.set_broadcast(on))
     }
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0.handle().ttl()
+        self.0.view().ttl()
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.handle().set_ttl(ttl)
+        self.0.view().set_ttl(ttl)
     }
 
     /// The time to live of outgoing multicast packets (`IP_MULTICAST_TTL`).
     pub fn multicast_ttl_v4(&self) -> io::Result<u32> {
         self.0
-            .handle()
+            .view()
             .os_option("multicast", Socket::multicast_ttl_v4)
     }
 
     /// Sets the time to live of outgoing multicast packets (`IP_MULTICAST_TTL`).
     pub fn set_multicast_ttl_v4(&self, ttl: u32) -> io::Result<()> {
         self.0
-            .handle()
+            .view()
             .os_option("multicast", |socket| socket.set_multicast_ttl_v4(ttl))
     }
 
     /// Whether `IP_MULTICAST_LOOP` is set.
     pub fn multicast_loop_v4(&self) -> io::Result<bool> {
         self.0
-            .handle()
+            .view()
             .os_option("multicast", Socket::multicast_loop_v4)
     }
 
     /// Delivers the IPv4 multicast that it sends to this host too (`IP_MULTICAST_LOOP`).
     pub fn set_multicast_loop_v4(&self, on: bool) -> io::Result<()> {
         self.0
-            .handle()
+            .view()
             .os_option("multicast", |socket| socket.set_multicast_loop_v4(on))
     }
 
     /// Whether `IPV6_MULTICAST_LOOP` is set.
     pub fn multicast_loop_v6(&self) -> io::Result<bool> {
         self.0
-            .handle()
+            .view()
             .os_option("multicast", Socket::multicast_loop_v6)
     }
 
     /// Delivers the IPv6 multicast that it sends to this host too (`IPV6_MULTICAST_LOOP`).
     pub fn set_multicast_loop_v6(&self, on: bool) -> io::Result<()> {
         self.0
-            .handle()
+            .view()
             .os_option("multicast", |socket| socket.set_multicast_loop_v6(on))
     }
 
     /// Joins an IPv4 multicast group on the interface with the given address.
     pub fn join_multicast_v4(&self, group: Ipv4Addr, interface: Ipv4Addr) -> io::Result<()> {
-        self.0.handle().os_option("multicast", |socket| {
+        self.0.view().os_option("multicast", |socket| {
             socket.join_multicast_v4(&group, &interface)
         })
     }
 
     /// Joins an IPv6 multicast group on the interface with the given index.
     pub fn join_multicast_v6(&self, group: &Ipv6Addr, interface: u32) -> io::Result<()> {
-        self.0.handle().os_option("multicast", |socket| {
+        self.0.view().os_option("multicast", |socket| {
             socket.join_multicast_v6(group, interface)
         })
     }
 
     /// Leaves an IPv4 multicast group on the interface with the given address.
     pub fn leave_multicast_v4(&self, group: Ipv4Addr, interface: Ipv4Addr) -> io::Result<()> {
-        self.0.handle().os_option("multicast", |socket| {
+        self.0.view().os_option("multicast", |socket| {
             socket.leave_multicast_v4(&group, &interface)
         })
     }
 
     /// Leaves an IPv6 multicast group on the interface with the given index.
     pub fn leave_multicast_v6(&self, group: &Ipv6Addr, interface: u32) -> io::Result<()> {
-        self.0.handle().os_option("multicast", |socket| {
+        self.0.view().os_option("multicast", |socket| {
             socket.leave_multicast_v6(group, interface)
         })
     }

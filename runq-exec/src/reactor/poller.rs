@@ -45,7 +45,7 @@ impl LazyReactor {
         }
     }
 
-    /// The executor is gone: wakes every source, so that it binds to another.
+    /// The executor is gone: wakes every source, so that it can bind to another executor.
     pub(crate) fn close(&self) {
         self.closed.set(true);
         let Some(reactor) = self.get() else { return };

@@ -33,19 +33,19 @@ impl Drop for Registration {
 }
 
 /// Takes a call's waker off its source when the call ends or is dropped.
-struct Reservation<'a> {
+struct WaitingCall<'a> {
     watch: &'a Watch,
     direction: Direction,
     waiter: Option<Waiter>,
 }
 
-impl Reservation<'_> {
+impl WaitingCall<'_> {
     fn waiter(&mut self) -> Waiter {
         *self.waiter.get_or_insert_with(|| self.watch.new_call())
     }
 }
 
-impl Drop for Reservation<'_> {
+impl Drop for WaitingCall<'_> {
     fn drop(&mut self) {
         if let Some(waiter) = self.waiter {
             self.watch.stop_waiting(self.direction, waiter);
@@ -111,23 +111,18 @@ impl<T: AsFd> Source<T> {
         direction: Direction,
         mut op: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let mut reservation = self.reserve(direction);
-        poll_fn(|cx| self.poll_op(direction, cx, || reservation.waiter(), &mut op))
+        let mut call = self.new_call(direction);
+        poll_fn(|cx| self.poll_op(direction, cx, || call.waiter(), &mut op))
             .await
             .map(|(output, _)| output)
     }
 
     /// Waits until the poller has reported `direction` since an operation last would have blocked.
     pub(crate) async fn ready(&self, direction: Direction) -> io::Result<()> {
-        let mut reservation = self.reserve(direction);
+        let mut call = self.new_call(direction);
         poll_fn(|cx| {
-            self.poll_until(
-                direction,
-                cx,
-                || reservation.waiter(),
-                Snapshot::was_reported,
-            )
-            .map_ok(drop)
+            self.poll_until(direction, cx, || call.waiter(), Snapshot::was_reported)
+                .map_ok(drop)
         })
         .await
     }
@@ -211,8 +206,8 @@ impl<T: AsFd> Source<T> {
         }
     }
 
-    fn reserve(&self, direction: Direction) -> Reservation<'_> {
-        Reservation {
+    fn new_call(&self, direction: Direction) -> WaitingCall<'_> {
+        WaitingCall {
             watch: self.watch(),
             direction,
             waiter: None,

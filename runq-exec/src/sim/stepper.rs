@@ -129,7 +129,7 @@ impl Stepper {
 fn runnable(run: &Run<'_>, limit: usize) -> Vec<Key> {
     run.root().bury_doomed();
     run.timers().fire_due();
-    run.hear_outside_world(Duration::ZERO);
+    run.collect_outside_work(Duration::ZERO);
     let mut keys = Vec::new();
     run.root().visit_runnable(|strip| {
         keys.extend(strip.may_run.then_some(strip.key));

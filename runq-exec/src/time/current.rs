@@ -33,7 +33,7 @@ impl Instant {
 
     fn outside_executors() -> Self {
         #[cfg(feature = "sim")]
-        if let Some(now) = super::Simulated::now() {
+        if let Some(now) = super::SimulatedTime::now() {
             return now;
         }
         Self::real_now()

@@ -40,5 +40,5 @@ pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
 #[cfg(feature = "sim")]
-pub(crate) use stall::{Simulated, Stall};
+pub(crate) use stall::{SimulatedTime, Stall};
 pub(crate) use {current::set_current, timers::Timers};

@@ -1,4 +1,4 @@
-//! The seam through which a simulation lends its clock, and `advance` waits for it to stall.
+//! A simulation's clock, and the moments with nothing ready that `advance` waits for.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -15,20 +15,20 @@ pub(crate) struct Stall {
 
 enum State {
     Awaited(Option<Waker>),
-    Come,
+    Reached,
 }
 
 /// What `time` knows of the simulation that its thread is in.
-pub(crate) struct Simulated {
+pub(crate) struct SimulatedTime {
     clock: ManualClock,
     /// By time, and then in the order that they were first awaited. Some may have been dropped.
     stalls: BTreeMap<(Instant, u64), Weak<Stall>>,
     stalls_awaited: u64,
 }
 
-thread_local!(static SIMULATED: RefCell<Option<Simulated>> = const { RefCell::new(None) });
+thread_local!(static SIMULATED_TIME: RefCell<Option<SimulatedTime>> = const { RefCell::new(None) });
 
-impl Simulated {
+impl SimulatedTime {
     pub(crate) fn new(clock: ManualClock) -> Self {
         Self {
             clock,
@@ -39,7 +39,7 @@ impl Simulated {
 
     /// Replaces the thread's, and returns the one before.
     pub(crate) fn install(simulated: Option<Self>) -> Option<Self> {
-        SIMULATED.replace(simulated)
+        SIMULATED_TIME.replace(simulated)
     }
 
     /// The time for a test's code outside any executor.
@@ -48,7 +48,7 @@ impl Simulated {
     }
 
     fn with<T>(look: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let found = SIMULATED.try_with(|simulated| simulated.borrow_mut().as_mut().map(look));
+        let found = SIMULATED_TIME.try_with(|simulated| simulated.borrow_mut().as_mut().map(look));
         found.ok().flatten()
     }
 }
@@ -61,12 +61,12 @@ impl Stall {
 
     #[inline]
     pub(crate) fn any_is_awaited() -> bool {
-        Simulated::with(|simulated| !simulated.stalls.is_empty()) == Some(true)
+        SimulatedTime::with(|simulated| !simulated.stalls.is_empty()) == Some(true)
     }
 
     pub(crate) fn earliest() -> Option<Arc<Self>> {
         let is_pending = |stall: &Arc<Self>| matches!(*stall.lock(), State::Awaited(_));
-        Simulated::with(|simulated| {
+        SimulatedTime::with(|simulated| {
             loop {
                 let first = simulated.stalls.first_entry()?;
                 match first.get().upgrade().filter(is_pending) {
@@ -77,8 +77,8 @@ impl Stall {
         })?
     }
 
-    pub(crate) fn come(&self) {
-        let before = std::mem::replace(&mut *self.lock(), State::Come);
+    pub(crate) fn reach(&self) {
+        let before = std::mem::replace(&mut *self.lock(), State::Reached);
         if let State::Awaited(Some(waker)) = before {
             waker.wake();
         }
@@ -88,11 +88,11 @@ impl Stall {
     pub(super) fn poll(self: &Arc<Self>, waker: &Waker) -> Option<Poll<()>> {
         let waker = waker.clone();
         let replaced = match &mut *self.lock() {
-            State::Come => return Some(Poll::Ready(())),
+            State::Reached => return Some(Poll::Ready(())),
             State::Awaited(stored) => stored.replace(waker),
         };
         if replaced.is_none() {
-            Simulated::with(|simulated| {
+            SimulatedTime::with(|simulated| {
                 simulated.stalls_awaited += 1;
                 let rank = (self.not_before, simulated.stalls_awaited);
                 simulated.stalls.insert(rank, Arc::downgrade(self));

@@ -120,7 +120,7 @@ impl Timers {
         self.clock().is_some_and(|own| own.is(clock))
     }
 
-    /// The executor is gone: wakes every timer, so that it binds to another.
+    /// The executor is gone: wakes every timer, so that it can bind to another executor.
     pub(crate) fn close(&self) {
         if let Some(shared) = self.if_any_pending() {
             wake_all(shared.change(Queue::pop_all));

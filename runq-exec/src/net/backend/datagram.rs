@@ -7,8 +7,8 @@ use std::task::{Context, Poll};
 use socket2::{Domain, Type};
 
 use super::adopt;
-use super::simulated::{self, Protocol, Simulated};
-use super::wire::{Handle, Wire};
+use super::simulated::{self, Protocol, SimulatedSocket};
+use super::wire::{SocketView, Wire};
 use crate::reactor::Direction::{self, Read, Write};
 
 pub(in crate::net) struct Datagram(Wire<UdpSocket>);
@@ -18,7 +18,7 @@ impl Datagram {
         if let Some(network) = simulated::network() {
             let socket = network.open(Protocol::Udp, addr.is_ipv6());
             socket.bind(addr)?;
-            return Ok(Self(Wire::Simulated(Simulated(socket))));
+            return Ok(Self(Wire::Simulated(SimulatedSocket(socket))));
         }
         let socket = super::open(Domain::for_address(addr), Type::DGRAM)?;
         socket.bind(&addr.into())?;
@@ -33,8 +33,8 @@ impl Datagram {
         self.0.into_os()
     }
 
-    pub fn handle(&self) -> Handle<'_> {
-        self.0.handle()
+    pub fn view(&self) -> SocketView<'_> {
+        self.0.view()
     }
 
     pub fn connect(&self, peer: SocketAddr) -> io::Result<()> {

@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 
 use socket2::{SockAddr, Socket};
 
-use super::simulated::{Endpoint, Simulated};
-use super::wire::{Handle, Wire};
+use super::simulated::{Endpoint, SimulatedSocket};
+use super::wire::{SocketView, Wire};
 use super::{Stream, adopt, platform};
 use crate::reactor::Direction::Read;
 
@@ -21,8 +21,8 @@ impl Listener {
         self.0.into_os().map(T::from)
     }
 
-    pub fn handle(&self) -> Handle<'_> {
-        self.0.handle()
+    pub fn view(&self) -> SocketView<'_> {
+        self.0.view()
     }
 
     pub async fn accept(&self) -> io::Result<(Stream, SockAddr)> {
@@ -47,5 +47,8 @@ fn accept(listener: &Socket) -> io::Result<(Stream, SockAddr)> {
 
 fn accept_simulated(listener: &dyn Endpoint) -> io::Result<(Stream, SockAddr)> {
     let (socket, peer) = listener.accept()?;
-    Ok((Stream(Wire::Simulated(Simulated(socket))), peer.into()))
+    Ok((
+        Stream(Wire::Simulated(SimulatedSocket(socket))),
+        peer.into(),
+    ))
 }

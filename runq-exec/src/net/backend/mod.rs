@@ -24,9 +24,9 @@ pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
 pub(super) use simulated::require_os;
 pub(super) use stream::Stream;
 pub(super) use unconnected::Unconnected;
-pub(super) use wire::Handle;
+pub(super) use wire::SocketView;
 
-/// Readies a socket of std's.
+/// Makes a socket from std nonblocking. Fails in a simulation.
 pub(super) fn adopt(socket: Socket) -> io::Result<Socket> {
     require_os("a socket of the OS's")?;
     socket.set_nonblocking(true)?;

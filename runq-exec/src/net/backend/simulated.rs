@@ -121,9 +121,9 @@ pub(in crate::net) fn require_os(what: &str) -> io::Result<()> {
 }
 
 /// Waits on an [`Endpoint`] as a `Source` does on a descriptor.
-pub(in crate::net) struct Simulated(pub(super) Box<dyn Endpoint>);
+pub(in crate::net) struct SimulatedSocket(pub(super) Box<dyn Endpoint>);
 
-impl Deref for Simulated {
+impl Deref for SimulatedSocket {
     type Target = dyn Endpoint;
 
     fn deref(&self) -> &Self::Target {
@@ -131,7 +131,7 @@ impl Deref for Simulated {
     }
 }
 
-impl Simulated {
+impl SimulatedSocket {
     pub fn poll_io<R>(
         &self,
         direction: Direction,

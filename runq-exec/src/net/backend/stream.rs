@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 use rustix::net::RecvFlags;
 use socket2::Socket;
 
-use super::wire::{Handle, Wire};
+use super::wire::{SocketView, Wire};
 use super::{SEND_FLAGS, adopt};
 use crate::reactor::Direction::{self, Read, Write};
 use crate::reactor::Source;
@@ -47,8 +47,8 @@ impl Stream {
         Ok(Self(Wire::Os(source)))
     }
 
-    pub fn handle(&self) -> Handle<'_> {
-        self.0.handle()
+    pub fn view(&self) -> SocketView<'_> {
+        self.0.view()
     }
 
     pub async fn ready(&self, direction: Direction) -> io::Result<()> {

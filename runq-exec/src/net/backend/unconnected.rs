@@ -6,14 +6,14 @@ use std::os::fd::AsFd;
 use rustix::io::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::simulated::{self, Protocol, Simulated, not_simulated};
-use super::wire::{Handle, Wire};
+use super::simulated::{self, Protocol, SimulatedSocket, not_simulated};
+use super::wire::{SocketView, Wire};
 use super::{Listener, Stream, ip_addr};
 use crate::reactor::Direction;
 
 pub(in crate::net) enum Unconnected {
     Os(Socket),
-    Simulated(Simulated),
+    Simulated(SimulatedSocket),
 }
 
 impl Unconnected {
@@ -28,15 +28,15 @@ impl Unconnected {
             Some(_) if domain == Domain::UNIX => Err(not_simulated("a Unix socket")),
             Some(network) => {
                 let socket = network.open(Protocol::Tcp, domain == Domain::IPV6);
-                Ok(Self::Simulated(Simulated(socket)))
+                Ok(Self::Simulated(SimulatedSocket(socket)))
             }
         }
     }
 
-    pub fn handle(&self) -> Handle<'_> {
+    pub fn view(&self) -> SocketView<'_> {
         match self {
-            Self::Os(socket) => Handle::Os(socket.as_fd()),
-            Self::Simulated(socket) => Handle::Simulated(socket),
+            Self::Os(socket) => SocketView::Os(socket.as_fd()),
+            Self::Simulated(socket) => SocketView::Simulated(socket),
         }
     }
 

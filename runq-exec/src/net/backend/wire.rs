@@ -5,12 +5,12 @@ use std::os::fd::{AsFd, BorrowedFd};
 
 use socket2::{SockAddr, SockRef};
 
-use super::simulated::{Settings, Simulated, not_simulated};
+use super::simulated::{Settings, SimulatedSocket, not_simulated};
 use crate::reactor::{Direction, Source};
 
 pub(in crate::net) enum Wire<T: AsFd> {
     Os(Source<T>),
-    Simulated(Simulated),
+    Simulated(SimulatedSocket),
 }
 
 impl<T: AsFd> Wire<T> {
@@ -25,10 +25,10 @@ impl<T: AsFd> Wire<T> {
         }
     }
 
-    pub(super) fn handle(&self) -> Handle<'_> {
+    pub(super) fn view(&self) -> SocketView<'_> {
         match self {
-            Self::Os(source) => Handle::Os(source.get_ref().as_fd()),
-            Self::Simulated(socket) => Handle::Simulated(socket),
+            Self::Os(source) => SocketView::Os(source.get_ref().as_fd()),
+            Self::Simulated(socket) => SocketView::Simulated(socket),
         }
     }
 
@@ -41,12 +41,12 @@ impl<T: AsFd> Wire<T> {
 }
 
 /// Reaches a socket's addresses and options.
-pub(in crate::net) enum Handle<'a> {
+pub(in crate::net) enum SocketView<'a> {
     Os(BorrowedFd<'a>),
-    Simulated(&'a Simulated),
+    Simulated(&'a SimulatedSocket),
 }
 
-impl<'a> Handle<'a> {
+impl<'a> SocketView<'a> {
     /// Gets or sets an option, in one way on the OS and in another in a simulation.
     pub fn option<R>(
         self,

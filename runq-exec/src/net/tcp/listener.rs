@@ -34,7 +34,7 @@ impl TcpListener {
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
         try_each(addr, |addr| async move {
             let socket = Unconnected::for_addr(addr)?;
-            socket.handle().set_reuse_address(true)?;
+            socket.view().set_reuse_address(true)?;
             socket.bind(&addr.into())?;
             socket.listen(u32::MAX).map(Self)
         })
@@ -59,17 +59,17 @@ impl TcpListener {
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.handle().local_addr()?)
+        ip_addr(self.0.view().local_addr()?)
     }
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0.handle().ttl()
+        self.0.view().ttl()
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.handle().set_ttl(ttl)
+        self.0.view().set_ttl(ttl)
     }
 }
 

@@ -51,30 +51,30 @@ impl TcpSocket {
 
     /// The address that it is bound to.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.handle().local_addr()?)
+        ip_addr(self.0.view().local_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.handle().take_error()
+        self.0.view().take_error()
     }
 
     /// Whether `SO_REUSEADDR` is set.
     pub fn reuseaddr(&self) -> io::Result<bool> {
         self.0
-            .handle()
+            .view()
             .option(Socket::reuse_address, |settings| settings.reuse_address)
     }
 
     /// Allows binding a port that closed connections still hold (`SO_REUSEADDR`).
     pub fn set_reuseaddr(&self, on: bool) -> io::Result<()> {
-        self.0.handle().set_reuse_address(on)
+        self.0.view().set_reuse_address(on)
     }
 
     /// Whether `SO_REUSEPORT` is set.
     pub fn reuseport(&self) -> io::Result<bool> {
         self.0
-            .handle()
+            .view()
             .os_option("`SO_REUSEPORT`", Socket::reuse_port)
     }
 
@@ -82,20 +82,20 @@ impl TcpSocket {
     /// so each core can run an executor with a listener of its own.
     pub fn set_reuseport(&self, on: bool) -> io::Result<()> {
         self.0
-            .handle()
+            .view()
             .os_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
     }
 
     /// Whether `SO_KEEPALIVE` is set.
     pub fn keepalive(&self) -> io::Result<bool> {
         self.0
-            .handle()
+            .view()
             .option(Socket::keepalive, |settings| settings.keepalive)
     }
 
     /// Probes an idle connection, to notice a peer that has gone (`SO_KEEPALIVE`).
     pub fn set_keepalive(&self, on: bool) -> io::Result<()> {
-        self.0.handle().option(
+        self.0.view().option(
             |socket| socket.set_keepalive(on),
             |settings| settings.keepalive = on,
         )
@@ -103,25 +103,25 @@ impl TcpSocket {
 
     /// Whether `TCP_NODELAY` is set.
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.handle().nodelay()
+        self.0.view().nodelay()
     }
 
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, on: bool) -> io::Result<()> {
-        self.0.handle().set_nodelay(on)
+        self.0.view().set_nodelay(on)
     }
 
     /// The size of the send buffer in bytes (`SO_SNDBUF`).
     pub fn send_buffer_size(&self) -> io::Result<u32> {
         self.0
-            .handle()
+            .view()
             .option(Socket::send_buffer_size, |settings| settings.send_buffer)
             .map(|size| size as u32)
     }
 
     /// Asks for a send buffer of `size` bytes. The OS adjusts it: Linux doubles it.
     pub fn set_send_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0.handle().option(
+        self.0.view().option(
             |socket| socket.set_send_buffer_size(buffer_size(size)),
             |settings| settings.send_buffer = buffer_size(size),
         )
@@ -130,14 +130,14 @@ impl TcpSocket {
     /// The size of the receive buffer in bytes (`SO_RCVBUF`).
     pub fn recv_buffer_size(&self) -> io::Result<u32> {
         self.0
-            .handle()
+            .view()
             .option(Socket::recv_buffer_size, |settings| settings.recv_buffer)
             .map(|size| size as u32)
     }
 
     /// Asks for a receive buffer of `size` bytes. The OS adjusts it: Linux doubles it.
     pub fn set_recv_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0.handle().option(
+        self.0.view().option(
             |socket| socket.set_recv_buffer_size(buffer_size(size)),
             |settings| settings.recv_buffer = buffer_size(size),
         )

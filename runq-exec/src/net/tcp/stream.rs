@@ -52,39 +52,39 @@ impl TcpStream {
 
     /// The address of this end.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.handle().local_addr()?)
+        ip_addr(self.0.view().local_addr()?)
     }
 
     /// The address of the other end.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.handle().peer_addr()?)
+        ip_addr(self.0.view().peer_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.handle().take_error()
+        self.0.view().take_error()
     }
 
     /// Whether small writes are sent at once (`TCP_NODELAY`).
     pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.handle().nodelay()
+        self.0.view().nodelay()
     }
 
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, nodelay: bool) -> io::Result<()> {
-        self.0.handle().set_nodelay(nodelay)
+        self.0.view().set_nodelay(nodelay)
     }
 
     /// How long closing waits for unsent bytes (`SO_LINGER`).
     pub fn linger(&self) -> io::Result<Option<Duration>> {
         self.0
-            .handle()
+            .view()
             .option(Socket::linger, |settings| settings.linger)
     }
 
     /// Sets `SO_LINGER`. With more than zero, dropping the stream can block the whole executor.
     pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
-        self.0.handle().option(
+        self.0.view().option(
             |socket| socket.set_linger(linger),
             |settings| settings.linger = linger,
         )
@@ -97,12 +97,12 @@ impl TcpStream {
 
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
-        self.0.handle().ttl()
+        self.0.view().ttl()
     }
 
     /// Sets the time to live of outgoing packets (`IP_TTL`).
     pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.handle().set_ttl(ttl)
+        self.0.view().set_ttl(ttl)
     }
 
     pub(super) fn backend(&self) -> &Stream {

@@ -9,7 +9,7 @@ use std::path::Path;
 use socket2::{Domain, SockAddr, SockRef, Type};
 
 use super::SocketAddr;
-use crate::net::backend::{self, Handle, SEND_FLAGS, require_os};
+use crate::net::backend::{self, SEND_FLAGS, SocketView, require_os};
 use crate::net::descriptor::{socket_traits, std_conversions};
 use crate::reactor::Direction::{Read, Write};
 use crate::reactor::Source;
@@ -168,8 +168,8 @@ impl Backend {
         Ok(self.0.into_inner())
     }
 
-    fn handle(&self) -> Handle<'_> {
-        Handle::Os(self.0.get_ref().as_fd())
+    fn view(&self) -> SocketView<'_> {
+        SocketView::Os(self.0.get_ref().as_fd())
     }
 }
 

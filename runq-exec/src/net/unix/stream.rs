@@ -51,17 +51,17 @@ impl UnixStream {
 
     /// The address of this end.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.handle().local_addr()?)
+        unix_addr(self.0.view().local_addr()?)
     }
 
     /// The address of the other end.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.handle().peer_addr()?)
+        unix_addr(self.0.view().peer_addr()?)
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.handle().take_error()
+        self.0.view().take_error()
     }
 
     pub(super) fn backend(&self) -> &Stream {

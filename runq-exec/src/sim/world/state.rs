@@ -9,7 +9,7 @@ use super::hosts::{HostId, Hosts, Machine};
 use super::network::{InstalledNetwork, Network};
 use crate::runq::{Key, Leaf};
 use crate::sim::model::Topic;
-use crate::time::{Instant, ManualClock, Simulated};
+use crate::time::{Instant, ManualClock, SimulatedTime};
 
 pub(crate) struct World {
     pub clock: ManualClock,
@@ -59,7 +59,7 @@ impl World {
         Entered {
             world: CURRENT.replace(Rc::downgrade(self)),
             choices: choices::install(Some(self.choices.clone())),
-            time: Simulated::install(Some(Simulated::new(self.clock.clone()))),
+            time: SimulatedTime::install(Some(SimulatedTime::new(self.clock.clone()))),
             _network: self.network.install(),
         }
     }
@@ -138,7 +138,7 @@ impl World {
 pub(crate) struct Entered {
     world: Weak<World>,
     choices: Option<Weak<dyn Choices>>,
-    time: Option<Simulated>,
+    time: Option<SimulatedTime>,
     _network: InstalledNetwork,
 }
 
@@ -146,6 +146,6 @@ impl Drop for Entered {
     fn drop(&mut self) {
         CURRENT.set(std::mem::take(&mut self.world));
         choices::install(self.choices.take());
-        Simulated::install(self.time.take());
+        SimulatedTime::install(self.time.take());
     }
 }

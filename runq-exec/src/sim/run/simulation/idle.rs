@@ -23,7 +23,7 @@ impl Simulation {
                 false => 0,
             });
         if self.job_has_run.take() {
-            run.hear_outside_world(Duration::ZERO);
+            run.collect_outside_work(Duration::ZERO);
         }
         if self.yields_in_a_row.get() == SPINNING_YIELDS - 1 {
             self.serve_advance(run);
@@ -82,7 +82,7 @@ impl Simulation {
 
     /// True if another thread or a real descriptor has woken something.
     fn hear(&self, run: &Run<'_>, patience: Duration) -> bool {
-        run.hear_outside_world(patience);
+        run.collect_outside_work(patience);
         let heard = self.has_work(run);
         self.recorder.borrow_mut().record.heard_outside_world |= heard;
         heard
@@ -98,7 +98,7 @@ impl Simulation {
             Some(deadline) => self.move_clock(run, deadline),
             None => {
                 self.move_clock(run, target);
-                stall.come();
+                stall.reach();
             }
         }
         true
