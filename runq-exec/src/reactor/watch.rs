@@ -54,10 +54,9 @@ impl Watch {
         waiter: Waiter,
         waker: &Waker,
     ) -> Poll<io::Result<()>> {
-        // These three outlive the lock.
+        // Both outlive the lock.
         let waker = waker.clone();
-        let _moved;
-        let _replaced;
+        let mut displaced = [None, None];
         let bindings = &mut *lock(&self.bindings);
         // Events are recorded under this lock, so none can slip in after the check.
         if self.readiness(direction).get() != seen {
@@ -66,12 +65,12 @@ impl Watch {
         let here = match &mut bindings[..] {
             [only] if only.is_in(registry) => only,
             _ => {
-                _moved = remove_waker(bindings, direction, waiter);
+                displaced[0] = remove_waker(bindings, direction, waiter);
                 self.bind(bindings, registry, descriptor, direction)
             }
         };
         here.listen(direction)?;
-        _replaced = here.replace(direction, waiter, Some(waker));
+        displaced[1] = here.replace(direction, waiter, Some(waker));
         Poll::Pending
     }
 
