@@ -47,7 +47,7 @@ impl GroupTable {
     pub(super) fn default_for(&self, _queue: QueueId) -> Option<Arc<GroupRef>> {
         #[cfg(feature = "sim")]
         if let Some(defaults) = &*self.defaults.borrow() {
-            return crate::runq::choosing::find_above(_queue, |it| defaults.get(&it).cloned());
+            return crate::runq::find_above(_queue, |it| defaults.get(&it).cloned());
         }
         None
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::diagnostics::DumpRequest;
-use crate::runq::cell::SendTask;
+use crate::runq::SendTask;
 use crate::runq::{self, Inbox, QueueId, Runq};
 use crate::sync::{AtomicBool, Mutex, lock};
 

@@ -3,70 +3,46 @@
 //! Each thread has one `Forest` of queues over one table of slots, which serves all its executors
 //! and bare queues. A `Runq` is an index into the forest, and a waker is an index into the table.
 //!
-//! | To read about | Open |
+//! Each module imports only from the rows above its own.
+//!
+//! | Module | Holds |
 //! |---|---|
-//! | What users hold | `strip`, `queue`, `control` |
-//! | The data | `slots`, `key_map`, `node`, `forest`, `tree`, `turn`, all owned by `local` |
-//! | The run loop | `run`, with `cursor` for turns, and `guest` and `steps` for bare strips |
-//! | A spawned task | `cell`, `span`, `budget`, `kill` |
-//! | A wake | `word`, `waker`, `local`, `inbox` |
-//! | What upper layers ask for | `hosting` (executors), `steering` (groups), `choosing` (simulations) |
-//! | Looking without running | `current`, `inspect`, `survey`, `wait` |
+//! | `ids`, `progress` | The names of slots, queues and tasks; what a run reports |
+//! | `strip`, `task` | The two kinds of work: a `Strip`, and the cell of a spawned task |
+//! | `forest` | Slots, queues and turns, as plain data |
+//! | `thread` | The thread's forest, wakers, the inbox, the budget and `spawn` |
+//! | `run` | The run loop |
+//! | `queue` | `Runq` |
+//! | `main_slot` | The slot of a `block_on`'s future |
 
-pub(crate) mod budget;
-pub(crate) mod cell;
-#[cfg(feature = "sim")]
-pub(crate) mod choosing;
-mod control;
-mod current;
-mod cursor;
 mod forest;
-mod guest;
-mod hosting;
-mod inbox;
-mod inspect;
-mod key_map;
-mod kill;
-mod local;
-mod node;
-mod order;
+mod ids;
+mod main_slot;
+mod progress;
 mod queue;
 mod run;
-mod slots;
-#[cfg(feature = "tracing")]
-mod span;
-mod steering;
-mod steps;
 mod strip;
-mod survey;
-mod tree;
-mod turn;
-mod wait;
-mod waker;
-mod word;
+mod task;
+mod thread;
 
-pub use control::{NotUnderstood, Reply};
-pub use queue::Runq;
-pub use steps::StripFuture;
+pub use forest::Turn;
+pub use ids::Id;
+pub use queue::{NotUnderstood, Reply, Runq, Stats, TaskState};
+pub use run::StripFuture;
 pub use strip::Strip;
-pub use survey::{Stats, TaskState};
-pub use turn::Turn;
-pub use word::Id;
 
-#[cfg(not(feature = "tracing"))]
-pub(crate) use cell::new_send as new_send_task;
-pub(crate) use current::{current_id, current_name};
-pub(crate) use forest::QueueId;
-pub(crate) use guest::MainSlot;
-pub(crate) use hosting::{serving, set_serving, spawn};
-pub(crate) use inbox::Inbox;
-pub(crate) use inspect::Leaf;
-pub(crate) use local::{collect_mail, inbox, owns};
-pub(crate) use node::Policy;
-pub(crate) use queue::Host;
-pub(crate) use run::{Burst, MainFuture, Outcome, Probe, Progress};
-#[cfg(feature = "tracing")]
-pub(crate) use span::new_send_task;
-pub(crate) use survey::StripView;
-pub(crate) use wait::{WaitNote, note_wait};
-pub(crate) use word::Key;
+pub(crate) use forest::{Host, Policy, WaitNote};
+pub(crate) use ids::{Key, QueueId};
+pub(crate) use main_slot::MainSlot;
+pub(crate) use progress::{Outcome, Progress};
+pub(crate) use queue::{StripView, serving, set_serving};
+pub(crate) use run::{Burst, MainFuture, Probe};
+pub(crate) use task::{Claim, Failure, SendTask, TaskRef};
+pub(crate) use thread::{
+    Inbox, Leaf, abort, budget, collect_mail, current_id, current_name, inbox, new_send_task,
+    note_wait, owns, spawn,
+};
+#[cfg(feature = "sim")]
+pub(crate) use thread::{
+    find_above, is_strip_waker, mark_serials, observe_waker_clones, renew_waker, wake_slot,
+};

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
-use super::steps::Steps;
+use super::progress::Progress;
 use crate::sync::per_thread;
 
 /// A piece of work. Running it may return the next piece.
@@ -44,7 +44,13 @@ pub(super) enum Kind {
     Sequence(Members),
     Subtask(Members),
     /// A sequence or subtask that has taken a step.
-    Started(Steps),
+    Started(Box<dyn Started>),
+}
+
+/// A sequence or subtask under way. It owns a queue, and queues hold strips: hence the trait.
+pub(super) trait Started {
+    /// Runs one strip, and arranges for `cx` to be woken when there is another to run.
+    fn step(&mut self, cx: &mut Context<'_>, outer: &mut Progress) -> Poll<()>;
 }
 
 pub(super) struct Members {

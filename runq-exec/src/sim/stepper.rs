@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::model::Ending;
 use crate::executor::{EnterGuard, Executor, ExecutorBuilder, Run, UnhandledPanic};
-use crate::runq::cell::TaskRef;
+use crate::runq::TaskRef;
 use crate::runq::{Burst, Key, Leaf, Outcome, TaskState};
 use crate::task::{self, JoinHandle};
 use crate::time::ManualClock;

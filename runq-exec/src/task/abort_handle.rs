@@ -3,8 +3,8 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
-use crate::runq::Id;
-use crate::runq::cell::TaskRef;
+use crate::runq::TaskRef;
+use crate::runq::{self, Id};
 
 /// Cancels a task from any thread. Dropping it does nothing to the task.
 ///
@@ -29,7 +29,7 @@ impl AbortHandle {
 
     /// Cancels the task, as [`JoinHandle::abort`](super::JoinHandle::abort) does.
     pub fn abort(&self) {
-        self.0.abort();
+        runq::abort(&self.0);
     }
 
     /// Whether the task has ended, in any way, and its future has been dropped.

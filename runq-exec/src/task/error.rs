@@ -5,8 +5,8 @@ use std::error::Error;
 use std::sync::{Mutex, PoisonError};
 use std::{fmt, io};
 
+use crate::runq::Failure;
 use crate::runq::Id;
-use crate::runq::cell::Failure;
 use crate::unwind::{self, Payload};
 
 /// A task was cancelled, or panicked.

@@ -6,8 +6,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::{AbortHandle, JoinError};
-use crate::runq::cell::Claim;
-use crate::runq::{Id, WaitNote, note_wait};
+use crate::runq::Claim;
+use crate::runq::{self, Id, WaitNote, note_wait};
 
 /// A future for the output of a spawned task. Dropping it detaches the task, which runs on.
 ///
@@ -36,7 +36,7 @@ impl<T> JoinHandle<T> {
     /// and its executor drops it. A task that has finished, or finishes in the poll that is under
     /// way, keeps its output.
     pub fn abort(&self) {
-        self.0.task().abort();
+        runq::abort(self.0.task());
     }
 
     /// A handle that can abort the task, but not await it.

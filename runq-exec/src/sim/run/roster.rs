@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::runq::cell::TaskRef;
-use crate::runq::choosing::mark_serials;
+use crate::runq::TaskRef;
+use crate::runq::mark_serials;
 use crate::runq::{Id, Key, Leaf};
 use crate::sim::model::{Label, OUTSIDE, StableId, Task, TaskIndex};
 

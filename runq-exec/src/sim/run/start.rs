@@ -8,7 +8,7 @@ use super::watchdog::Watchdog;
 use crate::choice::{self, Chooser};
 use crate::executor::director::{self, Director};
 use crate::executor::{Budget, Executor};
-use crate::runq::choosing::observe_waker_clones;
+use crate::runq::observe_waker_clones;
 use crate::sim::model::{Cause, Plan, Record};
 use crate::sim::world::Entered;
 use crate::unwind::{FirstPanic, catch, discard};

@@ -12,7 +12,7 @@ use std::time::Duration;
 use super::choices::note;
 use crate::executor::{Handle, current_queue};
 use crate::group::Group;
-use crate::runq::choosing::find_above;
+use crate::runq::find_above;
 use crate::runq::{self, QueueId};
 use crate::time::sleep;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Simulation;
 use crate::executor::Run;
-use crate::runq::choosing::is_strip_waker;
+use crate::runq::is_strip_waker;
 use crate::runq::{Outcome, Runq};
 use crate::sim::model::{Cause, Event, Topic, WINDOW};
 use crate::time::{Instant, Stall};

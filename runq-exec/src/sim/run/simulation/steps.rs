@@ -5,8 +5,8 @@ use std::thread;
 
 use super::Simulation;
 use crate::executor::Run;
-use crate::runq::choosing::{renew_waker, wake_slot};
 use crate::runq::{Burst, Key, Outcome, Progress, Runq};
+use crate::runq::{renew_waker, wake_slot};
 use crate::sim::model::{Cause, OUTSIDE, Topic};
 use crate::time::Stall;
 

@@ -1,0 +1,16 @@
+//! `Runq` and all its methods: those for users, and those for each layer above.
+
+mod control;
+mod group;
+mod public;
+mod root;
+mod round;
+#[cfg(feature = "sim")]
+mod runnable;
+mod survey;
+
+pub use control::{NotUnderstood, Reply};
+pub use public::Runq;
+pub(crate) use root::{serving, set_serving};
+pub(crate) use survey::StripView;
+pub use survey::{Stats, TaskState};

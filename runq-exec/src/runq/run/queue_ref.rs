@@ -1,0 +1,118 @@
+//! A counted reference to a queue, as a `Runq` or a started sequence holds one.
+
+use std::marker::PhantomData;
+use std::mem;
+use std::rc::Rc;
+use std::task::Waker;
+
+use super::kill::drop_killed;
+use crate::runq::forest::{End, Node, Policy};
+use crate::runq::ids::QueueId;
+use crate::runq::strip::Strip;
+use crate::runq::thread::{Local, local, waker};
+
+/// Dropping the last reference into a tree of queues drops its strips.
+#[derive(PartialEq, Eq, Hash)]
+pub(in crate::runq) struct QueueRef {
+    id: QueueId,
+    /// The id means something on one thread only.
+    not_send: PhantomData<Rc<()>>,
+}
+
+impl QueueRef {
+    pub fn new(policy: Policy) -> Self {
+        local::inbox();
+        Self {
+            id: local::edit(|forest| forest.queues.insert(Node::new(policy))),
+            not_send: PhantomData,
+        }
+    }
+
+    /// Another handle to a queue that is alive.
+    pub fn from_id(id: QueueId) -> Self {
+        local::edit(|forest| forest.hold(id));
+        Self {
+            id,
+            not_send: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub fn id(&self) -> QueueId {
+        self.id
+    }
+
+    #[inline]
+    pub fn read<T>(&self, look: impl FnOnce(&Node) -> T) -> T {
+        local::read(|forest| look(&forest.queues[self.id]))
+    }
+
+    pub fn insert(&self, strip: Strip, end: End) {
+        let id = local::with(Local::next_id);
+        let refused = local::edit(|forest| forest.add_strip(self.id, id, strip, end));
+        drop(refused);
+    }
+
+    /// Whether a burst would do anything.
+    pub fn has_work(&self) -> bool {
+        self.read(|node| !node.is_empty() || !node.killed.is_empty())
+    }
+
+    /// Whether no strip is here or below, ready or blocked.
+    pub fn is_vacant(&self) -> bool {
+        self.read(|node| node.occupancy == 0)
+    }
+
+    /// Wakes `waker` once, now or later, when this root may have work.
+    pub fn watch(&self, waker: &Waker) {
+        if self.has_work() {
+            return waker.wake_by_ref();
+        }
+        // Whatever runs one of this thread's own strips also collects its mail.
+        let is_local = waker::word_of(waker)
+            .is_some_and(|word| local::with(|local| word.owner() == local.owner.get()));
+        let watcher = waker.clone();
+        let replaced = local::edit(|forest| {
+            let node = &mut forest.queues[self.id];
+            node.must_announce = true;
+            node.watches_inbox |= !is_local;
+            node.watcher.replace(watcher)
+        });
+        if !is_local {
+            local::inbox().watch(self.id, waker.clone());
+        }
+        drop(replaced);
+    }
+
+    pub fn unwatch(&self) {
+        let (watcher, watches_inbox) = local::edit(|forest| {
+            let node = &mut forest.queues[self.id];
+            (node.watcher.take(), mem::take(&mut node.watches_inbox))
+        });
+        if watches_inbox {
+            local::inbox().unwatch(self.id);
+        }
+        drop(watcher);
+    }
+}
+
+impl Clone for QueueRef {
+    fn clone(&self) -> Self {
+        Self::from_id(self.id)
+    }
+}
+
+impl Drop for QueueRef {
+    fn drop(&mut self) {
+        if self.read(|node| node.holds == 1 && node.watches_inbox) {
+            self.unwatch();
+        }
+        local::with(|local| {
+            let killed =
+                local.edit(|forest| forest.release(self.id).map(|root| forest.close(root)));
+            let panic = drop_killed(local, killed.unwrap_or_default());
+            local.retire_if_done();
+            panic.resume_unless_unwinding();
+        });
+    }
+}

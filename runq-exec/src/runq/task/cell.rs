@@ -1,0 +1,188 @@
+//! Making a cell, and the functions that know its future's type. The rules are in the parent module.
+
+use std::cell::UnsafeCell;
+use std::mem::{self, ManuallyDrop};
+use std::panic::Location;
+use std::pin::Pin;
+use std::ptr::{self, NonNull};
+use std::task::{Context, Poll, Waker};
+
+use super::claim::Claim;
+use super::header::{Failure, Header, Holds, TaskRef, Vtable};
+use super::polling::{SendTask, Task};
+use super::state::State;
+use crate::runq::ids::{Id, Word};
+use crate::sync::{AtomicU32, RaceCheck};
+use crate::unwind::{Payload, catch, discard};
+
+/// Makes the waker that a task is polled with. Wakers reach the queues, which hold tasks.
+pub(in crate::runq) trait MakeWaker {
+    fn for_word(word: Word) -> ManuallyDrop<Waker>;
+}
+
+#[repr(C)]
+struct Cell<F: Future> {
+    header: Header,
+    stage: Stage<F>,
+}
+
+#[repr(C)]
+union Stage<F: Future> {
+    future: ManuallyDrop<F>,
+    result: ManuallyDrop<Result<F::Output, Failure>>,
+}
+
+/// Makes a task for the calling thread, which must place it before sharing the claim.
+#[inline]
+pub(in crate::runq) fn new<W: MakeWaker, F: Future + 'static>(
+    future: F,
+    id: Id,
+    location: &'static Location<'static>,
+) -> (Task, Claim<F::Output>) {
+    Cell::allocate::<W>(future, id, location, State::new(true))
+}
+
+/// Makes a task for another thread.
+pub(in crate::runq) fn new_send<W: MakeWaker, F>(
+    future: F,
+    id: Id,
+    location: &'static Location<'static>,
+) -> (SendTask, Claim<F::Output>)
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    let (task, claim) = Cell::allocate::<W>(future, id, location, State::new(false));
+    // SAFETY: the bounds above make the future and its output `Send`.
+    (unsafe { SendTask::new(task) }, claim)
+}
+
+impl<F: Future + 'static> Cell<F> {
+    #[inline]
+    fn allocate<W: MakeWaker>(
+        future: F,
+        id: Id,
+        location: &'static Location<'static>,
+        state: State,
+    ) -> (Task, Claim<F::Output>) {
+        let header = Header {
+            vtable: const {
+                &Vtable {
+                    poll: Self::poll::<W>,
+                    cancel: Self::cancel,
+                    drop_result: Self::drop_result,
+                    free: Self::free,
+                    stage_offset: mem::offset_of!(Self, stage),
+                }
+            },
+            state,
+            // Names no slot.
+            key: AtomicU32::new(u32::MAX),
+            waker: UnsafeCell::new(None),
+            id,
+            location,
+            stage_access: RaceCheck::new(),
+            waker_access: RaceCheck::new(),
+        };
+        // Filled in place: a debug build would copy a large future at each level of a literal.
+        let cell = NonNull::from(Box::leak(Box::<Self>::new_uninit())).cast::<Self>();
+        // SAFETY: the allocation is a `Cell<F>`, whose stage is a `repr(C)` union with an `F`.
+        unsafe {
+            (&raw mut (*cell.as_ptr()).header).write(header);
+            (&raw mut (*cell.as_ptr()).stage).cast::<F>().write(future);
+        }
+        let cell = cell.cast();
+        // SAFETY: the state counts these two references (rule 1), the stage holds the future
+        // (rule 2), and the claim's type is its output's.
+        unsafe { (Task::new(TaskRef(cell)), Claim::new(TaskRef(cell))) }
+    }
+
+    /// # Safety
+    /// `cell` is a live `Cell<F>`, and the caller owns its stage.
+    #[inline(always)]
+    unsafe fn stage(cell: NonNull<Header>) -> *mut Stage<F> {
+        // SAFETY: the cell is live, and the pointer was made from the whole of it.
+        unsafe {
+            cell.as_ref().stage_access.write();
+            &raw mut (*cell.cast::<Self>().as_ptr()).stage
+        }
+    }
+
+    /// # Safety
+    /// The caller is the `Task` of this `Cell<F>`, and ends unless the future stays.
+    unsafe fn poll<W: MakeWaker>(cell: NonNull<Header>, word: Word) -> Holds {
+        // Made here, where the compiler can see through the future's calls on it.
+        let waker = W::for_word(word);
+        let cx = &mut Context::from_waker(&waker);
+        // SAFETY: by rule 2 the stage holds the future, which is ours alone and never moves.
+        let future = unsafe { Pin::new_unchecked(&mut *Self::stage(cell).cast::<F>()) };
+        let result = match catch(|| future.poll(cx)) {
+            Ok(Poll::Pending) => return Holds::Future,
+            Ok(Poll::Ready(output)) => Ok(output),
+            Err(payload) => Err(Failure::Panicked(Box::new(payload))),
+        };
+        // SAFETY: the caller's promise, passed on.
+        unsafe { Self::conclude(cell, result) }
+    }
+
+    /// # Safety
+    /// The caller is the `Task` of this `Cell<F>`, and ends.
+    unsafe fn cancel(cell: NonNull<Header>) -> Holds {
+        // SAFETY: the caller's promise, passed on.
+        unsafe { Self::conclude(cell, Err(Failure::Cancelled)) }
+    }
+
+    /// Replaces the future with `result`, or with its destructor's panic if that is the first.
+    ///
+    /// # Safety
+    /// The caller is the `Task` of this `Cell<F>`, and ends.
+    #[inline(always)]
+    unsafe fn conclude(cell: NonNull<Header>, mut result: Result<F::Output, Failure>) -> Holds {
+        // SAFETY: the `Task` owns the stage (rule 2).
+        let stage = unsafe { Self::stage(cell) };
+        // SAFETY: the stage holds the future, and is overwritten below even if this panics.
+        if let Err(payload) = catch(|| unsafe { ptr::drop_in_place(stage.cast::<F>()) }) {
+            match result {
+                Err(Failure::Panicked(_)) => discard(payload),
+                _ => discard(mem::replace(
+                    &mut result,
+                    Err(Failure::Panicked(Box::new(payload))),
+                )),
+            }
+        }
+        let panicked = matches!(result, Err(Failure::Panicked(_)));
+        // SAFETY: the stage is empty, and is a `repr(C)` union with room for the result.
+        unsafe { stage.cast::<Result<F::Output, Failure>>().write(result) };
+        if panicked {
+            Holds::Panic
+        } else {
+            Holds::Result
+        }
+    }
+
+    /// Drops a result that nobody wants. Returns the task's panic, or the output's destructor's.
+    ///
+    /// # Safety
+    /// The caller owns the result in this `Cell<F>` (rule 3), and does not use it again.
+    unsafe fn drop_result(cell: NonNull<Header>) -> Option<Payload> {
+        // SAFETY: the stage holds the result, and the caller hands it to us.
+        match unsafe {
+            Self::stage(cell)
+                .cast::<Result<F::Output, Failure>>()
+                .read()
+        } {
+            Ok(output) => catch(|| drop(output)).err(),
+            Err(Failure::Panicked(payload)) => Some(*payload),
+            Err(Failure::Cancelled) => None,
+        }
+    }
+
+    /// # Safety
+    /// The caller has given up the last reference to this `Cell<F>`.
+    unsafe fn free(cell: NonNull<Header>) {
+        // SAFETY: the cell came from a `Box<Self>`, and nobody else can reach it. A union drops
+        // no field, and the stage is empty (rule 1).
+        let cell = unsafe { Box::from_raw(cell.cast::<Self>().as_ptr()) };
+        cell.header.stage_access.write();
+        cell.header.waker_access.write();
+    }
+}

@@ -1,0 +1,110 @@
+//! The part of a cell that does not depend on the future's type. The rules are in the parent module.
+
+use std::cell::UnsafeCell;
+use std::panic::Location;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use super::state::State;
+use crate::runq::ids::{Id, Key, Word};
+use crate::sync::{AtomicU32, RaceCheck};
+use crate::unwind::Payload;
+
+/// Why a task has no output. The payload is boxed again to keep small tasks small.
+pub(crate) enum Failure {
+    Cancelled,
+    Panicked(Box<Payload>),
+}
+
+pub(super) struct Header {
+    pub vtable: &'static Vtable,
+    pub state: State,
+    pub key: AtomicU32,
+    pub waker: UnsafeCell<Option<Waker>>,
+    pub id: Id,
+    pub location: &'static Location<'static>,
+    pub stage_access: RaceCheck,
+    pub waker_access: RaceCheck,
+}
+
+/// What the stage holds after a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holds {
+    Future,
+    Result,
+    Panic,
+}
+
+pub(super) struct Vtable {
+    pub poll: unsafe fn(NonNull<Header>, Word) -> Holds,
+    pub cancel: unsafe fn(NonNull<Header>) -> Holds,
+    pub drop_result: unsafe fn(NonNull<Header>) -> Option<Payload>,
+    pub free: unsafe fn(NonNull<Header>),
+    pub stage_offset: usize,
+}
+
+/// A reference to a task that reaches neither its future nor its result.
+pub(crate) struct TaskRef(pub(super) NonNull<Header>);
+
+// SAFETY: it reads only the header's atomic and immutable fields, and may free the cell on any
+// thread (rule 1).
+unsafe impl Send for TaskRef {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for TaskRef {}
+
+impl TaskRef {
+    #[inline(always)]
+    pub(super) fn header(&self) -> &Header {
+        // SAFETY: our reference keeps the cell alive (rule 1), and nobody borrows a header mutably.
+        unsafe { self.0.as_ref() }
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> Id {
+        self.header().id
+    }
+
+    pub(crate) fn location(&self) -> &'static Location<'static> {
+        self.header().location
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.header().state.load().is_done()
+    }
+
+    /// Whether the task has panicked, and no poll of its handle has returned that.
+    pub(crate) fn has_unreceived_panic(&self) -> bool {
+        self.header().state.load().has_unreceived_panic()
+    }
+
+    /// The task's slot, if it has been placed in one.
+    pub(in crate::runq) fn key(&self) -> Key {
+        self.header().key.load(Relaxed)
+    }
+
+    /// Marks the task as aborted. The caller must wake the word, so that the task's thread drops it.
+    #[must_use]
+    pub(in crate::runq) fn mark_aborted(&self) -> Option<Word> {
+        let must_wake = self.header().state.abort();
+        must_wake.then(|| Word::any_occupant(self.id().owner(), self.key()))
+    }
+}
+
+impl Clone for TaskRef {
+    fn clone(&self) -> Self {
+        self.header().state.retain();
+        Self(self.0)
+    }
+}
+
+impl Drop for TaskRef {
+    #[inline]
+    fn drop(&mut self) {
+        let free = self.header().vtable.free;
+        if self.header().state.release() {
+            // SAFETY: that was the last reference, and the vtable is this cell's.
+            unsafe { free(self.0) };
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The one allocation of a spawned task: a header, then the future, which its result replaces.
+//!
+//! Every `unsafe` block in this module and below rests on these rules.
+//!
+//! 1. **References.** A `Task`, `Ended`, `Claim` or `TaskRef` owns one counted reference, and the
+//!    cell lives until the last is given up. By then the stage and the waker field are empty, so
+//!    any thread may free it.
+//! 2. **The future.** While the `Task` exists, the stage holds the future, and only the `Task`
+//!    touches it. It is dropped in place and never moved. A `Task` is not `Send`, except as a
+//!    `SendTask`, whose future and output are.
+//! 3. **The result.** Ending the `Task` gives an `Ended`, and the stage holds the result. Setting
+//!    `DONE` passes it to the `Claim` if there is one; otherwise the `Ended` drops it. A `Claim`
+//!    is `Send` only if the output is.
+//! 4. **The waker.** The field is the `Claim`'s while `WAKER` is clear. While it is set nobody
+//!    touches the field, until `DONE` is set too: then it is the `Ended`'s. The `Claim` changes
+//!    `WAKER` only while `DONE` is clear.
+//! 5. **No unwinding.** The vtable's functions catch every panic of the user's code, so no rule is
+//!    left half kept.
+//! 6. **The current task.** `POLLING` names a cell only while that cell's `Task` is in a call
+//!    further up this thread's stack, so its reference can be cloned.
+
+#![allow(unsafe_code)]
+
+mod cell;
+mod claim;
+mod header;
+mod polling;
+mod state;
+
+pub(super) use cell::{MakeWaker, new, new_send};
+pub(crate) use claim::Claim;
+pub(crate) use header::{Failure, TaskRef};
+pub(crate) use polling::SendTask;
+pub(super) use polling::{Ended, Polled, Task, current_task};

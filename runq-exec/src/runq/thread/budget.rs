@@ -1,0 +1,93 @@
+//! The cooperative budget, which makes a task yield although what it polls is always ready.
+
+use std::cell::Cell;
+use std::task::{Context, Poll, Waker};
+
+use super::local::{self, Local};
+use super::waker;
+use crate::runq::forest::Marks;
+use crate::sync::per_thread;
+
+/// Operations that one poll of a task may complete.
+const BUDGET: u8 = 128;
+
+per_thread! {
+    static BORROWER: Cell<Option<*const ()>> = Cell::new(None);
+}
+
+/// Runs `poll` under `waker`, with the budget of `cx` if that has one. The caller must not poll
+/// again while [`require`] is pending.
+pub(crate) fn lend<T>(
+    cx: &Context<'_>,
+    waker: &Waker,
+    poll: impl FnOnce(&mut Context<'_>) -> T,
+) -> T {
+    struct Restore(Option<*const ()>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BORROWER.with(|borrower| borrower.set(self.0));
+        }
+    }
+    let lent = local::with(|local| has_budget(local, cx)).then(|| waker.data());
+    let _restore = Restore(BORROWER.with(|borrower| borrower.replace(lent)));
+    poll(&mut Context::from_waker(waker))
+}
+
+/// Takes one unit of the running task's budget. If none is left, the task is sent to the back of
+/// its queue, and the caller must return `Pending`.
+///
+/// Under any other waker there is no budget: whoever made that waker may poll again at once, with
+/// no return to our queue in between, and would spin for ever.
+#[inline]
+pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
+    local::with(|local| {
+        if !has_budget(local, cx) {
+            Poll::Ready(())
+        } else if local.spent.get() < BUDGET {
+            local.spent.set(local.spent.get() + 1);
+            Poll::Ready(())
+        } else {
+            yield_to_back(cx);
+            Poll::Pending
+        }
+    })
+}
+
+/// Like [`spend`], but takes nothing.
+#[inline]
+pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
+    if local::with(|local| local.spent.get() >= BUDGET && has_budget(local, cx)) {
+        yield_to_back(cx);
+        return Poll::Pending;
+    }
+    Poll::Ready(())
+}
+
+/// Whether the running task has no budget left.
+#[inline]
+pub(crate) fn is_spent() -> bool {
+    local::with(|local| local.spent.get() >= BUDGET)
+}
+
+/// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
+#[cold]
+pub(in crate::runq) fn yield_to_back(cx: &Context<'_>) {
+    local::with(|local| {
+        if is_polling_with(local, cx) {
+            local.edit(|forest| forest.wake(local.running.get(), Marks::SPENT));
+        } else {
+            cx.waker().wake_by_ref();
+        }
+    });
+}
+
+#[inline]
+fn has_budget(local: &Local, cx: &Context<'_>) -> bool {
+    is_polling_with(local, cx)
+        || BORROWER.with(|borrower| borrower.get()) == Some(cx.waker().data())
+}
+
+#[inline]
+fn is_polling_with(local: &Local, cx: &Context<'_>) -> bool {
+    waker::word_of(cx.waker()) == Some(local.running.get())
+}

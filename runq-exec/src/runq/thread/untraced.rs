@@ -1,0 +1,31 @@
+//! Makes tasks in place of `span`, when the feature `tracing` is off.
+
+use std::panic::Location;
+
+use super::waker::SlotWaker;
+use crate::runq::ids::{Id, QueueId};
+use crate::runq::task::{self, Claim, SendTask, Task};
+
+#[inline(always)]
+pub(super) fn new_task<F: Future + 'static>(
+    future: F,
+    id: Id,
+    location: &'static Location<'static>,
+    _name: Option<&str>,
+    _queue: QueueId,
+) -> (Task, Claim<F::Output>) {
+    task::new::<SlotWaker, _>(future, id, location)
+}
+
+/// Makes a task for another thread.
+#[inline(always)]
+pub(crate) fn new_send_task<F>(
+    future: F,
+    id: Id,
+    location: &'static Location<'static>,
+) -> (SendTask, Claim<F::Output>)
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    task::new_send::<SlotWaker, _>(future, id, location)
+}
