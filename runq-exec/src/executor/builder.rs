@@ -140,7 +140,7 @@ impl ExecutorBuilder {
         let clock = self.clock.or_else(|| Some(director.as_ref()?.clock()));
         let timers = clock.map_or_else(Timers::default, Timers::with_clock);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
-            root.set_host(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
+            root.set_executor(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
                 timers: Rc::new(timers),

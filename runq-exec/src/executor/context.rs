@@ -100,8 +100,8 @@ pub(crate) fn roll_dice(sides: u32) -> Option<u32> {
 #[inline]
 pub(crate) fn current_queue() -> Option<QueueId> {
     CONTEXT
-        .with(|context| context.with_entered(|core| core.root.entrance()))
-        .or_else(runq::serving)
+        .with(|context| context.with_entered(|core| core.root.spawn_queue()))
+        .or_else(runq::running_queue)
 }
 
 #[cold]
@@ -148,7 +148,7 @@ impl Running {
             context.running.replace(Some(core.clone()));
             context.first_live_ticket.set(context.next_ticket.get());
         });
-        runq::set_serving(Some(&core.root));
+        runq::set_running_queue(Some(&core.root));
         publish(Some(core.clone()));
         Self {
             _exclusion: exclusion,
@@ -158,7 +158,7 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        runq::set_serving(None);
+        runq::set_running_queue(None);
         CONTEXT.with(|context| {
             context.first_live_ticket.set(0);
             context.running.take()

@@ -155,7 +155,7 @@ impl Handle {
 }
 
 fn core_of(queue: &Runq) -> Option<Rc<Core>> {
-    let executor: Rc<dyn Any> = queue.host()?;
+    let executor: Rc<dyn Any> = queue.executor()?;
     executor.downcast().ok()
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::context::{EnterGuard, Running};
 use super::core::Core;
-use crate::runq::{self, Burst, Host, MainFuture, MainSlot, Outcome, Progress, Runq};
+use crate::runq::{self, Burst, MainFuture, MainSlot, Outcome, Progress, QueueExecutor, Runq};
 use crate::time::Timers;
 
 /// The most polls that run before the executor looks for work from outside its queues.
@@ -90,7 +90,7 @@ impl<'a> Run<'a> {
         let limit = burst.limit.min(allowed.get()).max(1);
         let burst = Burst {
             limit,
-            hosted: true,
+            by_executor: true,
             ..burst
         };
         let root = &self.core.root;
@@ -209,7 +209,7 @@ impl Drop for Run<'_> {
     }
 }
 
-impl Host for Core {
+impl QueueExecutor for Core {
     fn run_by_hand(self: Rc<Self>, step: &mut dyn FnMut() -> bool) -> bool {
         let _run = Run::start(&self, "Runq::step");
         step()
@@ -220,7 +220,7 @@ impl Host for Core {
         body();
     }
 
-    fn take_arrivals(&self) {
+    fn queue_remote_tasks(&self) {
         self.adopt_remote_work();
     }
 }

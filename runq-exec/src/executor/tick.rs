@@ -123,7 +123,7 @@ impl Run<'_> {
 
     fn round(&self) -> usize {
         let root = &self.core.root;
-        root.bury_doomed();
+        root.drop_killed();
         let mut polls = 0;
         for strip in root.ready_strips() {
             // A look can run a foreign waker, so it comes before the check.

@@ -31,11 +31,11 @@ pub use queue::{NotUnderstood, Reply, Runq, Stats, TaskState};
 pub use run::StripFuture;
 pub use strip::Strip;
 
-pub(crate) use forest::{Host, Policy, WaitNote};
+pub(crate) use forest::{Policy, QueueExecutor, WaitNote};
 pub(crate) use ids::{Key, QueueId};
 pub(crate) use main_slot::MainSlot;
 pub(crate) use progress::{Outcome, Progress};
-pub(crate) use queue::{StripView, serving, set_serving};
+pub(crate) use queue::{StripView, running_queue, set_running_queue};
 pub(crate) use run::{Burst, MainFuture, Probe};
 pub(crate) use task::{Claim, Failure, SendTask, TaskRef};
 pub(crate) use thread::{

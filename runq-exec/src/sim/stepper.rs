@@ -127,7 +127,7 @@ impl Stepper {
 }
 
 fn runnable(run: &Run<'_>, limit: usize) -> Vec<Key> {
-    run.root().bury_doomed();
+    run.root().drop_killed();
     run.timers().fire_due();
     run.collect_outside_work(Duration::ZERO);
     let mut keys = Vec::new();

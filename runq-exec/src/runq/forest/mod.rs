@@ -23,7 +23,7 @@ mod wait;
 pub(super) use continuation::Continuation;
 pub(super) use data::{BareStrip, Forest};
 pub(super) use node::{End, Node, Place};
-pub(crate) use node::{Host, Policy};
+pub(crate) use node::{Policy, QueueExecutor};
 pub(super) use order::Reach;
 pub(super) use slots::{Marks, ReadyList, Slot, State};
 pub(super) use tree::{MAX_DEPTH, Refusal};

@@ -12,7 +12,7 @@ use super::turn::TurnState;
 use crate::runq::ids::{Key, QueueId};
 
 /// The executor that runs a tree of queues.
-pub(crate) trait Host: std::any::Any {
+pub(crate) trait QueueExecutor: std::any::Any {
     /// Calls `step` with the executor running, or panics if one already is.
     #[track_caller]
     fn run_by_hand(self: Rc<Self>, step: &mut dyn FnMut() -> bool) -> bool;
@@ -21,7 +21,7 @@ pub(crate) trait Host: std::any::Any {
     fn while_entered(self: Rc<Self>, body: &mut dyn FnMut());
 
     /// Queues the tasks that other threads have spawned.
-    fn take_arrivals(&self);
+    fn queue_remote_tasks(&self);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -94,7 +94,7 @@ pub(in crate::runq) struct Node {
     pub joiners: Slab<Option<Waker>>,
 
     /// On a root: the executor that runs it.
-    pub host: Option<Weak<dyn Host>>,
+    pub executor: Option<Weak<dyn QueueExecutor>>,
     /// On a root: whether a task's panic that no handle takes unwinds from the run call.
     pub unwinds: bool,
     /// On a root: whether its executor keeps busy time.
@@ -130,7 +130,7 @@ impl Node {
             watcher: None,
             watches_inbox: false,
             joiners: Slab::new(),
-            host: None,
+            executor: None,
             unwinds: false,
             measured: false,
             killed: Vec::new(),

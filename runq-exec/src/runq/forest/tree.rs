@@ -81,7 +81,7 @@ impl Forest {
             return Err(Refusal::Cycle);
         } else if self.queues[inferior].superior.is_some() {
             return Err(Refusal::SecondSuperior);
-        } else if self.queues[inferior].host.is_some() {
+        } else if self.queues[inferior].executor.is_some() {
             return Err(Refusal::ExecutorRoot);
         }
         let height = self.subtree(inferior).last().map_or(0, |&(_, depth)| depth);

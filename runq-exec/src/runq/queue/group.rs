@@ -110,16 +110,16 @@ impl Runq {
         if self.is_closed() {
             return self.kill();
         }
-        if let Some(host) = self.host() {
-            host.take_arrivals();
+        if let Some(executor) = self.executor() {
+            executor.queue_remote_tasks();
         }
         local::edit(|forest| forest.kill_later(self.id()));
     }
 
     /// Ready when no strip is here or below. `joiner` is the caller's entry among those who wait.
     pub(crate) fn poll_vacant(&self, joiner: &mut Option<usize>, waker: &Waker) -> Poll<()> {
-        if let Some(host) = self.host() {
-            host.take_arrivals();
+        if let Some(executor) = self.executor() {
+            executor.queue_remote_tasks();
         }
         let waker = Some(waker.clone());
         let (poll, _left_over) = local::edit(|forest| {

@@ -11,6 +11,6 @@ mod survey;
 
 pub use control::{NotUnderstood, Reply};
 pub use public::Runq;
-pub(crate) use root::{serving, set_serving};
+pub(crate) use root::{running_queue, set_running_queue};
 pub(crate) use survey::StripView;
 pub use survey::{Stats, TaskState};

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::runq::forest::{End, Host, MAX_DEPTH, Node, Policy, Refusal};
+use crate::runq::forest::{End, MAX_DEPTH, Node, Policy, QueueExecutor, Refusal};
 use crate::runq::ids::QueueId;
 use crate::runq::run::{Burst, QueueRef, drop_killed};
 use crate::runq::strip::Strip;
@@ -95,8 +95,8 @@ impl Runq {
     /// one of an executor's queues and an executor is running on this thread.
     #[track_caller]
     pub fn step(&self) -> bool {
-        match self.host() {
-            Some(host) => host.run_by_hand(&mut || self.step_front(true)),
+        match self.executor() {
+            Some(executor) => executor.run_by_hand(&mut || self.step_front(true)),
             None => self.step_front(false),
         }
     }
@@ -105,8 +105,8 @@ impl Runq {
     /// blocked strips are none.
     pub fn len(&self) -> usize {
         local::collect_mail();
-        if let Some(host) = self.host() {
-            host.take_arrivals();
+        if let Some(executor) = self.executor() {
+            executor.queue_remote_tasks();
         }
         self.read(Node::len)
     }
@@ -130,18 +130,18 @@ impl Runq {
             let killed = local::edit(|forest| forest.mark_killed(self.id()));
             local::with(|local| drop_killed(local, killed)).resume_unless_unwinding();
         };
-        let Some(host) = self.host() else {
+        let Some(executor) = self.executor() else {
             return kill();
         };
-        host.take_arrivals();
+        executor.queue_remote_tasks();
         // A task's destructor may spawn.
-        host.while_entered(&mut kill);
+        executor.while_entered(&mut kill);
     }
 
-    pub(crate) fn host(&self) -> Option<Rc<dyn Host>> {
+    pub(crate) fn executor(&self) -> Option<Rc<dyn QueueExecutor>> {
         local::read(|forest| {
             forest.queues[forest.root_of(self.id())]
-                .host
+                .executor
                 .as_ref()?
                 .upgrade()
         })
@@ -170,13 +170,13 @@ impl Runq {
         local::edit(|forest| forest.attach(superior.id(), self.id()))
     }
 
-    fn step_front(&self, hosted: bool) -> bool {
+    fn step_front(&self, by_executor: bool) -> bool {
         local::collect_mail();
         let mut stepped = false;
         loop {
             let progress = self.run(Burst {
                 limit: 1,
-                hosted,
+                by_executor,
                 ..Burst::default()
             });
             progress.panic.resume();

@@ -5,7 +5,7 @@ use std::rc::Weak;
 use std::task::Waker;
 
 use super::public::Runq;
-use crate::runq::forest::{Host, Policy};
+use crate::runq::forest::{Policy, QueueExecutor};
 use crate::runq::ids::QueueId;
 use crate::runq::progress::Progress;
 use crate::runq::run::{Burst, drop_killed, run};
@@ -15,29 +15,29 @@ use crate::unwind::discard;
 
 /// The queue of the strip that the thread's executor is running, or its root between strips.
 #[inline]
-pub(crate) fn serving() -> Option<QueueId> {
-    local::with(|local| local.serving.get())
+pub(crate) fn running_queue() -> Option<QueueId> {
+    local::with(|local| local.running_queue.get())
 }
 
 /// The caller keeps `root` alive until it sets another.
-pub(crate) fn set_serving(root: Option<&Runq>) {
-    local::with(|local| local.serving.set(root.map(Runq::id)));
+pub(crate) fn set_running_queue(root: Option<&Runq>) {
+    local::with(|local| local.running_queue.set(root.map(Runq::id)));
 }
 
 impl Runq {
     /// The queue that `spawn` adds to while this root's executor is entered: the root, unless a
     /// strip that was killed below it is being dropped.
-    pub(crate) fn entrance(&self) -> QueueId {
+    pub(crate) fn spawn_queue(&self) -> QueueId {
         let is_below = |&queue: &QueueId| local::read(|forest| forest.root_of(queue) == self.id());
         let dropping_from = local::with(|local| local.dropping_from.get());
         dropping_from.filter(is_below).unwrap_or(self.id())
     }
 
     /// Makes this the root of an executor.
-    pub(crate) fn set_host(&self, host: Weak<dyn Host>, unwinds: bool) {
+    pub(crate) fn set_executor(&self, executor: Weak<dyn QueueExecutor>, unwinds: bool) {
         local::edit(|forest| {
             let root = &mut forest.queues[self.id()];
-            (root.host, root.unwinds) = (Some(host), unwinds);
+            (root.executor, root.unwinds) = (Some(executor), unwinds);
         });
     }
 
@@ -53,7 +53,7 @@ impl Runq {
     /// Drops the strips that have been killed under this root, as any burst but a targeted one
     /// does. True if there were any.
     #[inline(always)]
-    pub(crate) fn bury_doomed(&self) -> bool {
+    pub(crate) fn drop_killed(&self) -> bool {
         #[cold]
         fn drop_all(root: QueueId) {
             let killed = local::edit(|forest| mem::take(&mut forest.queues[root].killed));

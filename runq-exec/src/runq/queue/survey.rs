@@ -116,8 +116,8 @@ impl Runq {
     }
 
     pub(crate) fn stats(&self) -> Stats {
-        if let Some(host) = self.host() {
-            host.take_arrivals();
+        if let Some(executor) = self.executor() {
+            executor.queue_remote_tasks();
         }
         local::read(|forest| {
             let members = |(queue, _)| forest.queues[queue].members.len();

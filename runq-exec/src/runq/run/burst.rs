@@ -52,10 +52,10 @@ pub(in crate::runq) fn run(local: &Local, top: QueueId, mut burst: Burst<'_, '_>
         local.running.get(),
         local.yielded.get(),
         local.spent.get(),
-        local.serving.get(),
+        local.running_queue.get(),
     );
-    if burst.hosted {
-        local.serving.set(Some(cursor.queue));
+    if burst.by_executor {
+        local.running_queue.set(Some(cursor.queue));
     }
     let put_back = if burst.round_robin {
         End::Back
@@ -75,7 +75,7 @@ pub(in crate::runq) fn run(local: &Local, top: QueueId, mut burst: Burst<'_, '_>
     local.running.set(outer.0);
     local.yielded.set(outer.1);
     local.spent.set(outer.2);
-    local.serving.set(outer.3);
+    local.running_queue.set(outer.3);
 
     let assumed = burst.assumed_nanos.map_or(0, NonZeroU32::get);
     let nanos = stopwatch.map_or(assumed.into(), Stopwatch::stop);

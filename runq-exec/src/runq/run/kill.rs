@@ -14,14 +14,14 @@ pub(in crate::runq) fn drop_killed(local: &Local, killed: Vec<Key>) -> FirstPani
         let mut forest = local.forest.borrow_mut();
         let queue = forest.slots[key].queue;
         let outer = (
-            local.serving.get(),
+            local.running_queue.get(),
             local.dropping_from.replace(Some(queue)),
         );
         if outer
             .0
-            .is_some_and(|served| forest.root_of(served) == forest.root_of(queue))
+            .is_some_and(|running| forest.root_of(running) == forest.root_of(queue))
         {
-            local.serving.set(Some(queue));
+            local.running_queue.set(Some(queue));
         }
         if let Some(task) = forest.slots[key].task.take() {
             drop(forest);
@@ -31,7 +31,7 @@ pub(in crate::runq) fn drop_killed(local: &Local, killed: Vec<Key>) -> FirstPani
             drop(forest);
             panic.guard(|| drop(strip));
         }
-        local.serving.set(outer.0);
+        local.running_queue.set(outer.0);
         local.dropping_from.set(outer.1);
         panic.guard(|| local.edit(|forest| forest.remove_member(queue, key)));
     }

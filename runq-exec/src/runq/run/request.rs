@@ -18,7 +18,7 @@ pub(crate) struct Burst<'a, 'main> {
     pub limit: u32,
     pub main: Option<&'a mut MainFuture<'main>>,
     /// Whether an executor is running the queue, so that `spawn` follows the running strip.
-    pub hosted: bool,
+    pub by_executor: bool,
     /// A ready strip to run out of turn, alone.
     pub target: Option<Key>,
     /// Puts returned strips at the back, even on an exclusive queue.

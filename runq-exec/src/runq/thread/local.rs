@@ -22,7 +22,7 @@ pub(in crate::runq) struct Local {
     /// How much of its cooperative budget `running` has used.
     pub spent: Cell<u8>,
     /// The queue of the running executor in which the current strip stands.
-    pub serving: Cell<Option<QueueId>>,
+    pub running_queue: Cell<Option<QueueId>>,
     /// The queue of the killed strip that is being dropped.
     pub dropping_from: Cell<Option<QueueId>>,
     /// Sequences and subtasks that are being stepped inside each other.
@@ -44,7 +44,7 @@ per_thread! {
         running: Cell::new(Word::NONE),
         yielded: Cell::new(false),
         spent: Cell::new(0),
-        serving: Cell::new(None),
+        running_queue: Cell::new(None),
         dropping_from: Cell::new(None),
         nesting: Cell::new(0),
         owner: Cell::new(0),

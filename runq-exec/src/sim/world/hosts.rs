@@ -144,7 +144,7 @@ impl Machine {
                 return;
             }
             self.group.kill();
-            self.group.queue.root().bury_doomed();
+            self.group.queue.root().drop_killed();
         }
     }
 }

@@ -38,7 +38,7 @@ impl Simulation {
                 }
                 self.abandon(None);
             }
-            if burst.target.is_none() && queue.bury_doomed() {
+            if burst.target.is_none() && queue.drop_killed() {
                 self.recorder.borrow_mut().account_for(OUTSIDE);
             }
             let mut recorder = self.recorder.borrow_mut();
