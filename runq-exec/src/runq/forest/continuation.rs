@@ -30,15 +30,7 @@ impl Continuation {
             Some(Self::Yielded(put_back))
         } else if !marks.any_of(Marks::ALL_BUT_NOTED) {
             Some(Self::Blocked)
-        } else {
-            Self::after_unusual_step(marks, put_back)
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn after_unusual_step(marks: Marks, put_back: End) -> Option<Self> {
-        if marks.any_of(Marks::KILLED) {
+        } else if marks.any_of(Marks::KILLED) {
             None
         } else if marks.any_of(Marks::SPENT) {
             Some(Self::Spent)

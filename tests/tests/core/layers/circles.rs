@@ -20,10 +20,8 @@ const ALLOWED: &[(&str, &str, &str)] = &[
         "true recursion: a run calls its director, and both a director and a queue call back into a run"),
     ("runq-exec/src/group", "builder.rs mod.rs",
         "one type and its builder"),
-    ("runq-exec/src/runq", "budget.rs cell forest.rs inbox.rs inspect.rs local.rs node.rs order.rs queue.rs run.rs slots.rs steps.rs strip.rs tree.rs wait.rs waker.rs",
-        "still to be broken"),
-    ("runq-exec/src/runq", "budget.rs cell/claim.rs cell/mod.rs cell/task.rs forest.rs inbox.rs inspect.rs local.rs node.rs order.rs queue.rs run.rs slots.rs steps.rs strip.rs tree.rs wait.rs waker.rs",
-        "still to be broken"),
+    ("runq-exec/src/runq/run", "bare.rs burst.rs nested.rs",
+        "true recursion: a burst steps a sequence or subtask, which runs a burst of its own queue"),
     ("runq-exec/src/sim/world/network/fabric", "link.rs mod.rs ports.rs tcp.rs udp.rs",
         "the methods of one type, `Fabric`"),
 ];
