@@ -1,20 +1,24 @@
 //! Schedule 1 is production's order, and a seed decides all the others.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::future::ready;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::thread;
+use std::time::Duration;
 
 use futures::future::LocalBoxFuture;
+use futures::task::LocalSpawnExt;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use runq_exec::sim::Sim;
+use runq_exec::pool::{LocalPool, LocalSpawner};
+use runq_exec::sim::{self, Sim};
 use runq_exec::tag::Tags;
+use runq_exec::time::{Instant, ManualClock, sleep, timeout};
 use runq_exec::{Executor, Group, Turn, consume_budget, join, select, spawn, yield_now};
-use runq_exec_tests::{Log, check_property, yield_times};
+use runq_exec_tests::{Log, check_property, with_deadline, yield_times};
 
-use crate::support::{in_group, lost_update, sim};
+use crate::support::{SECOND, in_group, lost_update, sim};
 
 const GROUPS: usize = 4;
 
@@ -31,6 +35,9 @@ enum Action {
     Kill(usize),
     Spawn(usize, Vec<Action>),
     Await(Vec<Action>),
+    Sleep(Duration),
+    Timeout(Duration, Vec<Action>),
+    SpawnOnPool(Vec<Action>),
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +48,19 @@ struct Program {
     tasks: Vec<(usize, Vec<Action>)>,
 }
 
-fn programs() -> impl Strategy<Value = Program> {
+/// What a program may use beside tasks, groups and tags.
+#[derive(Clone, Copy, PartialEq)]
+enum Extra {
+    None,
+    Timers,
+    Pool,
+}
+
+fn programs(extra: Extra) -> impl Strategy<Value = Program> {
+    let weight = move |of, weight| if extra == of { weight } else { 0 };
+    // Few, so that deadlines often tie.
+    let span =
+        || prop::sample::select(&[0, 1, 1000, 1000, 2000, 70_000]).prop_map(Duration::from_micros);
     let plain = prop_oneof![
         12 => Just(Action::Yield),
         1 => Just(Action::Spend),
@@ -52,11 +71,15 @@ fn programs() -> impl Strategy<Value = Program> {
         1 => (1..=GROUPS).prop_map(Action::Pause),
         2 => (1..=GROUPS).prop_map(Action::Resume),
         1 => (1..=GROUPS).prop_map(Action::Kill),
+        weight(Extra::Timers, 12) => span().prop_map(Action::Sleep),
     ];
-    let action = plain.prop_recursive(2, 12, 4, |inner| {
+    let action = plain.prop_recursive(2, 12, 4, move |inner| {
+        let child = || vec(inner.clone(), 0..5);
         prop_oneof![
-            (0..=GROUPS, vec(inner.clone(), 0..5)).prop_map(|(at, it)| Action::Spawn(at, it)),
-            vec(inner, 0..5).prop_map(Action::Await),
+            1 => (0..=GROUPS, child()).prop_map(|(at, it)| Action::Spawn(at, it)),
+            1 => child().prop_map(Action::Await),
+            weight(Extra::Timers, 1) => (span(), child()).prop_map(|(span, it)| Action::Timeout(span, it)),
+            weight(Extra::Pool, 2) => child().prop_map(Action::SpawnOnPool),
         ]
     });
     let priority = prop_oneof![4 => Just(0), 1 => -1..=1];
@@ -77,9 +100,54 @@ struct World {
     shapes: Vec<(usize, bool)>,
     /// For each group, the last of its own tasks' actions to begin.
     latest: RefCell<Vec<String>>,
+    spawner: Option<LocalSpawner>,
 }
 
 impl World {
+    /// Builds the program's groups under `root`, and spawns its tasks.
+    fn start(program: &Program, root: Group, spawner: Option<LocalSpawner>) -> Rc<Self> {
+        let mut groups = vec![root];
+        let mut shapes = vec![(0, program.exclusive)];
+        for &(parent, polls, priority, exclusive) in &program.groups {
+            let turn = if polls == 0 {
+                Turn::Length
+            } else {
+                Turn::Polls(polls)
+            };
+            let builder = Group::builder().turn(turn).priority(priority);
+            let builder = if exclusive {
+                builder.exclusive()
+            } else {
+                builder
+            };
+            shapes.push((parent % groups.len(), exclusive));
+            groups.push(builder.build_in(&groups[parent % groups.len()]));
+        }
+        let world = Rc::new(Self {
+            log: Log::new(),
+            tags: Tags::new(),
+            groups,
+            shapes,
+            latest: RefCell::new(vec![String::new(); GROUPS + 1]),
+            spawner,
+        });
+        for (index, (group, actions)) in program.tasks.iter().enumerate() {
+            let (name, actions) = (index.to_string(), actions.clone());
+            match group {
+                0 if world.spawner.is_some() => world.spawn_on_pool(name, actions),
+                _ => drop(world.groups[*group].spawn(act(world.clone(), *group, name, actions))),
+            }
+        }
+        world
+    }
+
+    fn spawn_on_pool(self: &Rc<Self>, name: String, actions: Vec<Action>) {
+        let spawner = self.spawner.as_ref().unwrap();
+        spawner
+            .spawn_local(act(self.clone(), 0, name, actions))
+            .unwrap();
+    }
+
     /// Yields, and checks what was promised about the wait.
     async fn checked_yield(&self, home: usize, action: &str) {
         yield_now().await;
@@ -128,6 +196,22 @@ fn act(
                 Action::Await(child) => {
                     log.push(spawn(act(world.clone(), home, name, child)).await.is_ok());
                 }
+                Action::Sleep(span) => {
+                    let began = Instant::now();
+                    sleep(span).await;
+                    log.push(format_args!("{name}:{:?}", began.elapsed()));
+                }
+                Action::Timeout(span, mut inner) => {
+                    // Cut short, it would leave the budget spent, and the next yield would rightly
+                    // lose an exclusive queue.
+                    inner.retain(|action| !matches!(action, Action::Spend));
+                    log.push(
+                        timeout(span, act(world.clone(), home, name, inner))
+                            .await
+                            .is_ok(),
+                    );
+                }
+                Action::SpawnOnPool(child) => world.spawn_on_pool(name, child),
             }
         }
     })
@@ -138,60 +222,107 @@ fn run(program: &Program) -> String {
         true => Executor::exclusive(),
         false => Executor::fair(),
     };
-    let mut groups = vec![executor.root()];
-    let mut shapes = vec![(0, program.exclusive)];
-    for &(parent, polls, priority, exclusive) in &program.groups {
-        let turn = if polls == 0 {
-            Turn::Length
-        } else {
-            Turn::Polls(polls)
-        };
-        let builder = Group::builder().turn(turn).priority(priority);
-        let builder = if exclusive {
-            builder.exclusive()
-        } else {
-            builder
-        };
-        shapes.push((parent % groups.len(), exclusive));
-        groups.push(builder.build_in(&groups[parent % groups.len()]));
-    }
-    let world = Rc::new(World {
-        log: Log::new(),
-        tags: Tags::new(),
-        groups,
-        shapes,
-        latest: RefCell::new(vec![String::new(); GROUPS + 1]),
-    });
-    for (index, (group, actions)) in program.tasks.iter().enumerate() {
-        world.groups[*group].spawn(act(
-            world.clone(),
-            *group,
-            index.to_string(),
-            actions.clone(),
-        ));
-    }
+    let world = World::start(program, executor.root(), None);
     executor.run_until_stalled();
     world.log.take()
 }
 
+/// Outside a simulation, the clock jumps to the next deadline whenever nothing is ready.
+fn run_with_timers(program: &Program) -> String {
+    let executor = Rc::new_cyclic(|executor: &Weak<Executor>| {
+        let mut builder = Executor::builder();
+        if program.exclusive {
+            builder = builder.exclusive();
+        }
+        if !sim::is_active() {
+            let (executor, clock) = (executor.clone(), ManualClock::new());
+            builder = builder.clock(clock.clone()).on_idle(move || {
+                let deadline = executor.upgrade()?.next_deadline()?;
+                clock.advance(deadline - clock.now());
+                None
+            });
+        }
+        builder.build()
+    });
+    let world = World::start(program, executor.root(), None);
+    executor.block_on(async { sleep(3600 * SECOND).await });
+    world.log.take()
+}
+
+/// A way to run a pool that returns even if tasks are blocked.
+#[derive(Clone, Debug)]
+enum PoolCall {
+    TryRunOne,
+    RunUntilStalled,
+    /// With a future that takes this many polls.
+    RunUntil(usize),
+}
+
+fn run_on_pool(program: &Program, calls: &[PoolCall]) -> String {
+    let (mut pool, root) = (LocalPool::new(), Rc::new(OnceCell::new()));
+    let found = root.clone();
+    let find_root = async move { found.set(Group::current()).unwrap() };
+    pool.spawner().spawn_local(find_root).unwrap();
+    pool.run();
+    let program = Program {
+        exclusive: false,
+        ..program.clone()
+    };
+    let world = World::start(&program, root.get().unwrap().clone(), Some(pool.spawner()));
+    for call in calls.iter().chain([&PoolCall::RunUntilStalled]) {
+        match *call {
+            PoolCall::TryRunOne => world.log.push(pool.try_run_one()),
+            PoolCall::RunUntilStalled => pool.run_until_stalled(),
+            PoolCall::RunUntil(polls) => pool.run_until(world.log.yielder("main", polls)),
+        }
+        world.log.push("returned");
+    }
+    world.log.take()
+}
+
+fn check_schedule_one(run: impl Fn() -> String) -> Result<(), TestCaseError> {
+    let production = run();
+    for sim in [sim(), sim().seed(5).spurious_polls(), sim().exhaustive()] {
+        let mut simulated = String::new();
+        sim.schedules(1).check_sync(|| simulated = run()).unwrap();
+        prop_assert_eq!(&simulated, &production);
+    }
+    Ok(())
+}
+
 #[test]
 fn schedule_one_is_what_a_plain_executor_does() {
-    check_property(600, programs(), |program| {
-        let production = run(&program);
-        for sim in [sim(), sim().seed(5).spurious_polls(), sim().exhaustive()] {
-            let mut simulated = String::new();
-            sim.schedules(1)
-                .check_sync(|| simulated = run(&program))
-                .unwrap();
-            prop_assert_eq!(&simulated, &production);
-        }
-        Ok(())
+    check_property(600, programs(Extra::None), |program| {
+        check_schedule_one(|| run(&program))
     });
 }
 
 #[test]
+fn schedule_one_fires_timers_as_a_plain_executor_does() {
+    with_deadline(|| {
+        check_property(600, programs(Extra::Timers), |program| {
+            check_schedule_one(|| run_with_timers(&program))
+        });
+    });
+}
+
+#[test]
+fn schedule_one_is_what_a_plain_pool_does() {
+    let call = prop_oneof![
+        Just(PoolCall::TryRunOne),
+        Just(PoolCall::RunUntilStalled),
+        (1..4_usize).prop_map(PoolCall::RunUntil),
+    ];
+    check_property(
+        600,
+        (programs(Extra::Pool), vec(call, 0..5)),
+        |(program, calls)| check_schedule_one(|| run_on_pool(&program, &calls)),
+    );
+}
+
+#[test]
 fn no_schedule_of_a_random_program_breaks_exclusion_or_a_pause() {
-    check_property(300, programs(), |program| {
+    check_property(300, programs(Extra::None), |program| {
         let search = sim().schedules(14).spurious_polls().new_wakers();
         search.check_sync(|| drop(run(&program)))?;
         Ok(())
@@ -200,7 +331,7 @@ fn no_schedule_of_a_random_program_breaks_exclusion_or_a_pause() {
 
 #[test]
 fn any_schedule_of_a_random_program_is_replayed_by_its_token() {
-    check_property(150, programs(), |program| {
+    check_property(150, programs(Extra::None), |program| {
         let (production, last) = (run(&program), RefCell::new(String::new()));
         let test = || {
             last.replace(run(&program));
