@@ -2,27 +2,24 @@
 
 use std::panic::resume_unwind;
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 use std::thread;
 
 use runq_exec::Strip;
 
 use crate::model::{ActorId, Kind, QueueId, Shape};
-use crate::world::{below, operate_inside, wake, with};
+use crate::wakers::wake;
+use crate::world::{Fate, below, with};
 
-/// How a task's handle must report its end.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Fate {
-    Cancelled,
-    Finished,
-    Panicked,
-}
+/// Issues the operations of one poll or destructor. It is given the queue that `spawn` must add to,
+/// if that is known.
+pub type Operate = fn(Option<QueueId>);
 
 pub struct Actor {
     pub id: ActorId,
     kind: Kind,
     home: QueueId,
+    operate: Operate,
     /// Yields that read no input, so that a few bytes make a long burst.
     spins: usize,
     /// A destructor's panic could take the returned strip with it.
@@ -30,7 +27,7 @@ pub struct Actor {
 }
 
 impl Actor {
-    pub fn new(kind: Kind, home: QueueId) -> Self {
+    pub fn new(kind: Kind, home: QueueId, operate: Operate) -> Self {
         let id = with(|world| {
             world.wakers.push(None);
             world.fates.push(Fate::Cancelled);
@@ -40,6 +37,7 @@ impl Actor {
             id,
             kind,
             home,
+            operate,
             spins: 0,
             has_returned_strip: false,
         }
@@ -53,7 +51,7 @@ impl Actor {
             world.wakers[id] = waker.cloned();
         });
         if self.spins == 0 {
-            operate_inside((self.kind == Kind::Task).then_some(self.home));
+            (self.operate)((self.kind == Kind::Task).then_some(self.home));
             match (below(8), self.kind) {
                 (1, _) if !thread::panicking() => {
                     with(|world| world.model.panicked(id));
@@ -61,7 +59,7 @@ impl Actor {
                 }
                 (2, Kind::Thunk | Kind::Future) | (3..=5, Kind::Thunk) => {
                     let levels = 2 * usize::from(with(|world| world.model.nesting()) < 4);
-                    let (strip, shape) = strip(self.home, levels);
+                    let (strip, shape) = strip(self.home, levels, self.operate);
                     with(|world| world.model.returned(id, Some(shape)));
                     self.has_returned_strip = true;
                     return Poll::Ready(Some(strip));
@@ -111,7 +109,7 @@ impl Drop for Actor {
             world.drops += 1;
             world.wakers[self.id].is_some()
         });
-        operate_inside((self.kind == Kind::Task && has_run).then_some(self.home));
+        (self.operate)((self.kind == Kind::Task && has_run).then_some(self.home));
         with(|world| world.model.end_drop(self.id));
         if below(8) == 1 && !self.has_returned_strip && !thread::panicking() {
             self.panic();
@@ -120,9 +118,12 @@ impl Drop for Actor {
 }
 
 /// A strip for `home`, with members up to `levels` deep.
-pub fn strip(home: QueueId, levels: usize) -> (Strip, Shape) {
-    let members =
-        || -> (Vec<_>, Vec<_>) { (0..=below(3)).map(|_| strip(home, levels - 1)).unzip() };
+pub fn strip(home: QueueId, levels: usize, operate: Operate) -> (Strip, Shape) {
+    let members = || -> (Vec<_>, Vec<_>) {
+        (0..=below(3))
+            .map(|_| strip(home, levels - 1, operate))
+            .unzip()
+    };
     match below(if levels == 0 { 2 } else { 7 }) {
         4 => {
             let (strips, shapes) = members();
@@ -137,7 +138,7 @@ pub fn strip(home: QueueId, levels: usize) -> (Strip, Shape) {
             (Strip::fair_subtask(strips), Shape::Subtask(shapes))
         }
         0 | 2 => {
-            let mut actor = Actor::new(Kind::Thunk, home);
+            let mut actor = Actor::new(Kind::Thunk, home, operate);
             let shape = Shape::Actor(actor.id);
             let thunk = move || match actor.act(None) {
                 Poll::Ready(next) => next,
@@ -146,33 +147,9 @@ pub fn strip(home: QueueId, levels: usize) -> (Strip, Shape) {
             (Strip::new(thunk), shape)
         }
         _ => {
-            let actor = Actor::new(Kind::Future, home);
+            let actor = Actor::new(Kind::Future, home, operate);
             let shape = Shape::Actor(actor.id);
             (Strip::after(actor, |next| next), shape)
         }
     }
-}
-
-/// A waker that calls `check`, and then wakes an actor of the input's choice.
-pub fn spy(check: impl Fn() + Send + Sync + 'static) -> Waker {
-    let actors = with(|world| world.wakers.len());
-    let actor = (actors > 0).then(|| below(actors));
-    waker(move || {
-        check();
-        actor.into_iter().for_each(wake);
-    })
-}
-
-pub fn waker(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
-    struct OnWake<F>(F);
-    impl<F: Fn()> Wake for OnWake<F> {
-        fn wake(self: Arc<Self>) {
-            self.0();
-        }
-    }
-    Arc::new(OnWake(on_wake)).into()
-}
-
-pub fn poll<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {
-    Pin::new(future).poll(&mut Context::from_waker(waker))
 }

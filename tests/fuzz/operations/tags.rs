@@ -1,65 +1,12 @@
-//! A table of eight tags, beside the list of waits that it should hold. A set of tags is a bit mask.
+//! The operations on tags.
 
-use std::collections::VecDeque;
 use std::task::Poll;
 
-use runq_exec::tag::{Tags, Wait};
+use runq_exec::tag::Wait;
 
-use crate::actor::{poll, spy};
+use crate::tag_model::{Signal, Waiter};
+use crate::wakers::{poll, spy};
 use crate::world::{below, pick, with};
-
-#[derive(Default)]
-pub struct TagWaits {
-    table: Tags<usize>,
-    /// Oldest first.
-    waiters: Vec<Waiter>,
-    /// The waiters that the call under way must wake, in order.
-    wakes_due: VecDeque<usize>,
-}
-
-struct Waiter {
-    wait: Option<Wait<usize>>,
-    wanted: usize,
-    is_predicate: bool,
-    has_waker: bool,
-    /// The tags that it may give, and whether `signal_one` sent that.
-    claim: Option<(usize, bool)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Signal {
-    All,
-    One,
-    Where,
-}
-
-impl TagWaits {
-    /// Returns how many waiters the signal claims.
-    fn expect(&mut self, signal: Signal, tags: usize) -> usize {
-        let mut count = 0;
-        for (index, waiter) in self.waiters.iter_mut().enumerate() {
-            let is_open = waiter.wait.is_some() && waiter.claim.is_none();
-            let is_passed = match signal {
-                Signal::All => false,
-                Signal::One => count == 1,
-                Signal::Where => waiter.is_predicate,
-            };
-            if is_open && !is_passed && waiter.wanted & tags != 0 {
-                waiter.claim = Some((waiter.wanted & tags, signal == Signal::One));
-                self.wakes_due.extend(waiter.has_waker.then_some(index));
-                count += 1;
-            }
-        }
-        count
-    }
-}
-
-impl Drop for TagWaits {
-    /// Newest first, so that no wait has a waiter left to hand its signal to.
-    fn drop(&mut self) {
-        while self.waiters.pop().is_some() {}
-    }
-}
 
 pub fn operate() {
     let table = with(|world| world.tags.table.clone());

@@ -1,80 +1,24 @@
-//! The library's objects beside the model, and the operations on both.
+//! The operations, each applied to both the library and the model.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::task::{Poll, Waker};
+use std::task::Poll;
 
 use runq_exec::group::Join;
 use runq_exec::{Budget, Executor, Group, JoinHandle, Runq, Strip, Turn, UnhandledPanic};
 
-use crate::actor::{Actor, Fate, poll, spy, strip, waker};
+use crate::actor::{Actor, strip};
 use crate::input::Input;
 use crate::model::{ActorId, Kind, Life, Model, Policy, QueueId, Run, Shape};
-use crate::tags::{self, TagWaits};
-use crate::timers::{self, Timers};
+use crate::wakers::{poll, spy, wake, waker};
+use crate::world::{Fate, INPUT, Queue, WORLD, World, below, pick, with};
+use crate::{tags, timers};
 
 const MAX_QUEUES: usize = 24;
 /// Polls and destructors inside each other.
 const MAX_DEPTH: usize = 4;
-
-#[derive(Default)]
-pub struct World {
-    pub model: Model,
-    pub executor: Option<Rc<Executor>>,
-    /// Whether the executor unwinds with a panic that no handle takes.
-    pub unwinds: bool,
-    pub tags: TagWaits,
-    pub timers: Timers,
-    /// For each actor. Kept after its end, when a wake must do nothing.
-    pub wakers: Vec<Option<Waker>>,
-    pub fates: Vec<Fate>,
-    pub drops: usize,
-    /// Panics that may unwind from a run call.
-    pub loose_panics: usize,
-    root: QueueId,
-    is_running: bool,
-    depth: usize,
-    queues: Vec<Queue>,
-    handles: BTreeMap<ActorId, JoinHandle<Option<Strip>>>,
-    /// The tasks whose handles owe a wake.
-    awaited: BTreeSet<ActorId>,
-    /// Each with whether it has been woken.
-    joins: BTreeMap<QueueId, (Join, Arc<AtomicBool>)>,
-    /// The victims of a group's kill, which the executor drops when it next runs.
-    deferred: Vec<ActorId>,
-}
-
-#[derive(Clone)]
-struct Queue {
-    id: QueueId,
-    runq: Runq,
-    group: Option<Group>,
-    is_hosted: bool,
-}
-
-thread_local! {
-    static WORLD: RefCell<World> = RefCell::default();
-    static INPUT: RefCell<Input> = RefCell::new(Input::new(Vec::new()));
-}
-
-/// `body` must not call anything that polls, drops or wakes an actor.
-pub fn with<T>(body: impl FnOnce(&mut World) -> T) -> T {
-    WORLD.with_borrow_mut(body)
-}
-
-pub fn below(options: usize) -> usize {
-    INPUT.with_borrow_mut(|input| input.below(options))
-}
-
-/// An index below `count`. Choice 0 is the newest.
-pub fn pick(count: impl FnOnce(&mut World) -> usize) -> Option<usize> {
-    let count = with(count);
-    (count > 0).then(|| count - 1 - below(count))
-}
 
 pub fn play(input: Input) {
     INPUT.set(input);
@@ -106,18 +50,11 @@ pub fn play(input: Input) {
 }
 
 /// A poll's or a destructor's operations. `spawn` must add to `current`, if that is given.
-pub fn operate_inside(current: Option<QueueId>) {
+fn operate_inside(current: Option<QueueId>) {
     if with(|world| world.depth < MAX_DEPTH) {
         with(|world| world.depth += 1);
         (0..below(8).saturating_sub(3)).for_each(|_| operate(current));
         with(|world| world.depth -= 1);
-    }
-}
-
-pub fn wake(actor: ActorId) {
-    if let Some(waker) = with(|world| world.wakers[actor].clone()) {
-        with(|world| world.model.wake(actor));
-        waker.wake();
     }
 }
 
@@ -151,7 +88,7 @@ fn use_queue(choice: usize, queue: Queue) {
     match (choice, group) {
         (0..=2, Some(group)) => spawn(id, |actor| group.spawn(actor)),
         (0..=4, _) => {
-            let ((strip, shape), at_front) = (strip(id, 2), choice % 2 == 1);
+            let ((strip, shape), at_front) = (strip(id, 2, operate_inside), choice % 2 == 1);
             let refused = with(|world| world.model.insert(id, shape, at_front));
             drops(refused, || {
                 if at_front {
@@ -371,7 +308,7 @@ fn join(id: QueueId, mut join: Join) {
 }
 
 fn spawn(home: QueueId, spawn: impl FnOnce(Actor) -> JoinHandle<Option<Strip>>) {
-    let actor = Actor::new(Kind::Task, home);
+    let actor = Actor::new(Kind::Task, home, operate_inside);
     let id = actor.id;
     let refused = with(|world| world.model.insert(home, Shape::Actor(id), false));
     drops(refused, || {

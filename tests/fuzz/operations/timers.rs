@@ -1,34 +1,12 @@
-//! Sleeps on a manual clock, beside the order in which they should fire.
+//! The operations on timers.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use runq_exec::Group;
-use runq_exec::time::{Instant, ManualClock, Sleep, sleep_until};
+use runq_exec::time::sleep_until;
 
-use crate::actor::{poll, spy};
+use crate::wakers::{poll, spy};
 use crate::world::{below, pick, with};
-
-#[derive(Default)]
-pub struct Timers {
-    pub clock: ManualClock,
-    /// In order of creation.
-    sleeps: Vec<Option<Sleep>>,
-    /// The deadline and index of each sleep that owes a wake.
-    pending: BTreeSet<(Instant, usize)>,
-}
-
-impl Timers {
-    pub fn next_deadline(&self) -> Option<Instant> {
-        self.pending.first().map(|&(deadline, _)| deadline)
-    }
-
-    fn withdraw(&mut self, index: usize) -> bool {
-        let before = self.pending.len();
-        self.pending.retain(|&(_, other)| other != index);
-        self.pending.len() < before
-    }
-}
 
 pub fn operate() {
     let Some(executor) = with(|world| world.executor.clone()) else {
