@@ -1,20 +1,19 @@
 //! The procedural macros of runq-exec. Use them through that crate, which re-exports them.
-//!
-//! They work on tokens, without `syn`, which would take longer to build than the library does.
 
 #![forbid(unsafe_code)]
 
 mod command;
 mod entry;
-mod error;
 mod function;
+mod kind;
 mod manifest;
+mod on_executor;
 mod options;
 mod simulated;
 
 use proc_macro::TokenStream;
 
-use entry::Kind;
+use kind::Kind;
 
 /// Runs an `async fn` on a new executor, making it an ordinary function.
 ///

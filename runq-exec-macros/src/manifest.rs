@@ -1,80 +1,100 @@
-//! Finds the name that the user's `Cargo.toml` gives to runq-exec.
+//! What the attributes need to know from the user's `Cargo.toml`.
 //!
-//! An attribute macro has no `$crate`. The crates that answer this question bring a whole TOML
-//! toolkit into every clean build, where a small parser is enough.
+//! proc-macro-crate does not find a dependency under `[build-dependencies]`, and neither it nor
+//! cargo_toml reads the older spelling `[dev_dependencies]`. So the keys are looked up here.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use toml_span::Value;
+use toml::{Table, Value};
 
-const PACKAGE: &str = "runq-exec";
+const LIBRARY: &str = "runq-exec";
+const DEPENDENCY_TABLES: [&str; 5] = [
+    "dependencies",
+    "dev-dependencies",
+    "dev_dependencies",
+    "build-dependencies",
+    "build_dependencies",
+];
 
-/// The library's name in the crate being compiled. It is the usual one unless a manifest says
-/// otherwise, which covers builds without Cargo and the library's own doc tests.
-pub fn library_name() -> String {
-    let key = env::var_os("CARGO_MANIFEST_DIR").and_then(|dir| dependency_key(&PathBuf::from(dir)));
-    key.as_deref().unwrap_or(PACKAGE).replace('-', "_")
+/// The manifest of the package being compiled.
+pub struct Manifest {
+    pub dir: PathBuf,
+    root: Value,
 }
 
-fn dependency_key(dir: &Path) -> Option<String> {
-    with_manifest(dir, |manifest| {
-        let mut inherited = Vec::new();
-        for (key, dependency) in dependencies(manifest) {
-            if dependency.has_key("workspace") {
-                inherited.push(key);
-            } else if is_ours(key, dependency) {
-                return Some(key.to_owned());
+impl Manifest {
+    /// `None` in a build without Cargo.
+    pub fn read() -> Option<Self> {
+        let dir = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR")?);
+        let root = read_toml(&dir.join("Cargo.toml"))?;
+        Some(Self { dir, root })
+    }
+
+    /// The key under which the package depends on runq-exec.
+    pub fn library_key(&self) -> Option<&str> {
+        let workspace = self.workspace();
+        let platforms = entries(self.root.get("target")).map(|(_, platform)| platform);
+        let scopes = [&self.root].into_iter().chain(platforms);
+        let tables = scopes.flat_map(|scope| DEPENDENCY_TABLES.map(|name| scope.get(name)));
+        tables.flat_map(entries).find_map(|(key, mut dependency)| {
+            if dependency.get("workspace").is_some() {
+                dependency = workspace.as_ref()?.1.get("dependencies")?.get(key)?;
             }
-        }
-        if inherited.is_empty() {
-            return None;
-        }
-        let root = manifest
-            .pointer("/package/workspace")
-            .and_then(Value::as_str);
-        let keys = workspace_keys(&dir.join(root.unwrap_or_default()))?;
-        keys.into_iter()
-            .find(|key| inherited.contains(&key.as_str()))
-    })
-}
-
-/// The keys for runq-exec in the nearest workspace at or above `dir`.
-fn workspace_keys(dir: &Path) -> Option<Vec<String>> {
-    dir.ancestors().find_map(|dir| {
-        with_manifest(dir, |manifest| {
-            let shared = entries(manifest.pointer("/workspace")?.pointer("/dependencies"));
-            let ours = shared.filter(|(key, dependency)| is_ours(key, dependency));
-            Some(ours.map(|(key, _)| key.to_owned()).collect())
+            let package = dependency.get("package").and_then(Value::as_str);
+            (package.unwrap_or(key) == LIBRARY).then_some(key.as_str())
         })
-    })
+    }
+
+    /// The name of each target in the array `[[kind]]`, and its path if that is given.
+    pub fn declared_targets(&self, kind: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let targets = items(self.root.get(kind));
+        targets.filter_map(|target| Some((text(target, "name")?, text(target, "path"))))
+    }
+
+    /// `None` if the package has no feature named `default`.
+    pub fn default_features(&self) -> Option<Vec<&str>> {
+        let defaults = self.root.get("features")?.get("default")?.as_array()?;
+        Some(defaults.iter().filter_map(Value::as_str).collect())
+    }
+
+    /// The version of each package named `name` in the workspace's `Cargo.lock`.
+    pub fn locked_versions(&self, name: &str) -> Vec<String> {
+        let dir = self.workspace().map_or(self.dir.clone(), |(dir, _)| dir);
+        let lock = read_toml(&dir.join("Cargo.lock"));
+        items(lock.as_ref().and_then(|lock| lock.get("package")))
+            .filter(|package| text(package, "name") == Some(name))
+            .filter_map(|package| text(package, "version").map(str::to_owned))
+            .collect()
+    }
+
+    /// The folder and the `[workspace]` table of the nearest workspace.
+    fn workspace(&self) -> Option<(PathBuf, Value)> {
+        let named = self
+            .root
+            .get("package")
+            .and_then(|it| text(it, "workspace"));
+        let start = self.dir.join(named.unwrap_or_default());
+        start.ancestors().find_map(|dir| {
+            let manifest = read_toml(&dir.join("Cargo.toml"))?;
+            Some((dir.to_owned(), manifest.get("workspace")?.clone()))
+        })
+    }
 }
 
-pub fn with_manifest<T>(dir: &Path, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-    let text = fs::read_to_string(dir.join("Cargo.toml")).ok()?;
-    read(&toml_span::parse(&text).ok()?)
+fn read_toml(path: &Path) -> Option<Value> {
+    let table: Table = fs::read_to_string(path).ok()?.parse().ok()?;
+    Some(table.into())
 }
 
-/// Every dependency of every kind, for every target.
-fn dependencies<'a>(manifest: &'a Value<'a>) -> impl Iterator<Item = (&'a str, &'a Value<'a>)> {
-    let targets = entries(manifest.pointer("/target")).map(|(_, target)| target);
-    [manifest].into_iter().chain(targets).flat_map(|scope| {
-        let kinds = ["/dependencies", "/dev-dependencies", "/build-dependencies"];
-        kinds
-            .into_iter()
-            .flat_map(|kind| entries(scope.pointer(kind)))
-    })
+fn entries(table: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
+    table.and_then(Value::as_table).into_iter().flatten()
 }
 
-fn entries<'a>(table: Option<&'a Value<'a>>) -> impl Iterator<Item = (&'a str, &'a Value<'a>)> {
-    let entries = table.and_then(Value::as_table).into_iter().flatten();
-    entries.map(|(key, value)| (&*key.name, value))
+fn items(array: Option<&Value>) -> impl Iterator<Item = &Value> {
+    array.and_then(Value::as_array).into_iter().flatten()
 }
 
-fn is_ours(key: &str, dependency: &Value) -> bool {
-    dependency
-        .pointer("/package")
-        .and_then(Value::as_str)
-        .unwrap_or(key)
-        == PACKAGE
+fn text<'a>(table: &'a Value, key: &str) -> Option<&'a str> {
+    table.get(key)?.as_str()
 }

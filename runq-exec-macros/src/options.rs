@@ -1,35 +1,40 @@
 //! The words between an attribute's parentheses.
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::quote;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+use syn::{Error, Expr, Lit, LitStr, Path, Result, Token};
 
-use crate::entry::Kind;
-use crate::error::{Error, Result};
-use crate::function::{is_punct, unwrapped};
-use crate::manifest;
+use crate::kind::Kind;
+use crate::manifest::Manifest;
 
-/// Every option. To pass on another of `Sim`'s, add a row with the name of its method.
-const OPTIONS: &[Row] = &[
-    Row("schedules", Value::Count, Role::Sim),
-    Row("seed", Value::Number, Role::Sim),
-    Row("exhaustive", Value::None, Role::Sim),
-    Row("exclusive", Value::None, Role::Executor),
-    Row("fixed", Value::None, Role::Steering),
-    Row("real", Value::None, Role::Mode),
-    Row("time_passes", Value::None, Role::Sim),
-    Row("spurious_polls", Value::None, Role::Sim),
-    Row("new_wakers", Value::None, Role::Sim),
-    Row("forbid_leaks", Value::None, Role::Sim),
-    Row("max_steps", Value::Count, Role::Sim),
-    Row("max_time", Value::Duration, Role::Sim),
-    Row("shrink_time", Value::Duration, Role::Sim),
-    Row("foreign_wait", Value::Duration, Role::Sim),
-    Row("watchdog", Value::Duration, Role::Sim),
-    Row("crate", Value::Path, Role::Library),
+/// Every option. To pass on another of `Sim`'s, add a line with the name of its method.
+const OPTIONS: &[Spec] = &[
+    Spec::new("schedules", Value::Count, Role::Sim),
+    Spec::new("seed", Value::Number, Role::Sim),
+    Spec::new("exhaustive", Value::None, Role::Sim),
+    Spec::new("exclusive", Value::None, Role::Executor),
+    Spec::new("fixed", Value::None, Role::Environment),
+    Spec::new("real", Value::None, Role::Mode),
+    Spec::new("time_passes", Value::None, Role::Sim),
+    Spec::new("spurious_polls", Value::None, Role::Sim),
+    Spec::new("new_wakers", Value::None, Role::Sim),
+    Spec::new("forbid_leaks", Value::None, Role::Sim),
+    Spec::new("max_steps", Value::Count, Role::Sim),
+    Spec::new("max_time", Value::Duration, Role::Sim),
+    Spec::new("shrink_time", Value::Duration, Role::Sim),
+    Spec::new("foreign_wait", Value::Duration, Role::Sim),
+    Spec::new("watchdog", Value::Duration, Role::Sim),
+    Spec::new("crate", Value::Path, Role::Library),
 ];
 
 #[derive(Clone, Copy)]
-struct Row(&'static str, Value, Role);
+struct Spec {
+    name: &'static str,
+    value: Value,
+    role: Role,
+}
 
 /// What follows an option's name.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,25 +54,29 @@ enum Role {
     /// Calls the method of `Sim`, or of the executor's builder where there is no simulation.
     Executor,
     /// Says what a simulation takes from the environment.
-    Steering,
+    Environment,
     /// Says whether a test is simulated.
     Mode,
     Library,
 }
 
-impl Row {
+impl Spec {
+    const fn new(name: &'static str, value: Value, role: Role) -> Self {
+        Self { name, value, role }
+    }
+
     fn suits(self, kind: Kind) -> bool {
-        kind == Kind::Test || matches!(self.2, Role::Executor | Role::Library)
+        kind == Kind::Test || matches!(self.role, Role::Executor | Role::Library)
     }
 
     fn usage(self) -> String {
-        let value = match self.1 {
+        let value = match self.value {
             Value::None => "",
             Value::Number | Value::Count => " = N",
             Value::Duration => " = DURATION",
             Value::Path => " = \"path\"",
         };
-        format!("`{}{value}`", self.0)
+        format!("`{}{value}`", self.name)
     }
 }
 
@@ -81,17 +90,17 @@ struct Given {
 pub struct Options(Vec<Given>);
 
 impl Options {
-    /// Reads `tokens`. After an error the options before it are still set.
-    pub fn read(&mut self, kind: Kind, tokens: TokenStream) -> Result<()> {
-        let tokens: Vec<_> = tokens.into_iter().map(unwrapped).collect();
-        for option in tokens.split(|token| is_punct(token, ',')) {
-            match option {
-                [] => {}
-                [TokenTree::Ident(name), rest @ ..] => self.add(kind, name, rest)?,
-                [other, ..] => return Err(Error::new(other.span(), expected(kind))),
+    /// After an error, the options before it are still set.
+    pub fn read(&mut self, kind: Kind, input: ParseStream) -> Result<()> {
+        while !input.is_empty() {
+            if !input.peek(Token![,]) {
+                self.read_one(kind, input)?;
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
             }
         }
-        let needs_simulation = |given: &&Given| matches!(given.role, Role::Sim | Role::Steering);
+        let needs_simulation = |given: &&Given| matches!(given.role, Role::Sim | Role::Environment);
         match self.0.iter().find(needs_simulation) {
             Some(Given { name, .. }) if self.has("real") => Err(Error::new(
                 name.span(),
@@ -101,24 +110,24 @@ impl Options {
         }
     }
 
-    /// `rest` is what follows the name, up to the next comma.
-    fn add(&mut self, kind: Kind, name: &Ident, rest: &[TokenTree]) -> Result<()> {
+    fn read_one(&mut self, kind: Kind, input: ParseStream) -> Result<()> {
+        let name = Ident::parse_any(input).map_err(|it| Error::new(it.span(), expected(kind)))?;
         let refuse = |message| Err(Error::new(name.span(), message));
-        let Some(&row) = OPTIONS.iter().find(|row| name == row.0) else {
+        let Some(&spec) = OPTIONS.iter().find(|spec| name == spec.name) else {
             return refuse(format!("unknown option `{name}`; {}", expected(kind)));
         };
-        if !row.suits(kind) {
+        if !spec.suits(kind) {
             return refuse(format!("`{name}` is for tests; {}", expected(kind)));
         }
-        if self.has(row.0) {
+        if self.has(spec.name) {
             return refuse(format!("`{name}` is given twice"));
         }
-        let value = match row.1 {
-            Value::None => flag(name, rest)?,
-            Value::Path => path(name, rest)?,
-            value => expression(name, rest, value)?,
+        let value = match spec.value {
+            Value::None => flag(&name, input)?,
+            Value::Path => path(&name, input)?,
+            value => expression(&name, input, value)?,
         };
-        let (name, role) = (name.clone(), row.2);
+        let role = spec.role;
         self.0.push(Given { name, role, value });
         Ok(())
     }
@@ -135,11 +144,15 @@ impl Options {
         Some(self.get(name)?.name.span())
     }
 
-    /// The path of runq-exec.
+    /// The path of runq-exec, since an attribute macro has no `$crate`. It is the usual name unless
+    /// something says otherwise, which covers builds without Cargo and the library's own doc tests.
     pub fn library(&self) -> TokenStream {
         let given = self.get("crate").map(|given| given.value.clone());
         given.unwrap_or_else(|| {
-            let name = Ident::new(&manifest::library_name(), Span::call_site());
+            let manifest = Manifest::read();
+            let key = manifest.as_ref().and_then(Manifest::library_key);
+            let name = key.unwrap_or("runq-exec").replace('-', "_");
+            let name = Ident::new(&name, Span::call_site());
             quote!(::#name)
         })
     }
@@ -153,14 +166,14 @@ impl Options {
 }
 
 fn expected(kind: Kind) -> String {
-    let rows = OPTIONS.iter().filter(|row| row.suits(kind));
-    let mut usages: Vec<_> = rows.map(|row| row.usage()).collect();
+    let specs = OPTIONS.iter().filter(|spec| spec.suits(kind));
+    let mut usages: Vec<_> = specs.map(|spec| spec.usage()).collect();
     let last = usages.pop().unwrap_or_default();
     format!("expected {} or {last}", usages.join(", "))
 }
 
 /// Any expression will do, and the compiler checks its type. A literal is checked here.
-fn expression(name: &Ident, rest: &[TokenTree], value: Value) -> Result<TokenStream> {
+fn expression(name: &Ident, input: ParseStream, value: Value) -> Result<TokenStream> {
     let misuse = |span| {
         let (what, example) = match value {
             Value::Count => ("a whole number from 1 up", "1000"),
@@ -170,70 +183,52 @@ fn expression(name: &Ident, rest: &[TokenTree], value: Value) -> Result<TokenStr
         let message = format!("`{name}` takes {what}, as in `{name} = {example}`");
         Err(Error::new(span, message))
     };
-    let suits = |literal: String| {
-        let is_whole = literal.starts_with(|c: char| c.is_ascii_digit()) && !literal.contains('.');
-        let is_zero = literal.chars().all(|c| "0_".contains(c));
-        is_whole && (value == Value::Number || value == Value::Count && !is_zero)
+    if input.parse::<Option<Token![=]>>()?.is_none() || is_at_end_of_option(input) {
+        return misuse(name.span());
+    }
+    if input.peek(Token![-]) {
+        return misuse(input.span());
+    }
+    let suits = |literal: &Lit| match (literal, value) {
+        (Lit::Int(_), Value::Number) => true,
+        (Lit::Int(count), Value::Count) => count.base10_digits() != "0",
+        _ => false,
     };
-    match rest {
-        [_, TokenTree::Literal(_), TokenTree::Ident(next), ..] if next != "as" => {
-            Err(Error::new(next.span(), "expected `,`"))
-        }
-        [_, TokenTree::Literal(literal)] if !suits(literal.to_string()) => misuse(literal.span()),
-        [_, sign, ..] if is_punct(sign, '-') => misuse(sign.span()),
-        [equals, tokens @ ..] if is_punct(equals, '=') && !tokens.is_empty() => {
-            Ok(tokens.iter().cloned().collect())
-        }
-        _ => misuse(name.span()),
+    let expression: Expr = input.parse()?;
+    match as_literal(&expression) {
+        Some(literal) if !suits(literal) => misuse(literal.span()),
+        _ => Ok(expression.into_token_stream()),
     }
 }
 
-fn flag(name: &Ident, rest: &[TokenTree]) -> Result<TokenStream> {
-    match rest {
-        [] => Ok(TokenStream::new()),
-        [TokenTree::Ident(next), ..] => Err(Error::new(next.span(), "expected `,`")),
-        [other, ..] => Err(Error::new(other.span(), format!("`{name}` takes no value"))),
+fn as_literal(expression: &Expr) -> Option<&Lit> {
+    match expression {
+        Expr::Lit(literal) => Some(&literal.lit),
+        // `macro_rules!` puts an invisible group around a fragment.
+        Expr::Group(group) => as_literal(&group.expr),
+        _ => None,
     }
 }
 
-fn path(name: &Ident, rest: &[TokenTree]) -> Result<TokenStream> {
-    let misuse = |span| {
-        Error::new(
-            span,
-            format!("expected a path in quotes: `{name} = \"some::path\"`"),
-        )
-    };
-    let value = match rest {
-        [equals, value] if is_punct(equals, '=') => value,
-        _ => return Err(misuse(rest.last().map_or(name.span(), TokenTree::span))),
-    };
-    let text = value.to_string();
-    let quoted = text
-        .strip_prefix('"')
-        .and_then(|text| text.strip_suffix('"'));
-    let is_path = |text: &&str| {
-        let is_name = |name: &str| {
-            !name.is_empty()
-                && name
-                    .chars()
-                    .all(|c| c.is_alphanumeric() || "_#".contains(c))
-        };
-        text.trim()
-            .trim_start_matches("::")
-            .split("::")
-            .map(str::trim)
-            .all(is_name)
-    };
-    let path = quoted
-        .filter(is_path)
-        .and_then(|text| text.parse::<TokenStream>().ok());
-    let point_at_value = |mut token: TokenTree| {
-        token.set_span(value.span());
-        token
-    };
-    Ok(path
-        .ok_or_else(|| misuse(value.span()))?
-        .into_iter()
-        .map(point_at_value)
-        .collect())
+fn flag(name: &Ident, input: ParseStream) -> Result<TokenStream> {
+    // Before another name, the mistake is a missing comma.
+    if is_at_end_of_option(input) || input.peek(Ident::peek_any) {
+        return Ok(TokenStream::new());
+    }
+    Err(input.error(format!("`{name}` takes no value")))
+}
+
+fn path(name: &Ident, input: ParseStream) -> Result<TokenStream> {
+    let message = format!("expected a path in quotes: `{name} = \"some::path\"`");
+    if input.parse::<Option<Token![=]>>()?.is_none() || is_at_end_of_option(input) {
+        return Err(Error::new(name.span(), message));
+    }
+    let span = input.span();
+    let path = (input.parse::<LitStr>()).and_then(|text| text.parse_with(Path::parse_mod_style));
+    path.map(Path::into_token_stream)
+        .map_err(|_| Error::new(span, message))
+}
+
+fn is_at_end_of_option(input: ParseStream) -> bool {
+    input.is_empty() || input.peek(Token![,])
 }

@@ -64,6 +64,51 @@ fn the_printed_command_replays_a_failure_in_every_kind_of_target() {
     }
 }
 
+/// Finds `count` failures, and replays each with the command that its report gives.
+#[track_caller]
+fn assert_commands_replay(root: &Path, count: usize) -> Outcome {
+    let everything = "cargo test --all-targets --no-fail-fast";
+    let found = cargo(root, everything, &[("RUNQ_SCHEDULES", "100")]);
+    assert_eq!(found.replays().count(), count, "{}", found.text);
+    for (token, command) in found.replays() {
+        cargo(root, command, &[("RUNQ_REPLAY", token)]).fails_with("Replayed from a token");
+    }
+    found
+}
+
+#[test]
+fn the_printed_command_tells_a_package_from_a_dependency_of_the_same_name() {
+    // The package's own version is 0.0.0.
+    for (name, version) in [("namesake", "1.0.0"), ("same-version", "0.0.0")] {
+        // Outside the package's folder, or it would be a member of its workspace.
+        let path = format!("../{name}-dependency");
+        let manifest = format!("[workspace]\n[package]\nname = '{name}'\nversion = '{version}'");
+        let files = [
+            ("src/lib.rs", RACY),
+            (&format!("{path}/Cargo.toml"), &manifest),
+            (&format!("{path}/src/lib.rs"), ""),
+        ];
+        let more = format!("other = {{ package = '{name}', path = '{path}' }}");
+        assert_commands_replay(&package(name, "['macros', 'sim']", &more, &files), 1);
+    }
+}
+
+#[test]
+fn the_printed_command_finds_an_example_that_is_named_as_its_package() {
+    let program = format!("fn main() {{}}{RACY}");
+    let files = [("src/lib.rs", ""), ("examples/shown.rs", &program)];
+    let root = package("shown", "['macros', 'sim']", "", &files);
+    assert_commands_replay(&root, 1).fails_with("cargo test -p shown --example shown --");
+}
+
+#[test]
+fn the_printed_command_finds_an_example_that_is_a_library() {
+    let files = [("src/lib.rs", ""), ("examples/plugin/main.rs", RACY)];
+    let more = "[[example]]\nname = 'plugin'\ncrate-type = ['lib']";
+    let root = package("pluggable", "['macros', 'sim']", more, &files);
+    assert_commands_replay(&root, 1).fails_with("cargo test -p pluggable --example plugin --");
+}
+
 #[test]
 fn without_the_simulation_only_a_real_test_compiles() {
     let files = [

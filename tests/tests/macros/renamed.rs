@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// A package, how its manifest ends, and the name that this gives the library.
-const CASES: [(&str, &str, &str); 6] = [
+const CASES: [(&str, &str, &str); 9] = [
     (
         "inline",
         "[dependencies]\nmy-rq = { package = 'runq-exec', path = LIBRARY }",
@@ -15,6 +15,22 @@ const CASES: [(&str, &str, &str); 6] = [
         "table",
         "[dev-dependencies.rq]\r\npackage = 'runq-exec'\r\npath = LIBRARY",
         "rq",
+    ),
+    (
+        "dated",
+        "[package.metadata]\nreleased = 2024-05-27\n\
+         [dependencies]\nrq = { package = 'runq-exec', path = LIBRARY }",
+        "rq",
+    ),
+    (
+        "underscore",
+        "[dev_dependencies]\nrq = { package = 'runq-exec', path = LIBRARY }",
+        "rq",
+    ),
+    (
+        "second",
+        "[dependencies]\ninline.workspace = true\nshared.workspace = true",
+        "shared",
     ),
     (
         "platform",
@@ -42,6 +58,7 @@ const WORKSPACE: &str = "
 [workspace]
 members = ['cases/*']
 resolver = '3'
+dependencies.inline.path = 'cases/inline'
 dependencies.shared = { package = 'runq-exec', path = LIBRARY }
 ";
 

@@ -78,6 +78,33 @@ async fn schedules_are_searched() {
     race().await;
 }
 
+const fn pick<const A: u64, const B: u64>() -> u64 {
+    10 * A + B
+}
+
+#[runq_exec::test(fixed, seed = pick::<1, 2>(), schedules = 100)]
+#[should_panic(expected = "seed 12")]
+async fn a_value_may_hold_a_comma() {
+    race().await;
+}
+
+macro_rules! searched {
+    ($name:ident, $option:meta, $seed:expr, $output:ty) => {
+        #[runq_exec::test(fixed, $option, seed = $seed,)]
+        #[should_panic(expected = "seed 12")]
+        async fn $name() -> $output {
+            race().await;
+        }
+    };
+}
+
+searched!(
+    options_may_come_from_another_macro,
+    schedules = 100,
+    3 * 4,
+    ()
+);
+
 #[runq_exec::test(exhaustive)]
 #[should_panic(expected = "one yield was not enough")]
 async fn exhaustive_searches() {

@@ -1,0 +1,7 @@
+//! Which attribute is being expanded.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Main,
+    Test,
+}
