@@ -78,17 +78,22 @@ fn assert_commands_replay(root: &Path, count: usize) -> Outcome {
 
 #[test]
 fn the_printed_command_tells_a_package_from_a_dependency_of_the_same_name() {
+    // Cargo lets a version be shared only across sources, so a folder stands in for a registry.
+    let config = "registries.local.index = 'file:///unused'\n\
+                  source.local.registry = 'file:///unused'\n\
+                  source.local.replace-with = 'folder'\n\
+                  source.folder.directory = 'vendor'";
     // The package's own version is 0.0.0.
     for (name, version) in [("namesake", "1.0.0"), ("same-version", "0.0.0")] {
-        // Outside the package's folder, or it would be a member of its workspace.
-        let path = format!("../{name}-dependency");
-        let manifest = format!("[workspace]\n[package]\nname = '{name}'\nversion = '{version}'");
+        let manifest = format!("[package]\nname = '{name}'\nversion = '{version}'");
         let files = [
             ("src/lib.rs", RACY),
-            (&format!("{path}/Cargo.toml"), &manifest),
-            (&format!("{path}/src/lib.rs"), ""),
+            (".cargo/config.toml", config),
+            ("vendor/other/Cargo.toml", &manifest),
+            ("vendor/other/.cargo-checksum.json", r#"{"files":{}}"#),
+            ("vendor/other/src/lib.rs", ""),
         ];
-        let more = format!("other = {{ package = '{name}', path = '{path}' }}");
+        let more = format!("other = {{ package = '{name}', version = '*', registry = 'local' }}");
         assert_commands_replay(&package(name, "['macros', 'sim']", &more, &files), 1);
     }
 }
