@@ -10,10 +10,6 @@ use super::imports::imports;
 /// files or folders in it that reach each other, in alphabetical order, and the reason.
 #[rustfmt::skip]
 const ALLOWED: &[(&str, &str, &str)] = &[
-    ("fuzz/operations", "actor.rs tags.rs timers.rs world.rs",
-        "still to be broken"),
-    ("runq-exec-macros/src", "entry.rs options.rs simulated.rs",
-        "still to be broken"),
     ("runq-exec/src/executor", "builder.rs mod.rs",
         "one type and its builder"),
     ("runq-exec/src/executor", "context.rs core.rs director.rs run.rs",
@@ -82,9 +78,7 @@ fn components(graph: &Graph) -> BTreeSet<Vec<&Path>> {
 #[test]
 fn imports_make_no_circle_but_those_allowed() {
     let base = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let fuzz = ["tests/fuzz", "fuzz"]
-        .iter()
-        .find_map(|it| base.join(it).read_dir().ok());
+    let fuzz = base.join("tests/fuzz").read_dir();
     let targets = fuzz.unwrap().map(|it| it.unwrap().path().join("main.rs"));
     let mut roots: Vec<_> = targets.filter(|root| root.exists()).collect();
     assert!(!roots.is_empty(), "found no fuzz target");
