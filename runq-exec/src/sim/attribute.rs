@@ -65,7 +65,7 @@ impl Test {
         }
         let identity = self.identity();
         let token = environment::replay()?.filter(|token| is_for(token, &identity));
-        options.token = token.as_ref().map(Token::to_string);
+        options.token = token.map(|token| token.text);
         options.identity = Some(identity);
         Ok(sim)
     }
@@ -120,16 +120,17 @@ fn apply(options: &mut Options, overrides: Overrides) {
 }
 
 fn is_for(token: &Token, test: &Identity) -> bool {
-    if token.test == 0 {
+    if token.contents.test == 0 {
         static TOLD: Once = Once::new();
         TOLD.call_once(|| {
             announce(format_args!(
-                "RUNQ_REPLAY={token} applies to no test: it came from a `Sim`, so give it to \
-                 `Sim::replay`"
+                "RUNQ_REPLAY={} applies to no test: it came from a `Sim`, so give it to \
+                 `Sim::replay`",
+                token.text
             ));
         });
     }
-    token.test == test.hash
+    token.contents.test == test.hash
 }
 
 /// Writes past the harness, which shows what `eprintln!` wrote only if the test fails.

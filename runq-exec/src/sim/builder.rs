@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::model::{Cause, Plan, Record, Rules};
+use super::model::{Cause, Format, Plan, Record, Rules};
 use super::report::Failure;
 use super::run::{self, Test, Watchdog};
 use super::search::{self, Options, Summary};
@@ -58,7 +58,10 @@ impl Sim {
             max_time: None,
             shrink_time: Duration::from_secs(10),
             rules: Rules {
+                format: Format::Two,
                 max_steps: 1_000_000,
+                jitter: Duration::ZERO,
+                spin_patience: None,
                 foreign_wait: Duration::from_millis(200),
                 time_passes: false,
                 spurious_polls: false,
@@ -162,6 +165,13 @@ impl Sim {
     /// Lets the clock reach the next deadline while tasks are still ready, as on a slow machine.
     pub fn time_passes(mut self) -> Self {
         self.options.rules.time_passes = true;
+        self
+    }
+
+    /// Lets a ready task, or bytes in flight, be up to `limit` late, as on a busy machine. Unlike
+    /// [`time_passes`](Self::time_passes), it leaves a timeout alone that has `limit` to spare.
+    pub fn jitter(mut self, limit: Duration) -> Self {
+        self.options.rules.jitter = limit;
         self
     }
 

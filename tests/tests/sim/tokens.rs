@@ -129,7 +129,7 @@ fn a_malformed_token_is_named_and_nothing_runs() {
     };
     assert_says(&refusal(""), &["\"\" is not a replay token", "runq1-"]);
     assert_says(&refusal("42"), &["\"42\" is not a replay token"]);
-    assert_says(&refusal("runq2-aaaa"), &["its format is \"2\""]);
+    assert_says(&refusal("runq3-aaaa"), &["its format is \"3\""]);
     assert_says(&refusal("runq1-é\u{1b}"), &["é\\u{1b}", "altered"]);
     assert!(refusal(&format!("runq1-{}", "a".repeat(1 << 20))).len() < 400);
 

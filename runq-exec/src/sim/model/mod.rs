@@ -15,5 +15,5 @@ pub use plan::Plan;
 pub(super) use plan::{Branch, Method, RandomMethod, Rules, WINDOW};
 pub use record::{Ending, Record};
 pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, PLACED_TASKS, Step};
-pub(super) use schedule::{Deviation, PerTopic, PollId, Question, StableId, Topic};
+pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
 pub(super) use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};

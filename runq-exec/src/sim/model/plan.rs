@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::census::Census;
-use super::schedule::Deviation;
+use super::schedule::{Deviation, Format};
 
 /// A run picks among this many strips, those nearest the front, so that a step takes bounded time
 /// however many are ready.
 pub(crate) const WINDOW: usize = 128;
 
 /// How to make one run.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plan {
     pub(crate) method: Method,
@@ -38,7 +38,7 @@ impl Plan {
 }
 
 /// How a run makes its choices.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Method {
     /// As production does, but for these.
@@ -73,7 +73,12 @@ pub(crate) struct Branch {
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Rules {
+    pub format: Format,
     pub max_steps: usize,
+    /// How late a ready task, or bytes in flight, may be.
+    pub jitter: Duration,
+    /// Time passes after this many polls in a row. Set once tasks have been seen to spin for ever.
+    pub spin_patience: Option<u32>,
     pub foreign_wait: Duration,
     pub time_passes: bool,
     pub spurious_polls: bool,

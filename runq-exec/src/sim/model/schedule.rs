@@ -3,18 +3,32 @@
 use crate::choice::Choice;
 use crate::dice::scramble;
 
+/// The version of a token, which says how tasks are named and what a run may ask.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Format {
+    /// Only to replay old tokens. One may hold a schedule's number, so nothing new can be asked.
+    One,
+    Two,
+}
+
 /// Names a task in every run of a test, by its parent and its place among that one's children.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct StableId(pub u32);
+pub(crate) struct StableId(pub u64);
 
 impl StableId {
     /// The test's own code, outside any poll.
     pub const OUTSIDE: Self = Self(0);
 
     /// Tokens depend on this function.
-    pub fn child(self, ordinal: u32) -> Self {
-        Self(scramble((u64::from(self.0) << 32 | u64::from(ordinal)) ^ 0x5bd1_e995) as u32)
+    pub fn child(self, ordinal: u32, format: Format) -> Self {
+        Self(match format {
+            Format::One => {
+                scramble((self.0 << 32 | u64::from(ordinal)) ^ 0x5bd1_e995) & 0xffff_ffff
+            }
+            Format::Two => scramble(scramble(self.0).wrapping_add(u64::from(ordinal) + 1)),
+        })
     }
 }
 
@@ -36,6 +50,15 @@ pub(crate) enum Deviation {
     Answer { question: Question, answer: u32 },
 }
 
+impl Deviation {
+    pub fn topic(&self) -> Option<Topic> {
+        match self {
+            Self::Hold { .. } => None,
+            Self::Answer { question, .. } => Some(question.topic),
+        }
+    }
+}
+
 /// A choice other than which task runs next.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
@@ -46,7 +69,8 @@ pub(crate) struct Question {
     pub ordinal: u32,
 }
 
-/// What a question is about. Tokens hold these numbers.
+/// What a question is about. Tokens hold these numbers. A new topic leaves earlier tokens as they
+/// were, as long as its answer 0 does what was done before it was asked.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Topic {
@@ -68,10 +92,19 @@ pub(crate) enum Topic {
     Lose = 15,
     Repeat = 16,
     Reorder = 17,
+    Budget = 18,
+    Late = 19,
+    JobRuns = 20,
+    JobResult = 21,
+    JobLasts = 22,
+    FullBuffer = 23,
+    ShortWrite = 24,
+    LoseUnsent = 25,
+    LateBytes = 26,
 }
 
 impl Topic {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 27] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -90,7 +123,24 @@ impl Topic {
         Self::Lose,
         Self::Repeat,
         Self::Reorder,
+        Self::Budget,
+        Self::Late,
+        Self::JobRuns,
+        Self::JobResult,
+        Self::JobLasts,
+        Self::FullBuffer,
+        Self::ShortWrite,
+        Self::LoseUnsent,
+        Self::LateBytes,
     ];
+
+    pub fn is_in(self, format: Format) -> bool {
+        format == Format::Two || self as u8 <= Self::Reorder as u8
+    }
+
+    pub fn needs_jitter(self) -> bool {
+        matches!(self, Self::Late | Self::LateBytes)
+    }
 
     /// Whether any answer but 0 is a fault, which a random search causes sparingly.
     pub fn is_fault(self) -> bool {
@@ -126,6 +176,15 @@ impl Topic {
             Self::Lose => "lose its datagram".into(),
             Self::Repeat => "repeat its datagram".into(),
             Self::Reorder => "reorder its datagram".into(),
+            Self::Budget => "have its budget run out, so that it yields".into(),
+            Self::Late => "have it run late".into(),
+            Self::JobRuns => "let its blocking job start, although it is cancelled".into(),
+            Self::JobResult => "hand over its blocking job's result later".into(),
+            Self::JobLasts => "let its blocking job last past the next deadline".into(),
+            Self::FullBuffer => "have its write find the send buffer full".into(),
+            Self::ShortWrite => "have its write take only part of the bytes".into(),
+            Self::LoseUnsent => "lose the bytes that were unsent at a reset".into(),
+            Self::LateBytes => "delay bytes in flight".into(),
         }
     }
 }

@@ -49,8 +49,8 @@ impl Failure {
     /// The shrunk schedule, for [`Sim::replay`](crate::sim::Sim::replay) or `RUNQ_REPLAY`: at most 200
     /// characters, which later releases read too. It is empty if nothing ran.
     ///
-    /// Where the deviations are too many to write down, the token instead repeats the search up to
-    /// the run that failed. That needs the options with which it was found.
+    /// Where the deviations are too many for that, they are written to a file in `runq-schedules`
+    /// under cargo's target folder, and the token names the file.
     pub fn token(&self) -> &str {
         self.report().map_or("", |report| &report.token)
     }

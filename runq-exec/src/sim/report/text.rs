@@ -1,6 +1,7 @@
 //! A whole report, from its parts.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use super::names::{Names, ordinal};
 use super::{cause, timeline};
@@ -9,6 +10,8 @@ use crate::sim::model::{Deviation, Event, LISTED_DEVIATIONS, PollId, Record, pla
 pub(crate) struct Report {
     pub record: Record,
     pub token: String,
+    /// Where the schedule is, if it is too long for the token.
+    pub file: Option<PathBuf>,
     pub schedules: usize,
     /// `None` if the seed had no part in finding the schedule.
     pub seed: Option<u64>,
@@ -61,6 +64,14 @@ impl fmt::Display for Report {
             timeline::write(f, record, &names)?;
         }
         self.write_doubts(f)?;
+        if let Some(file) = &self.file {
+            writeln!(
+                f,
+                "\nThe schedule is too long for a token, which names the file {}. To \
+                 replay it elsewhere, copy that to `runq-schedules/` in the package's folder.",
+                file.display()
+            )?;
+        }
         match &self.command {
             Some(command) => write!(f, "\nreplay: RUNQ_REPLAY={} {command}", self.token),
             None => write!(f, "\nreplay: add `.replay({:?})` to this `Sim`", self.token),

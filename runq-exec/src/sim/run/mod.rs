@@ -6,6 +6,7 @@ mod recorder;
 mod roster;
 mod simulation;
 mod start;
+pub(super) mod tokens;
 mod watchdog;
 
 pub(super) use simulation::Simulation;

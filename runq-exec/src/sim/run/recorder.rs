@@ -7,8 +7,8 @@ use super::roster::Roster;
 use crate::dice::scramble;
 use crate::runq::{Id, Key, Leaf, Outcome, Progress, Runq, StripView, TaskState, WaitNote};
 use crate::sim::model::{
-    Caught, Cause, Deviation, Ending, Event, Fork, LiveTask, Method, OUTSIDE, Question, Record,
-    Step, TaskIndex, Topic, WINDOW, Wait,
+    Caught, Cause, Deviation, Ending, Event, Fork, Format, LiveTask, Method, OUTSIDE, Question,
+    Record, Rules, Step, TaskIndex, Topic, WINDOW, Wait,
 };
 use crate::sim::strategy::{self, Ready, Strategy};
 use crate::unwind::Payload;
@@ -21,6 +21,7 @@ pub(super) struct Recorder {
     /// Set when the run has failed or been given up. Executors then unwind rather than go on.
     pub is_over: bool,
     strategy: Box<dyn Strategy>,
+    format: Format,
     lists_forks: bool,
     /// Past this many steps, the run goes on in production's order.
     last_free_step: usize,
@@ -28,22 +29,23 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(method: Method, max_steps: usize) -> Self {
+    pub fn new(method: Method, rules: &Rules) -> Self {
         Self {
-            roster: Roster::new(),
+            roster: Roster::new(rules.format),
+            format: rules.format,
             record: Record::with_room(),
             current: OUTSIDE,
             is_over: false,
             lists_forks: matches!(method, Method::Path(_)),
             strategy: strategy::for_method(method),
-            last_free_step: max_steps / 2,
+            last_free_step: rules.max_steps / 2,
             ready: Vec::with_capacity(8),
         }
     }
 
     /// Picks one of `options` for the current task. Production's is 0.
     pub fn ask(&mut self, topic: Topic, options: usize) -> usize {
-        if options < 2 || self.is_over || self.is_finishing() {
+        if options < 2 || !topic.is_in(self.format) || self.is_over || self.is_finishing() {
             return 0;
         }
         let task = &mut self.roster.tasks[self.current];
@@ -257,7 +259,7 @@ impl Recorder {
         self.end(cause.or_else(|| self.unreceived_panic()));
         let mut record = mem::take(&mut self.record);
         // A payload's destructor may yet draw a number.
-        record.tasks = mem::replace(&mut self.roster, Roster::new()).tasks;
+        record.tasks = mem::replace(&mut self.roster, Roster::new(self.format)).tasks;
         record
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::runq::TaskRef;
 use crate::runq::mark_serials;
 use crate::runq::{Id, Key, Leaf};
-use crate::sim::model::{Label, OUTSIDE, StableId, Task, TaskIndex};
+use crate::sim::model::{Format, Label, OUTSIDE, StableId, Task, TaskIndex};
 
 /// What a run knows of a task beyond its record.
 #[derive(Default)]
@@ -46,18 +46,20 @@ pub(super) struct Roster {
     by_key: Vec<Option<(Id, TaskIndex)>>,
     spawns: Vec<Siblings>,
     next_serial: u64,
+    format: Format,
     /// Tasks that other threads have spawned.
     from_other_threads: u32,
 }
 
 impl Roster {
-    pub fn new() -> Self {
+    pub fn new(format: Format) -> Self {
         let (mut tasks, mut tracked) = (Vec::with_capacity(8), Vec::with_capacity(8));
         tasks.push(Task::new(StableId::OUTSIDE, OUTSIDE, Label::default()));
         tracked.push(Tracked::default());
         Self {
             tasks,
             tracked,
+            format,
             by_key: vec![None; 16],
             spawns: Vec::new(),
             next_serial: mark_serials().1,
@@ -116,7 +118,10 @@ impl Roster {
             name: leaf.name,
             is_main: leaf.is_main,
         };
-        let (id, index) = (self.tasks[parent].id.child(ordinal), self.tasks.len());
+        let (id, index) = (
+            self.tasks[parent].id.child(ordinal, self.format),
+            self.tasks.len(),
+        );
         self.tasks.push(Task::new(id, parent, label));
         self.tracked.push(Tracked {
             cell: leaf.task,

@@ -8,9 +8,10 @@ use super::runner::Runner;
 use super::shrink::shrink;
 use super::source::Source;
 use super::summary::Summary;
-use crate::sim::model::token::{MAX_LEN, Schedule, Token};
+use crate::sim::model::token::{Schedule, Token};
 use crate::sim::model::{Cause, Deviation, Method, Plan, Record, Topic};
 use crate::sim::report::{Failure, Replayed, Report};
+use crate::sim::run::tokens;
 
 const RANDOM_SCHEDULES: usize = 1000;
 const EXHAUSTIVE_SCHEDULES: usize = 1_000_000;
@@ -86,26 +87,11 @@ impl Check<'_> {
             }
         }
 
-        let mut token = Token {
-            test: self.options.identity.as_ref().map_or(0, |test| test.hash),
-            seed: record.random_seed.unwrap_or(0),
-            schedule: Schedule::Deviations(record.deviations.clone()),
-        };
-        if token.to_string().len() > MAX_LEN {
-            (token.seed, token.schedule) = (self.options.seed, Schedule::Numbered(schedules));
-        }
+        let test = self.options.identity.as_ref().map_or(0, |test| test.hash);
+        let seed = record.random_seed.unwrap_or(0);
+        let issued = tokens::issue(test, &self.runner.rules, seed, record.deviations.clone());
         if !matches!(replayed, Some(Replayed::No)) {
-            let (replay, model) = match token.schedule {
-                Schedule::Deviations(_) => (self.runner.final_replay(&record), record),
-                Schedule::Numbered(number) => {
-                    let found = self.rerun_search(token.seed, number);
-                    if found.fails_like(&record) {
-                        (self.runner.final_replay(&record), record)
-                    } else {
-                        (found, record)
-                    }
-                }
-            };
+            let (replay, model) = (self.runner.final_replay(&record), record);
             (record, replayed) = match Replayed::differently(&model, &replay) {
                 Some(difference) => (model, replayed.or(Some(difference))),
                 None => (replay, replayed),
@@ -113,7 +99,8 @@ impl Check<'_> {
         }
         Report {
             record,
-            token: token.to_string(),
+            token: issued.token,
+            file: issued.file,
             schedules,
             seed: Some(self.options.seed).filter(|_| !self.options.exhaustive && schedules > 1),
             deviations_found,
@@ -148,11 +135,22 @@ impl Check<'_> {
     }
 
     fn replay_token(&mut self, token: Token) -> Result<Summary, Failure> {
-        let (deviations, random_seed) = match &token.schedule {
-            Schedule::Deviations(deviations) => (deviations.clone(), token.seed),
+        let contents = match token.contents.schedule {
+            Schedule::Stored(name) => tokens::load(name).map_err(Failure::invalid_token)?.contents,
+            _ => token.contents,
+        };
+        let rules = &mut self.runner.rules;
+        (rules.format, rules.jitter) = (contents.format, contents.jitter);
+        rules.spin_patience = contents.spin_patience;
+        let (deviations, random_seed) = match contents.schedule {
+            Schedule::Deviations(deviations) => (deviations, contents.seed),
             Schedule::Numbered(number) => {
-                let found = self.rerun_search(token.seed, *number);
+                let found = self.rerun_search(contents.seed, number);
                 (found.deviations, found.random_seed.unwrap_or(0))
+            }
+            Schedule::Stored(_) => {
+                let why = "this token's file names another file, and so has been altered";
+                return Err(Failure::invalid_token(why.into()));
             }
         };
         self.allow_what_is_asked_for(&deviations);
@@ -172,7 +170,8 @@ impl Check<'_> {
             }
         }
         Err(Failure::new(Report {
-            token: token.to_string(),
+            token: token.text,
+            file: None,
             schedules: 1,
             seed: None,
             deviations_found: record.deviations.len(),
@@ -185,11 +184,7 @@ impl Check<'_> {
 
     /// A token's deviations take effect even where the options that found them are left out.
     fn allow_what_is_asked_for(&mut self, deviations: &[Deviation]) {
-        let asks = |topic| {
-            deviations.iter().any(
-                |deviation| matches!(deviation, Deviation::Answer { question, .. } if question.topic == topic),
-            )
-        };
+        let asks = |topic| deviations.iter().any(|it| it.topic() == Some(topic));
         self.runner.rules.time_passes |= asks(Topic::TimePasses);
         self.runner.rules.spurious_polls |= asks(Topic::SpuriousPoll);
         self.runner.rules.new_wakers |= asks(Topic::NewWaker);

@@ -1,7 +1,7 @@
 //! Which strategy makes each run of a random search. No one of them is best for every bug.
 //!
-//! A token for a schedule with very many deviations holds its number in this sequence, so changing
-//! the sequence, or what a strategy does with its dice, needs a new token format.
+//! A token of format 1 may hold a schedule's number in this sequence. So for that format, neither
+//! the sequence nor what its strategies do with their dice may change.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -33,11 +33,11 @@ pub(crate) fn outside_simulation(function: &str) -> ! {
 }
 
 impl World {
-    pub fn new(choices: Weak<dyn Choices>) -> Rc<Self> {
+    pub fn new(choices: Weak<dyn Choices>, jitter: Duration) -> Rc<Self> {
         let (clock, hosts) = (ManualClock::new(), Rc::<RefCell<Hosts>>::default());
         Rc::new(Self {
             began: clock.now(),
-            network: Rc::new(Network::new(clock.clone(), hosts.clone())),
+            network: Rc::new(Network::new(clock.clone(), hosts.clone(), jitter)),
             clock,
             choices,
             hosts,

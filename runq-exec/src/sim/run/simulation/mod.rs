@@ -48,12 +48,12 @@ impl Simulation {
     pub(super) fn new(plan: Plan, watchdog: Rc<Watchdog>) -> Rc<Self> {
         Rc::new_cyclic(|this: &Weak<Self>| Self {
             rules: plan.rules,
-            world: World::new(this.clone()),
+            world: World::new(this.clone(), plan.rules.jitter),
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
             traced_steps: plan.traced_steps,
             watchdog,
-            recorder: RefCell::new(Recorder::new(plan.method, plan.rules.max_steps)),
+            recorder: RefCell::new(Recorder::new(plan.method, &plan.rules)),
             backtraces: RefCell::default(),
             aside: RefCell::default(),
             yields_in_a_row: Cell::new(0),

@@ -12,7 +12,7 @@ pub(super) struct Network;
 pub(super) struct InstalledNetwork;
 
 impl Network {
-    pub fn new(_: ManualClock, _: Rc<RefCell<Hosts>>) -> Self {
+    pub fn new(_: ManualClock, _: Rc<RefCell<Hosts>>, _jitter: Duration) -> Self {
         Self
     }
 

@@ -17,15 +17,21 @@ pub(crate) struct Network {
     clock: ManualClock,
     /// They say whose a new socket is.
     hosts: Rc<RefCell<Hosts>>,
+    jitter: Duration,
     fabric: OnceCell<Arc<Shared>>,
 }
 
 impl Network {
-    pub(in crate::sim::world) fn new(clock: ManualClock, hosts: Rc<RefCell<Hosts>>) -> Self {
+    pub(in crate::sim::world) fn new(
+        clock: ManualClock,
+        hosts: Rc<RefCell<Hosts>>,
+        jitter: Duration,
+    ) -> Self {
         let fabric = OnceCell::new();
         Self {
             clock,
             hosts,
+            jitter,
             fabric,
         }
     }
@@ -73,7 +79,8 @@ impl Network {
     }
 
     fn fabric(&self) -> &Arc<Shared> {
-        self.fabric.get_or_init(|| Shared::new(self.clock.clone()))
+        self.fabric
+            .get_or_init(|| Shared::new(self.clock.clone(), self.jitter))
     }
 }
 

@@ -10,6 +10,7 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
+use std::time::Duration;
 
 use rustix::io::Errno;
 use slab::Slab;
@@ -59,6 +60,8 @@ pub(crate) enum Role {
 
 pub(crate) struct Fabric {
     pub clock: ManualClock,
+    /// How late bytes in flight may be.
+    pub jitter: Duration,
     pub faults: Faults,
     pub names: Vec<Arc<str>>,
     /// By name, in lower case.
@@ -76,9 +79,10 @@ pub(crate) struct Fabric {
 pub(crate) struct Shared(Mutex<Fabric>);
 
 impl Shared {
-    pub fn new(clock: ManualClock) -> Arc<Self> {
+    pub fn new(clock: ManualClock, jitter: Duration) -> Arc<Self> {
         let mut fabric = Fabric {
             clock,
+            jitter,
             faults: Faults::new(),
             names: Vec::new(),
             hosts: HashMap::new(),

@@ -1,0 +1,14 @@
+//! Replay tokens. Every later release must read what this one writes.
+//!
+//! A token is `runq`, the format's number, `-`, and then some bytes and their two-byte checksum in
+//! unpadded base 32: lower case, and low bits first. `one` and `two` give each format's bytes.
+
+mod bytes;
+mod contents;
+mod one;
+mod text;
+mod two;
+
+pub(crate) use bytes::hash;
+pub(crate) use contents::{Contents, Schedule};
+pub(crate) use text::{MAX_LEN, Token};
