@@ -7,6 +7,7 @@ mod roster;
 mod simulation;
 mod start;
 pub(super) mod tokens;
+mod trace;
 mod watchdog;
 
 pub(super) use simulation::Simulation;

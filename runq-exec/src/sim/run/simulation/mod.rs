@@ -4,34 +4,28 @@ mod idle;
 mod seams;
 mod steps;
 
-use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
 use std::panic::resume_unwind;
 use std::rc::{Rc, Weak};
 
-use super::places::places;
 use super::recorder::Recorder;
+use super::trace::Trace;
 use super::watchdog::Watchdog;
 use crate::runq::Runq;
-use crate::sim::model::{Cause, Event, LiveTask, OUTSIDE, Plan, Record, Rules, Topic};
+use crate::sim::model::{Cause, Event, LiveTask, Plan, Record, Rules, Topic};
 use crate::sim::world::World;
 use crate::unwind::Payload;
-
-/// One poll of a `select!` clones its waker for each branch.
-const BACKTRACES_PER_STEP: usize = 8;
 
 pub(crate) struct Simulation {
     pub(super) rules: Rules,
     pub(super) world: Rc<World>,
     random_seed: u64,
     give_up_at: usize,
-    traced_steps: Option<BTreeSet<usize>>,
+    /// In the final replay only.
+    trace: Option<Trace>,
     watchdog: Rc<Watchdog>,
     /// Never borrowed while a user's code runs.
     recorder: RefCell<Recorder>,
-    /// Where the traced steps cloned their wakers.
-    backtraces: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
     /// The queue in which a pool's own future waits, outside the executor's tree.
     aside: RefCell<Option<Runq>>,
     yields_in_a_row: Cell<u32>,
@@ -51,10 +45,9 @@ impl Simulation {
             world: World::new(this.clone(), plan.rules.jitter),
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
-            traced_steps: plan.traced_steps,
+            trace: plan.traced_steps.map(Trace::new),
             watchdog,
             recorder: RefCell::new(Recorder::new(plan.method, &plan.rules)),
-            backtraces: RefCell::default(),
             aside: RefCell::default(),
             yields_in_a_row: Cell::new(0),
             job_has_run: Cell::new(false),
@@ -73,7 +66,7 @@ impl Simulation {
     }
 
     pub fn is_final_replay(&self) -> bool {
-        self.traced_steps.is_some()
+        self.trace.is_some()
     }
 
     /// Picks one of `options` for the current task. Production's is 0.
@@ -94,18 +87,8 @@ impl Simulation {
     }
 
     pub(super) fn trace_waker_clone(&self) {
-        let Ok(recorder) = self.recorder.try_borrow() else {
-            return;
-        };
-        let step = recorder.record.steps.len().wrapping_sub(1);
-        let traced = self.traced_steps.as_ref();
-        if recorder.current != OUTSIDE && traced.is_some_and(|steps| steps.contains(&step)) {
-            let mut backtraces = self.backtraces.borrow_mut();
-            let backtraces = backtraces.entry(step).or_default();
-            if backtraces.len() == BACKTRACES_PER_STEP {
-                drop(backtraces.remove(0));
-            }
-            backtraces.push(Backtrace::force_capture());
+        if let (Some(trace), Ok(recorder)) = (&self.trace, self.recorder.try_borrow()) {
+            trace.waker_cloned(&recorder);
         }
     }
 
@@ -113,14 +96,8 @@ impl Simulation {
     pub(super) fn finish(&self, result: Result<Option<Cause>, &Payload>) -> Record {
         let mut record = self.recorder.borrow_mut().finish(result);
         record.elapsed = self.world.elapsed();
-        let mut backtraces = self.backtraces.take();
-        if record.cause.is_some() && !backtraces.is_empty() {
-            let resolve = |step| Some((step, places(&backtraces.remove(&step)?)));
-            record.places = record
-                .steps_to_trace()
-                .into_iter()
-                .filter_map(resolve)
-                .collect();
+        if let Some(trace) = &self.trace {
+            trace.finish(&mut record);
         }
         record
     }
