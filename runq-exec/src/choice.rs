@@ -16,6 +16,10 @@ pub(crate) enum Choice {
     ScopeChild,
     /// Whether a pool starts its new tasks in the middle of a round.
     EarlyStart,
+    /// Whether the budget has run out, as an operation is about to take from it.
+    Budget,
+    /// The same, for a check that takes nothing. What it finds is there for the next operation.
+    BudgetCheck,
 }
 
 /// Makes a thread's choices in place of production.
@@ -34,6 +38,7 @@ pub(crate) fn install(chooser: Option<Rc<dyn Chooser>>) -> Option<Rc<dyn Chooser
 }
 
 /// Whether the thread is in a simulation.
+#[inline]
 pub(crate) fn is_simulated() -> bool {
     CHOOSER.with(|installed| installed.borrow().is_some())
 }

@@ -21,6 +21,7 @@ pub struct Branches {
     /// One bit a branch.
     live: u64,
     biased: bool,
+    was_polled: bool,
     /// The branch that the latest poll started with.
     first: Option<u32>,
 }
@@ -32,6 +33,7 @@ impl Branches {
         Self {
             live: 0,
             biased,
+            was_polled: false,
             first: None,
         }
     }
@@ -54,6 +56,9 @@ impl Branches {
     /// win over those that do, and a loop around the `select!` would never give way.
     #[inline]
     pub fn select_round(&mut self, cx: &Context<'_>) -> Poll<Round> {
+        if !std::mem::replace(&mut self.was_polled, true) {
+            budget::may_be_lacking(cx);
+        }
         ready!(budget::require(cx));
         let options = self.live.count_ones();
         if self.biased || options < 2 {

@@ -27,5 +27,9 @@ use crate::runq::budget;
 /// });
 /// ```
 pub async fn consume_budget() {
-    poll_fn(|cx| budget::spend(cx)).await;
+    poll_fn(|cx| {
+        budget::may_run_out(cx);
+        budget::spend(cx)
+    })
+    .await;
 }

@@ -150,7 +150,11 @@ impl Future for Sleep {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let has_waited = self.binding.is_some();
         ready!(self.poll_deadline(cx));
+        if !has_waited {
+            budget::may_run_out(cx);
+        }
         budget::spend(cx)
     }
 }

@@ -89,7 +89,8 @@ impl<F: Future> Future for Timeout<F> {
         ready!(this.sleep.poll_deadline(cx));
         // A loop of expired timeouts must still yield. Each does so once at most, so that a
         // neighbour in the task that takes the whole budget cannot hold it up.
-        if budget::spend(cx).is_pending() && began_without_budget && !*this.has_yielded {
+        let had_no_chance = began_without_budget || budget::was_taken_away();
+        if budget::spend(cx).is_pending() && had_no_chance && !*this.has_yielded {
             *this.has_yielded = true;
             return Poll::Pending;
         }

@@ -5,11 +5,14 @@ use std::task::{Context, Poll, Waker};
 
 use super::local::{self, Local};
 use super::waker;
+use crate::choice::{Choice, choose, is_simulated};
 use crate::runq::forest::Marks;
 use crate::sync::per_thread;
 
 /// Operations that one poll of a task may complete.
 const BUDGET: u8 = 128;
+/// What counts as spent once a search has said that none is left.
+const TAKEN_AWAY: u8 = BUDGET + 1;
 
 per_thread! {
     static BORROWER: Cell<Option<*const ()>> = Cell::new(None);
@@ -63,6 +66,36 @@ pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
     Poll::Ready(())
 }
 
+/// Lets a search say that the budget has run out, before an operation's first [`spend`]. How much a
+/// caller has used is no more promised than the order of tasks.
+#[inline]
+pub(crate) fn may_run_out(cx: &Context<'_>) {
+    ask(cx, Choice::Budget);
+}
+
+/// Like [`may_run_out`], before a first [`require`].
+#[inline]
+pub(crate) fn may_be_lacking(cx: &Context<'_>) {
+    ask(cx, Choice::BudgetCheck);
+}
+
+#[inline]
+fn ask(cx: &Context<'_>, choice: Choice) {
+    if cfg!(feature = "sim")
+        && is_simulated()
+        && local::with(|local| has_budget(local, cx) && local.spent.get() < BUDGET)
+        && choose(choice, 2) == 1
+    {
+        local::with(|local| local.spent.set(TAKEN_AWAY));
+    }
+}
+
+/// Whether a search has said that the running task's budget ran out.
+#[inline]
+pub(crate) fn was_taken_away() -> bool {
+    local::with(|local| local.spent.get() == TAKEN_AWAY)
+}
+
 /// Whether the running task has no budget left.
 #[inline]
 pub(crate) fn is_spent() -> bool {
@@ -71,7 +104,7 @@ pub(crate) fn is_spent() -> bool {
 
 /// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
 #[cold]
-pub(in crate::runq) fn yield_to_back(cx: &Context<'_>) {
+pub(crate) fn yield_to_back(cx: &Context<'_>) {
     local::with(|local| {
         if is_polling_with(local, cx) {
             local.edit(|forest| forest.wake(local.running.get(), Marks::SPENT));

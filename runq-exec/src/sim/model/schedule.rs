@@ -196,6 +196,7 @@ impl From<Choice> for Topic {
             Choice::JoinOrder => Self::JoinOrder,
             Choice::ScopeChild => Self::ScopeChild,
             Choice::EarlyStart => Self::EarlyStart,
+            Choice::Budget | Choice::BudgetCheck => Self::Budget,
         }
     }
 }

@@ -72,6 +72,15 @@ impl Recorder {
         answer as usize
     }
 
+    /// Gives 1 if the current task's budget has run out. If not, an operation that `takes` from it may
+    /// use the last.
+    pub fn ask_about_budget(&mut self, takes: bool) -> usize {
+        match mem::replace(&mut self.roster.tracked[self.current].has_budget, !takes) {
+            true => 0,
+            false => self.ask(Topic::Budget, 2),
+        }
+    }
+
     /// The next number of the current task's own stream. Tokens depend on this function.
     pub fn draw(&mut self, seed: u64) -> u64 {
         self.record.random_seed = Some(seed);
@@ -198,6 +207,7 @@ impl Recorder {
     pub fn end_step(&mut self, index: TaskIndex, progress: &Progress) {
         self.account_for(index);
         let task = &mut self.roster.tracked[index];
+        task.has_budget = progress.outcome == Outcome::Spent;
         let ending = match progress.outcome {
             Outcome::Blocked => Ending::Blocked,
             Outcome::Yielded | Outcome::Spent => Ending::Yielded,

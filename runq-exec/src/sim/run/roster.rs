@@ -20,6 +20,8 @@ pub(super) struct Tracked {
     pub hold: Option<usize>,
     /// Kept until we know that no panic of the task's went unreceived.
     pub cell: Option<TaskRef>,
+    /// Whether some budget is known to be left: it has just been refilled, or checked.
+    pub has_budget: bool,
     children: u32,
 }
 

@@ -69,7 +69,13 @@ impl Director for Simulation {
 
 impl Chooser for Simulation {
     fn choose(&self, kind: Choice, options: usize) -> usize {
-        self.ask(kind.into(), options)
+        match kind {
+            Choice::Budget | Choice::BudgetCheck => self
+                .recorder
+                .borrow_mut()
+                .ask_about_budget(kind == Choice::Budget),
+            _ => self.ask(kind.into(), options),
+        }
     }
 }
 
