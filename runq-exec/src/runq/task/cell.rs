@@ -15,8 +15,11 @@ use crate::runq::ids::{Id, Word};
 use crate::sync::{AtomicU32, RaceCheck};
 use crate::unwind::{Payload, catch, discard};
 
-/// Makes the waker that a task is polled with. Wakers reach the queues, which hold tasks.
-pub(in crate::runq) trait MakeWaker {
+/// Makes the waker that a task is polled with. It is a trait because wakers are in a higher layer.
+///
+/// # Safety
+/// `for_word` does not unwind: the vtable's `poll` calls it before catching panics (rule 5).
+pub(in crate::runq) unsafe trait MakeWaker {
     fn for_word(word: Word) -> ManuallyDrop<Waker>;
 }
 

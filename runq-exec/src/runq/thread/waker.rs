@@ -52,7 +52,8 @@ pub(in crate::runq) fn word_of(waker: &Waker) -> Option<Word> {
 /// Has a task polled with the waker of its slot.
 pub(in crate::runq) struct SlotWaker;
 
-impl MakeWaker for SlotWaker {
+// SAFETY: `for_word` only pairs two pointers, which cannot panic.
+unsafe impl MakeWaker for SlotWaker {
     #[inline(always)]
     fn for_word(word: Word) -> ManuallyDrop<Waker> {
         for_word(word)
