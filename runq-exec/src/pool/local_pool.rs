@@ -1,4 +1,4 @@
-//! `LocalPool`: a fair executor that pauses where `futures`' own does.
+//! `LocalPool`: a fair executor that ends its rounds where `futures`' own does.
 //!
 //! That pool takes in new tasks, and `run_until` polls its future, only between *rounds*. A round
 //! ends when a task finishes, none is ready, two have yielded, or as many have been polled as
@@ -15,7 +15,8 @@ use crate::choice::{Choice, choose};
 use crate::executor::{Executor, Run, UnhandledPanic};
 use crate::runq::{self, Burst, MainSlot, Outcome, Runq};
 
-type Newcomers = RefCell<Vec<(LocalFutureObj<'static, ()>, &'static Location<'static>)>>;
+/// Spawned since the round began, and not yet in the queue.
+type NewTasks = RefCell<Vec<(LocalFutureObj<'static, ()>, &'static Location<'static>)>>;
 
 /// A pool of tasks that runs on the calling thread.
 ///
@@ -33,18 +34,18 @@ type Newcomers = RefCell<Vec<(LocalFutureObj<'static, ()>, &'static Location<'st
 pub struct LocalPool {
     executor: Executor,
     root: Runq,
-    newcomers: Rc<Newcomers>,
+    new_tasks: Rc<NewTasks>,
 }
 
 /// Spawns on a [`LocalPool`], through [`Spawn`] and [`LocalSpawn`].
 #[derive(Clone, Debug)]
 pub struct LocalSpawner {
-    newcomers: Weak<Newcomers>,
+    new_tasks: Weak<NewTasks>,
 }
 
 /// Why a round ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pause {
+enum RoundEnd {
     Finished,
     /// Tasks may still be ready.
     Yields,
@@ -63,14 +64,14 @@ impl LocalPool {
         Self {
             root: executor.runq(),
             executor,
-            newcomers: Rc::default(),
+            new_tasks: Rc::default(),
         }
     }
 
     /// A handle that spawns on this pool.
     pub fn spawner(&self) -> LocalSpawner {
         LocalSpawner {
-            newcomers: Rc::downgrade(&self.newcomers),
+            new_tasks: Rc::downgrade(&self.new_tasks),
         }
     }
 
@@ -81,7 +82,7 @@ impl LocalPool {
         loop {
             match self.rounds(&run) {
                 _ if self.root.is_vacant() => return,
-                Pause::Yields => {}
+                RoundEnd::Yields => {}
                 _ => run.sleep(),
             }
         }
@@ -96,8 +97,8 @@ impl LocalPool {
         let run = self.executor.start("LocalPool::run_until");
         let mut future = pin!(future);
         let mut output = None;
-        let aside = Runq::fair();
-        let slot = MainSlot::new(&aside);
+        let main_queue = Runq::fair();
+        let slot = MainSlot::new(&main_queue);
         loop {
             let main = &mut |cx: &mut std::task::Context<'_>| {
                 future.as_mut().poll(cx).map(|value| output = Some(value))
@@ -107,11 +108,12 @@ impl LocalPool {
                 main: Some(main),
                 ..Burst::default()
             };
-            run.burst_aside(&aside, burst);
+            run.burst_aside(&main_queue, burst);
             if let Some(output) = output {
                 return output;
             }
-            if self.rounds(&run) == (Pause::Stalled { polled: false }) && !aside.has_work() {
+            if self.rounds(&run) == (RoundEnd::Stalled { polled: false }) && !main_queue.has_work()
+            {
                 run.sleep();
             }
             slot.wake();
@@ -124,8 +126,8 @@ impl LocalPool {
         let run = self.executor.start("LocalPool::try_run_one");
         loop {
             match self.round(&run) {
-                Pause::Finished => return true,
-                Pause::Stalled { .. } if !self.has_newcomers() => return false,
+                RoundEnd::Finished => return true,
+                RoundEnd::Stalled { .. } if !self.has_new_tasks() => return false,
                 _ => {}
             }
         }
@@ -135,55 +137,55 @@ impl LocalPool {
     #[track_caller]
     pub fn run_until_stalled(&mut self) {
         let run = self.executor.start("LocalPool::run_until_stalled");
-        while self.rounds(&run) == Pause::Yields {}
+        while self.rounds(&run) == RoundEnd::Yields {}
     }
 
     /// Runs rounds until one ends with no task finished and none spawned.
-    fn rounds(&self, run: &Run<'_>) -> Pause {
+    fn rounds(&self, run: &Run<'_>) -> RoundEnd {
         let mut any_polled = false;
         loop {
             match self.round(run) {
-                Pause::Stalled { polled } if !self.has_newcomers() => {
-                    return Pause::Stalled {
+                RoundEnd::Stalled { polled } if !self.has_new_tasks() => {
+                    return RoundEnd::Stalled {
                         polled: polled || any_polled,
                     };
                 }
-                Pause::Yields if !self.has_newcomers() => return Pause::Yields,
+                RoundEnd::Yields if !self.has_new_tasks() => return RoundEnd::Yields,
                 _ => any_polled = true,
             }
         }
     }
 
-    fn round(&self, run: &Run<'_>) -> Pause {
-        self.start_newcomers();
+    fn round(&self, run: &Run<'_>) -> RoundEnd {
+        self.start_new_tasks();
         let tasks = self.root.member_count();
         let (mut polls, mut yields) = (0, 0);
         while let Some(outcome) = run.step() {
             match outcome {
-                Outcome::Ended => return Pause::Finished,
+                Outcome::Ended => return RoundEnd::Finished,
                 Outcome::Yielded | Outcome::Spent => yields += 1,
                 Outcome::Blocked => {}
             }
             polls += 1;
             if yields == 2 || polls >= tasks {
-                return Pause::Yields;
+                return RoundEnd::Yields;
             }
-            if self.has_newcomers() && choose(Choice::EarlyStart, 2) == 1 {
-                self.start_newcomers();
+            if self.has_new_tasks() && choose(Choice::EarlyStart, 2) == 1 {
+                self.start_new_tasks();
             }
         }
-        Pause::Stalled { polled: polls > 0 }
+        RoundEnd::Stalled { polled: polls > 0 }
     }
 
-    fn start_newcomers(&self) {
+    fn start_new_tasks(&self) {
         // Taken first: a `tracing` subscriber may spawn while it is told of these.
-        for (future, location) in self.newcomers.take() {
+        for (future, location) in self.new_tasks.take() {
             runq::spawn(self.root.id(), future, None, location);
         }
     }
 
-    fn has_newcomers(&self) -> bool {
-        !self.newcomers.borrow().is_empty()
+    fn has_new_tasks(&self) -> bool {
+        !self.new_tasks.borrow().is_empty()
     }
 }
 
@@ -196,13 +198,13 @@ impl Default for LocalPool {
 impl LocalSpawn for LocalSpawner {
     #[track_caller]
     fn spawn_local_obj(&self, future: LocalFutureObj<'static, ()>) -> Result<(), SpawnError> {
-        let newcomers = self.newcomers.upgrade().ok_or_else(SpawnError::shutdown)?;
-        newcomers.borrow_mut().push((future, Location::caller()));
+        let new_tasks = self.new_tasks.upgrade().ok_or_else(SpawnError::shutdown)?;
+        new_tasks.borrow_mut().push((future, Location::caller()));
         Ok(())
     }
 
     fn status_local(&self) -> Result<(), SpawnError> {
-        self.newcomers
+        self.new_tasks
             .upgrade()
             .map(drop)
             .ok_or_else(SpawnError::shutdown)
