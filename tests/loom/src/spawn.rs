@@ -3,7 +3,7 @@
 use std::future::pending;
 
 use loom::thread;
-use runq_exec::{Executor, block_on};
+use runq_exec::{Executor, Group, block_on};
 
 use crate::model;
 use crate::probes::{Probe, is_cancelled, result_of};
@@ -80,6 +80,35 @@ fn a_spawn_and_abort_racing_the_last_run_and_the_drop_end_once() {
         drop(executor);
         let task = spawning.join().unwrap();
         assert_eq!(is_cancelled(result_of(task)), !life.completed());
+        life.assert_dropped_once();
+    });
+}
+
+#[test]
+fn a_spawn_racing_the_drop_of_its_group_still_runs_there() {
+    model(|| {
+        let executor = Executor::fair();
+        let group = Group::builder().name("tenant").build_in(&executor.root());
+        let handle = group.handle();
+        let spawning = thread::spawn(move || handle.spawn(async { Group::current().name() }));
+        drop(group);
+        executor.run_until_stalled();
+        let name = executor.block_on(spawning.join().unwrap()).unwrap();
+        assert_eq!(name.as_deref(), Some("tenant"));
+        assert!(!executor.dump().to_string().contains("tenant"));
+    });
+}
+
+#[test]
+fn a_group_spawn_racing_the_executors_drop_is_cancelled() {
+    model(|| {
+        let executor = Executor::fair();
+        let handle = Group::builder().build_in(&executor.root()).handle();
+        let (future, life) = Probe::ready();
+        let spawning = thread::spawn(move || handle.spawn(future));
+        drop(executor);
+        assert!(is_cancelled(result_of(spawning.join().unwrap())));
+        assert_eq!(life.polls.get(), 0);
         life.assert_dropped_once();
     });
 }
