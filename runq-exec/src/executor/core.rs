@@ -97,9 +97,7 @@ impl Core {
                 Some(group) => Runq::from_id(group.queue).adopt(task),
             }
         }
-        for key in arrivals.released {
-            self.groups.release(key);
-        }
+        self.groups.release(arrivals.released);
         for request in arrivals.dump_requests {
             request.answer(|| self.dump());
         }

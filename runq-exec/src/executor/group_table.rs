@@ -21,6 +21,8 @@ pub(super) struct GroupTable {
 impl GroupTable {
     /// Below a default, the result refuses spawns whenever that does.
     pub(super) fn hold(&self, remote: &Arc<Remote>, queue: &Runq) -> Arc<GroupRef> {
+        // Otherwise the table would grow with every handle made while the executor is not running.
+        self.release(remote.take_released());
         let refusing = match self.default_for(queue.id()) {
             Some(default) => default.refusing.clone(),
             None => Arc::new(AtomicBool::new(false)),
@@ -33,8 +35,10 @@ impl GroupTable {
         })
     }
 
-    pub(super) fn release(&self, key: usize) {
-        let _dropped_outside_the_borrow = self.held.borrow_mut().remove(key);
+    pub(super) fn release(&self, keys: Vec<usize>) {
+        for key in keys {
+            let _dropped_outside_the_borrow = self.held.borrow_mut().remove(key);
+        }
     }
 
     /// Lasts as long as the executor.

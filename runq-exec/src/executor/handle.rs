@@ -98,7 +98,8 @@ impl Handle {
     }
 
     /// Adds `future` as a task at the back of the handle's group, or of the root. If the executor
-    /// has been dropped, so is the future, and the handle reports that it was cancelled.
+    /// has been dropped, or the group's simulated host is down, the future is dropped at once and
+    /// the `JoinHandle` reports that it was cancelled.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where

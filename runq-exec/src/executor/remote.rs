@@ -106,6 +106,13 @@ impl Remote {
         arrivals.as_mut().map(mem::take).unwrap_or_default()
     }
 
+    /// Takes only the keys of dropped `GroupRef`s. A task in transit holds its own, so none is lost.
+    pub(super) fn take_released(&self) -> Vec<usize> {
+        let mut arrivals = lock(&self.arrivals);
+        let take = |open: &mut Arrivals| mem::take(&mut open.released);
+        arrivals.as_mut().map(take).unwrap_or_default()
+    }
+
     /// Refuses further arrivals, and returns those that were never taken in.
     pub(super) fn close(&self) -> Arrivals {
         lock(&self.arrivals).take().unwrap_or_default()

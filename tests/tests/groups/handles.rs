@@ -1,6 +1,7 @@
 //! Handles that belong to a group.
 
 use runq_exec::{Group, Handle, JoinHandle};
+use runq_exec_tests::HeapUse;
 
 use crate::support::*;
 
@@ -75,4 +76,12 @@ fn the_current_handle_spawns_at_the_root_from_inside_a_group() {
         .block_on(named(&rig).spawn(async { Handle::current() }));
     let task = spawn_from_a_thread(handle.unwrap());
     assert_eq!(rig.ex.block_on(task).unwrap(), None);
+}
+
+#[test]
+fn dropped_handles_do_not_pile_up_while_the_executor_is_not_running() {
+    let rig = Rig::new();
+    let group = named(&rig);
+    let heap = HeapUse::of(|| (0..10_000).for_each(|_| drop(group.handle())));
+    assert!(heap.peak_bytes < 4096, "{}", heap.peak_bytes);
 }
