@@ -86,7 +86,7 @@ impl Recorder {
         self.record.random_seed = Some(seed);
         let draws = &mut self.roster.tracked[self.current].draws;
         *draws = draws.wrapping_add(1);
-        let draw = u64::from(self.roster.tasks[self.current].id.0) << 32 | u64::from(*draws);
+        let draw = self.roster.tasks[self.current].id.0 << 32 | u64::from(*draws);
         scramble(scramble(draw).wrapping_add(seed))
     }
 
