@@ -73,7 +73,7 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `real` | No simulation: the real clock, sockets and threads. Only this works without the feature `sim`. |
 /// | `exclusive`, `crate = "path"` | As for [`macro@main`]. Only these go with `real`. |
 /// | `time_passes`, `spurious_polls`, `new_wakers`, `forbid_leaks`, `max_steps = N` | As the methods of `Sim`. The first three add choices to a search. |
-/// | `max_time`, `shrink_time`, `foreign_wait`, `watchdog` | As the methods of `Sim`. Each takes a `Duration`: `max_time = Duration::from_secs(5)`. |
+/// | `jitter`, `max_time`, `shrink_time`, `foreign_wait`, `watchdog` | As the methods of `Sim`. Each takes a `Duration`: `max_time = Duration::from_secs(5)`. |
 ///
 /// | Variable | Effect |
 /// |---|---|

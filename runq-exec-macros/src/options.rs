@@ -18,6 +18,7 @@ const OPTIONS: &[Spec] = &[
     Spec::new("fixed", Value::None, Role::Environment),
     Spec::new("real", Value::None, Role::Mode),
     Spec::new("time_passes", Value::None, Role::Sim),
+    Spec::new("jitter", Value::Duration, Role::Sim),
     Spec::new("spurious_polls", Value::None, Role::Sim),
     Spec::new("new_wakers", Value::None, Role::Sim),
     Spec::new("forbid_leaks", Value::None, Role::Sim),

@@ -3,11 +3,11 @@
 use std::panic::resume_unwind;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 use std::{io, thread};
 
 use super::threads::{self, Job};
-use crate::executor::director;
+use crate::executor::director::{self, JobDelay};
 use crate::unwind;
 
 struct Shared<F, T>(Mutex<State<F, T>>);
@@ -68,6 +68,8 @@ enum Start {
     Queued,
     Refused(io::Error),
     Deferred(Arc<dyn Job>),
+    /// It has run, and the simulation says when that may show.
+    Simulated(JobDelay),
 }
 
 impl<F, T> Future for Waiter<F, T> {
@@ -78,11 +80,17 @@ impl<F, T> Future for Waiter<F, T> {
             let job = job.clone();
             self.start = Start::Queued;
             match director::current() {
-                Some(director) => director.run_job(Box::new(move || job.run())),
+                Some(director) => {
+                    self.start = Start::Simulated(director.run_job(Box::new(move || job.run())))
+                }
                 None => {
                     threads::submit(job).unwrap_or_else(|error| self.start = Start::Refused(error))
                 }
             }
+        }
+        if let Start::Simulated(delay) = &mut self.start {
+            ready!(delay.as_mut().poll(cx));
+            self.start = Start::Queued;
         }
         if let Start::Refused(error) = &self.start {
             panic!("`spawn_blocking` could not start a thread, so the job did not run: {error}");
@@ -99,6 +107,10 @@ impl<F, T> Future for Waiter<F, T> {
 
 impl<F, T> Drop for Waiter<F, T> {
     fn drop(&mut self) {
+        if let (Start::Deferred(job), Some(director)) = (&self.start, director::current()) {
+            let job = job.clone();
+            return director.cancel_job(Box::new(move || job.run()));
+        }
         let mut state = self.shared.lock();
         let _unwanted = (state.work.take(), state.result.take(), state.waker.take());
         // Their destructors must not run under the lock.

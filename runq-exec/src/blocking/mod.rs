@@ -19,7 +19,8 @@ use crate::task::JoinHandle;
 /// task is dropped never does. One that has started runs to its end, and its result is dropped.
 /// Nothing waits for it, and the handle reports that it was cancelled.
 ///
-/// In a simulation, the job runs when its task is first polled, and no task runs meanwhile.
+/// In a simulation, the job runs when its task is first polled, and no task runs meanwhile. A search
+/// may hand over its result later, or let it run although it was cancelled.
 ///
 /// The handle reports a panic if `work` panics, or if the pool has no thread and the OS refuses to
 /// start one.

@@ -1,6 +1,7 @@
 //! The seam through which a simulation supplies an executor's choices and its clock.
 
 use std::cell::RefCell;
+use std::pin::Pin;
 use std::rc::{Rc, Weak};
 
 use super::Run;
@@ -25,8 +26,16 @@ pub(crate) trait Director {
     fn closing(&self, root: &Runq);
 
     /// Runs a blocking job to its end, on another thread.
-    fn run_job(&self, job: Box<dyn FnOnce() + Send>);
+    fn run_job(&self, job: Job) -> JobDelay;
+
+    /// Drops a job that nobody waits for any more, or runs it as one that had already started.
+    fn cancel_job(&self, job: Job);
 }
+
+pub(crate) type Job = Box<dyn FnOnce() + Send>;
+
+/// Ends when a job's result may be handed over.
+pub(crate) type JobDelay = Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 
 per_thread! {
     static DIRECTOR: RefCell<Option<Weak<dyn Director>>> = RefCell::new(None);

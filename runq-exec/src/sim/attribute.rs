@@ -3,15 +3,16 @@
 #![allow(missing_docs)]
 
 use std::fmt::{self, Debug};
-use std::io::{self, Write};
 use std::process::{ExitCode, Termination};
 use std::sync::Once;
 
 use super::builder::Sim;
 use super::environment::{self, Overrides, Seed};
+use super::model::Identity;
 use super::model::token::{self, Token};
 use super::report::Failure;
-use super::search::{Identity, Options, Summary};
+use super::run::announce;
+use super::search::{Options, Summary};
 
 /// A test function, as the attribute found it.
 #[derive(Debug)]
@@ -49,6 +50,11 @@ impl Test {
         };
         match check(&sim) {
             Ok(summary) => self.summarize(&sim.options, summary),
+            Err(failure) if self.should_panic => {
+                // The whole report has names and paths, in which `expected` might be found.
+                eprintln!("{failure}");
+                panic!("{}", failure.essentials())
+            }
             Err(failure) => panic!("{failure}"),
         }
     }
@@ -64,7 +70,7 @@ impl Test {
             options.schedules = Some(options.max_time.map_or(1, |_| usize::MAX));
         }
         let identity = self.identity();
-        let token = environment::replay()?.filter(|token| is_for(token, &identity));
+        let token = environment::replay()?.filter(|token| self.takes(token, &identity));
         options.token = token.map(|token| token.text);
         options.identity = Some(identity);
         Ok(sim)
@@ -88,16 +94,48 @@ impl Test {
 
     fn summarize(&self, options: &Options, summary: Summary) {
         let name = self.name();
-        if options.token.is_some() {
-            announce(format_args!("{name}: the replayed schedule passed"));
+        let asked_for = options
+            .schedules
+            .filter(|&count| count != usize::MAX)
+            .or(self.sim.options.schedules);
+        let is_short = summary.is_out_of_time()
+            && asked_for.map_or(summary.schedules() == 1, |count| {
+                summary.schedules() < count
+            });
+        if options.token.is_some() || is_short {
+            announce(format_args!("{name}: {summary}"));
         } else if options.exhaustive && !summary.is_complete() {
-            announce(format_args!("{name}: {summary}; the search is incomplete"));
+            announce(format_args!("{name}: the search is incomplete: {summary}"));
         } else if options.exhaustive || options.schedules != Some(1) {
             match summary.choice_points() {
                 0 => announce(format_args!("{name}: {summary}")),
                 _ => eprintln!("{name}: {summary}"),
             }
         }
+    }
+
+    /// Whether `token` came from this test. No test can see that none other takes it, so the first
+    /// that does not says how to tell.
+    fn takes(&self, token: &Token, identity: &Identity) -> bool {
+        static TOLD: Once = Once::new();
+        let (name, Token { text, contents }) = (self.name(), token);
+        if contents.test == identity.hash {
+            announce(format_args!(
+                "{name}: replaying the schedule in RUNQ_REPLAY"
+            ));
+            return true;
+        }
+        TOLD.call_once(|| match contents.test {
+            0 => announce(format_args!(
+                "RUNQ_REPLAY={text} applies to no test: it came from a `Sim`, so give it to \
+                 `Sim::replay`"
+            )),
+            _ => announce(format_args!(
+                "RUNQ_REPLAY={text} is not from {name}, which runs as usual. If no test says that \
+                 it is replaying, the token matches no test: its own was filtered out, renamed or moved"
+            )),
+        });
+        false
     }
 }
 
@@ -117,26 +155,6 @@ fn apply(options: &mut Options, overrides: Overrides) {
         }
         None => {}
     }
-}
-
-fn is_for(token: &Token, test: &Identity) -> bool {
-    if token.contents.test == 0 {
-        static TOLD: Once = Once::new();
-        TOLD.call_once(|| {
-            announce(format_args!(
-                "RUNQ_REPLAY={} applies to no test: it came from a `Sim`, so give it to \
-                 `Sim::replay`",
-                token.text
-            ));
-        });
-    }
-    token.contents.test == test.hash
-}
-
-/// Writes past the harness, which shows what `eprintln!` wrote only if the test fails.
-fn announce(line: fmt::Arguments<'_>) {
-    // In one write, as other tests are printing too. A closed stream is no fault of this one.
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 /// Whether a run passed, going by what the test returned.

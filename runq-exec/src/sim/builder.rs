@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::model::{Cause, Format, Plan, Record, Rules};
 use super::report::Failure;
-use super::run::{self, Test, Watchdog};
+use super::run::{self, Journal, Test, Watchdog};
 use super::search::{self, Options, Summary};
 use crate::executor::{Exclusion, Executor, UnhandledPanic};
 
@@ -119,7 +119,10 @@ impl Sim {
     }
 
     /// Sets the polls after which a run is a livelock. The default is 1,000,000. Past half of them,
-    /// every schedule goes on in production's order.
+    /// every schedule goes on in production's order, and they are counted from its last deviation.
+    ///
+    /// If tasks spin for that long while something waits for the clock, the run is made again with
+    /// time passing under the spin, as it does in production.
     ///
     /// # Panics
     /// If `steps` is zero, or more than [`u32::MAX`].
@@ -150,7 +153,7 @@ impl Sim {
     /// Sets the real time that one poll or blocking job may take. The default is ten seconds.
     ///
     /// A job that takes longer fails the run. A poll cannot be stopped: the watchdog names it on
-    /// standard error, and ends the process if it lasts six times as long.
+    /// standard error, with a token, and ends the process if it lasts six times as long.
     pub fn watchdog(mut self, limit: Duration) -> Self {
         self.watchdog = limit;
         self
@@ -169,7 +172,8 @@ impl Sim {
     }
 
     /// Lets a ready task, or bytes in flight, be up to `limit` late, as on a busy machine. Unlike
-    /// [`time_passes`](Self::time_passes), it leaves a timeout alone that has `limit` to spare.
+    /// [`time_passes`](Self::time_passes), the delay is bounded. Each wait may be that late, so
+    /// the delays of a chain of tasks add up.
     pub fn jitter(mut self, limit: Duration) -> Self {
         self.options.rules.jitter = limit;
         self
@@ -282,7 +286,14 @@ impl Sim {
             Exclusion::acquire().is_some(),
             "a simulation was started inside a running executor; call `check` from a plain `fn`"
         );
-        let watchdog = Rc::new(Watchdog::start(self.watchdog));
+        let Options {
+            identity,
+            token,
+            rules,
+            ..
+        } = self.options.clone();
+        let journal = Journal::new(identity, token, rules);
+        let watchdog = Rc::new(Watchdog::start(self.watchdog, journal));
         let mut run = |plan| run::run(plan, &watchdog, test);
         search::check(&self.options, &mut |plan| carry(plan, &mut run))
     }

@@ -11,8 +11,8 @@ use super::{Instant, Stall};
 /// Moves a [simulation](crate::sim)'s clock forward by `duration`, counted from this call.
 ///
 /// Ready tasks run until they block. Then the clock passes each deadline in turn, and the tasks
-/// that it wakes run until they block too. Tasks that only yield, 10,000 times in a row, are no
-/// longer waited for.
+/// that it wakes run until they block too. Tasks that spin for ever, which is to say up to
+/// [`max_steps`](crate::sim::Sim::max_steps), are not waited for.
 ///
 /// ```
 /// use runq_exec::{sim::Sim, spawn, time};

@@ -35,6 +35,7 @@ pub struct ManualClock(Arc<Mutex<State>>);
 
 struct State {
     now: Instant,
+    readings: u64,
     /// Woken by the next advance.
     watchers: Vec<(WatcherId, Waker)>,
     next_watcher: WatcherId,
@@ -48,6 +49,7 @@ impl ManualClock {
     pub fn new() -> Self {
         Self(Arc::new(Mutex::new(State {
             now: Instant::real_now(),
+            readings: 0,
             watchers: Vec::new(),
             next_watcher: 0,
         })))
@@ -55,7 +57,14 @@ impl ManualClock {
 
     /// The time that the clock shows.
     pub fn now(&self) -> Instant {
-        lock(&self.0).now
+        let mut state = lock(&self.0);
+        state.readings += 1;
+        state.now
+    }
+
+    /// How often it has been read, which tells a simulation that a loop is watching it.
+    pub(crate) fn readings(&self) -> u64 {
+        lock(&self.0).readings
     }
 
     /// Moves the clock forward in one jump, and rouses the executors that are waiting on it.

@@ -19,7 +19,7 @@ pub(crate) fn set_current(timers: Option<Rc<Timers>>) {
 
 /// `look` must not run a user's code.
 #[inline]
-pub(super) fn with_current<T>(look: impl FnOnce(&Timers) -> T) -> Option<T> {
+pub(crate) fn with_current<T>(look: impl FnOnce(&Timers) -> T) -> Option<T> {
     CURRENT.with(|current| current.borrow().as_deref().map(look))
 }
 
@@ -29,6 +29,16 @@ impl Instant {
     #[inline]
     pub fn now() -> Self {
         with_current(Timers::now).unwrap_or_else(Self::outside_executors)
+    }
+
+    /// What a new timer counts from.
+    #[inline]
+    pub(super) fn timer_start() -> Self {
+        #[cfg(feature = "sim")]
+        let now = with_current(Timers::now).or_else(super::SimulatedTime::timer_start);
+        #[cfg(not(feature = "sim"))]
+        let now = with_current(Timers::now);
+        now.unwrap_or_else(Self::real_now)
     }
 
     fn outside_executors() -> Self {

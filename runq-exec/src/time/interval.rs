@@ -30,7 +30,7 @@ const JITTER: Duration = Duration::from_millis(5);
 /// If `period` is zero.
 #[track_caller]
 pub fn interval(period: Duration) -> Interval {
-    interval_at(Instant::now(), period)
+    interval_at(Instant::timer_start(), period)
 }
 
 /// Ticks at `start`, and then every `period`.

@@ -41,4 +41,7 @@ pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
 #[cfg(feature = "sim")]
 pub(crate) use stall::{SimulatedTime, Stall};
-pub(crate) use {current::set_current, timers::Timers};
+pub(crate) use {
+    current::{set_current, with_current},
+    timers::Timers,
+};

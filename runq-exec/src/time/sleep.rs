@@ -36,7 +36,7 @@ per_thread! {
 /// ```
 #[inline]
 pub fn sleep(duration: Duration) -> Sleep {
-    sleep_until(Instant::now() + duration)
+    sleep_until(Instant::timer_start() + duration)
 }
 
 /// Waits until `deadline`.

@@ -24,6 +24,8 @@ pub(crate) struct SimulatedTime {
     /// By time, and then in the order that they were first awaited. Some may have been dropped.
     stalls: BTreeMap<(Instant, u64), Weak<Stall>>,
     stalls_awaited: u64,
+    /// A blocking job reads the clock, but any executor that it makes runs on the real one.
+    is_job: bool,
 }
 
 thread_local!(static SIMULATED_TIME: RefCell<Option<SimulatedTime>> = const { RefCell::new(None) });
@@ -34,7 +36,20 @@ impl SimulatedTime {
             clock,
             stalls: BTreeMap::new(),
             stalls_awaited: 0,
+            is_job: false,
         }
+    }
+
+    pub(crate) fn for_job(clock: ManualClock) -> Self {
+        Self {
+            is_job: true,
+            ..Self::new(clock)
+        }
+    }
+
+    /// What a timer that is made outside any executor counts from.
+    pub(super) fn timer_start() -> Option<Instant> {
+        Self::with(|simulated| (!simulated.is_job).then(|| simulated.clock.now()))?
     }
 
     /// Replaces the thread's, and returns the one before.
@@ -57,11 +72,6 @@ impl Stall {
     pub(super) fn new(not_before: Instant) -> Arc<Self> {
         let state = Mutex::new(State::Awaited(None));
         Arc::new(Self { not_before, state })
-    }
-
-    #[inline]
-    pub(crate) fn any_is_awaited() -> bool {
-        SimulatedTime::with(|simulated| !simulated.stalls.is_empty()) == Some(true)
     }
 
     pub(crate) fn earliest() -> Option<Arc<Self>> {

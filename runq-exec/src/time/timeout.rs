@@ -29,7 +29,7 @@ use crate::tag::Wait;
 /// ```
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    timeout_at(Instant::now() + duration, future)
+    timeout_at(Instant::timer_start() + duration, future)
 }
 
 /// Like [`timeout`], with the deadline as an instant.

@@ -69,6 +69,44 @@ mod subject {
     async fn any_panic() {
         panic!("on purpose");
     }
+
+    #[runq_exec::test]
+    #[should_panic(expected = "overflow")]
+    #[ignore = "run as a child"]
+    async fn overflow_is_refused() {
+        panic!("other words");
+    }
+
+    #[runq_exec::test]
+    #[should_panic(expected = "steering")]
+    #[ignore = "run as a child"]
+    async fn deadlocks_in_this_file() {
+        runq_exec::spawn(std::future::pending::<()>())
+            .await
+            .unwrap();
+    }
+
+    #[runq_exec::test(schedules = 100)]
+    #[ignore = "run as a child"]
+    async fn panics_twice() {
+        struct Check;
+        impl Drop for Check {
+            fn drop(&mut self) {
+                assert!(!std::thread::panicking(), "the destructor too");
+            }
+        }
+        let _check = Check;
+        assert_eq!(sim::choose(2), 0, "the first panic");
+    }
+
+    #[runq_exec::test(schedules = 100, watchdog = std::time::Duration::from_millis(100))]
+    #[ignore = "run as a child"]
+    async fn blocks_its_thread() {
+        if sim::choose(2) == 1 {
+            let (_sender, receiver) = std::sync::mpsc::channel::<()>();
+            receiver.recv().unwrap();
+        }
+    }
 }
 
 fn harness() -> Command {
@@ -223,4 +261,43 @@ fn a_search_that_fell_short_says_so_even_when_output_is_captured() {
     captured("four_ways", &[("RUNQ_SCHEDULES", "2")]).passes_with("the search is incomplete");
     assert!(!captured("four_ways", &[]).text.contains("schedules"));
     run("four_ways", &[]).passes_with("4 schedules passed, and there are no others");
+}
+
+#[test]
+fn should_panic_looks_for_its_words_in_the_cause_and_not_in_names_or_paths() {
+    for subject in ["overflow_is_refused", "deadlocks_in_this_file"] {
+        run(subject, &[])
+            .fails_with("panic did not contain expected string")
+            .fails_with("replay: RUNQ_REPLAY=");
+    }
+}
+
+#[test]
+fn a_search_that_time_cut_short_says_so_even_when_output_is_captured() {
+    let arguments = ["--exact", "steering::subject::three", "--ignored"];
+    child::run(harness().args(arguments), &[("RUNQ_MAX_TIME", "0")])
+        .passes_with("1 schedule passed, and then the time was up");
+}
+
+#[test]
+fn a_token_that_matches_no_test_is_pointed_out() {
+    let found = run("racy", &[SEARCH]);
+    let pasted = format!("RUNQ_REPLAY={}", found.replays().next().unwrap().0);
+    run("also_racy", &[("RUNQ_REPLAY", &pasted)]).passes_with("the token matches no test");
+    run("racy", &[("RUNQ_REPLAY", &pasted)]).fails_with("replaying the schedule");
+}
+
+#[test]
+fn a_run_that_ends_the_process_leaves_a_token_that_replays_it() {
+    for (subject, words) in [
+        ("panics_twice", "the first panic"),
+        ("blocks_its_thread", "is still stuck"),
+    ] {
+        run(subject, &[("RUNQ_SCHEDULES", "1")]).passes_with("1 passed");
+        let found = run(subject, &[]);
+        let (token, _) = found.fails_with(words).replays().last().unwrap();
+        run(subject, &[("RUNQ_REPLAY", token)])
+            .fails_with("replaying the schedule")
+            .fails_with(words);
+    }
 }

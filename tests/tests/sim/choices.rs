@@ -67,7 +67,7 @@ fn a_blocking_job_can_run_before_or_after_any_poll() {
 }
 
 #[test]
-fn a_timeout_around_a_slow_blocking_job_does_not_expire() {
+fn a_timeout_around_a_slow_blocking_job_does_not_expire_in_a_short_search() {
     let summary = sim().schedules(5).check(|| async {
         let job = spawn_blocking(|| std::thread::sleep(SECOND / 200));
         timeout(SECOND / 1000, job).await.unwrap().unwrap();

@@ -1,9 +1,12 @@
 //! The simulation, through the public API.
 
+mod budget;
 mod choices;
 mod clock;
 mod exhaustive;
 mod failures;
+mod jobs;
+mod lateness;
 mod opt_ins;
 mod order;
 mod outside;
@@ -11,7 +14,9 @@ mod promises;
 mod records;
 mod reports;
 mod scale;
+mod spins;
 mod stepper;
+mod summaries;
 mod support;
 mod sync;
 mod tokens;

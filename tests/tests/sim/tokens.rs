@@ -108,6 +108,8 @@ fn a_token_is_read_however_it_was_pasted() {
         format!("`{token}`"),
         format!("{head}\n    {tail}"),
         token.to_uppercase(),
+        format!("RUNQ_REPLAY={token}"),
+        format!("replay: RUNQ_REPLAY={token} cargo test -p bank -- --exact adds_up"),
     ] {
         let failure = sim().replay(&pasted).check(lost_update).unwrap_err();
         assert_eq!(
@@ -152,4 +154,24 @@ fn a_token_passes_once_the_bug_is_gone() {
     let token = sim().check(lost_update).unwrap_err().token().to_owned();
     let summary = sim().replay(&token).check(|| yield_times(3)).unwrap();
     assert_eq!(summary.schedules(), 1);
+}
+
+#[test]
+fn a_token_whose_file_is_missing_or_altered_says_so() {
+    let test = || async { assert!((0..101).map(|_| sim::choose(2)).sum::<usize>() < 41) };
+    let failure = sim().check(test).unwrap_err();
+    let report = failure.to_string();
+    let (_, file) = report.split_once("names the file ").unwrap();
+    let (file, _) = file.split_once(". To").unwrap();
+    let replay = |token: &str| sim().replay(token).check(test).unwrap_err();
+
+    let whole = std::fs::read_to_string(file).unwrap();
+    assert_eq!(replay(&whole).deviations(), 41);
+    std::fs::write(file, format!("\u{feff}{whole}\r\n")).unwrap();
+    assert_eq!(replay(failure.token()).deviations(), 41);
+    std::fs::write(file, &whole[..100]).unwrap();
+    assert_says(&replay(failure.token()), &["cut short or altered"]);
+    std::fs::remove_file(file).unwrap();
+    assert_eq!(replay(failure.token()).kind(), FailureKind::InvalidToken);
+    assert_says(&replay(failure.token()), &["there is none at", file]);
 }

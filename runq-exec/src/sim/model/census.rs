@@ -10,6 +10,7 @@ use super::schedule::{PerTopic, StableId};
 pub(crate) struct Census {
     /// The polls of each task and all its descendants.
     pub polls: BTreeMap<StableId, u32>,
+    pub runs: u32,
     pub steps: u32,
     pub questions: PerTopic<u32>,
 }
@@ -27,6 +28,7 @@ impl Census {
                 *sum = sum.saturating_add(asked);
             }
         }
+        self.runs = self.runs.saturating_add(1);
         blend(&mut self.steps, record.steps.len() as u32);
         for (estimate, asked) in self.questions.iter_mut().zip(questions) {
             blend(estimate, asked);

@@ -2,6 +2,7 @@
 
 mod cause;
 mod census;
+mod identity;
 mod plan;
 mod record;
 mod schedule;
@@ -11,8 +12,9 @@ pub(super) mod token;
 pub use cause::FailureKind;
 pub(super) use cause::{Caught, Cause, LiveTask, Wait};
 pub(super) use census::Census;
+pub(super) use identity::{Identity, replay_line};
 pub use plan::Plan;
-pub(super) use plan::{Branch, Method, RandomMethod, Rules, WINDOW};
+pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
 pub use record::{Ending, Record};
 pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, PLACED_TASKS, Step};
 pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};

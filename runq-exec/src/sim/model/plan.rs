@@ -11,6 +11,10 @@ use super::schedule::{Deviation, Format};
 /// however many are ready.
 pub(crate) const WINDOW: usize = 128;
 
+/// An exhaustive search holds no task for more steps than this. Behind a spin, each step more would
+/// be another schedule, up to the step limit.
+pub(crate) const LONGEST_LISTED_HOLD: usize = 1000;
+
 /// How to make one run.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]

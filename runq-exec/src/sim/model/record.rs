@@ -43,6 +43,15 @@ pub struct Record {
     pub(crate) heard_outside_world: bool,
     /// Whether some choices were left to production, or some ready tasks out of them.
     pub(crate) was_curtailed: bool,
+    /// Whether it would have gone on holding a task behind one that may be spinning.
+    pub(crate) cut_holds_short: bool,
+    /// Whether it reached its step limit in a spin, beside something that waits for the clock.
+    pub(crate) needs_time_to_pass: bool,
+    /// Whether it chose among ready tasks.
+    pub(crate) picked_tasks: bool,
+    /// Bit `n` says that it asked about topic `n`.
+    pub(crate) topics: u64,
+    pub(crate) used_network: bool,
     pub(crate) elapsed: Duration,
     /// `None` if the run passed.
     pub(crate) cause: Option<Cause>,
@@ -110,7 +119,6 @@ impl Record {
     pub(crate) fn with_room() -> Self {
         Self {
             steps: Vec::with_capacity(64),
-            deviations: Vec::with_capacity(32),
             spans: Vec::with_capacity(32),
             ..Self::default()
         }

@@ -40,6 +40,21 @@ impl Failure {
         }
     }
 
+    /// The cause and the deviations, without the report's paths, advice and command.
+    pub(crate) fn essentials(&self) -> String {
+        let text = self.to_string();
+        let cause = match self.report().and_then(|it| it.record.cause.as_ref()) {
+            Some(Cause::Panic(_, caught)) => format!("panic: {}", caught.message),
+            Some(Cause::Error(error)) => format!("error: the test returned {error}"),
+            Some(Cause::Stuck(..)) => "stuck: a blocking job has not returned".into(),
+            _ => text.lines().next().unwrap_or_default().into(),
+        };
+        let found = text
+            .rsplit("\n\n")
+            .find(|part| part.starts_with("Found in schedule"));
+        format!("{cause}\n\n{}", found.unwrap_or_default())
+    }
+
     /// Why it failed.
     pub fn kind(&self) -> FailureKind {
         let cause = self.report().and_then(|it| it.record.cause.as_ref());

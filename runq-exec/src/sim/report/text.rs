@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use super::names::{Names, ordinal};
 use super::{cause, timeline};
-use crate::sim::model::{Deviation, Event, LISTED_DEVIATIONS, PollId, Record, plain};
+use crate::sim::model::{
+    Deviation, Event, Identity, LISTED_DEVIATIONS, PollId, Record, plain, replay_line,
+};
 
 pub(crate) struct Report {
     pub record: Record,
@@ -18,7 +20,7 @@ pub(crate) struct Report {
     pub deviations_found: usize,
     pub is_minimal: bool,
     pub replayed: Replayed,
-    pub command: Option<String>,
+    pub identity: Option<Identity>,
 }
 
 pub(crate) enum Replayed {
@@ -72,10 +74,7 @@ impl fmt::Display for Report {
                 file.display()
             )?;
         }
-        match &self.command {
-            Some(command) => write!(f, "\nreplay: RUNQ_REPLAY={} {command}", self.token),
-            None => write!(f, "\nreplay: add `.replay({:?})` to this `Sim`", self.token),
-        }
+        write!(f, "\n{}", replay_line(self.identity.as_ref(), &self.token))
     }
 }
 

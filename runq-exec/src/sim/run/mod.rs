@@ -1,15 +1,18 @@
 //! One run of a test: a plan goes in, and a record comes out.
 
+mod journal;
 mod panics;
 mod places;
 mod recorder;
 mod roster;
 mod simulation;
+mod spin;
 mod start;
 pub(super) mod tokens;
 mod trace;
 mod watchdog;
 
+pub(super) use journal::{Journal, announce};
 pub(super) use simulation::Simulation;
 pub(super) use start::{Test, block_on_test, run};
 pub(super) use watchdog::Watchdog;

@@ -3,8 +3,9 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::panic::{self, PanicHookInfo};
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
+use super::journal::{Journal, announce};
 use crate::sim::model::Caught;
 use crate::unwind;
 
@@ -16,9 +17,33 @@ pub(super) fn describe(payload: &(dyn Any + Send), site: Option<String>) -> Caug
     }
 }
 
+/// What std gives the hook when a panic cannot unwind, just before it aborts the process.
+const ABORTS: [&str; 2] = [
+    "panic in a destructor during cleanup",
+    "panic in a function that cannot unwind",
+];
+
 struct Log {
     echoes: bool,
     caught: Vec<Caught>,
+    journal: Arc<Journal>,
+}
+
+impl Log {
+    /// There will be no report, and the harness will lose what it has captured.
+    fn announce_abort(&self, why: &str) {
+        let thread = std::thread::current();
+        let mut text = format!(
+            "runq-exec: in {}, a {why} aborts the process.\n",
+            thread.name().unwrap_or("a simulation")
+        );
+        for (index, Caught { message, site }) in self.caught.iter().enumerate() {
+            let lead = if index == 0 { "first" } else { "then" };
+            let site = site.as_deref().unwrap_or("an unknown place");
+            text += &format!("{lead}, a panic at {site}:\n{message}\n");
+        }
+        announce(text + &self.journal.replay_line());
+    }
 }
 
 thread_local!(static LOG: RefCell<Option<Log>> = const { RefCell::new(None) });
@@ -28,7 +53,7 @@ pub(super) struct Capture(Option<Log>);
 
 impl Capture {
     /// Unless it `echoes`, the hook that was there before ours does not see them.
-    pub fn begin(echoes: bool) -> Self {
+    pub fn begin(echoes: bool, journal: Arc<Journal>) -> Self {
         static INSTALL: Once = Once::new();
         // Setting a hook while panicking would abort.
         if !std::thread::panicking() {
@@ -42,7 +67,11 @@ impl Capture {
             });
         }
         let caught = Vec::new();
-        Self(LOG.replace(Some(Log { echoes, caught })))
+        Self(LOG.replace(Some(Log {
+            echoes,
+            caught,
+            journal,
+        })))
     }
 }
 
@@ -58,7 +87,11 @@ fn record(info: &PanicHookInfo<'_>) -> Option<bool> {
         let mut log = log.try_borrow_mut().ok()?;
         let log = log.as_mut()?;
         let site = info.location().map(ToString::to_string);
-        log.caught.push(describe(info.payload(), site));
+        let caught = describe(info.payload(), site);
+        if ABORTS.contains(&caught.message.as_str()) {
+            log.announce_abort(&caught.message);
+        }
+        log.caught.push(caught);
         Some(log.echoes)
     };
     LOG.try_with(record).ok().flatten()

@@ -1,14 +1,16 @@
 //! Making a run's choices, and writing down what follows from them.
 
 use std::mem;
+use std::sync::Arc;
 
+use super::journal::Journal;
 use super::panics;
 use super::roster::Roster;
 use crate::dice::scramble;
 use crate::runq::{Id, Key, Leaf, Outcome, Progress, Runq, StripView, TaskState, WaitNote};
 use crate::sim::model::{
-    Caught, Cause, Deviation, Ending, Event, Fork, Format, LiveTask, Method, OUTSIDE, Question,
-    Record, Rules, Step, TaskIndex, Topic, WINDOW, Wait,
+    Caught, Cause, Deviation, Ending, Event, Fork, Format, LONGEST_LISTED_HOLD, LiveTask, Method,
+    OUTSIDE, Question, Record, Rules, Step, TaskIndex, Topic, WINDOW, Wait,
 };
 use crate::sim::strategy::{self, Ready, Strategy};
 use crate::unwind::Payload;
@@ -20,8 +22,12 @@ pub(super) struct Recorder {
     pub current: TaskIndex,
     /// Set when the run has failed or been given up. Executors then unwind rather than go on.
     pub is_over: bool,
+    /// The last step at which the run left production's order.
+    pub last_deviation: usize,
     strategy: Box<dyn Strategy>,
     format: Format,
+    /// Has the deviations until the run ends.
+    journal: Arc<Journal>,
     lists_forks: bool,
     /// Past this many steps, the run goes on in production's order.
     last_free_step: usize,
@@ -29,10 +35,12 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(method: Method, rules: &Rules) -> Self {
+    pub fn new(method: Method, rules: &Rules, journal: Arc<Journal>) -> Self {
         Self {
             roster: Roster::new(rules.format),
             format: rules.format,
+            journal,
+            last_deviation: 0,
             record: Record::with_room(),
             current: OUTSIDE,
             is_over: false,
@@ -45,6 +53,12 @@ impl Recorder {
 
     /// Picks one of `options` for the current task. Production's is 0.
     pub fn ask(&mut self, topic: Topic, options: usize) -> usize {
+        self.ask_if(true, topic, options)
+    }
+
+    /// Like `ask`, for a choice that `is_open` in some runs only, as real time decides. It is counted
+    /// in all of them, and is always open to a replay.
+    pub fn ask_if(&mut self, is_open: bool, topic: Topic, options: usize) -> usize {
         if options < 2 || !topic.is_in(self.format) || self.is_over || self.is_finishing() {
             return 0;
         }
@@ -56,7 +70,11 @@ impl Recorder {
             ordinal: *asked,
         };
         *asked = asked.wrapping_add(1);
+        if !is_open && !self.strategy.has_answer(question) {
+            return 0;
+        }
         self.record.choice_points += 1;
+        self.record.topics |= 1 << topic as u8;
         let options = u32::try_from(options).unwrap_or(u32::MAX);
         if self.lists_forks {
             self.record.forks.push(Fork::Answer { options });
@@ -64,10 +82,12 @@ impl Recorder {
         let answer = self.strategy.answer(question, options);
         if answer > 0 {
             let step = self.record.steps.len().saturating_sub(1);
-            self.record
+            self.journal
+                .lock()
                 .deviations
                 .push(Deviation::Answer { question, answer });
             self.record.spans.push((step, step));
+            self.last_deviation = step;
         }
         answer as usize
     }
@@ -118,7 +138,10 @@ impl Recorder {
                 self.list_pick();
             }
             chosen = self.strategy.pick(&self.ready);
-            self.record_holds(chosen);
+            self.record.picked_tasks = true;
+            if chosen > 0 {
+                self.record_holds(chosen);
+            }
         }
         self.ready.get(chosen).map(|ready| (ready.key, ready.task))
     }
@@ -164,9 +187,18 @@ impl Recorder {
     }
 
     fn list_pick(&mut self) {
+        let (step, tracked) = (self.record.steps.len(), &self.roster.tracked);
+        let is_starving = |ready: &Ready| {
+            let hold = tracked[ready.task].hold;
+            hold.is_some_and(|hold| step - self.record.spans[hold].0 >= LONGEST_LISTED_HOLD)
+        };
+        let last = self.ready.iter().position(is_starving);
+        let last = last.filter(|_| self.format != Format::One);
+        let options = last.map_or(self.ready.len(), |last| last + 1);
+        self.record.cut_holds_short |= options < self.ready.len();
         let add = |held, ready: &Ready| held << 1 | u128::from(ready.was_held);
         self.record.forks.push(Fork::Pick {
-            ready: self.ready.len() as u32,
+            ready: options as u32,
             held: self.ready.iter().rev().fold(0, add),
         });
     }
@@ -175,15 +207,16 @@ impl Recorder {
     #[inline(always)]
     fn record_holds(&mut self, chosen: usize) {
         let (record, until) = (&mut self.record, Some(self.ready[chosen].poll));
-        let step = record.steps.len();
+        let (step, deviations) = (record.steps.len(), &mut self.journal.lock().deviations);
+        self.last_deviation = step;
         for &Ready { task, poll, .. } in &self.ready[..chosen] {
             let deviation = Deviation::Hold { poll, until };
             let hold = &mut self.roster.tracked[task].hold;
             if let Some(index) = *hold {
-                (record.deviations[index], record.spans[index].1) = (deviation, step);
+                (deviations[index], record.spans[index].1) = (deviation, step);
             } else {
-                *hold = Some(record.deviations.len());
-                record.deviations.push(deviation);
+                *hold = Some(deviations.len());
+                deviations.push(deviation);
                 record.spans.push((step, step));
             }
         }
@@ -268,6 +301,7 @@ impl Recorder {
         let cause = result.unwrap_or_else(|payload| Some(self.blame(payload)));
         self.end(cause.or_else(|| self.unreceived_panic()));
         let mut record = mem::take(&mut self.record);
+        record.deviations = mem::take(&mut self.journal.lock().deviations);
         // A payload's destructor may yet draw a number.
         record.tasks = mem::replace(&mut self.roster, Roster::new(self.format)).tasks;
         record

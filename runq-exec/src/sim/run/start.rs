@@ -13,12 +13,10 @@ use crate::sim::model::{Cause, Plan, Record};
 use crate::sim::world::Entered;
 use crate::unwind::{FirstPanic, catch, discard};
 
-/// The most polls for tasks to end by themselves, before they count as leaked.
-const POLLS_TO_WIND_DOWN: usize = 10_000;
-
 pub(crate) type Test<'a> = dyn FnMut() -> Result<(), Cause> + 'a;
 
 pub(crate) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> Record {
+    watchdog.journal.begin(&plan);
     let simulation = Simulation::new(plan, watchdog.clone());
     let _installed = Installed::new(&simulation);
     let result = catch(test);
@@ -43,8 +41,9 @@ pub(crate) fn block_on_test<F: Future>(executor: &Executor, test: impl FnOnce() 
     panic.guard(|| drop(future));
     drop(entered);
     panic.resume();
-    if Simulation::current().is_some_and(|simulation| simulation.rules.forbids_leaks) {
-        executor.tick(Budget::Polls(POLLS_TO_WIND_DOWN));
+    if let Some(simulation) = Simulation::current().filter(|it| it.rules.forbids_leaks) {
+        simulation.test_has_ended.set(true);
+        executor.tick(Budget::Polls(usize::MAX));
     }
     output.expect("only a panic leaves no output")
 }
@@ -68,7 +67,7 @@ impl Installed {
             director: director::install(Some(weak)),
             clone_observer: observe_waker_clones(is_final.then_some(trace_waker_clone)),
             _world: simulation.world.enter(),
-            _panics: Capture::begin(is_final),
+            _panics: Capture::begin(is_final, simulation.watchdog.journal.clone()),
         }
     }
 }

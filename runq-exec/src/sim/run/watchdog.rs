@@ -1,11 +1,11 @@
-//! A thread that names a poll which never returns.
+//! A thread that names a poll which never returns, and gives its token.
 
-use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use super::journal::{Journal, announce};
 use crate::sim::model::{Label, OUTSIDE, TaskIndex};
 
 /// Looks, rather than the time, are counted, so that a debugger's pause is not held against a poll.
@@ -14,6 +14,7 @@ const LOOKS_TO_EXIT: u32 = 6 * LOOKS_TO_NAME;
 
 pub(crate) struct Watchdog {
     pub limit: Duration,
+    pub journal: Arc<Journal>,
     shared: Arc<Shared>,
     thread: Option<Thread>,
 }
@@ -36,13 +37,15 @@ impl Shared {
 }
 
 impl Watchdog {
-    pub fn start(limit: Duration) -> Self {
+    pub fn start(limit: Duration, journal: Journal) -> Self {
+        let journal = Arc::new(journal);
         let shared = Arc::<Shared>::default();
-        let (watched, test) = (shared.clone(), thread::current());
-        let watch = move || watch(&watched, test.name().unwrap_or("a simulation"), limit);
+        let (watched, run, test) = (shared.clone(), journal.clone(), thread::current());
+        let watch = move || watch(&watched, &run, test.name().unwrap_or("a simulation"), limit);
         let builder = thread::Builder::new().name("runq-watchdog".into());
         Self {
             limit,
+            journal,
             shared,
             // A target without threads goes unwatched.
             thread: builder.spawn(watch).ok().map(|it| it.thread().clone()),
@@ -77,7 +80,7 @@ impl Drop for Watchdog {
     }
 }
 
-fn watch(shared: &Shared, test: &str, limit: Duration) {
+fn watch(shared: &Shared, journal: &Journal, test: &str, limit: Duration) {
     let (mut changes_seen, mut looks) = (0, 0_u32);
     loop {
         thread::park_timeout((limit / LOOKS_TO_NAME).max(Duration::from_millis(1)));
@@ -92,8 +95,12 @@ fn watch(shared: &Shared, test: &str, limit: Duration) {
         }
         looks = looks.saturating_add(1);
         let label = shared.labels()[task].clone();
-        // Not `eprintln!`: the test harness would capture that, and show it only when the test ends.
-        let say = |text: &str| drop(writeln!(io::stderr(), "runq-exec: in {test}, {text}"));
+        let say = |text: &str| {
+            announce(format_args!(
+                "runq-exec: in {test}, {text}\n{}",
+                journal.replay_line()
+            ));
+        };
         match looks {
             LOOKS_TO_NAME => say(&format!(
                 "a poll of {label} has not returned after {limit:?}. The usual causes: a loop with \

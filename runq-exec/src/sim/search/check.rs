@@ -1,7 +1,7 @@
 //! A whole check: search, then confirm, shrink and replay the first failure.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::options::Options;
 use super::runner::Runner;
@@ -11,13 +11,15 @@ use super::summary::Summary;
 use crate::sim::model::token::{Schedule, Token};
 use crate::sim::model::{Cause, Deviation, Method, Plan, Record, Topic};
 use crate::sim::report::{Failure, Replayed, Report};
-use crate::sim::run::tokens;
+use crate::sim::run::{announce, tokens};
 
 const RANDOM_SCHEDULES: usize = 1000;
 const EXHAUSTIVE_SCHEDULES: usize = 1_000_000;
 /// Quiet replays that look for randomness of the test's own, fewer if they are long.
 const CONFIRMATIONS: usize = 8;
 const CONFIRMATION_STEPS: usize = 100_000;
+/// An exhaustive search says how far it has got after this long, and again at each doubling.
+const FIRST_PROGRESS: Duration = Duration::from_secs(30);
 const TRACED_IN_A_REPLAY: usize = 2000;
 
 /// Checks the test whose runs `run` makes.
@@ -33,7 +35,7 @@ pub(crate) fn check(
     if let Some(token) = &options.token {
         return check.replay_token(Token::parse(token).map_err(Failure::invalid_token)?);
     }
-    let mut summary = Summary::NONE;
+    let mut summary = Summary::of_search(&rules);
     match check.search(&mut summary) {
         Some(record) => Err(Failure::new(check.explain(record, summary.schedules()))),
         None => Ok(summary),
@@ -54,7 +56,7 @@ impl Check<'_> {
             false => RANDOM_SCHEDULES,
         });
         let mut source = Source::new(options.exhaustive, options.seed, limit);
-        let (began, mut has_gaps) = (Instant::now(), false);
+        let (began, mut next_word) = (Instant::now(), FIRST_PROGRESS);
         while let Some((method, random_seed)) = source.next() {
             let record = self.runner.explore(method, random_seed);
             summary.count(&record);
@@ -62,13 +64,24 @@ impl Check<'_> {
                 return Some(record);
             }
             source.learn(&record);
-            has_gaps |= record.was_curtailed || record.random_seed.is_some();
-            let is_late = options.max_time.is_some_and(|max| began.elapsed() >= max);
-            if summary.schedules() == limit || is_late {
+            if summary.schedules() == limit {
                 break;
             }
+            let elapsed = began.elapsed();
+            if options.max_time.is_some_and(|max| elapsed >= max) {
+                summary.mark_out_of_time();
+                break;
+            } else if options.exhaustive && options.max_time.is_none() && elapsed >= next_word {
+                next_word *= 2;
+                announce(format_args!(
+                    "runq-exec: the exhaustive search of {} has run {} schedules in {elapsed:.0?}; \
+                     `schedules` or `max_time` limits it",
+                    std::thread::current().name().unwrap_or("a test"),
+                    summary.schedules()
+                ));
+            }
         }
-        if source.is_complete() && !has_gaps {
+        if source.is_complete() && self.runner.rules.spin_patience.is_none() {
             summary.mark_complete();
         }
         None
@@ -106,7 +119,7 @@ impl Check<'_> {
             deviations_found,
             is_minimal,
             replayed: replayed.unwrap_or(Replayed::Alike),
-            command: self.command(),
+            identity: self.options.identity.clone(),
         }
     }
 
@@ -157,9 +170,9 @@ impl Check<'_> {
         let mut plan = Plan::new(Method::Replay(deviations), self.runner.rules, random_seed);
         // Which steps the report will show is not known yet, so the first ones are all traced.
         plan.traced_steps = Some(BTreeSet::from_iter(0..TRACED_IN_A_REPLAY));
-        let mut record = (self.runner.run)(plan);
+        let mut record = self.runner.run_patiently(plan);
         let Some(cause) = &record.cause else {
-            let mut summary = Summary::NONE;
+            let mut summary = Summary::of_replay(contents.format);
             summary.count(&record);
             return Ok(summary);
         };
@@ -177,7 +190,7 @@ impl Check<'_> {
             deviations_found: record.deviations.len(),
             is_minimal: true,
             replayed: Replayed::FromToken,
-            command: self.command(),
+            identity: self.options.identity.clone(),
             record,
         }))
     }
@@ -188,9 +201,5 @@ impl Check<'_> {
         self.runner.rules.time_passes |= asks(Topic::TimePasses);
         self.runner.rules.spurious_polls |= asks(Topic::SpuriousPoll);
         self.runner.rules.new_wakers |= asks(Topic::NewWaker);
-    }
-
-    fn command(&self) -> Option<String> {
-        Some(self.options.identity.as_ref()?.command.clone())
     }
 }

@@ -11,5 +11,5 @@ mod summary;
 mod tree;
 
 pub(super) use check::check;
-pub(super) use options::{Identity, Options};
+pub(super) use options::Options;
 pub use summary::Summary;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::sim::model::Rules;
+use crate::sim::model::{Identity, Rules};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
@@ -14,13 +14,4 @@ pub(crate) struct Options {
     pub shrink_time: Duration,
     pub rules: Rules,
     pub identity: Option<Identity>,
-}
-
-/// Which test this is, where the test attribute has said.
-#[derive(Clone, Debug)]
-pub(crate) struct Identity {
-    /// Goes into tokens, so that one applies to its own test only. Never zero.
-    pub hash: u32,
-    /// The command that runs this test alone.
-    pub command: String,
 }

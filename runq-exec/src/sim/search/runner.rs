@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use crate::sim::model::{Method, Plan, Record, Rules};
+use crate::sim::model::{Cause, Method, Plan, Record, Rules};
+
+/// The polls of a spin after which the clock moves, in the order to try them. Tokens of format 1
+/// depend on the first.
+const SPIN_PATIENCE: [u32; 2] = [10_000, 100];
 
 pub(super) struct Runner<'a> {
     pub rules: Rules,
@@ -11,7 +15,29 @@ pub(super) struct Runner<'a> {
 
 impl Runner<'_> {
     pub fn explore(&mut self, method: Method, random_seed: u64) -> Record {
-        (self.run)(Plan::new(method, self.rules, random_seed))
+        self.run_patiently(Plan::new(method, self.rules, random_seed))
+    }
+
+    /// If the run spins for ever beside something that waits for the clock, makes it again with time
+    /// passing under the spin. If that helps, it does so in every later run.
+    pub fn run_patiently(&mut self, mut plan: Plan) -> Record {
+        let first = (self.run)(plan.clone());
+        let most = u32::try_from(self.rules.max_steps / 4)
+            .unwrap_or(u32::MAX)
+            .max(2);
+        let mut needs_time = first.needs_time_to_pass;
+        for patience in SPIN_PATIENCE.map(|patience| patience.min(most)) {
+            if needs_time && plan.rules.spin_patience.is_none_or(|last| patience < last) {
+                plan.rules.spin_patience = Some(patience);
+                let record = (self.run)(plan.clone());
+                if !matches!(record.cause, Some(Cause::Livelock(_))) {
+                    self.rules.spin_patience = Some(patience);
+                    return record;
+                }
+                needs_time = record.needs_time_to_pass;
+            }
+        }
+        first
     }
 
     pub fn replay(&mut self, model: &Record) -> Record {

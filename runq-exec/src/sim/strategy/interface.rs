@@ -28,6 +28,11 @@ pub(crate) trait Strategy {
     /// Sees each step, picked or not.
     fn observe(&mut self, _task: TaskIndex, _poll: PollId, _ending: Ending) {}
 
+    /// Whether it was told beforehand what to answer.
+    fn has_answer(&self, _question: Question) -> bool {
+        false
+    }
+
     /// Picks a number below `options`. Production picks 0.
     fn answer(&mut self, question: Question, options: u32) -> u32;
 }

@@ -53,6 +53,10 @@ impl Strategy for Replay {
         }
     }
 
+    fn has_answer(&self, question: Question) -> bool {
+        self.answers.contains_key(&question)
+    }
+
     fn answer(&mut self, question: Question, options: u32) -> u32 {
         let answer = self.answers.get(&question);
         answer.map_or(0, |&answer| answer.min(options - 1))

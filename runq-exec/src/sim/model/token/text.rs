@@ -52,6 +52,7 @@ impl Token {
             return Err(refuse("one starts with `runq2-` or `runq1-`"));
         };
         let read = match version {
+            "1" if text.len() > MAX_LEN => return Err(refuse("none of its format is so long")),
             "1" => one::read,
             "2" => two::read,
             _ => {

@@ -6,37 +6,13 @@ use std::time::Duration;
 
 use super::Simulation;
 use crate::executor::Run;
+use crate::runq::Runq;
 use crate::runq::is_strip_waker;
-use crate::runq::{Outcome, Runq};
-use crate::sim::model::{Cause, Event, Topic, WINDOW};
+use crate::sim::model::{Cause, Event, Format, Topic, WINDOW};
+use crate::sim::run::spin::Spin;
 use crate::time::{Instant, Stall};
 
-/// After this many yields in a row, tasks are taken to be spinning, and `advance` stops waiting.
-const SPINNING_YIELDS: u32 = 10_000;
-
 impl Simulation {
-    pub(super) fn between_steps(&self, run: &Run<'_>, outcome: Outcome) {
-        let yielded = matches!(outcome, Outcome::Yielded | Outcome::Spent);
-        self.yields_in_a_row
-            .set(match yielded && Stall::any_is_awaited() {
-                true => (self.yields_in_a_row.get() + 1) % SPINNING_YIELDS,
-                false => 0,
-            });
-        if self.job_has_run.take() {
-            run.collect_outside_work(Duration::ZERO);
-        }
-        if self.yields_in_a_row.get() == SPINNING_YIELDS - 1 {
-            self.serve_advance(run);
-        }
-        if self.rules.time_passes {
-            while let Some(deadline) = self.next_deadline(run).filter(|_| run.root().has_work())
-                && self.ask(Topic::TimePasses, 2) == 1
-            {
-                self.move_clock(run, deadline);
-            }
-        }
-    }
-
     fn has_work(&self, run: &Run<'_>) -> bool {
         run.root().has_work() || self.aside.borrow().as_ref().is_some_and(Runq::has_work)
     }
@@ -46,6 +22,9 @@ impl Simulation {
         if self.has_work(run) {
             return;
         }
+        self.spin
+            .set(Spin::since(self.recorder.borrow().record.steps.len()));
+        self.late.borrow_mut().clear();
         self.world.flush();
         if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
             while self.serve_advance(run) && !self.has_work(run) {}
@@ -59,7 +38,12 @@ impl Simulation {
             return;
         }
         if let Some(deadline) = self.next_deadline(run) {
-            return self.move_clock(run, deadline);
+            self.move_clock(run, deadline);
+            // The task that this has woken may be slow to run, though it is the only one.
+            if self.rules.format != Format::One {
+                self.delay_ready_tasks(run);
+            }
+            return;
         }
         let waiting_since = std::time::Instant::now();
         while let Some(left) = self.rules.foreign_wait.checked_sub(waiting_since.elapsed())
@@ -89,7 +73,7 @@ impl Simulation {
     }
 
     /// Takes the earliest `advance` to its next deadline, or ends it. False if there is none.
-    fn serve_advance(&self, run: &Run<'_>) -> bool {
+    pub(super) fn serve_advance(&self, run: &Run<'_>) -> bool {
         let Some(stall) = Stall::earliest() else {
             return false;
         };
@@ -105,7 +89,7 @@ impl Simulation {
     }
 
     /// `None` too if the executor has been given a clock of its own.
-    fn next_deadline(&self, run: &Run<'_>) -> Option<Instant> {
+    pub(super) fn next_deadline(&self, run: &Run<'_>) -> Option<Instant> {
         let timers = run.timers();
         let deadlines = timers
             .next_deadline()
@@ -130,7 +114,7 @@ impl Simulation {
         });
     }
 
-    fn move_clock(&self, run: &Run<'_>, to: Instant) {
+    pub(super) fn move_clock(&self, run: &Run<'_>, to: Instant) {
         if to > self.world.clock.now() {
             self.world.clock.advance_to(to);
             self.recorder

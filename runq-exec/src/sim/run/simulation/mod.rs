@@ -1,6 +1,8 @@
 //! A run that is under way, as its executors and the test's code see it.
 
+mod delays;
 mod idle;
+mod jobs;
 mod seams;
 mod steps;
 
@@ -9,11 +11,13 @@ use std::panic::resume_unwind;
 use std::rc::{Rc, Weak};
 
 use super::recorder::Recorder;
+use super::spin::Spin;
 use super::trace::Trace;
 use super::watchdog::Watchdog;
-use crate::runq::Runq;
+use crate::runq::{Id, Runq};
 use crate::sim::model::{Cause, Event, LiveTask, Plan, Record, Rules, Topic};
 use crate::sim::world::World;
+use crate::time::Instant;
 use crate::unwind::Payload;
 
 pub(crate) struct Simulation {
@@ -23,12 +27,16 @@ pub(crate) struct Simulation {
     give_up_at: usize,
     /// In the final replay only.
     trace: Option<Trace>,
-    watchdog: Rc<Watchdog>,
+    pub(super) watchdog: Rc<Watchdog>,
+    /// Set while the tasks that the test left get their chance to end.
+    pub(super) test_has_ended: Cell<bool>,
     /// Never borrowed while a user's code runs.
     recorder: RefCell<Recorder>,
     /// The queue in which a pool's own future waits, outside the executor's tree.
     aside: RefCell<Option<Runq>>,
-    yields_in_a_row: Cell<u32>,
+    spin: Cell<Spin>,
+    /// The ready strips that jitter has delayed, and since when.
+    late: RefCell<Vec<(Id, Instant)>>,
     /// Set until the wakes that a blocking job posted have been collected.
     job_has_run: Cell<bool>,
 }
@@ -46,10 +54,16 @@ impl Simulation {
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
             trace: plan.traced_steps.map(Trace::new),
+            recorder: RefCell::new(Recorder::new(
+                plan.method,
+                &plan.rules,
+                watchdog.journal.clone(),
+            )),
             watchdog,
-            recorder: RefCell::new(Recorder::new(plan.method, &plan.rules)),
+            test_has_ended: Cell::new(false),
             aside: RefCell::default(),
-            yields_in_a_row: Cell::new(0),
+            spin: Cell::new(Spin::since(0)),
+            late: RefCell::default(),
             job_has_run: Cell::new(false),
         })
     }
@@ -95,6 +109,7 @@ impl Simulation {
     /// Ends the run, given how the test came back.
     pub(super) fn finish(&self, result: Result<Option<Cause>, &Payload>) -> Record {
         let mut record = self.recorder.borrow_mut().finish(result);
+        record.used_network = self.world.is_in_use();
         record.elapsed = self.world.elapsed();
         if let Some(trace) = &self.trace {
             trace.finish(&mut record);

@@ -1,15 +1,13 @@
 //! What a simulation does for the executors that it directs, and how it answers questions.
 
-use std::sync::mpsc;
 use std::thread;
 
-use super::Simulation;
+use super::{Simulation, jobs};
 use crate::choice::{Choice, Chooser};
 use crate::executor::Run;
-use crate::executor::director::Director;
+use crate::executor::director::{Director, Job, JobDelay};
 use crate::runq::{Burst, Progress, Runq};
-use crate::sim::model::{Cause, Event, OUTSIDE, Topic};
-use crate::sim::run::panics::{self, Capture};
+use crate::sim::model::{Cause, Event, Topic};
 use crate::sim::world::Choices;
 use crate::time::ManualClock;
 
@@ -45,25 +43,12 @@ impl Director for Simulation {
         }
     }
 
-    fn run_job(&self, job: Box<dyn FnOnce() + Send>) {
-        let (done, finished) = mpsc::channel();
-        let echoes = self.is_final_replay();
-        thread::spawn(move || {
-            let _capture = Capture::begin(echoes);
-            job();
-            let _run_may_be_over = done.send(panics::take());
-        });
-        self.watchdog.watch(None);
-        let caught = finished.recv_timeout(self.watchdog.limit);
-        let mut recorder = self.recorder.borrow_mut();
-        let task = recorder.current;
-        self.watchdog.watch(Some(task).filter(|_| task != OUTSIDE));
-        let Ok(caught) = caught else {
-            return recorder.end(Some(Cause::Stuck(task, self.watchdog.limit)));
-        };
-        let blamed = caught.into_iter().map(|caught| (task, caught));
-        recorder.record.panics.extend(blamed);
-        self.job_has_run.set(true);
+    fn run_job(&self, job: Job) -> JobDelay {
+        Box::pin(jobs::delay(self.run_on_thread(job)))
+    }
+
+    fn cancel_job(&self, job: Job) {
+        self.run_if_started(job);
     }
 }
 
@@ -85,7 +70,7 @@ impl Choices for Simulation {
         if answer > 0 && self.is_final_replay() {
             let text = detail(answer);
             let mut recorder = self.recorder.borrow_mut();
-            let deviation = recorder.record.deviations.len() - 1;
+            let deviation = recorder.record.spans.len() - 1;
             recorder.log(Event::Detail(deviation, text));
         }
         answer

@@ -2,13 +2,13 @@
 
 use std::num::NonZeroU32;
 use std::thread;
+use std::time::Duration;
 
 use super::Simulation;
 use crate::executor::Run;
-use crate::runq::{Burst, Key, Outcome, Progress, Runq};
+use crate::runq::{Burst, Key, Leaf, Outcome, Progress, Runq};
 use crate::runq::{renew_waker, wake_slot};
 use crate::sim::model::{Cause, OUTSIDE, Topic};
-use crate::time::Stall;
 
 /// What `Turn::Time` charges for each poll.
 const POLL_NANOS: Option<NonZeroU32> = NonZeroU32::new(10_000);
@@ -26,8 +26,12 @@ impl Simulation {
         } else {
             burst.limit
         };
-        let step_limit = self.rules.max_steps.min(self.give_up_at);
-        let asks_between_steps = self.rules.spurious_polls || self.rules.time_passes;
+        let rules = &self.rules;
+        let has_jitter = !rules.jitter.is_zero();
+        let acts_between_steps = rules.spurious_polls
+            || rules.time_passes
+            || has_jitter
+            || rules.spin_patience.is_some();
         let mut polls = 0;
         self.recorder.borrow_mut().account_for(OUTSIDE);
         loop {
@@ -48,6 +52,10 @@ impl Simulation {
                     ..Progress::default()
                 };
             };
+            let step_limit = rules
+                .max_steps
+                .saturating_add(recorder.last_deviation)
+                .min(self.give_up_at);
             if recorder.record.steps.len() >= step_limit && !thread::panicking() {
                 drop(recorder);
                 self.stop_at_step_limit(run);
@@ -63,6 +71,9 @@ impl Simulation {
                 renew_waker(key);
             }
 
+            if has_jitter {
+                self.forget_lateness(Leaf::at(key).id);
+            }
             let host = self.world.host_that_may_crash(key);
             let mut progress = queue.run(Burst {
                 limit: 1,
@@ -78,10 +89,8 @@ impl Simulation {
             let mut recorder = self.recorder.borrow_mut();
             recorder.end_step(task, &progress);
             let must_return = progress.main_ended || progress.panic.is_some();
-            let is_eventful = asks_between_steps
-                || self.job_has_run.get()
-                || self.world.is_in_use()
-                || Stall::any_is_awaited();
+            let is_eventful =
+                acts_between_steps || self.job_has_run.get() || self.world.is_in_use();
             if is_eventful && !must_return {
                 let steps = recorder.record.steps.len();
                 drop(recorder);
@@ -89,8 +98,6 @@ impl Simulation {
                 self.after_step(run, key, progress.outcome);
                 recorder = self.recorder.borrow_mut();
                 recorder.account_for(OUTSIDE);
-            } else {
-                self.yields_in_a_row.set(0);
             }
             recorder.current = OUTSIDE;
             if must_return || polls >= limit {
@@ -102,8 +109,16 @@ impl Simulation {
 
     #[cold]
     fn stop_at_step_limit(&self, run: &Run<'_>) -> ! {
-        let is_livelock = self.recorder.borrow().record.steps.len() >= self.rules.max_steps;
-        self.abandon(is_livelock.then(|| Cause::Livelock(self.live_tasks(run.root()))))
+        let steps = self.recorder.borrow().record.steps.len();
+        if steps >= self.give_up_at {
+            self.abandon(None);
+        }
+        let live = self.live_tasks(run.root());
+        if self.test_has_ended.get() {
+            self.abandon(Some(Cause::Leak(live)));
+        }
+        self.recorder.borrow_mut().record.needs_time_to_pass = self.needs_time_to_pass(run, steps);
+        self.abandon(Some(Cause::Livelock(live)))
     }
 
     /// What may happen between one step and the next.
@@ -115,6 +130,12 @@ impl Simulation {
         {
             wake_slot(key);
         }
-        self.between_steps(run, outcome);
+        if self.job_has_run.take() {
+            run.collect_outside_work(Duration::ZERO);
+        }
+        if let Some(patience) = self.rules.spin_patience {
+            self.count_spin(run, outcome, patience);
+        }
+        self.delay_ready_tasks(run);
     }
 }

@@ -1,0 +1,63 @@
+//! The deviations of the run that is under way, kept where they can be read if it never ends.
+
+use std::io::{self, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::tokens;
+use crate::sim::model::{Deviation, Identity, Plan, Rules, replay_line};
+
+pub(crate) struct Journal {
+    identity: Option<Identity>,
+    /// The token, if the check replays one.
+    replaying: Option<String>,
+    run: Mutex<Entries>,
+}
+
+pub(super) struct Entries {
+    rules: Rules,
+    random_seed: u64,
+    pub deviations: Vec<Deviation>,
+}
+
+impl Journal {
+    pub fn new(identity: Option<Identity>, replaying: Option<String>, rules: Rules) -> Self {
+        let run = Mutex::new(Entries {
+            rules,
+            random_seed: 0,
+            deviations: Vec::new(),
+        });
+        Self {
+            identity,
+            replaying,
+            run,
+        }
+    }
+
+    pub(super) fn begin(&self, plan: &Plan) {
+        *self.lock() = Entries {
+            rules: plan.rules,
+            random_seed: plan.random_seed,
+            deviations: Vec::with_capacity(32),
+        };
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> MutexGuard<'_, Entries> {
+        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How to run again as far as this run has got.
+    pub(super) fn replay_line(&self) -> String {
+        let token = self.replaying.clone().unwrap_or_else(|| {
+            let (run, test) = (self.lock(), self.identity.as_ref().map_or(0, |it| it.hash));
+            tokens::issue(test, &run.rules, run.random_seed, run.deviations.clone()).token
+        });
+        replay_line(self.identity.as_ref(), &token)
+    }
+}
+
+/// Writes past the test harness, which shows what `eprintln!` wrote only once a test has failed.
+pub(crate) fn announce(line: impl std::fmt::Display) {
+    // In one write, as other tests are printing too. A closed stream is no fault of this one.
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
