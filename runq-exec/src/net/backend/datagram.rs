@@ -18,7 +18,7 @@ impl Datagram {
         if let Some(network) = simulated::network() {
             let socket = network.open(Protocol::Udp, addr.is_ipv6());
             socket.bind(addr)?;
-            return Ok(Self(Wire::Simulated(SimulatedSocket(socket))));
+            return Ok(Self(Wire::Simulated(SimulatedSocket::new(socket))));
         }
         let socket = super::open(Domain::for_address(addr), Type::DGRAM)?;
         socket.bind(&addr.into())?;

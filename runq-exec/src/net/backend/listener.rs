@@ -48,7 +48,7 @@ fn accept(listener: &Socket) -> io::Result<(Stream, SockAddr)> {
 fn accept_simulated(listener: &dyn Endpoint) -> io::Result<(Stream, SockAddr)> {
     let (socket, peer) = listener.accept()?;
     Ok((
-        Stream(Wire::Simulated(SimulatedSocket(socket))),
+        Stream(Wire::Simulated(SimulatedSocket::new(socket))),
         peer.into(),
     ))
 }

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, IoSlice};
 use std::net::{IpAddr, SocketAddr};
 use std::ops::Deref;
 use std::rc::{Rc, Weak};
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
@@ -68,13 +68,14 @@ impl Drop for Waiting<'_> {
     }
 }
 
-/// The options that a simulated socket keeps. Only `linger` and the buffers change what it does.
+/// The options that a simulated socket keeps. `keepalive` and `ttl` change nothing.
 #[derive(Clone, Copy)]
 pub(crate) struct Settings {
     pub linger: Option<Duration>,
     /// The bytes that a stream may have written and its peer not read.
     pub send_buffer: usize,
-    /// The datagrams that may wait to be received.
+    /// The bytes that Linux's send buffer is sure to have room for.
+    pub least_send_buffer: usize,
     pub recv_buffer: usize,
     pub nodelay: bool,
     pub keepalive: bool,
@@ -82,11 +83,26 @@ pub(crate) struct Settings {
     pub ttl: u32,
 }
 
+impl Settings {
+    pub fn set_send_buffer(&mut self, size: usize) {
+        // Linux cuts a request down to `net.core.wmem_max`, whose default this is.
+        const LARGEST: usize = 212_992;
+        (self.send_buffer, self.least_send_buffer) = (size, size.clamp(1, LARGEST));
+    }
+
+    /// The OS keeps whole seconds.
+    pub fn set_linger(&mut self, linger: Option<Duration>) {
+        self.linger = linger.map(|linger| Duration::from_secs(linger.as_secs()));
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
             linger: None,
             send_buffer: 256 * 1024,
+            // The default of `net.ipv4.tcp_wmem`, from which the buffer grows.
+            least_send_buffer: 16 * 1024,
             recv_buffer: 256 * 1024,
             nodelay: false,
             keepalive: false,
@@ -121,24 +137,49 @@ pub(in crate::net) fn require_os(what: &str) -> io::Result<()> {
 }
 
 /// Waits on an [`Endpoint`] as a `Source` does on a descriptor.
-pub(in crate::net) struct SimulatedSocket(pub(super) Box<dyn Endpoint>);
+pub(in crate::net) struct SimulatedSocket {
+    endpoint: Box<dyn Endpoint>,
+    /// For each direction, whether the latest call of a `poll_` method was pending.
+    is_pending: [AtomicBool; 2],
+}
 
 impl Deref for SimulatedSocket {
     type Target = dyn Endpoint;
 
     fn deref(&self) -> &Self::Target {
-        &*self.0
+        &*self.endpoint
     }
 }
 
 impl SimulatedSocket {
+    pub(super) fn new(endpoint: Box<dyn Endpoint>) -> Self {
+        let is_pending = Default::default();
+        Self {
+            endpoint,
+            is_pending,
+        }
+    }
+
     pub fn poll_io<R>(
         &self,
         direction: Direction,
         cx: &mut Context<'_>,
         operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
-        self.poll_as(|| Waiter::Poll, direction, cx, operation)
+        let is_pending = &self.is_pending[direction as usize];
+        if !is_pending.load(Relaxed) {
+            self.begin(direction, cx);
+        }
+        let poll = self.poll_as(|| Waiter::Poll, direction, cx, operation);
+        is_pending.store(poll.is_pending(), Relaxed);
+        poll
+    }
+
+    /// An operation that could end at once may yet pend, for want of budget.
+    fn begin(&self, direction: Direction, cx: &Context<'_>) {
+        if self.is_ready(direction) {
+            budget::may_run_out(cx);
+        }
     }
 
     fn poll_as<R>(
@@ -149,7 +190,7 @@ impl SimulatedSocket {
         operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
     ) -> Poll<io::Result<R>> {
         ready!(budget::spend(cx));
-        match operation(&*self.0) {
+        match operation(&**self) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 self.watch(direction, waiter(), cx.waker().clone());
                 note_wait(WaitNote::SimulatedSocket {
@@ -167,11 +208,15 @@ impl SimulatedSocket {
         mut operation: impl FnMut(&dyn Endpoint) -> io::Result<R>,
     ) -> io::Result<R> {
         let mut waiting = Waiting {
-            socket: &*self.0,
+            socket: &**self,
             direction,
             waiter: None,
         };
+        let mut is_first = true;
         poll_fn(|cx| {
+            if std::mem::take(&mut is_first) {
+                self.begin(direction, cx);
+            }
             let waiter = || {
                 *waiting
                     .waiter
@@ -188,6 +233,20 @@ impl SimulatedSocket {
             false => Err(ErrorKind::WouldBlock.into()),
         };
         self.io(direction, check).await
+    }
+
+    /// Writes to a stream. Unlike the OS's call, it waits for room even if `bufs` is empty.
+    pub fn poll_write(
+        &self,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_io(Direction::Write, cx, |socket| {
+            match socket.send(bufs, None) {
+                Ok(0) if !socket.is_ready(Direction::Write) => Err(ErrorKind::WouldBlock.into()),
+                result => result,
+            }
+        })
     }
 
     pub fn setting<R>(&self, access: impl FnOnce(&mut Settings) -> R) -> R {

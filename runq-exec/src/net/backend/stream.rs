@@ -116,7 +116,7 @@ impl Stream {
             Wire::Os(source) => source.poll_transfer(Write, cx, buf.len(), |socket| {
                 socket.send_with_flags(buf, SEND_FLAGS)
             }),
-            Wire::Simulated(socket) => socket.poll_io(Write, cx, |_| self.try_write(buf)),
+            Wire::Simulated(socket) => socket.poll_write(cx, &[IoSlice::new(buf)]),
         }
     }
 
@@ -130,7 +130,7 @@ impl Stream {
             Wire::Os(source) => source.poll_transfer(Write, cx, total_len(bufs), |socket| {
                 socket.send_vectored_with_flags(bufs, SEND_FLAGS)
             }),
-            Wire::Simulated(socket) => socket.poll_io(Write, cx, |it| it.send(bufs, None)),
+            Wire::Simulated(socket) => socket.poll_write(cx, bufs),
         }
     }
 

@@ -28,7 +28,7 @@ impl Unconnected {
             Some(_) if domain == Domain::UNIX => Err(not_simulated("a Unix socket")),
             Some(network) => {
                 let socket = network.open(Protocol::Tcp, domain == Domain::IPV6);
-                Ok(Self::Simulated(SimulatedSocket(socket)))
+                Ok(Self::Simulated(SimulatedSocket::new(socket)))
             }
         }
     }

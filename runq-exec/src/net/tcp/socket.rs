@@ -123,7 +123,7 @@ impl TcpSocket {
     pub fn set_send_buffer_size(&self, size: u32) -> io::Result<()> {
         self.0.view().option(
             |socket| socket.set_send_buffer_size(buffer_size(size)),
-            |settings| settings.send_buffer = buffer_size(size),
+            |settings| settings.set_send_buffer(buffer_size(size)),
         )
     }
 

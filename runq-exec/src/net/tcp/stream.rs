@@ -86,7 +86,7 @@ impl TcpStream {
     pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
         self.0.view().option(
             |socket| socket.set_linger(linger),
-            |settings| settings.linger = linger,
+            |settings| settings.set_linger(linger),
         )
     }
 

@@ -97,7 +97,7 @@ impl Endpoint for Owned {
             .fabric
             .with(|fabric| match &fabric.socket(self.id).role {
                 Role::Stream(connection) => connection.peer_addr(),
-                Role::Datagram(mailbox) => mailbox.peer,
+                Role::Datagram(mailbox) => mailbox.peer.filter(|peer| peer.port() != 0),
                 Role::Unconnected | Role::Listener(_) | Role::Dead => None,
             });
         Ok(peer.ok_or(Errno::NOTCONN)?)

@@ -36,8 +36,8 @@ pub(crate) enum Body {
         destination: SocketAddr,
         bytes: Vec<u8>,
     },
-    /// Nothing listens where this socket sent a datagram.
-    Unreachable(SocketId),
+    /// Nothing listens at this address, where this socket sent a datagram.
+    Unreachable(SocketId, SocketAddr),
 }
 
 pub(crate) enum Segment {
@@ -48,7 +48,10 @@ pub(crate) enum Segment {
 }
 
 pub(crate) enum Event {
-    Arrival(Packet),
+    /// With when it was due, had nothing held it up.
+    Arrival(Packet, Instant),
+    /// The late rest of what a stream was reading arrives.
+    Release(SocketId),
     Repair(Pair),
     ConnectTimeout(SocketId),
 }
@@ -78,7 +81,7 @@ pub(crate) struct Links {
 #[derive(Default)]
 struct Cut {
     /// TCP's packets, which it would go on resending.
-    held: Vec<Packet>,
+    held: Vec<(Packet, Instant)>,
     /// For a partition that the search chose.
     repair: Option<Ticket>,
 }
@@ -107,7 +110,8 @@ impl Fabric {
             && first.key().0 <= self.clock.now()
         {
             match first.remove() {
-                Event::Arrival(packet) => self.arrive(packet),
+                Event::Arrival(packet, due) => self.arrive(packet, due),
+                Event::Release(id) => self.release(id),
                 Event::Repair(pair) => self.repair(pair),
                 Event::ConnectTimeout(id) => self.time_out(id),
             }
@@ -132,25 +136,46 @@ impl Fabric {
         }))
     }
 
-    /// The packet takes `time`, and does not arrive before `floor`. Returns when it does, unless
-    /// that is now.
+    /// How late the next packet between two hosts is.
+    pub fn lateness(&self, from: HostId, to: HostId) -> Duration {
+        self.delay_if_chosen(Duration::ZERO, || {
+            format!("a packet from {} to {}", self.name(from), self.name(to))
+        })
+    }
+
+    /// A further delay for bytes that are `spent` late, to all of the jitter or to half of it.
+    pub fn delay_if_chosen(&self, spent: Duration, what: impl Fn() -> String) -> Duration {
+        let delays = [Duration::ZERO, self.jitter, self.jitter / 2];
+        let delays = delays.map(|total| total.saturating_sub(spent));
+        let options = 1 + delays.iter().filter(|delay| !delay.is_zero()).count();
+        if options == 1 {
+            return Duration::ZERO;
+        }
+        let detail = |answer: usize| format!("have {} arrive {:?} late", what(), delays[answer]);
+        delays[ask(Topic::LateBytes, options, detail)]
+    }
+
+    /// The packet takes `time` and `lateness`, and does not arrive before `floor`. Returns when it
+    /// does, unless that is now.
     pub fn transmit(
         &mut self,
         packet: Packet,
         time: Duration,
+        lateness: Duration,
         floor: Option<Instant>,
     ) -> Option<Instant> {
-        if !time.is_zero() || floor.is_some() {
-            let now = self.clock.now();
-            let arrival = (now + time).max(floor.unwrap_or(now));
+        let now = self.clock.now();
+        let due = now + time;
+        if !time.is_zero() || !lateness.is_zero() || floor.is_some() {
+            let arrival = (due + lateness).max(floor.unwrap_or(now));
             // A packet that is due now may be waiting behind the event that is being delivered.
             let is_behind = self.next_deadline().is_some_and(|next| next <= now);
             if arrival > now || is_behind {
-                self.links.schedule(arrival, Event::Arrival(packet));
+                self.links.schedule(arrival, Event::Arrival(packet, due));
                 return Some(arrival);
             }
         }
-        self.arrive(packet);
+        self.arrive(packet, due);
         None
     }
 
@@ -163,13 +188,14 @@ impl Fabric {
             sender,
             body,
         };
-        self.transmit(packet, time, None);
+        let (lateness, floor) = (self.lateness(from, to), self.late_arrival(sender));
+        self.transmit(packet, time, lateness, floor);
     }
 
-    fn arrive(&mut self, packet: Packet) {
+    fn arrive(&mut self, packet: Packet, due: Instant) {
         if let Some(cut) = self.links.cuts.get_mut(&Pair::new(packet.from, packet.to)) {
             if matches!(packet.body, Body::Connect { .. } | Body::Segment(..)) {
-                cut.held.push(packet);
+                cut.held.push((packet, due));
             }
             return;
         }
@@ -186,7 +212,7 @@ impl Fabric {
             }
             Body::Segment(id, segment) => {
                 let needs_a_reader = matches!(segment, Segment::Accept | Segment::Data(_));
-                let is_heard = self.receive_segment(id, sender, segment);
+                let is_heard = self.receive_segment(id, sender, segment, due);
                 (needs_a_reader && !is_heard).then_some(Body::Segment(sender, Segment::Reset))
             }
             Body::Datagram {
@@ -195,10 +221,10 @@ impl Fabric {
                 bytes,
             } => {
                 let is_heard = self.receive_datagram(to, source, destination, bytes);
-                (!is_heard).then_some(Body::Unreachable(sender))
+                (!is_heard).then_some(Body::Unreachable(sender, destination))
             }
-            Body::Unreachable(id) => {
-                self.receive_unreachable(id);
+            Body::Unreachable(id, destination) => {
+                self.receive_unreachable(id, destination);
                 None
             }
         };
@@ -245,7 +271,9 @@ impl Fabric {
         note(|| format!("repair: {} - {}", self.name(pair.0), self.name(pair.1)));
         self.links.cancel(cut.repair);
         // An answer to one of these may cut the link anew, and the rest are then held again.
-        cut.held.into_iter().for_each(|packet| self.arrive(packet));
+        for (packet, due) in cut.held {
+            self.arrive(packet, due);
+        }
     }
 
     /// The links of `host` to every other.

@@ -1,5 +1,6 @@
 //! The state that all of a run's sockets share.
 
+mod flight;
 mod link;
 mod ports;
 mod tcp;
@@ -29,7 +30,7 @@ use ports::Ports;
 use tcp::Connection;
 
 /// Names a socket, and no later one in its place.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) struct SocketId {
     key: usize,
     serial: u64,

@@ -1,13 +1,13 @@
 //! Which socket has which address.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use rustix::io::Errno;
 
-use super::{Fabric, SocketId};
+use super::{Fabric, Role, SocketId};
 use crate::net::simulated::Protocol;
 use crate::sim::world::hosts::HostId;
 
@@ -17,6 +17,8 @@ const EPHEMERAL: RangeInclusive<u16> = 32768..=60999;
 #[derive(Default)]
 pub(crate) struct Ports {
     bound: HashMap<(HostId, Protocol, u16), Vec<(IpAddr, SocketId)>>,
+    /// The streams that have their listener's port, which they may outlive.
+    accepted: HashMap<(HostId, u16), BTreeSet<SocketId>>,
     /// Goes on rising, so that a port that has just been closed stays closed for a while.
     ephemeral_given: usize,
 }
@@ -24,6 +26,10 @@ pub(crate) struct Ports {
 /// Whether a socket bound to `bound` gets what is sent to `ip`. `[::]` takes both families.
 fn covers(bound: IpAddr, ip: IpAddr) -> bool {
     bound == ip || (bound.is_unspecified() && (bound.is_ipv6() || ip.is_ipv4()))
+}
+
+fn overlap(one: IpAddr, other: IpAddr) -> bool {
+    covers(one, other) || covers(other, one)
 }
 
 /// `addr` as a socket of the same family as `local` reports it.
@@ -35,28 +41,93 @@ pub(crate) fn seen_from(local: SocketAddr, addr: SocketAddr) -> SocketAddr {
 }
 
 impl Ports {
-    pub fn owner(&self, host: HostId, protocol: Protocol, addr: SocketAddr) -> Option<SocketId> {
-        let owners = self.bound.get(&(host, protocol, addr.port()))?;
-        let (_, id) = owners.iter().find(|(ip, _)| covers(*ip, addr.ip()))?;
-        Some(*id)
+    fn owners(&self, host: HostId, protocol: Protocol, port: u16) -> &[(IpAddr, SocketId)] {
+        self.bound.get(&(host, protocol, port)).map_or(&[], |it| it)
     }
 
     fn free_port(&mut self, host: HostId, protocol: Protocol) -> Option<u16> {
         EPHEMERAL.into_iter().find_map(|_| {
             let port = EPHEMERAL.start() + (self.ephemeral_given % EPHEMERAL.len()) as u16;
             self.ephemeral_given += 1;
-            (!self.bound.contains_key(&(host, protocol, port))).then_some(port)
+            let is_taken = self.bound.contains_key(&(host, protocol, port))
+                || (protocol == Protocol::Tcp && self.accepted.contains_key(&(host, port)));
+            (!is_taken).then_some(port)
         })
     }
 }
 
 impl Fabric {
+    /// The listener or UDP socket that gets what is sent to `addr`.
+    pub fn receiver(&self, host: HostId, protocol: Protocol, addr: SocketAddr) -> Option<SocketId> {
+        let mut owners = self.ports.owners(host, protocol, addr.port()).iter();
+        let (_, id) = owners.find(|&&(ip, id)| covers(ip, addr.ip()) && self.receives(id))?;
+        Some(*id)
+    }
+
+    fn receives(&self, id: SocketId) -> bool {
+        matches!(
+            self.sockets[id.key].role,
+            Role::Listener(_) | Role::Datagram(_)
+        )
+    }
+
+    /// Two sockets may have one address if both have `SO_REUSEADDR`, and the first does not listen.
+    fn is_in_use(&self, id: SocketId, ip: IpAddr, port: u16) -> bool {
+        let socket = &self.sockets[id.key];
+        let clashes = |(other_ip, other): (IpAddr, SocketId)| {
+            let both_reuse =
+                socket.settings.reuse_address && self.sockets[other.key].settings.reuse_address;
+            overlap(ip, other_ip) && (!both_reuse || self.receives(other))
+        };
+        let accepted = self.ports.accepted.get(&(socket.host, port));
+        let accepted = accepted.filter(|_| socket.protocol == Protocol::Tcp);
+        let open = accepted.into_iter().flatten().filter_map(|&other| {
+            let stream = &self.sockets[other.key];
+            let is_open = matches!(&stream.role, Role::Stream(it) if it.peer_addr().is_some());
+            is_open.then(|| (stream.local.ip().to_canonical(), other))
+        });
+        let bound = self.ports.owners(socket.host, socket.protocol, port);
+        bound.iter().copied().chain(open).any(clashes)
+    }
+
+    /// Of the sockets that share an address, only one may listen.
+    pub fn check_sole_listener(&self, id: SocketId) -> io::Result<()> {
+        let local = self.sockets[id.key].local;
+        let rivals = self.owners_of_port(id).iter();
+        let mut rivals = rivals.filter(|(ip, _)| overlap(*ip, local.ip().to_canonical()));
+        match rivals.any(|&(_, other)| self.receives(other)) {
+            true => Err(Errno::ADDRINUSE.into()),
+            false => Ok(()),
+        }
+    }
+
+    fn owners_of_port(&self, id: SocketId) -> &[(IpAddr, SocketId)] {
+        let socket = &self.sockets[id.key];
+        self.ports
+            .owners(socket.host, socket.protocol, socket.local.port())
+    }
+
+    /// Records that a new stream has its listener's port.
+    pub fn share_port(&mut self, id: SocketId) {
+        let socket = self.socket(id);
+        let port = (socket.host, socket.local.port());
+        self.ports.accepted.entry(port).or_default().insert(id);
+    }
+
+    /// Of the addresses in another family than the socket's, only IPv4 over UDP can be reached.
+    fn check_family(&self, id: SocketId, addr: SocketAddr, allows_ipv4: bool) -> io::Result<()> {
+        match (self.sockets[id.key].local, addr) {
+            (SocketAddr::V4(_), SocketAddr::V6(_)) => Err(Errno::AFNOSUPPORT.into()),
+            (SocketAddr::V6(_), SocketAddr::V4(_)) if !allows_ipv4 => Err(Errno::INVAL.into()),
+            _ => Ok(()),
+        }
+    }
+
     pub fn bind(&mut self, id: SocketId, addr: SocketAddr) -> io::Result<()> {
+        self.check_family(id, addr, false)?;
         let socket = self.socket(id);
         let (host, protocol, ip) = (socket.host, socket.protocol, addr.ip().to_canonical());
-        if socket.local.is_ipv6() != addr.is_ipv6() {
-            return Err(Errno::AFNOSUPPORT.into());
-        } else if socket.local.port() != 0 {
+        if socket.local.port() != 0 {
             return Err(Errno::INVAL.into());
         } else if !(ip.is_unspecified() || ip.is_loopback() || ip == host.ip()) {
             return Err(Errno::ADDRNOTAVAIL.into());
@@ -68,11 +139,10 @@ impl Fabric {
                 .ok_or(Errno::ADDRINUSE)?,
             port => port,
         };
-        let owners = self.ports.bound.entry((host, protocol, port)).or_default();
-        let clashes = |&(other, _): &(IpAddr, SocketId)| covers(other, ip) || covers(ip, other);
-        if owners.iter().any(clashes) {
+        if self.is_in_use(id, ip, port) {
             return Err(Errno::ADDRINUSE.into());
         }
+        let owners = self.ports.bound.entry((host, protocol, port)).or_default();
         owners.push((ip, id));
         self.socket(id).local = SocketAddr::new(addr.ip(), port);
         Ok(())
@@ -88,6 +158,12 @@ impl Fabric {
     pub fn unbind(&mut self, id: SocketId) {
         let socket = self.socket(id);
         let port = (socket.host, socket.protocol, socket.local.port());
+        if let Some(streams) = self.ports.accepted.get_mut(&(port.0, port.2))
+            && streams.remove(&id)
+            && streams.is_empty()
+        {
+            self.ports.accepted.remove(&(port.0, port.2));
+        }
         if let Some(owners) = self.ports.bound.get_mut(&port) {
             owners.retain(|(_, owner)| *owner != id);
             if owners.is_empty() {
@@ -102,10 +178,17 @@ impl Fabric {
         id: SocketId,
         to: SocketAddr,
     ) -> io::Result<(HostId, SocketAddr, SocketAddr)> {
-        if self.socket(id).local.is_ipv4() && to.is_ipv6() {
-            return Err(Errno::AFNOSUPPORT.into());
-        }
+        self.check_family(id, to, self.sockets[id.key].protocol == Protocol::Udp)?;
         self.bind_if_unbound(id)?;
+        // An IPv6 socket reaches both families only if it is bound to no address in particular.
+        let bound = self.owners_of_port(id).iter().find(|(_, it)| *it == id);
+        match (bound.map(|&(ip, _)| ip), to.ip().to_canonical()) {
+            (Some(IpAddr::V6(own)), IpAddr::V4(_)) if !own.is_unspecified() => {
+                return Err(Errno::NETUNREACH.into());
+            }
+            (Some(IpAddr::V4(_)), IpAddr::V6(_)) => return Err(Errno::AFNOSUPPORT.into()),
+            _ => {}
+        }
         let (from, local) = (self.socket(id).host, self.socket(id).local);
         let (host, to) = self.route(from, to)?;
         let source = match (local.ip().to_canonical(), to.ip()) {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use rustix::io::Errno;
 
+use super::flight::{Flight, SEGMENT};
 use super::link::{Body, Event, Packet, Segment, Ticket};
 use super::ports::seen_from;
 use super::{Fabric, Role, Socket, SocketId};
@@ -40,6 +41,27 @@ pub(crate) struct Connection {
     has_received_end: bool,
     /// When the latest packet arrives. None may overtake it.
     last_arrival: Option<Instant>,
+    /// When the latest packet from the peer arrives, of those that jitter has delayed.
+    late_arrival: Option<Instant>,
+    /// The peer's bytes. The receiver keeps this, as a closed socket may still be sending.
+    incoming: Flight,
+    loss: Loss,
+    /// Set by a short write: the next finds the buffer full, unless it has surely emptied.
+    is_full: bool,
+    /// With jitter, the size of each packet in the inbox and when it was due.
+    packets: VecDeque<(usize, Instant)>,
+    /// The inbox counts as still on its way until this event.
+    hold: Option<Ticket>,
+}
+
+/// What a reset does to the bytes that the peer has written.
+#[derive(Clone, Copy, PartialEq)]
+enum Loss {
+    /// No reset is coming yet.
+    Undecided,
+    Nothing,
+    /// This many more arrive. The rest do not, nor does the end.
+    After(usize),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,11 +87,31 @@ impl Connection {
             has_sent_end: false,
             has_received_end: false,
             last_arrival: None,
+            late_arrival: None,
+            incoming: Flight::default(),
+            loss: Loss::Undecided,
+            is_full: false,
+            packets: VecDeque::new(),
+            hold: None,
         }
     }
 
     pub fn is_readable(&self) -> bool {
-        !self.inbox.is_empty() || self.has_received_end || self.phase == Phase::Broken
+        self.hold.is_none()
+            && (!self.inbox.is_empty() || self.has_received_end || self.phase == Phase::Broken)
+    }
+
+    /// Forgets the packets of `count` bytes that were read, and gives when the next byte was due.
+    fn pass_packets(&mut self, mut count: usize) -> Option<Instant> {
+        loop {
+            let (size, due) = self.packets.front_mut()?;
+            if count < *size {
+                *size -= count;
+                return Some(*due);
+            }
+            count -= *size;
+            self.packets.pop_front();
+        }
     }
 
     /// How much a write may take. One that would fail does not wait.
@@ -103,8 +145,37 @@ impl Fabric {
         self.find(id)?.connection()
     }
 
+    /// The other end, while the connection is open and that socket is.
+    fn peer(&mut self, id: SocketId) -> Option<SocketId> {
+        match self.connection(id)?.phase {
+            Phase::Open(peer) => self.connection(peer).map(|_| peer),
+            _ => None,
+        }
+    }
+
+    /// What `id` is being sent, as of now, and the size of its receive buffer.
+    fn incoming(&mut self, id: SocketId) -> Option<(&mut Flight, usize)> {
+        let now = self.clock.now();
+        let socket = self.find(id)?;
+        let recv_buffer = socket.settings.recv_buffer;
+        let flight = &mut socket.connection()?.incoming;
+        flight.catch_up(now, recv_buffer);
+        Some((flight, recv_buffer))
+    }
+
+    fn outgoing(&mut self, id: SocketId) -> Option<&mut Flight> {
+        let peer = self.peer(id)?;
+        Some(self.incoming(peer)?.0)
+    }
+
+    /// The time before which no reset may reach `id`, as it would overtake late bytes.
+    pub fn late_arrival(&mut self, id: SocketId) -> Option<Instant> {
+        self.connection(id)?.late_arrival
+    }
+
     pub fn listen(&mut self, id: SocketId) -> io::Result<()> {
         self.bind_if_unbound(id)?;
+        self.check_sole_listener(id)?;
         self.socket(id).role = Role::Listener(VecDeque::new());
         Ok(())
     }
@@ -143,13 +214,19 @@ impl Fabric {
         };
         let (to, floor) = (connection.peer_host, connection.last_arrival);
         let time = self.transit_time(from, to);
+        let lateness = self.lateness(from, to);
         let packet = Packet {
             from,
             to,
             sender: id,
             body,
         };
-        let arrival = self.transmit(packet, time, floor);
+        let arrival = self.transmit(packet, time, lateness, floor);
+        if !lateness.is_zero()
+            && let Some(receiver) = self.peer(id).and_then(|peer| self.connection(peer))
+        {
+            receiver.late_arrival = arrival;
+        }
         if let Some(connection) = self.connection(id) {
             connection.last_arrival = arrival;
         }
@@ -182,6 +259,9 @@ impl Fabric {
                 Err(ErrorKind::WouldBlock.into())
             };
         }
+        let count = self.shorten_if_chosen(id, count)?;
+        self.record_write(id, count);
+        let connection = self.connection(id).ok_or(Errno::PIPE)?;
         let full = connection.cork.len() + count;
         connection.cork.reserve(count);
         for buf in bufs {
@@ -196,6 +276,70 @@ impl Fabric {
             _ => self.corked.push(id),
         }
         Ok(count)
+    }
+
+    /// How many of `count` bytes a write takes. Past what any send buffer has room for, the search
+    /// may have it full. It then empties without the peer's help, as the peer has a buffer too.
+    fn shorten_if_chosen(&mut self, id: SocketId, count: usize) -> io::Result<usize> {
+        let least = self.socket(id).settings.least_send_buffer;
+        let connection = self.connection(id).ok_or(Errno::PIPE)?;
+        let (is_full, peer) = (take(&mut connection.is_full), connection.peer_addr);
+        let Some(flight) = self.outgoing(id) else {
+            return Ok(count);
+        };
+        let room = least.saturating_sub(flight.queued());
+        let full = |_| format!("have its write to {peer} find the send buffer full");
+        if room == 0 && (is_full || ask(Topic::FullBuffer, 2, full) == 1) {
+            flight.drain();
+            return Err(ErrorKind::WouldBlock.into());
+        }
+        let part = if room == 0 { count.div_ceil(2) } else { room };
+        let short = |_| format!("have its write to {peer} take only {part} of {count} bytes");
+        if part >= count || ask(Topic::ShortWrite, 2, short) == 0 {
+            return Ok(count);
+        }
+        self.connection(id).ok_or(Errno::PIPE)?.is_full = true;
+        Ok(part)
+    }
+
+    fn record_write(&mut self, id: SocketId, count: usize) {
+        let (now, nodelay) = (self.clock.now(), self.socket(id).settings.nodelay);
+        let Some(flight) = self.outgoing(id) else {
+            // A closed socket answers bytes with a reset.
+            return self.lose_unsent_if_chosen(id);
+        };
+        let leaves = flight.write(count, nodelay, now);
+        let arrived = self.connection(id).map(|it| it.inbox.len());
+        if let Some((flight, recv_buffer)) = self.incoming(id)
+            && leaves
+            && arrived == Some(flight.unread())
+        {
+            flight.acknowledge(recv_buffer);
+        }
+    }
+
+    /// Called as soon as a reset is sure to reach `id`, which would otherwise read on meanwhile.
+    fn lose_unsent_if_chosen(&mut self, id: SocketId) {
+        let unsent = self.incoming(id).map_or(0, |(it, size)| it.unsent(size));
+        let is_undecided =
+            |it: &&mut Connection| it.loss == Loss::Undecided && it.phase != Phase::Broken;
+        let Some(connection) = self.connection(id).filter(is_undecided) else {
+            return;
+        };
+        let (unread, peer) = (connection.incoming.unread(), connection.peer_addr);
+        let most = unsent.min(unread - connection.seen);
+        // All of them or half, though a segment is sent whole or not at all.
+        let options = 1 + usize::from(most > 0) + usize::from(most >= 2 * SEGMENT);
+        let answer = ask(Topic::LoseUnsent, options, |answer| {
+            let lost = most / answer;
+            format!("lose the last {lost} bytes that {peer} wrote, which were unsent at its reset")
+        });
+        connection.loss = Loss::Nothing;
+        if let Some(lost) = most.checked_div(answer) {
+            connection.inbox.truncate(unread - lost);
+            connection.has_received_end = false;
+            connection.loss = Loss::After(unread - lost - connection.inbox.len());
+        }
     }
 
     fn uncork(&mut self, id: SocketId) {
@@ -243,7 +387,17 @@ impl Fabric {
         connection.seen = connection.seen.saturating_sub(count);
         connection.lags = count < whole;
         connection.inbox.read_exact(&mut buf[..count])?;
-        if let Phase::Open(peer) = connection.phase
+        connection.incoming.read(count);
+        let phase = connection.phase;
+        if let Some(due) = connection.pass_packets(count)
+            && count > 0
+            && connection.seen == 0
+            && !connection.inbox.is_empty()
+            && phase != Phase::Broken
+        {
+            self.hold_if_chosen(id, due, peer);
+        }
+        if let Phase::Open(peer) = phase
             && let Some(sender) = self.connection(peer)
         {
             sender.outstanding -= count;
@@ -252,10 +406,36 @@ impl Fabric {
         Ok(count)
     }
 
+    /// What a read has left behind may be late, as if it came in a packet of its own.
+    fn hold_if_chosen(&mut self, id: SocketId, due: Instant, peer: SocketAddr) {
+        let spent = self.clock.now().saturating_duration_since(due);
+        let delay = self.delay_if_chosen(spent, || format!("the rest of what {peer} sent"));
+        if !delay.is_zero() {
+            let release = self
+                .links
+                .schedule(self.clock.now() + delay, Event::Release(id));
+            if let Some(connection) = self.connection(id) {
+                connection.hold = Some(release);
+            }
+        }
+    }
+
+    /// Ends any hold on the inbox.
+    pub fn release(&mut self, id: SocketId) {
+        if let Some(connection) = self.connection(id)
+            && let Some(hold) = connection.hold.take()
+        {
+            connection.lags = false;
+            self.links.cancel(Some(hold));
+            self.wake(id, Direction::Read);
+        }
+    }
+
     pub fn shutdown_write(&mut self, id: SocketId) {
         self.uncork(id);
         let first = |it: &mut Connection| !replace(&mut it.has_sent_end, true);
         if self.connection(id).is_some_and(first) {
+            self.outgoing(id).map(Flight::push);
             self.send_segment(id, Segment::End);
             self.wake(id, Direction::Write);
         }
@@ -264,16 +444,37 @@ impl Fabric {
     /// Closing resets a connection that has bytes unread, or is not to linger.
     pub fn hang_up(&mut self, id: SocketId, aborts: bool) {
         self.uncork(id);
-        // The OS takes a linger in whole seconds.
-        let linger = self.socket(id).settings.linger;
-        let aborts = aborts || linger.is_some_and(|linger| linger.as_secs() == 0);
-        match self
-            .connection(id)
-            .map(|it| (it.phase, it.inbox.is_empty()))
-        {
-            Some((Phase::Connecting(timeout), _)) => self.links.cancel(Some(timeout)),
-            Some((_, true)) if !aborts => self.shutdown_write(id),
-            _ => self.send_segment(id, Segment::Reset),
+        self.release(id);
+        let aborts = aborts || self.socket(id).settings.linger == Some(Duration::ZERO);
+        let peer = self.peer(id);
+        let Some(connection) = self.connection(id) else {
+            return;
+        };
+        if let Phase::Connecting(timeout) = connection.phase {
+            return self.links.cancel(Some(timeout));
+        }
+        let resets = aborts || !connection.inbox.is_empty();
+        let has_ended = connection.has_sent_end && connection.has_received_end;
+        // Bytes that are on their way here will be answered with a reset.
+        let will_reset = resets || connection.incoming.unread() > 0;
+        if !resets {
+            self.shutdown_write(id);
+        }
+        if let Some(peer) = peer.filter(|_| will_reset) {
+            self.lose_unsent_if_chosen(peer);
+        }
+        if resets {
+            // Once both ends have been sent, only unsent bytes leave anything to reset.
+            let receiver = peer.and_then(|peer| self.connection(peer));
+            let is_over = has_ended && receiver.is_some_and(|it| it.loss == Loss::Nothing);
+            self.send_segment(
+                id,
+                if is_over {
+                    Segment::End
+                } else {
+                    Segment::Reset
+                },
+            );
         }
     }
 
@@ -284,7 +485,7 @@ impl Fabric {
         (peer_host, peer, source): (HostId, SocketId, SocketAddr),
         destination: SocketAddr,
     ) -> bool {
-        let Some(listener) = self.ports.owner(host, Protocol::Tcp, destination) else {
+        let Some(listener) = self.receiver(host, Protocol::Tcp, destination) else {
             return false;
         };
         let &mut Socket {
@@ -310,6 +511,7 @@ impl Fabric {
             Role::Stream(connection),
         );
         self.socket(stream).settings = settings;
+        self.share_port(stream);
         if let Role::Listener(waiting) = &mut self.socket(listener).role {
             waiting.push_back(stream);
         }
@@ -319,7 +521,14 @@ impl Fabric {
     }
 
     /// False if the socket is gone, or broken.
-    pub fn receive_segment(&mut self, id: SocketId, sender: SocketId, segment: Segment) -> bool {
+    pub fn receive_segment(
+        &mut self,
+        id: SocketId,
+        sender: SocketId,
+        segment: Segment,
+        due: Instant,
+    ) -> bool {
+        let has_jitter = !self.jitter.is_zero();
         let Some(connection) = self.connection(id).filter(|it| it.phase != Phase::Broken) else {
             return false;
         };
@@ -331,7 +540,14 @@ impl Fabric {
                 }
                 self.wake(id, Direction::Write);
             }
-            (Segment::Data(bytes), _) => {
+            (Segment::Data(mut bytes), _) => {
+                if let Loss::After(left) = &mut connection.loss {
+                    bytes.truncate(*left);
+                    *left -= bytes.len();
+                }
+                if has_jitter {
+                    connection.packets.push_back((bytes.len(), due));
+                }
                 if connection.inbox.is_empty() {
                     connection.inbox = bytes.into();
                 } else {
@@ -339,6 +555,7 @@ impl Fabric {
                 }
                 self.wake(id, Direction::Read);
             }
+            (Segment::End, _) if matches!(connection.loss, Loss::After(_)) => {}
             (Segment::End, _) => {
                 connection.has_received_end = true;
                 self.wake(id, Direction::Read);
@@ -361,6 +578,7 @@ impl Fabric {
         if let Phase::Connecting(timeout) = replace(&mut connection.phase, Phase::Broken) {
             self.links.cancel(Some(timeout));
         }
+        self.release(id);
         self.socket(id).error = Some(error);
         self.wake_both(id);
     }

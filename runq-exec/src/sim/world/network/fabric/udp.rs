@@ -18,8 +18,8 @@ use crate::sim::world::hosts::HostId;
 
 const MAX_IPV4_PAYLOAD: usize = 65_507;
 const MAX_IPV6_PAYLOAD: usize = 65_527;
-/// What each datagram takes of the receive buffer, beyond its bytes.
-const OVERHEAD: usize = 64;
+/// Linux's default, `net.core.rmem_default`.
+const RECV_BUFFER: usize = 212_992;
 /// What the search may add to a datagram's latency, so that later ones overtake it.
 const DELAYS_IN_MS: [u64; 5] = [0, 1, 10, 100, 1000];
 
@@ -34,6 +34,21 @@ impl Mailbox {
     pub fn is_empty(&self) -> bool {
         self.datagrams.is_empty()
     }
+}
+
+/// What a datagram of `len` bytes takes of the receive buffer. Linux counts the memory that holds
+/// it: a block for its bytes and headers, and a record. A large one has pages beside a small block.
+fn footprint(len: usize) -> usize {
+    const HEADERS: usize = 379;
+    const SMALL_BLOCK: usize = 576;
+    const LARGEST_BLOCK: usize = 16 * 1024;
+    const RECORD: usize = 256;
+    RECORD
+        + match len + HEADERS {
+            ..=SMALL_BLOCK => SMALL_BLOCK,
+            size @ ..=LARGEST_BLOCK => size.next_power_of_two(),
+            _ => SMALL_BLOCK + len,
+        }
 }
 
 fn hold_if_chosen(peer: SocketAddr) -> Duration {
@@ -71,7 +86,7 @@ impl Fabric {
         let peer = to.or(self.mailbox(id)?.peer).ok_or(Errno::DESTADDRREQ)?;
         if peer.ip().is_multicast() || peer.ip() == Ipv4Addr::BROADCAST {
             return Err(not_simulated("multicast or broadcast"));
-        } else if peer.port() == 0 {
+        } else if to.is_some() && peer.port() == 0 {
             return Err(Errno::INVAL.into());
         }
         let (to, source, destination) = self.path(id, peer)?;
@@ -102,6 +117,7 @@ impl Fabric {
                 false => Duration::ZERO,
             };
             let time = self.transit_time(from, to).saturating_add(held);
+            let lateness = self.lateness(from, to);
             let bytes = bufs.iter().flat_map(|buf| buf.iter().copied()).collect();
             let body = Body::Datagram {
                 source,
@@ -116,6 +132,7 @@ impl Fabric {
                     body,
                 },
                 time,
+                lateness,
                 None,
             );
         }
@@ -136,7 +153,7 @@ impl Fabric {
         let (source, count) = (*source, buf.len().min(bytes.len()));
         buf[..count].copy_from_slice(&bytes[..count]);
         if !peeks {
-            mailbox.size -= bytes.len() + OVERHEAD;
+            mailbox.size -= footprint(bytes.len());
             mailbox.datagrams.pop_front();
         }
         Ok((count, source))
@@ -150,29 +167,33 @@ impl Fabric {
         destination: SocketAddr,
         bytes: Vec<u8>,
     ) -> bool {
-        let Some(id) = self.ports.owner(host, Protocol::Udp, destination) else {
+        let Some(id) = self.receiver(host, Protocol::Udp, destination) else {
             return false;
         };
         let socket = self.socket(id);
-        let (source, capacity) = (seen_from(socket.local, source), socket.settings.recv_buffer);
+        let source = seen_from(socket.local, source);
         let Role::Datagram(mailbox) = &mut socket.role else {
             return false;
         };
-        if mailbox.peer.is_some_and(|peer| peer != source) {
+        // A peer with port 0 stands for every port at its address.
+        let is_peer = |it: SocketAddr| it == source || (it.ip(), it.port()) == (source.ip(), 0);
+        if !mailbox.peer.is_none_or(is_peer) {
             return false;
         }
-        if mailbox.size < capacity {
-            mailbox.size += bytes.len() + OVERHEAD;
+        let size = mailbox.size + footprint(bytes.len());
+        if size <= RECV_BUFFER {
+            mailbox.size = size;
             mailbox.datagrams.push_back((source, bytes));
             self.wake(id, Direction::Read);
         }
         true
     }
 
-    /// Only a connected socket hears of it.
-    pub fn receive_unreachable(&mut self, id: SocketId) {
+    /// Only a socket that is connected to `destination` hears of it.
+    pub fn receive_unreachable(&mut self, id: SocketId, destination: SocketAddr) {
         if let Some(socket) = self.find(id)
-            && matches!(&socket.role, Role::Datagram(mailbox) if mailbox.peer.is_some())
+            && let Role::Datagram(mailbox) = &socket.role
+            && mailbox.peer == Some(seen_from(socket.local, destination))
         {
             socket.error = Some(Errno::CONNREFUSED);
             self.wake(id, Direction::Read);
