@@ -10,7 +10,7 @@ use futures_io::{AsyncRead, AsyncWrite};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use crate::reactor::Direction::{Read, Write};
-use crate::reactor::Source;
+use crate::reactor::{Source, batch};
 
 /// A file descriptor whose reads and writes wait without blocking the thread.
 ///
@@ -128,6 +128,8 @@ macro_rules! impl_read_and_write {
                 cx: &mut Context<'_>,
                 bufs: &mut [IoSliceMut<'_>],
             ) -> Poll<io::Result<usize>> {
+                let batch = batch(bufs);
+                let bufs = &mut bufs[batch];
                 self.poll_read_with(cx, |io| Ok(rustix::io::readv(io, bufs)?))
             }
         }
@@ -146,6 +148,7 @@ macro_rules! impl_read_and_write {
                 cx: &mut Context<'_>,
                 bufs: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
+                let bufs = &bufs[batch(bufs)];
                 self.poll_write_with(cx, |io| Ok(rustix::io::writev(io, bufs)?))
             }
 

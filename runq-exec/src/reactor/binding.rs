@@ -47,7 +47,7 @@ impl<W> Binding<W> {
     }
 
     pub(super) fn stop_listening_unless_awaited(&mut self, direction: Direction) {
-        if !self.waiters[direction as usize].any() {
+        if !self.is_awaited(direction) {
             let rest = self
                 .interest
                 .and_then(|old| old.remove(direction.interest()));
@@ -78,6 +78,14 @@ impl<W> Binding<W> {
 
     pub(super) fn take_waiters(&mut self, direction: Direction, woken: &mut Vec<Waker>) {
         self.edit(direction, |waiters| waiters.take_all(woken));
+    }
+
+    pub(super) fn take_first_call(&mut self, direction: Direction) -> Option<Waker> {
+        self.edit(direction, Waiters::take_first_call)
+    }
+
+    pub(super) fn is_awaited(&self, direction: Direction) -> bool {
+        self.waiters[direction as usize].any()
     }
 
     fn edit<T>(&mut self, direction: Direction, change: impl FnOnce(&mut Waiters) -> T) -> T {

@@ -5,6 +5,7 @@ use std::io;
 use std::rc::Rc;
 
 use super::LazyReactor;
+use crate::choice::is_simulated;
 use crate::sync::per_thread;
 
 /// The executor itself, so that its reactor needs no allocation of its own.
@@ -31,6 +32,30 @@ pub(super) fn require() -> io::Result<()> {
 pub(super) fn owner() -> io::Result<Owner> {
     let owner = CURRENT.with(|current| current.borrow().clone());
     owner.ok_or_else(no_executor)
+}
+
+/// Makes the current executor's reactor now, as there may be no descriptors for it later. If this
+/// fails, the first wait tries again and gives the error.
+pub(super) fn prepare() {
+    if let Some(owner) = real_owner() {
+        let _ = (*owner).as_ref().get_or_create();
+    }
+}
+
+/// Takes in the OS's events now, so that the next operation on a source finds all that has arrived.
+#[cfg(feature = "hyper")]
+pub(crate) fn refresh() {
+    if let Some(owner) = real_owner()
+        && let Some(reactor) = (*owner).as_ref().get()
+    {
+        reactor.gather(Some(std::time::Duration::ZERO));
+        reactor.dispatch();
+    }
+}
+
+fn real_owner() -> Option<Owner> {
+    let owner = CURRENT.with(|current| current.borrow().clone());
+    owner.filter(|_| !is_simulated())
 }
 
 #[cold]

@@ -16,11 +16,15 @@ mod poller;
 mod readiness;
 mod registry;
 mod source;
+mod vectored;
 mod waiters;
 mod watch;
 
+#[cfg(feature = "hyper")]
+pub(crate) use current::refresh;
 pub(crate) use current::set_current;
 pub(crate) use poller::LazyReactor;
 pub(crate) use readiness::Direction;
 pub(crate) use source::Source;
+pub(crate) use vectored::batch;
 pub(crate) use waiters::{Waiter, Waiters};

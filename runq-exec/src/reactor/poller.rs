@@ -63,6 +63,8 @@ pub(crate) struct Reactor {
     rouser: Waker,
     /// Gathered by `wait` for `dispatch`.
     woken: RefCell<Vec<Waker>>,
+    /// Sources that were ready, and had more waiters than were woken.
+    still_awaited: RefCell<Vec<Token>>,
     /// Whether another event loop watches the poller, which every `wait` must then drain.
     embedded: Cell<bool>,
 }
@@ -85,6 +87,7 @@ impl Reactor {
             rouser: Arc::new(Rouser(mio::Waker::new(poll.registry(), ROUSER)?)).into(),
             poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
             woken: RefCell::default(),
+            still_awaited: RefCell::default(),
             embedded: Cell::new(false),
         })
     }
@@ -109,6 +112,8 @@ impl Reactor {
     /// the clock. Runs no user code.
     #[inline]
     pub(crate) fn wait(&self, timeout: Option<Duration>) {
+        let has_woken = !self.still_awaited.borrow().is_empty() && self.redeliver();
+        let timeout = has_woken.then_some(Duration::ZERO).or(timeout);
         match timeout {
             None => self.gather(None),
             Some(Duration::ZERO) if !self.registry.has_waiters() && !self.embedded.get() => {}
@@ -117,9 +122,27 @@ impl Reactor {
         }
     }
 
-    fn gather(&self, timeout: Option<Duration>) {
+    /// Gathers the next waiter of each source that is still ready, and says whether any is due.
+    fn redeliver(&self) -> bool {
+        let woken = &mut *self.woken.borrow_mut();
+        let mut tokens = self.still_awaited.borrow_mut();
+        tokens.sort_unstable();
+        tokens.dedup();
+        // A key that has passed to another source does no harm: that too must be ready.
+        tokens.retain(|&token| {
+            let watch = self.registry.find(token);
+            watch.is_some_and(|watch| watch.redeliver(&self.registry, woken))
+        });
+        !woken.is_empty()
+    }
+
+    pub(super) fn gather(&self, timeout: Option<Duration>) {
         if self.gather_batch(timeout) == EVENTS_PER_WAIT {
             self.gather_backlog();
+        }
+        if self.embedded.get() && !self.still_awaited.borrow().is_empty() {
+            // No event would bring the other loop back for those waiters.
+            self.rouser.wake_by_ref();
         }
     }
 
@@ -153,8 +176,10 @@ impl Reactor {
                 ROUSER => {}
                 ALARM => self.alarm.note_rung(),
                 token => {
-                    if let Some(watch) = self.registry.find(token) {
-                        watch.deliver(event, &self.registry, woken);
+                    if let Some(watch) = self.registry.find(token)
+                        && watch.deliver(event, &self.registry, woken)
+                    {
+                        self.still_awaited.borrow_mut().push(token);
                     }
                 }
             }

@@ -87,8 +87,17 @@ impl Readiness {
             (true, false) => REPORTED,
             (false, false) => return false,
         };
+        self.add_event(flags);
+        true
+    }
+
+    /// Records a change that the poller may not report.
+    pub(super) fn record_unreported(&self) {
+        self.add_event(REPORTED | IRREGULAR);
+    }
+
+    fn add_event(&self, flags: u32) {
         let update = |old: u32| Some(old.wrapping_add(ONE_EVENT) | flags);
         let _ = self.0.fetch_update(Release, Relaxed, update);
-        true
     }
 }

@@ -54,8 +54,9 @@ impl Drop for WaitingCall<'_> {
 }
 
 impl<T> Source<T> {
-    /// `io` must be nonblocking. This makes no system call, and needs no executor.
+    /// `io` must be nonblocking. This needs no executor.
     pub(crate) fn new(io: T) -> Self {
+        current::prepare();
         Self {
             registration: Registration(Arc::new(Watch::new())),
             io,
@@ -69,6 +70,23 @@ impl<T> Source<T> {
 
     pub(crate) fn into_inner(self) -> T {
         self.io
+    }
+
+    /// Has operations try again, after a change to the socket that may bring no event.
+    pub(crate) fn retry(&self, direction: Direction) {
+        self.registration.0.retry(direction);
+    }
+
+    /// Whether there has ever been an end, an error, urgent data or a `retry`.
+    pub(crate) fn is_irregular(&self, direction: Direction) -> bool {
+        let readiness = self.registration.0.readiness(direction);
+        readiness.get().is_irregular()
+    }
+
+    /// Lends the object to an operation that does not depend on its readiness, within the budget.
+    pub(crate) fn poll_regardless(&self, cx: &Context<'_>) -> Poll<io::Result<&T>> {
+        current::require()?;
+        budget::spend(cx).map(|()| Ok(&self.io))
     }
 }
 

@@ -42,6 +42,11 @@ impl Waiters {
         }
     }
 
+    /// Takes the waker of the call that has waited longest.
+    pub(super) fn take_first_call(&mut self) -> Option<Waker> {
+        self.calls.pop_first().map(|(_, waker)| waker)
+    }
+
     /// Moves every waker to `woken`, in the order to wake them.
     pub(crate) fn take_all(&mut self, woken: &mut Vec<Waker>) {
         woken.extend(self.poll.take());

@@ -2,6 +2,10 @@
 //!
 //! A waiter is always bound to its own executor's reactor, so it never depends on another executor
 //! being run. A direction leaves a reactor once it is awaited elsewhere and no longer there.
+//!
+//! An event wakes only the call that has waited longest. While the source stays ready, the next is
+//! woken whenever a call ends or is dropped, and at each turn of the reactor, since a woken task
+//! may be paused or may never poll its call again.
 
 use std::io;
 use std::sync::Arc;
@@ -17,6 +21,7 @@ use super::readiness::{Readiness, Snapshot};
 use super::registry::Registry;
 use super::waiters::Waiter;
 use crate::sync::{Mutex, lock};
+use crate::unwind::wake_all;
 
 pub(super) struct Watch {
     readiness: [Readiness; 2],
@@ -99,27 +104,72 @@ impl Watch {
         &mut bindings[index]
     }
 
+    /// Ends a call's wait, and wakes the next call if the source may still be ready.
     pub(super) fn stop_waiting(&self, direction: Direction, waiter: Waiter) {
-        let waker = remove_waker(&mut lock(&self.bindings), direction, waiter);
-        drop(waker);
+        let mut bindings = lock(&self.bindings);
+        let _own = remove_waker(&mut bindings, direction, waiter);
+        let next = (bindings.iter_mut()).find_map(|binding| self.next_call(binding, direction));
+        drop(bindings);
+        wake_all(next);
     }
 
-    /// Records an event from `registry`, and moves the wakers that waited for it there to `woken`.
+    fn next_call(&self, binding: &mut Binding<Self>, direction: Direction) -> Option<Waker> {
+        let is_ready = self.readiness(direction).get().was_reported();
+        is_ready.then(|| binding.take_first_call(direction))?
+    }
+
+    /// Records an event from `registry`, and moves the first wakers that waited for it there to
+    /// `woken`. Says whether others still wait.
     pub(super) fn deliver(
         &self,
         event: &Event,
         registry: &Arc<Registry<Self>>,
         woken: &mut Vec<Waker>,
-    ) {
+    ) -> bool {
+        self.wake_first(registry, woken, |direction, readiness| {
+            readiness.record(direction, event)
+        })
+    }
+
+    /// Like `deliver`, for earlier events that no operation has used up.
+    pub(super) fn redeliver(&self, registry: &Arc<Registry<Self>>, woken: &mut Vec<Waker>) -> bool {
+        self.wake_first(registry, woken, |_, readiness| {
+            readiness.get().was_reported()
+        })
+    }
+
+    #[inline]
+    fn wake_first(
+        &self,
+        registry: &Arc<Registry<Self>>,
+        woken: &mut Vec<Waker>,
+        is_ready: impl Fn(Direction, &Readiness) -> bool,
+    ) -> bool {
         let mut bindings = lock(&self.bindings);
         let Some(here) = bindings.iter_mut().find(|binding| binding.is_in(registry)) else {
-            return;
+            return false;
         };
+        let mut others_wait = false;
         for direction in Direction::BOTH {
-            if self.readiness(direction).record(direction, event) {
-                here.take_waiters(direction, woken);
+            if is_ready(direction, self.readiness(direction)) {
+                woken.extend(here.replace(direction, Waiter::Poll, None));
+                woken.extend(here.take_first_call(direction));
+                others_wait |= here.is_awaited(direction);
             }
         }
+        others_wait
+    }
+
+    /// Has every operation in `direction` try again, waiting or not.
+    pub(super) fn retry(&self, direction: Direction) {
+        let mut woken = Vec::new();
+        let mut bindings = lock(&self.bindings);
+        self.readiness(direction).record_unreported();
+        for binding in bindings.iter_mut() {
+            binding.take_waiters(direction, &mut woken);
+        }
+        drop(bindings);
+        wake_all(woken);
     }
 
     /// Leaves `registry`, and moves the wakers that waited there to `woken`.

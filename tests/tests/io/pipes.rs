@@ -194,3 +194,22 @@ fn a_wake_from_another_thread_ends_a_sleep_in_the_poller() {
         }
     });
 }
+
+#[test]
+fn vectored_calls_reach_a_buffer_behind_any_number_of_empty_ones() {
+    run(|| async {
+        let (reader, writer) = io::pipe().unwrap();
+        let (mut reader, mut writer) = (Async::new(reader).unwrap(), Async::new(writer).unwrap());
+        for empty in [1023, 1024, 5000] {
+            let mut bufs = vec![IoSlice::new(&[]); empty];
+            bufs.push(IoSlice::new(b"bytes"));
+            assert_eq!(writer.write_vectored(&bufs).await.unwrap(), 5);
+
+            let mut room = [0; 5];
+            let mut bufs: Vec<_> = (0..empty).map(|_| io::IoSliceMut::new(&mut [])).collect();
+            bufs.push(io::IoSliceMut::new(&mut room));
+            assert_eq!(reader.read_vectored(&mut bufs).await.unwrap(), 5);
+            assert_eq!(&room, b"bytes");
+        }
+    });
+}

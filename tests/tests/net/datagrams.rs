@@ -3,11 +3,13 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::io::ErrorKind;
+use std::net::Shutdown;
 use std::pin::pin;
 use std::rc::Rc;
 use std::time::Instant;
 
 use futures::future::try_join;
+use futures::poll;
 use runq_exec::net::{UdpSocket, UnixDatagram};
 use runq_exec::{spawn, yield_now};
 use runq_exec_tests::yield_times;
@@ -124,5 +126,79 @@ fn an_unconnected_unix_sender_waits_for_room_without_spinning() {
         assert!(!sending.is_finished());
         while receiver.recv(&mut [0; 8]).await? != 4 {}
         sending.await.unwrap().map(drop)
+    });
+}
+
+#[test]
+fn a_unix_socket_that_is_shut_down_gives_its_queue_and_then_nothing() {
+    run(async || {
+        for how in [Shutdown::Read, Shutdown::Both] {
+            let (near, far) = UnixDatagram::pair()?;
+            let buf = &mut [0; 8];
+            near.send(b"queued").await?;
+            far.shutdown(how)?;
+            assert_eq!(far.recv(buf).await?, 6);
+            assert_eq!(far.try_recv(buf)?, 0);
+            assert_eq!(far.try_recv_from(buf)?.0, 0);
+            assert_eq!(far.recv(buf).await?, 0);
+            let (count, sender) = far.recv_from(buf).await?;
+            assert!(count == 0 && sender.is_unnamed());
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shutdown_ends_a_waiting_receive_even_through_a_duplicate() {
+    run(async || {
+        let (_near, far) = std::os::unix::net::UnixDatagram::pair()?;
+        let socket = UnixDatagram::from_std(far.try_clone()?)?;
+        let receiver = spawn(async move { socket.recv(&mut [0; 8]).await });
+        yield_now().await;
+        far.shutdown(Shutdown::Write)?;
+        yield_now().await;
+        assert!(!receiver.is_finished());
+        far.shutdown(Shutdown::Read)?;
+        assert_eq!(receiver.await.unwrap()?, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_full_peer_holds_up_only_what_is_sent_to_it() {
+    run(async || {
+        let scratch = Scratch::new("full-peer");
+        let [full, idle] = ["full", "idle"].map(|name| scratch.join(name));
+        let (_full, receiver) = (UnixDatagram::bind(&full)?, UnixDatagram::bind(&idle)?);
+        let sender = UnixDatagram::unbound()?;
+        sender.connect(&full)?;
+        while sender.try_send(b"filler").is_ok() {}
+        // Linux limits the sender's own buffer too, which a long queue would have filled first.
+        rustix::net::sockopt::set_socket_send_buffer_size(&sender, 1 << 20)?;
+        while sender.try_send(b"filler").is_ok() {}
+        let mut held = pin!(sender.send(b"held"));
+        assert!(poll!(&mut held).is_pending());
+
+        assert_eq!(sender.send_to(b"aside", &idle).await?, 5);
+        assert_eq!(receiver.recv(&mut [0; 8]).await?, 5);
+        sender.connect(&idle)?;
+        assert_eq!(held.await?, 4);
+        assert_eq!(receiver.recv(&mut [0; 8]).await?, 4);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shutdown_ends_a_waiting_send() {
+    run(async || {
+        let (near, _far) = UnixDatagram::pair()?;
+        while near.try_send(b"filler").is_ok() {}
+        let near = Rc::new(near);
+        let socket = near.clone();
+        let sender = spawn(async move { socket.send(b"held").await });
+        yield_now().await;
+        near.shutdown(Shutdown::Write)?;
+        assert_eq!(kind(sender.await.unwrap()), ErrorKind::BrokenPipe);
+        Ok(())
     });
 }

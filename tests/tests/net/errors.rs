@@ -163,3 +163,19 @@ fn accept_recovers_from_running_out_of_descriptors() {
         Ok(())
     });
 }
+
+#[test]
+fn a_first_wait_needs_no_spare_descriptor() {
+    run_alone(async || {
+        let (mut near, mut far) = runq_exec::net::UnixStream::pair()?;
+        limit_descriptors(64);
+        let _hoard: Vec<_> = iter::from_fn(|| File::open("/dev/null").ok()).collect();
+        let mut buf = [0; 4];
+        let mut read = far.read_exact(&mut buf);
+        assert!(poll!(&mut read).is_pending());
+        near.write_all(b"kept").await?;
+        read.await?;
+        assert_eq!(&buf, b"kept");
+        Ok(())
+    });
+}

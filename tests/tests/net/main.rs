@@ -11,3 +11,4 @@ mod fairness;
 mod halves;
 mod streams;
 mod support;
+mod waiters;

@@ -2,9 +2,11 @@
 
 use std::ffi::c_int;
 use std::io;
+use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::SocketAddr;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::net::{SendFlags, SocketFlags};
 use socket2::{Domain, SockAddr, Socket, Type};
 
@@ -22,4 +24,12 @@ pub(super) fn accept(listener: &Socket) -> io::Result<(Socket, SockAddr)> {
 pub(in crate::net) fn abstract_addr(addr: &SockAddr) -> Option<io::Result<SocketAddr>> {
     addr.as_abstract_namespace()
         .map(SocketAddr::from_abstract_name)
+}
+
+/// Whether a blocking receive would give 0 where a nonblocking one gives `WouldBlock`, as it does
+/// on a datagram socket that is shut down for reading.
+pub(in crate::net) fn hides_end(socket: &impl AsFd) -> io::Result<bool> {
+    let mut asked = [PollFd::new(socket, PollFlags::RDHUP)];
+    poll(&mut asked, Some(&Timespec::default()))?;
+    Ok(asked[0].revents().contains(PollFlags::RDHUP))
 }

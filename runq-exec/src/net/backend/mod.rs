@@ -20,7 +20,7 @@ use socket2::{SockAddr, Socket};
 
 pub(super) use datagram::Datagram;
 pub(super) use listener::Listener;
-pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
+pub(super) use platform::{SEND_FLAGS, abstract_addr, hides_end, open};
 pub(super) use simulated::require_os;
 pub(super) use stream::Stream;
 pub(super) use unconnected::Unconnected;

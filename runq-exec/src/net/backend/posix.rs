@@ -29,3 +29,8 @@ pub(super) fn accept(listener: &Socket) -> io::Result<(Socket, SockAddr)> {
 pub(in crate::net) fn abstract_addr(_: &SockAddr) -> Option<io::Result<SocketAddr>> {
     None
 }
+
+/// Here a nonblocking receive gives 0 by itself once the socket is shut down for reading.
+pub(in crate::net) fn hides_end(_: &impl std::os::fd::AsFd) -> io::Result<bool> {
+    Ok(false)
+}

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read as _};
 use std::net::Shutdown;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 use std::task::{Context, Poll};
 
 use rustix::net::RecvFlags;
@@ -11,10 +11,8 @@ use socket2::Socket;
 use super::wire::{SocketView, Wire};
 use super::{SEND_FLAGS, adopt};
 use crate::reactor::Direction::{self, Read, Write};
-use crate::reactor::Source;
+use crate::reactor::{Source, batch};
 
-/// `IOV_MAX` on Linux, macOS and the BSDs. A call with more buffers fails.
-const MAX_BUFFERS: usize = 1024;
 /// Bounds the room that is cleared for a simulated read, however much the caller offers.
 pub(super) const MAX_SIMULATED_READ: usize = 16 * 1024;
 
@@ -168,12 +166,6 @@ impl Stream {
 
 fn peek(socket: &Socket, buf: &mut [u8]) -> io::Result<usize> {
     Ok(rustix::net::recv(socket, buf, RecvFlags::PEEK)?.0)
-}
-
-/// The buffers for one call. It starts at one with room, since a count of 0 would mean the end.
-fn batch(bufs: &[impl Deref<Target = [u8]>]) -> Range<usize> {
-    let start = bufs.iter().position(|buf| !buf.is_empty()).unwrap_or(0);
-    start..bufs.len().min(start + MAX_BUFFERS)
 }
 
 fn total_len(bufs: &[impl Deref<Target = [u8]>]) -> usize {

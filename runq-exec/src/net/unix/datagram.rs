@@ -1,6 +1,7 @@
 //! A Unix datagram socket.
 
-use std::io;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net;
@@ -60,7 +61,10 @@ impl UnixDatagram {
 
     /// Chooses the peer that [`send`](Self::send) sends to, and receives from no other.
     pub fn connect<P: AsRef<Path>>(&self, path: P) -> io::Result<()> {
-        SockRef::from(self).connect(&SockAddr::unix(path)?)
+        SockRef::from(self).connect(&SockAddr::unix(path)?)?;
+        // The new peer may have room where the last had none.
+        self.source().retry(Write);
+        Ok(())
     }
 
     /// The address that it is bound to.
@@ -84,27 +88,27 @@ impl UnixDatagram {
     /// again every millisecond. [`connect`](Self::connect) and [`send`](Self::send) need no timer.
     pub async fn send_to<P: AsRef<Path>>(&self, buf: &[u8], target: P) -> io::Result<usize> {
         let target = SockAddr::unix(target)?;
-        // Waiting for an event would spin: on Linux each refusal reports the sender writable.
-        let attempt = |socket: &_| match send_to(socket, buf, &target) {
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
-            result => result.map(Some),
-        };
         loop {
-            match self.source().io(Write, attempt).await? {
-                Some(count) => return Ok(count),
-                None => sleep(Duration::from_millis(1)).await,
+            // The socket's readiness tells of its connected peer, not of `target`.
+            let socket = poll_fn(|cx| self.source().poll_regardless(cx)).await?;
+            match send_to(socket, buf, &target) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                    sleep(Duration::from_millis(1)).await;
+                }
+                result => return result,
             }
         }
     }
 
     /// Waits for a datagram, and gives the number of bytes copied.
     pub async fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.source().io(Read, |socket| socket.recv(buf)).await
+        self.source().io(Read, |_| self.recv_now(buf)).await
     }
 
     /// Waits for a datagram, and gives the number of bytes copied and the sender.
     pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.source().io(Read, |socket| socket.recv_from(buf)).await
+        self.source().io(Read, |_| self.recv_from_now(buf)).await
     }
 
     /// Waits until a receive may succeed. `try_recv` can still give `WouldBlock`.
@@ -131,22 +135,51 @@ impl UnixDatagram {
 
     /// Like [`recv`](Self::recv), but gives `WouldBlock` where that would wait.
     pub fn try_recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        self.source().try_io(Read, |socket| socket.recv(buf))
+        self.source().try_io(Read, |_| self.recv_now(buf))
     }
 
     /// Like [`recv_from`](Self::recv_from), but gives `WouldBlock` where that would wait.
     pub fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.source().try_io(Read, |socket| socket.recv_from(buf))
+        self.source().try_io(Read, |_| self.recv_from_now(buf))
     }
 
-    /// Shuts down one direction or both.
+    /// Shuts down one direction or both. Receiving then gives the datagrams that are queued and
+    /// after them 0, and sending gives `BrokenPipe`. Calls that are waiting do the same.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        self.source().get_ref().shutdown(how)
+        self.source().get_ref().shutdown(how)?;
+        self.source().retry(Read);
+        self.source().retry(Write);
+        Ok(())
     }
 
     /// Takes the socket's pending error (`SO_ERROR`).
     pub fn take_error(&self) -> io::Result<Option<io::Error>> {
         self.source().get_ref().take_error()
+    }
+
+    fn recv_now(&self, buf: &mut [u8]) -> io::Result<usize> {
+        Ok(self.unless_ended(|socket| socket.recv(buf))?.unwrap_or(0))
+    }
+
+    fn recv_from_now(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        match self.unless_ended(|socket| socket.recv_from(buf))? {
+            Some(received) => Ok(received),
+            None => Ok((0, SocketAddr::from_pathname("")?)),
+        }
+    }
+
+    /// What `receive` gives, or `None` if the socket is empty and shut down for reading.
+    fn unless_ended<R>(
+        &self,
+        receive: impl FnOnce(&net::UnixDatagram) -> io::Result<R>,
+    ) -> io::Result<Option<R>> {
+        let socket = self.source().get_ref();
+        // Asked first, so that no datagram can arrive between finding none and finding the end.
+        let has_ended = self.source().is_irregular(Read) && backend::hides_end(socket)?;
+        match receive(socket) {
+            Err(error) if has_ended && error.kind() == ErrorKind::WouldBlock => Ok(None),
+            result => result.map(Some),
+        }
     }
 
     fn source(&self) -> &Source<net::UnixDatagram> {
