@@ -18,7 +18,8 @@ use std::fmt;
 use std::io::{self, Read};
 use std::os::unix::net::UnixStream;
 use std::pin::Pin;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
@@ -61,14 +62,29 @@ pub struct Signal {
 struct Listener {
     handler: SigId,
     arrivals: Source<UnixStream>,
-    /// The signal's `times_heard` when this listener was last up to date.
-    times_heard: u64,
+    /// Set by each arrival, and cleared when any listener hears it. A signal's listeners share it.
+    unheard: Arc<AtomicBool>,
+    /// Whether it was taken over with a signal that it has yet to give.
+    has_inherited: bool,
 }
 
 #[derive(Default)]
 struct PerSignal {
     spare: Option<Listener>,
-    times_heard: u64,
+    unheard: Option<Arc<AtomicBool>>,
+}
+
+impl PerSignal {
+    /// The first call installs the handler that sets the flag. Handlers run in order, so the flag
+    /// is set before any listener is woken.
+    fn unheard(&mut self, number: c_int) -> io::Result<Arc<AtomicBool>> {
+        if let Some(unheard) = &self.unheard {
+            return Ok(unheard.clone());
+        }
+        let unheard = Arc::default();
+        signal_hook::flag::register(number, Arc::clone(&unheard))?;
+        Ok(self.unheard.insert(unheard).clone())
+    }
 }
 
 fn with_signal<T>(number: c_int, change: impl FnOnce(&mut PerSignal) -> T) -> T {
@@ -79,22 +95,20 @@ fn with_signal<T>(number: c_int, change: impl FnOnce(&mut PerSignal) -> T) -> T 
 
 impl Listener {
     fn new(number: c_int) -> io::Result<Self> {
-        let (spare, times_heard) =
-            with_signal(number, |signal| (signal.spare.take(), signal.times_heard));
-        if let Some(mut spare) = spare {
-            if spare.times_heard != times_heard {
-                // What it holds, if anything, is old news.
-                let _may_be_empty = drain(spare.arrivals.get_ref());
-                spare.times_heard = times_heard;
-            }
+        if let Some(mut spare) = with_signal(number, |signal| signal.spare.take()) {
+            // Its bytes do not tell whether another listener has heard them.
+            let _may_be_empty = drain(spare.arrivals.get_ref());
+            spare.has_inherited = spare.unheard.load(SeqCst);
             return Ok(spare);
         }
         let (receiver, sender) = UnixStream::pair()?;
         receiver.set_nonblocking(true)?;
+        let unheard = with_signal(number, |signal| signal.unheard(number))?;
         Ok(Self {
             handler: pipe::register(number, sender)?,
             arrivals: Source::new(receiver),
-            times_heard,
+            unheard,
+            has_inherited: false,
         })
     }
 }
@@ -152,11 +166,13 @@ impl Future for Signal {
             Some(listener) => listener,
             absent => absent.insert(Listener::new(this.number)?),
         };
-        ready!(listener.arrivals.poll_io(Direction::Read, cx, drain))?;
-        listener.times_heard = with_signal(this.number, |signal| {
-            signal.times_heard += 1;
-            signal.times_heard
-        });
+        if listener.has_inherited {
+            let _may_be_empty = drain(ready!(listener.arrivals.poll_regardless(cx))?);
+            listener.has_inherited = false;
+        } else {
+            ready!(listener.arrivals.poll_io(Direction::Read, cx, drain))?;
+        }
+        listener.unheard.store(false, SeqCst);
         Poll::Ready(Ok(()))
     }
 }

@@ -3,7 +3,7 @@ use std::process::{self, Command};
 
 use futures::{StreamExt, poll};
 use runq_exec::block_on;
-use runq_exec::signal::{ctrl_c, terminate};
+use runq_exec::signal::{ctrl_c, hangup, terminate};
 use runq_exec_tests::in_child_process;
 
 /// Returns once the handler has run.
@@ -72,6 +72,28 @@ fn a_signal_that_one_listener_heard_does_not_reach_a_later_one() {
             hearing.recv().await.unwrap();
             drop(deaf);
             assert!(futures::poll!(runq_exec::signal::ctrl_c()).is_pending());
+        });
+    });
+}
+
+#[test]
+fn a_signal_after_several_listeners_have_gone_is_heard_whoever_heard_the_last() {
+    in_child_process(|| {
+        block_on(async {
+            for hearers in [&[0, 1][..], &[1, 0], &[0], &[1]] {
+                let mut listeners = [hangup(), hangup()];
+                raise(libc::SIGHUP);
+                for &index in hearers {
+                    listeners[index].recv().await.unwrap();
+                }
+                drop(listeners);
+                raise(libc::SIGHUP);
+                // One that is never polled passes the signal on.
+                drop(hangup());
+                let mut next = hangup();
+                assert!(poll!(&mut next).is_ready(), "after {hearers:?}");
+                assert!(poll!(&mut next).is_pending(), "after {hearers:?}");
+            }
         });
     });
 }
