@@ -1,20 +1,25 @@
 //! Where a server's connections come from.
 
 use std::io::{self, ErrorKind};
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures_io::{AsyncRead, AsyncWrite};
 
+use super::error::{Reporter, ServeError};
 use crate::net::{TcpListener, TcpStream, UnixListener, UnixStream, unix};
 use crate::task::yield_now;
 use crate::time::sleep;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+/// Linux's default limit on a backlog. It keeps a flood of connections from holding up a shutdown.
+const LONGEST_QUEUE: usize = 4096;
 
 /// A source of connections for [`serve`](super::serve).
 ///
-/// Implement it around a listener to set socket options, limit connections or log errors.
+/// Implement it around a listener to set socket options or limit connections.
 pub trait Listener: 'static {
     /// A connection. hyper needs it to be `Send` for upgrades.
     type Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static;
@@ -49,17 +54,54 @@ impl Listener for UnixListener {
 }
 
 /// Accepts a connection, however many errors come first.
-pub(super) async fn accept_with_retries<L: Listener>(listener: &mut L) -> (L::Stream, L::Addr) {
+pub(super) async fn accept_with_retries<L: Listener>(
+    listener: &mut L,
+    reporter: &Reporter<L::Addr>,
+) -> (L::Stream, L::Addr) {
     let mut pause = FIRST_PAUSE;
     loop {
-        match listener.accept().await.map_err(|error| error.kind()) {
+        let error = match listener.accept().await {
             Ok(accepted) => return accepted,
-            // One peer gave up, and the next should not wait for that.
-            Err(ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => yield_now().await,
-            Err(_) => {
-                sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
-            }
+            Err(error) => error,
+        };
+        let is_one_peers = is_one_peers(&error);
+        reporter.report(ServeError::Accept(error));
+        if is_one_peers {
+            yield_now().await;
+        } else {
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
+}
+
+/// Accepts the connections that are queued already, and closes the listener.
+pub(super) fn accept_queued<L: Listener>(
+    mut listener: L,
+    reporter: &Reporter<L::Addr>,
+    mut admit: impl FnMut((L::Stream, L::Addr)),
+) {
+    // Under this waker there is no budget, so `Pending` means that the queue is empty.
+    let cx = &mut Context::from_waker(Waker::noop());
+    for _ in 0..LONGEST_QUEUE {
+        match pin!(listener.accept()).poll(cx) {
+            Poll::Ready(Ok(accepted)) => admit(accepted),
+            Poll::Ready(Err(error)) => {
+                let is_one_peers = is_one_peers(&error);
+                reporter.report(ServeError::Accept(error));
+                if !is_one_peers {
+                    return;
+                }
+            }
+            Poll::Pending => return,
+        }
+    }
+}
+
+/// Whether one peer gave up, which the next should not wait for.
+fn is_one_peers(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset
+    )
 }

@@ -26,12 +26,15 @@
 //! ```
 
 mod connections;
+mod error;
 mod io;
+mod keep_alive;
 mod listener;
 mod preface;
 mod runtime;
 mod server;
 
+pub use error::ServeError;
 pub use io::Io;
 pub use listener::Listener;
 pub use runtime::{Exec, Timer};

@@ -1,10 +1,9 @@
 //! An HTTP server for a tower service.
 
-use std::error::Error;
+use std::any::Any;
 use std::future::{pending, poll_fn};
 use std::net::SocketAddr;
 use std::pin::{Pin, pin};
-use std::rc::Rc;
 use std::task::Poll;
 use std::time::Duration;
 use std::{fmt, io};
@@ -17,12 +16,12 @@ use hyper_util::service::TowerToHyperService;
 use tower_service::Service;
 
 use super::connections::{Connections, Member, Phase};
-use super::listener::accept_with_retries;
+use super::error::{BoxError, Reporter, ServeError};
+use super::keep_alive::{Counted, KeepAliveTimer, Traffic};
+use super::listener::{accept_queued, accept_with_retries};
 use super::preface::WholePreface;
 use super::{Exec, Io, Listener, Timer};
-use crate::task;
-
-type BoxError = Box<dyn Error + Send + Sync>;
+use crate::{reactor, task};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A longer timeout counts as none, since hyper panics if a deadline overflows.
@@ -39,6 +38,7 @@ const LONGEST_TIMEOUT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
 /// Each connection is a task in the group of the task that awaits this. An error or a panic ends
 /// only its own connection, or its own HTTP/2 stream. A failed `accept` is tried again, after a
 /// pause that grows from 5 ms to 1 s unless the error was one peer's.
+/// [`on_error`](Serve::on_error) hears of both kinds of error.
 ///
 /// ```no_run
 /// use axum::{Router, routing::get};
@@ -63,6 +63,7 @@ where
         service,
         header_read_timeout: Some(DEFAULT_TIMEOUT),
         signal: Box::pin(pending()),
+        reporter: None,
     }
 }
 
@@ -86,11 +87,14 @@ pub struct Serve<L, S> {
     service: S,
     header_read_timeout: Option<Duration>,
     signal: Pin<Box<dyn Future<Output = ()>>>,
+    /// A `Reporter<L::Addr>`, which cannot be named without a bound on `L`.
+    reporter: Option<Box<dyn Any>>,
 }
 
 impl<L, S> Serve<L, S> {
     /// Shuts down when `signal` completes: closes the listener and every connection that is idle
-    /// or has not spoken, and ends once the requests in flight have been answered.
+    /// or has not spoken, and ends once the requests in flight have been answered. A request
+    /// that has reached this machine is in flight, even if its connection is yet to be accepted.
     ///
     /// An HTTP/2 connection closes only when its peer answers a last ping, or it
     /// [times out](Self::header_read_timeout). To bound the wait, drop the future.
@@ -103,8 +107,21 @@ impl<L, S> Serve<L, S> {
     /// its start or from the last response. The default is 30 s, and `None` is no limit.
     ///
     /// An HTTP/2 connection that is silent for this long is pinged, and has as long again to answer.
+    /// A ping queues behind other bytes, so each KiB moved adds a second, up to 4,096 at a time.
     pub fn header_read_timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
         self.header_read_timeout = timeout.into().filter(|it| *it <= LONGEST_TIMEOUT);
+        self
+    }
+}
+
+impl<L: Listener, S> Serve<L, S> {
+    /// Calls `hook` for each failed `accept`, and each connection that ends with an error, such as
+    /// a malformed request, a reset or a header timeout. The server carries on.
+    ///
+    /// An error that ends only one HTTP/2 stream is not reported. With the feature `tracing`, each
+    /// reported error is also an event, whether or not there is a hook.
+    pub fn on_error(mut self, hook: impl Fn(ServeError<L::Addr>) + 'static) -> Self {
+        self.reporter = Some(Box::new(Reporter::new(hook)));
         self
     }
 }
@@ -120,22 +137,29 @@ where
 
     fn into_future(mut self) -> Self::IntoFuture {
         Box::pin(async move {
-            let protocols = Rc::new(protocols(self.header_read_timeout));
+            let reporter = (self.reporter.and_then(|it| it.downcast().ok()))
+                .map_or_else(|| Reporter::<L::Addr>::new(drop), |it| *it);
             let connections = Connections::default();
-            while let Some((stream, peer)) = unless(
-                self.signal.as_mut(),
-                accept_with_retries(&mut self.listener),
-            )
-            .await
-            {
-                let (protocols, service) = (protocols.clone(), self.service.clone());
-                let member = connections.admit();
-                let connection = converse::<L, S, B>(protocols, stream, peer, service, member);
+            let admit = |(stream, peer): (L::Stream, L::Addr)| {
+                let (timeout, service) = (self.header_read_timeout, self.service.clone());
+                let (member, reporter) = (connections.admit(), reporter.clone());
+                let connection =
+                    converse::<L, S, B>(timeout, stream, peer, service, member, reporter);
                 task::Builder::new()
                     .name("http connection")
                     .spawn(connection);
+            };
+            while let Some(accepted) = unless(
+                self.signal.as_mut(),
+                accept_with_retries(&mut self.listener, &reporter),
+            )
+            .await
+            {
+                admit(accepted);
             }
-            drop(self.listener);
+            // Otherwise a socket whose request came since the reactor's last turn would seem idle.
+            reactor::refresh();
+            accept_queued(self.listener, &reporter, admit);
             connections.drain().await;
             Ok(())
         })
@@ -151,11 +175,14 @@ impl<L: fmt::Debug, S> fmt::Debug for Serve<L, S> {
     }
 }
 
-fn protocols(timeout: Option<Duration>) -> Builder<Exec> {
+fn protocols(timeout: Option<Duration>, traffic: Traffic) -> Builder<Exec> {
     let mut builder = Builder::new(Exec);
     builder.http1().timer(Timer).header_read_timeout(timeout);
     // WebSockets over HTTP/2 use the extended CONNECT.
-    builder.http2().timer(Timer).enable_connect_protocol();
+    builder
+        .http2()
+        .timer(KeepAliveTimer(traffic))
+        .enable_connect_protocol();
     if let Some(timeout) = timeout {
         let mut http2 = builder.http2();
         http2
@@ -178,38 +205,45 @@ async fn unless<T>(
     .await
 }
 
-/// Serves one connection to its end. Its errors are the peer's doing, or the service's to report.
+/// Serves one connection to its end.
 async fn converse<L, S, B>(
-    protocols: Rc<Builder<Exec>>,
+    timeout: Option<Duration>,
     stream: L::Stream,
     peer: L::Addr,
     service: S,
     member: Member,
+    reporter: Reporter<L::Addr>,
 ) where
     L: Listener,
     S: Service<Request<Incoming>, Response = Response<B>, Error: Into<BoxError>> + Clone + 'static,
     B: Body<Error: Into<BoxError>> + 'static,
 {
     let service = TowerToHyperService::new(service);
-    let service = service_fn(move |mut request: Request<Incoming>| {
+    let service = service_fn(|mut request: Request<Incoming>| {
         request.extensions_mut().insert(PeerAddr(peer.clone()));
         service.call(request)
     });
-    let stream = Io::new(WholePreface::new(stream));
+    let traffic = Traffic::default();
+    let protocols = protocols(timeout, traffic.clone());
+    let stream = Io::new(WholePreface::new(Counted(stream, traffic)));
     let mut connection = pin!(protocols.serve_connection_with_upgrades(stream, service));
     let mut is_closing = false;
-    poll_fn(|cx| match member.phase(cx) {
+    let outcome = poll_fn(|cx| match member.phase(cx) {
         Phase::Draining if !is_closing => {
             // Reading first lets a request that has already arrived count as in flight.
-            if connection.as_mut().poll(cx).is_ready() {
-                return Poll::Ready(());
+            if let Poll::Ready(outcome) = connection.as_mut().poll(cx) {
+                return Poll::Ready(outcome);
             }
             is_closing = true;
             connection.as_mut().graceful_shutdown();
-            connection.as_mut().poll(cx).map(drop)
+            connection.as_mut().poll(cx)
         }
-        Phase::Serving | Phase::Draining => connection.as_mut().poll(cx).map(drop),
-        Phase::Dropped => Poll::Ready(()),
+        Phase::Serving | Phase::Draining => connection.as_mut().poll(cx),
+        Phase::Dropped => Poll::Ready(Ok(())),
     })
     .await;
+    if let Err(error) = outcome {
+        let peer = peer.clone();
+        reporter.report(ServeError::Connection { peer, error });
+    }
 }

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
-use runq_exec::hyper::{Listener, serve};
+use runq_exec::hyper::{Listener, ServeError, serve};
 use runq_exec::net::{TcpListener, TcpStream};
 use runq_exec::spawn;
 use runq_exec::time::{Instant, sleep};
@@ -86,4 +86,26 @@ async fn a_shutdown_does_not_wait_for_the_pause() {
         .await
         .unwrap();
     assert_eq!(start.elapsed(), delay);
+}
+
+#[runq_exec::test(schedules = 20)]
+async fn the_hook_hears_of_each_failed_accept() {
+    let (listener, addr) = listen().await;
+    let script = [no_descriptor(), Some(ErrorKind::ConnectionAborted.into())];
+    let expected: Vec<_> = script.iter().flatten().map(io::Error::to_string).collect();
+    let listener = Failing {
+        listener,
+        script: script.into_iter(),
+        attempts: Rc::default(),
+    };
+    let heard = Rc::new(RefCell::new(Vec::new()));
+    let log = heard.clone();
+    let server = serve(listener, echo()).on_error(move |error| match error {
+        ServeError::Accept(error) => log.borrow_mut().push(error.to_string()),
+        other => panic!("{other}"),
+    });
+    spawn(server.into_future());
+    let mut client = Client::connect(Version::One, addr).await;
+    client.post("/", "").await.unwrap();
+    assert_eq!(heard.take(), expected);
 }

@@ -3,8 +3,10 @@
 #![cfg(unix)]
 
 mod accepting;
+mod errors;
 mod requests;
 mod shutdown;
+mod slow_peers;
 mod streams;
 mod support;
 mod timeouts;

@@ -133,3 +133,32 @@ fn dropping_the_server_cancels_its_requests() {
         });
     }
 }
+
+#[test]
+fn a_request_that_arrived_just_before_the_signal_is_answered() {
+    for is_accepted in [true, false] {
+        really(move || async move {
+            let (listener, addr) = listen().await;
+            let (stop, stopped) = oneshot::channel::<()>();
+            let server = serve(listener, echo()).with_graceful_shutdown(stopped.map(drop));
+            let server = spawn(server.into_future());
+            runq_exec::yield_now().await;
+            // More than one poll's budget.
+            let connect = |_| std::net::TcpStream::connect(addr).unwrap();
+            let mut streams: Vec<_> = (0..150).map(connect).collect();
+            if is_accepted {
+                let mut later = Client::connect(Version::One, addr).await;
+                later.post("/", "").await.unwrap();
+            }
+            for stream in &mut streams {
+                std::io::Write::write_all(stream, b"POST / HTTP/1.1\r\n\r\n").unwrap();
+            }
+            drop(stop);
+            for stream in streams {
+                let response = rest_of(TcpStream::from_std(stream).unwrap()).await;
+                assert!(response.starts_with("HTTP/1.1 200"), "{response:?}");
+            }
+            server.await.unwrap().unwrap();
+        });
+    }
+}
