@@ -26,6 +26,12 @@ pub(crate) enum Choice {
 pub(crate) trait Chooser {
     /// Picks a number below `options`, which is at least 2. Production picks 0.
     fn choose(&self, kind: Choice, options: usize) -> usize;
+
+    /// Whether it replays a token of format 1.
+    #[cfg(all(unix, feature = "hyper"))]
+    fn is_format_one(&self) -> bool {
+        false
+    }
 }
 
 per_thread! {
@@ -41,6 +47,12 @@ pub(crate) fn install(chooser: Option<Rc<dyn Chooser>>) -> Option<Rc<dyn Chooser
 #[inline]
 pub(crate) fn is_simulated() -> bool {
     CHOOSER.with(|installed| installed.borrow().is_some())
+}
+
+/// Whether the thread replays a token of format 1, which needs the tasks that it was recorded with.
+#[cfg(all(unix, feature = "hyper"))]
+pub(crate) fn is_format_one() -> bool {
+    CHOOSER.with(|installed| (installed.borrow().as_ref()).is_some_and(|it| it.is_format_one()))
 }
 
 /// Picks one of `options`, counting from production's, which is 0.

@@ -21,11 +21,16 @@ use super::keep_alive::{Counted, KeepAliveTimer, Traffic};
 use super::listener::{accept_queued, accept_with_retries};
 use super::preface::WholePreface;
 use super::{Exec, Io, Listener, Timer};
-use crate::{reactor, task};
+use crate::choice;
+use crate::reactor;
+use crate::runq::budget;
+use crate::task;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A longer timeout counts as none, since hyper panics if a deadline overflows.
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60);
+/// How many polls a connection that keeps using up its budget may put off a graceful shutdown.
+const MAX_CLOSING_RETRIES: u8 = u8::MAX;
 
 /// Serves HTTP/1 and HTTP/2 (by prior knowledge) on `listener`, with upgrades, once awaited.
 ///
@@ -94,7 +99,7 @@ pub struct Serve<L, S> {
 impl<L, S> Serve<L, S> {
     /// Shuts down when `signal` completes: closes the listener and every connection that is idle
     /// or has not spoken, and ends once the requests in flight have been answered. A request
-    /// that has reached this machine is in flight, even if its connection is yet to be accepted.
+    /// whose headers have all arrived is in flight, even if its connection is yet to be accepted.
     ///
     /// An HTTP/2 connection closes only when its peer answers a last ping, or it
     /// [times out](Self::header_read_timeout). To bound the wait, drop the future.
@@ -159,7 +164,12 @@ where
             }
             // Otherwise a socket whose request came since the reactor's last turn would seem idle.
             reactor::refresh();
-            accept_queued(self.listener, &reporter, admit);
+            if choice::is_format_one() {
+                // Its schedules have no tasks for the queued connections.
+                drop(self.listener);
+            } else {
+                accept_queued(self.listener, &reporter, admit);
+            }
             connections.drain().await;
             Ok(())
         })
@@ -227,12 +237,18 @@ async fn converse<L, S, B>(
     let protocols = protocols(timeout, traffic.clone());
     let stream = Io::new(WholePreface::new(Counted(stream, traffic)));
     let mut connection = pin!(protocols.serve_connection_with_upgrades(stream, service));
-    let mut is_closing = false;
+    let (mut is_closing, mut retries) = (false, 0);
     let outcome = poll_fn(|cx| match member.phase(cx) {
         Phase::Draining if !is_closing => {
             // Reading first lets a request that has already arrived count as in flight.
             if let Poll::Ready(outcome) = connection.as_mut().poll(cx) {
                 return Poll::Ready(outcome);
+            }
+            // The budget may have cut that read short.
+            if budget::is_spent() && retries < MAX_CLOSING_RETRIES {
+                retries += 1;
+                budget::yield_to_back(cx);
+                return Poll::Pending;
             }
             is_closing = true;
             connection.as_mut().graceful_shutdown();

@@ -162,3 +162,15 @@ fn a_request_that_arrived_just_before_the_signal_is_answered() {
         });
     }
 }
+
+/// In production's order only: a search may hold back a part of the headers.
+#[runq_exec::test(schedules = 1)]
+async fn a_request_in_a_simulated_listeners_queue_is_answered() {
+    let (listener, addr) = listen().await;
+    let mut stream = TcpStream::connect(addr).await.unwrap();
+    stream.write_all(b"POST / HTTP/1.1\r\n\r\n").await.unwrap();
+    sleep(Duration::from_secs(1)).await;
+    let server = serve(listener, echo()).with_graceful_shutdown(async {});
+    server.await.unwrap();
+    assert!(rest_of(stream).await.starts_with("HTTP/1.1 200"));
+}

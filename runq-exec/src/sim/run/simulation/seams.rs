@@ -53,6 +53,11 @@ impl Director for Simulation {
 }
 
 impl Chooser for Simulation {
+    #[cfg(all(unix, feature = "hyper"))]
+    fn is_format_one(&self) -> bool {
+        self.rules.format == crate::sim::model::Format::One
+    }
+
     fn choose(&self, kind: Choice, options: usize) -> usize {
         match kind {
             Choice::Budget | Choice::BudgetCheck => self
