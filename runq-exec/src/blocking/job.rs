@@ -37,6 +37,10 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
         drop(state);
         unwind::wake_all(waker);
     }
+
+    fn is_cancelled(&self) -> bool {
+        self.lock().work.is_none()
+    }
 }
 
 /// Queues `work` at once, or in a simulation leaves it for the first poll. The future gives its
@@ -112,8 +116,11 @@ impl<F, T> Drop for Waiter<F, T> {
             return director.cancel_job(Box::new(move || job.run()));
         }
         let mut state = self.shared.lock();
-        let _unwanted = (state.work.take(), state.result.take(), state.waker.take());
+        let unwanted = (state.work.take(), state.result.take(), state.waker.take());
         // Their destructors must not run under the lock.
         drop(state);
+        if unwanted.0.is_some() {
+            threads::note_cancelled();
+        }
     }
 }

@@ -12,6 +12,9 @@ const KEEP_ALIVE: Duration = Duration::from_secs(10);
 
 pub(super) trait Job: Send + Sync {
     fn run(&self);
+
+    /// Whether a job that is still queued has nothing left to run or to drop.
+    fn is_cancelled(&self) -> bool;
 }
 
 struct Pool {
@@ -19,12 +22,15 @@ struct Pool {
     threads: usize,
     /// Threads waiting on `JOB_QUEUED`. Each looks at the queue before it exits.
     idle: usize,
+    /// Jobs cancelled since the queue was last cleared of them.
+    cancelled: usize,
 }
 
 static POOL: Mutex<Pool> = Mutex::new(Pool {
     queue: VecDeque::new(),
     threads: 0,
     idle: 0,
+    cancelled: 0,
 });
 static JOB_QUEUED: Condvar = Condvar::new();
 
@@ -49,6 +55,19 @@ pub(super) fn submit(job: Arc<dyn Job>) -> io::Result<()> {
     }
     pool.queue.push_back(job);
     Ok(())
+}
+
+/// Counts a job that was cancelled before it started. Once they may be half of the queue, all are
+/// taken out. The caller must hold no job's lock.
+pub(super) fn note_cancelled() {
+    let mut pool = lock();
+    pool.cancelled += 1;
+    if 2 * pool.cancelled > pool.queue.len() {
+        pool.cancelled = 0;
+        pool.queue.retain(|job| !job.is_cancelled());
+        let room = MAX_THREADS.max(2 * pool.queue.len());
+        pool.queue.shrink_to(room);
+    }
 }
 
 fn serve() {

@@ -5,6 +5,7 @@ mod budget;
 mod current;
 mod error;
 mod join_handle;
+mod key_queue;
 pub(crate) mod woken;
 mod yielding;
 

@@ -1,10 +1,10 @@
 //! Which of an owner's many futures have been woken, so that it need not poll the others.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::AcqRel;
 use std::task::{Wake, Waker};
 
+use super::key_queue::KeyQueue;
 use crate::sync::{AtomicBool, Mutex, lock};
 
 /// The keys of woken members, in wake order.
@@ -15,7 +15,7 @@ pub(crate) struct Woken(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    keys: VecDeque<usize>,
+    keys: KeyQueue,
     owner: Option<Waker>,
 }
 
@@ -42,13 +42,13 @@ impl Woken {
 
     /// Takes the oldest key.
     pub(crate) fn pop(&self) -> Option<usize> {
-        lock(&self.0).keys.pop_front()
+        lock(&self.0).keys.take(0)
     }
 
     /// Takes the key at the place that `pick` gives, from their number. The oldest is at 0.
     pub(crate) fn pop_chosen(&self, pick: impl FnOnce(usize) -> usize) -> Option<usize> {
         let keys = &mut lock(&self.0).keys;
-        keys.remove(pick(keys.len()))
+        keys.take(pick(keys.len()))
     }
 
     /// Wakes `owner` once there is a key, which may be now.
@@ -56,7 +56,7 @@ impl Woken {
         // Wakers are users' code, so they are cloned, woken and dropped outside the lock.
         let owner = owner.clone();
         let mut state = lock(&self.0);
-        if state.keys.is_empty() {
+        if state.keys.len() == 0 {
             let _replaced = state.owner.replace(owner);
             drop(state);
         } else {
@@ -99,7 +99,7 @@ impl Wake for Member {
             return;
         }
         let mut state = lock(&self.list);
-        state.keys.push_back(self.key);
+        state.keys.push(self.key);
         let owner = state.owner.take();
         drop(state);
         if let Some(owner) = owner {

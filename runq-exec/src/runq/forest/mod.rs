@@ -3,18 +3,21 @@
 //! Nothing here runs a user's code. Whatever might (a strip, a task, a waker) is handed back to
 //! the caller, or left in `deferred_wakers`, to be dealt with once the forest is no longer borrowed.
 //!
-//! `data` declares `Forest`, out of `slots`, `queues`, `node`, `turn`, `wait` and `key_map`. Its
-//! methods are in `members`, `continuation`, `tree`, `cursor`, `order` and `kill`.
+//! `data` declares `Forest`, out of `slots`, `queues`, `node`, `ranked`, `joiners`, `turn`, `wait`
+//! and `key_map`. Its methods are in `members`, `continuation`, `tree`, `cursor`, `order` and
+//! `kill`.
 
 mod continuation;
 mod cursor;
 mod data;
+mod joiners;
 mod key_map;
 mod kill;
 mod members;
 mod node;
 mod order;
 mod queues;
+mod ranked;
 mod slots;
 mod tree;
 mod turn;

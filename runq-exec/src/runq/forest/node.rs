@@ -1,12 +1,11 @@
 //! The state of one queue.
 
-use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::task::Waker;
 
-use slab::Slab;
-
+use super::joiners::Joiners;
+use super::ranked::Ranked;
 use super::slots::{List, MemberList, ReadyList, Slot};
 use super::turn::TurnState;
 use crate::runq::ids::{Key, QueueId};
@@ -60,9 +59,8 @@ pub(in crate::runq) struct Superior {
 pub(in crate::runq) struct Node {
     /// The queue's own ready strips, and the turns of subordinates of priority 0.
     pub ready: ReadyList,
-    /// The turns of other priorities, highest first. No list in it is empty. The first comes and
-    /// goes with each burst, which must not move the others.
-    pub ranked: VecDeque<(i32, ReadyList)>,
+    /// The turns of other priorities.
+    pub ranked: Ranked,
     pub policy: Policy,
     /// Whether the next strip to become ready may concern a superior, a watcher, or a running turn
     /// that is uncontested or of lower priority. One flag keeps them all off the path of a wake.
@@ -91,7 +89,7 @@ pub(in crate::runq) struct Node {
     /// Whether the thread's inbox may have a watcher for this queue.
     pub watches_inbox: bool,
     /// Woken when occupancy falls to zero.
-    pub joiners: Slab<Option<Waker>>,
+    pub joiners: Joiners,
 
     /// On a root: the executor that runs it.
     pub executor: Option<Weak<dyn QueueExecutor>>,
@@ -113,7 +111,7 @@ impl Node {
     pub fn new(policy: Policy) -> Self {
         Self {
             ready: List::new(),
-            ranked: VecDeque::new(),
+            ranked: Ranked::default(),
             policy,
             must_announce: false,
             members: List::new(),
@@ -129,7 +127,7 @@ impl Node {
             occupancy: 0,
             watcher: None,
             watches_inbox: false,
-            joiners: Slab::new(),
+            joiners: Joiners::default(),
             executor: None,
             unwinds: false,
             measured: false,
@@ -141,12 +139,7 @@ impl Node {
     }
 
     pub fn len(&self) -> usize {
-        self.ready.len()
-            + self
-                .ranked
-                .iter()
-                .map(|(_, lane)| lane.len())
-                .sum::<usize>()
+        self.ready.len() + self.ranked.len()
     }
 
     #[inline(always)]
@@ -167,7 +160,7 @@ impl Node {
     /// The ready list of the highest priority that has anything, with that priority.
     #[inline(always)]
     pub fn first_lane(&self) -> (i32, &ReadyList) {
-        match self.ranked.front() {
+        match self.ranked.first() {
             Some((priority, lane)) if *priority > 0 || self.ready.is_empty() => (*priority, lane),
             _ => (0, &self.ready),
         }
@@ -175,10 +168,12 @@ impl Node {
 
     /// Every ready list, highest priority first.
     pub fn lanes(&self) -> impl Iterator<Item = ReadyList> {
-        let zero = self.rank_of(0).unwrap_or_else(|rank| rank);
-        let (above, below) = (self.ranked.range(..zero), self.ranked.range(zero..));
-        let lane = |&(_, lane): &(i32, ReadyList)| lane;
-        above.map(lane).chain([self.ready]).chain(below.map(lane))
+        let above = self.ranked.iter().take_while(|(priority, _)| *priority > 0);
+        let below = self.ranked.iter().skip_while(|(priority, _)| *priority > 0);
+        above
+            .chain([(0, self.ready)])
+            .chain(below)
+            .map(|(_, lane)| lane)
     }
 
     #[inline(always)]
@@ -186,7 +181,7 @@ impl Node {
         let lane = if priority == 0 {
             &mut self.ready
         } else {
-            self.ranked_lane(priority)
+            self.ranked.lane_to_join(priority)
         };
         match end {
             End::Front => lane.push_front(slots, key),
@@ -199,29 +194,7 @@ impl Node {
         if priority == 0 {
             self.ready.remove(slots, key);
         } else {
-            self.unlink_ranked(slots, priority, key);
+            self.ranked.unlink(slots, priority, key);
         }
-    }
-
-    fn ranked_lane(&mut self, priority: i32) -> &mut ReadyList {
-        let rank = self.rank_of(priority).unwrap_or_else(|rank| {
-            self.ranked.insert(rank, (priority, List::new()));
-            rank
-        });
-        &mut self.ranked[rank].1
-    }
-
-    fn unlink_ranked(&mut self, slots: &mut [Slot], priority: i32, key: Key) {
-        let rank = self.rank_of(priority).expect("a queued turn has a lane");
-        let (_, lane) = &mut self.ranked[rank];
-        lane.remove(slots, key);
-        if lane.is_empty() {
-            self.ranked.remove(rank);
-        }
-    }
-
-    fn rank_of(&self, priority: i32) -> Result<usize, usize> {
-        self.ranked
-            .binary_search_by(|(other, _)| priority.cmp(other))
     }
 }

@@ -159,8 +159,8 @@ impl Forest {
             if node.occupancy > 0 {
                 return;
             }
-            for (_, joiner) in &mut node.joiners {
-                self.deferred_wakers.extend(joiner.take());
+            if node.joiners.any_waiting() {
+                self.deferred_wakers.extend(node.joiners.take_wakers());
                 self.interrupt = true;
             }
             let superior = node.superior;

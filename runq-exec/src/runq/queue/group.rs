@@ -121,17 +121,13 @@ impl Runq {
         if let Some(executor) = self.executor() {
             executor.queue_remote_tasks();
         }
-        let waker = Some(waker.clone());
+        let waker = waker.clone();
         let (poll, _left_over) = local::edit(|forest| {
             let node = &mut forest.queues[self.id()];
             if node.occupancy == 0 {
-                return (Poll::Ready(()), waker);
+                return (Poll::Ready(()), Some(waker));
             }
-            let entry = *joiner.get_or_insert_with(|| node.joiners.insert(None));
-            (
-                Poll::Pending,
-                std::mem::replace(&mut node.joiners[entry], waker),
-            )
+            (Poll::Pending, node.joiners.set_waker(joiner, waker))
         });
         poll
     }

@@ -1,0 +1,45 @@
+//! Those who wait for a queue to empty.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::task::Waker;
+
+use slab::Slab;
+
+use crate::choice::is_simulated;
+
+/// With room for more joiners than this, an emptied table gives its memory back.
+const KEPT_JOINERS: usize = 1024;
+
+#[derive(Default)]
+pub(in crate::runq) struct Joiners {
+    keys: Slab<()>,
+    /// Only of those that have not been woken, so that a wake visits no others.
+    wakers: BTreeMap<usize, Waker>,
+}
+
+impl Joiners {
+    /// Gives `joiner` a key if it has none. Returns the waker that `waker` replaces.
+    pub fn set_waker(&mut self, joiner: &mut Option<usize>, waker: Waker) -> Option<Waker> {
+        let key = *joiner.get_or_insert_with(|| self.keys.insert(()));
+        self.wakers.insert(key, waker)
+    }
+
+    pub fn remove(&mut self, joiner: usize) -> Option<Waker> {
+        self.keys.remove(joiner);
+        // Keys set the order of wakes, on which replay tokens depend.
+        if self.keys.is_empty() && self.keys.capacity() > KEPT_JOINERS && !is_simulated() {
+            self.keys = Slab::new();
+        }
+        self.wakers.remove(&joiner)
+    }
+
+    #[inline]
+    pub fn any_waiting(&self) -> bool {
+        !self.wakers.is_empty()
+    }
+
+    pub fn take_wakers(&mut self) -> impl Iterator<Item = Waker> + use<> {
+        mem::take(&mut self.wakers).into_values()
+    }
+}
