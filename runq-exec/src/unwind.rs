@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::Pin;
 use std::task::Waker;
 
 /// What a panic carries.
@@ -75,6 +76,53 @@ pub(crate) fn wake_all(wakers: impl IntoIterator<Item = Waker>) {
         panic.guard(|| waker.wake());
     }
     panic.resume_unless_unwinding();
+}
+
+/// Drops every value, even if several panic. The first panic then unwinds, unless one already is.
+#[inline]
+pub(crate) fn drop_each<T>(values: impl IntoIterator<Item = T>) {
+    let mut panic = FirstPanic::default();
+    for value in values {
+        panic.guard(|| drop(value));
+    }
+    panic.resume_unless_unwinding();
+}
+
+/// Values that are dropped by [`drop_each`].
+pub(crate) struct DropEach<T>(pub Vec<T>);
+
+impl<T> Drop for DropEach<T> {
+    fn drop(&mut self) {
+        drop_each(self.0.drain(..));
+    }
+}
+
+/// Drops a pinned value in place, and discards its destructor's panic if another is unwinding.
+#[derive(Debug)]
+pub struct Guarded<'a, T>(Pin<&'a mut Option<T>>);
+
+impl<'a, T> Guarded<'a, T> {
+    /// Guards `value`, which must be `Some`.
+    #[inline(always)]
+    pub fn new(value: Pin<&'a mut Option<T>>) -> Self {
+        Self(value)
+    }
+
+    /// The value.
+    #[inline(always)]
+    pub fn pinned(&mut self) -> Pin<&mut T> {
+        let value = self.0.as_mut().as_pin_mut();
+        value.expect("only the destructor takes it")
+    }
+}
+
+impl<T> Drop for Guarded<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Err(payload) = catch(|| self.0.set(None)) {
+            FirstPanic(Some(payload)).resume_unless_unwinding();
+        }
+    }
 }
 
 /// The text of a panic made by `panic!`.

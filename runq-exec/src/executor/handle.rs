@@ -12,7 +12,7 @@ use super::core::Core;
 use super::remote::{GroupRef, Remote};
 use super::{context, spawner};
 use crate::diagnostics::{Dump, request_dump};
-use crate::runq::{self, Runq};
+use crate::runq::{self, Runq, Unspawned};
 use crate::task::JoinHandle;
 
 /// Spawns on an executor from any thread. It does not keep the executor alive.
@@ -99,13 +99,14 @@ impl Handle {
 
     /// Adds `future` as a task at the back of the handle's group, or of the root. If the executor
     /// has been dropped, or the group's simulated host is down, the future is dropped at once and
-    /// the `JoinHandle` reports that it was cancelled.
+    /// the `JoinHandle` reports that it was cancelled. That drop happens inside this call, so do not
+    /// hold a lock that the future's destructor takes.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        self.try_spawn(future).0
+        self.try_spawn(&mut Unspawned::Here(future)).0
     }
 
     /// Asks for the executor's [dump](crate::Executor::dump). Gives `None` if the executor is
@@ -137,7 +138,7 @@ impl Handle {
 
     /// Also says whether the executor took the task.
     #[track_caller]
-    fn try_spawn<F>(&self, future: F) -> (JoinHandle<F::Output>, bool)
+    pub(crate) fn try_spawn<F>(&self, future: &mut Unspawned<F>) -> (JoinHandle<F::Output>, bool)
     where
         F: Future<Output: Send> + Send + 'static,
     {
@@ -163,7 +164,7 @@ fn core_of(queue: &Runq) -> Option<Rc<Core>> {
 impl Spawn for Handle {
     #[track_caller]
     fn spawn_obj(&self, future: FutureObj<'static, ()>) -> Result<(), SpawnError> {
-        let (_detached, accepted) = self.try_spawn(future);
+        let (_detached, accepted) = self.try_spawn(&mut Unspawned::Here(future));
         if accepted {
             Ok(())
         } else {

@@ -26,11 +26,11 @@ pub use handle::Handle;
 pub use inspect::dump;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
-pub(crate) use spawner::{spawn_in, spawn_traits};
+pub(crate) use spawner::{spawn_current, spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
 
 use self::core::Core;
-use crate::runq::{MainSlot, Runq};
+use crate::runq::{MainSlot, Runq, Unspawned};
 use crate::task::JoinHandle;
 use crate::unwind::{catch, discard};
 
@@ -79,6 +79,7 @@ impl Executor {
     /// Adds `future` as a task at the back of the root queue. It runs when the executor does.
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        let future = &mut Unspawned::Here(future);
         spawner::spawn_in(self.core.root.id(), future, None)
     }
 

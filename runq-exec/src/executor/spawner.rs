@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::context;
-use crate::runq::{self, QueueId, Runq};
+use crate::runq::{self, QueueId, Runq, Unspawned};
 use crate::task::JoinHandle;
 
 /// Spawns `future` on the current executor, at the back of the calling task's own queue.
@@ -26,6 +26,15 @@ use crate::task::JoinHandle;
 #[inline]
 #[track_caller]
 pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
+    spawn_current(&mut Unspawned::Here(future))
+}
+
+/// Like [`spawn`], for a function that was given the future.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn spawn_current<F: Future + 'static>(
+    future: &mut Unspawned<F>,
+) -> JoinHandle<F::Output> {
     let Some(queue) = context::current_queue() else {
         context::no_executor("spawn")
     };
@@ -36,10 +45,10 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 #[track_caller]
 pub(crate) fn spawn_in<F: Future + 'static>(
     queue: QueueId,
-    future: F,
+    future: &mut Unspawned<F>,
     name: Option<Arc<str>>,
 ) -> JoinHandle<F::Output> {
-    JoinHandle::new(runq::spawn(queue, future, name, Location::caller()))
+    JoinHandle::new(runq::spawn_from(queue, future, name, Location::caller()))
 }
 
 /// Spawns on an executor from its own thread. Made by [`Executor::spawner`](crate::Executor::spawner).
@@ -66,6 +75,7 @@ impl Spawner {
     /// dropped, so is the future, and the handle reports that it was cancelled.
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        let future = &mut Unspawned::Here(future);
         spawn_in(self.root.id(), future, None)
     }
 }

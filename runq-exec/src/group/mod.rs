@@ -12,8 +12,8 @@ pub use join::Join;
 
 use crate::diagnostics::Stats;
 use crate::executor::{Executor, Handle, current_queue, no_executor, spawn_in, spawn_traits};
-use crate::runq::Runq;
 pub use crate::runq::Turn;
+use crate::runq::{Runq, Unspawned};
 use crate::task::JoinHandle;
 
 /// A set of tasks and subgroups that its parent schedules as one: a subordinate [`Runq`].
@@ -85,6 +85,7 @@ impl Group {
     /// the future, and the handle reports that it was cancelled.
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
+        let future = &mut Unspawned::Here(future);
         spawn_in(self.queue.id(), future, None)
     }
 

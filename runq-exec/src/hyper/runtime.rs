@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use hyper::rt;
 
-use crate::executor::spawn;
+use crate::executor::spawn_current;
+use crate::runq::Unspawned;
 use crate::time::{self, Instant};
 
 /// Runs hyper's background futures as tasks, in the group of the task that drives the connection.
 /// They need not be `Send`.
 ///
-/// Like [`spawn`], it panics on a thread with no executor running or entered.
+/// Like [`spawn`](crate::spawn), it panics on a thread with no executor running or entered.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Exec;
 
 impl<F: Future + 'static> rt::Executor<F> for Exec {
     fn execute(&self, future: F) {
-        spawn(future);
+        spawn_current(&mut Unspawned::Here(future));
     }
 }
 

@@ -64,9 +64,10 @@ macro_rules! __join {
         let ($($future,)+) = ($($init,)+);
         let mut branches = $crate::__macros::Branches::new($biased);
         $(
-            let mut $future = ::core::pin::pin!($crate::__macros::Joined::Running {
+            let $future = ::core::pin::pin!(::core::option::Option::Some($crate::__macros::Joined::Running {
                 future: ::core::future::IntoFuture::into_future($future),
-            });
+            }));
+            let mut $future = $crate::__macros::Guarded::new($future);
             branches.set($index, true);
         )+
         ::core::future::poll_fn(|cx| {
@@ -86,17 +87,17 @@ macro_rules! __join {
         .await
     }};
 
-    (@poll join $future:ident $cx:ident) => { $future.as_mut().poll($cx) };
+    (@poll join $future:ident $cx:ident) => { $future.pinned().poll($cx) };
     (@poll try_join $future:ident $cx:ident) => {
-        match $future.as_mut().try_poll($cx) {
+        match $future.pinned().try_poll($cx) {
             ::core::task::Poll::Ready(::core::result::Result::Err(error)) => {
                 return ::core::task::Poll::Ready(::core::result::Result::Err(error));
             }
             poll => poll,
         }
     };
-    (@outputs join $($future:ident)+) => { ($($future.as_mut().take(),)+) };
+    (@outputs join $($future:ident)+) => { ($($future.pinned().take(),)+) };
     (@outputs try_join $($future:ident)+) => {
-        ::core::result::Result::Ok(($($future.as_mut().take_ok(),)+))
+        ::core::result::Result::Ok(($($future.pinned().take_ok(),)+))
     };
 }

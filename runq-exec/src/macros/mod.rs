@@ -7,5 +7,6 @@ mod select;
 
 #[cfg(feature = "sim")]
 pub use crate::sim::attribute::{Judge, Rejected, Returned, Test, Verdict};
+pub use crate::unwind::Guarded;
 pub use branches::{Branches, Round};
 pub use joined::Joined;

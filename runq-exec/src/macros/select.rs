@@ -10,6 +10,8 @@
 /// }
 /// ```
 ///
+/// A branch may start with one `#[cfg(...)]`. If that is false, the branch is left out.
+///
 /// 1. The guards are evaluated. A false one disables its branch.
 /// 2. Every `future` expression is evaluated, but a disabled branch's is never polled.
 /// 3. The futures are polled, within the current task, until one gives a value that matches its
@@ -74,7 +76,12 @@ macro_rules! __select {
                 $(branches.set($index, $guard);)?
             )+
             let ($($future,)+) = ($($init,)+);
-            $(let mut $future = ::core::pin::pin!(::core::future::IntoFuture::into_future($future));)+
+            $(
+                let $future = ::core::pin::pin!(::core::option::Option::Some(
+                    ::core::future::IntoFuture::into_future($future)
+                ));
+                let mut $future = $crate::__macros::Guarded::new($future);
+            )+
 
             ::core::future::poll_fn(|cx| {
                 for branch in ::core::task::ready!(branches.select_round(cx)) {
@@ -82,7 +89,7 @@ macro_rules! __select {
                         $(
                             #[allow(unreachable_code, unreachable_patterns, unused_mut, unused_variables)]
                             $index => {
-                                let poll = ::core::future::Future::poll($future.as_mut(), cx);
+                                let poll = ::core::future::Future::poll($future.pinned(), cx);
                                 let ::core::task::Poll::Ready(mut output) = poll else { continue };
                                 // A pattern moves nothing until its guard passes, so this tests
                                 // the output and leaves it whole, whatever the pattern binds.
@@ -126,6 +133,56 @@ macro_rules! __select {
     ([] $($rest:tt)*) => {
         ::core::compile_error!("`select!` takes at most 64 branches, and an `else`")
     };
+
+    // The compiler removes one of the two blocks before it expands the other.
+    (
+        [$name:ident $index:tt $($names:tt)*] [$($read:tt)*] $biased:tt #[cfg($($condition:tt)*)]
+        $pattern:pat = $init:expr $(, if $guard:expr)? => $handler:block, $($rest:tt)*
+    ) => {{
+        #[cfg($($condition)*)]
+        {
+            $crate::__select!(
+                [$($names)*] [$($read)* ($name $index future $pattern, $init, $handler $(, $guard)?)]
+                $biased $($rest)*
+            )
+        }
+        #[cfg(not($($condition)*))]
+        {
+            $crate::__select!([$name $index $($names)*] [$($read)*] $biased $($rest)*)
+        }
+    }};
+    (
+        [$name:ident $index:tt $($names:tt)*] [$($read:tt)*] $biased:tt #[cfg($($condition:tt)*)]
+        $pattern:pat = $init:expr $(, if $guard:expr)? => $handler:block $($rest:tt)*
+    ) => {{
+        #[cfg($($condition)*)]
+        {
+            $crate::__select!(
+                [$($names)*] [$($read)* ($name $index future $pattern, $init, $handler $(, $guard)?)]
+                $biased $($rest)*
+            )
+        }
+        #[cfg(not($($condition)*))]
+        {
+            $crate::__select!([$name $index $($names)*] [$($read)*] $biased $($rest)*)
+        }
+    }};
+    (
+        [$name:ident $index:tt $($names:tt)*] [$($read:tt)*] $biased:tt #[cfg($($condition:tt)*)]
+        $pattern:pat = $init:expr $(, if $guard:expr)? => $handler:expr $(, $($rest:tt)*)?
+    ) => {{
+        #[cfg($($condition)*)]
+        {
+            $crate::__select!(
+                [$($names)*] [$($read)* ($name $index future $pattern, $init, $handler $(, $guard)?)]
+                $biased $($($rest)*)?
+            )
+        }
+        #[cfg(not($($condition)*))]
+        {
+            $crate::__select!([$name $index $($names)*] [$($read)*] $biased $($($rest)*)?)
+        }
+    }};
 
     // A block needs no comma after it. Hygiene makes each step's `future` a different variable.
     (

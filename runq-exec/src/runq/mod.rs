@@ -37,10 +37,10 @@ pub(crate) use main_slot::MainSlot;
 pub(crate) use progress::{Outcome, Progress};
 pub(crate) use queue::{StripView, running_queue, set_running_queue};
 pub(crate) use run::{Burst, MainFuture, Probe};
-pub(crate) use task::{Claim, Failure, SendTask, TaskRef};
+pub(crate) use task::{Claim, Failure, SendTask, TaskRef, Unspawned};
 pub(crate) use thread::{
     Inbox, Leaf, abort, budget, collect_mail, current_id, current_name, inbox, new_send_task,
-    note_wait, owns, spawn,
+    note_wait, owns, spawn, spawn_from,
 };
 #[cfg(feature = "sim")]
 pub(crate) use thread::{

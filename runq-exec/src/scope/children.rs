@@ -1,6 +1,7 @@
 //! The futures that a scope owns, and the order in which it polls them.
 
 use std::cell::RefCell;
+use std::panic::resume_unwind;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, ready};
@@ -10,7 +11,7 @@ use slab::Slab;
 use crate::choice::{Choice, choose};
 use crate::runq::budget;
 use crate::task::woken::{Member, Woken};
-use crate::unwind::FirstPanic;
+use crate::unwind::{Guarded, catch, discard, drop_each};
 
 pub(super) type ChildFuture<'scope> = Pin<Box<dyn Future<Output = ()> + 'scope>>;
 
@@ -82,7 +83,14 @@ impl<'scope> Children<'scope> {
         let waker = child.member.waker();
         drop(slab);
 
-        if budget::lend(cx, &waker, |cx| future.as_mut().poll(cx)).is_pending() {
+        let poll = match catch(|| budget::lend(cx, &waker, |cx| future.as_mut().poll(cx))) {
+            Ok(poll) => poll,
+            Err(payload) => {
+                discard(future);
+                resume_unwind(payload)
+            }
+        };
+        if poll.is_pending() {
             self.slab.borrow_mut()[key].future = Some(future);
         } else {
             self.slab.borrow_mut().remove(key).member.retire();
@@ -92,42 +100,45 @@ impl<'scope> Children<'scope> {
 
 impl Drop for Children<'_> {
     fn drop(&mut self) {
-        // One at a time, so that two destructors that panic do not abort the process.
-        let mut panic = FirstPanic::default();
-        for child in self.slab.get_mut().drain() {
-            panic.guard(|| drop(child));
-        }
-        panic.resume_unless_unwinding();
+        drop_each(self.slab.get_mut().drain());
     }
 }
 
 /// The scope's own future, which queues like a child.
 pub(super) struct Body<'a, F: Future> {
-    future: Option<Pin<&'a mut F>>,
+    future: Guarded<'a, F>,
+    has_ended: bool,
     member: Arc<Member>,
     output: Option<F::Output>,
 }
 
+impl<F: Future> Drop for Body<'_, F> {
+    fn drop(&mut self) {
+        drop_each(self.output.take());
+    }
+}
+
 impl<'a, F: Future> Body<'a, F> {
-    pub(super) fn new(future: Pin<&'a mut F>, children: &Children<'_>) -> Self {
+    pub(super) fn new(future: Guarded<'a, F>, children: &Children<'_>) -> Self {
         let member = children.woken.member(BODY);
         member.wake_by_ref();
         Self {
-            future: Some(future),
+            future,
+            has_ended: false,
             member,
             output: None,
         }
     }
 
     fn poll(&mut self, cx: &Context<'_>) {
-        let Some(future) = &mut self.future else {
+        if self.has_ended {
             return;
-        };
+        }
         self.member.take_wake();
         let waker = self.member.waker();
-        if let Poll::Ready(output) = budget::lend(cx, &waker, |cx| future.as_mut().poll(cx)) {
+        if let Poll::Ready(output) = budget::lend(cx, &waker, |cx| self.future.pinned().poll(cx)) {
             self.member.retire();
-            self.future = None;
+            self.has_ended = true;
             self.output = Some(output);
         }
     }

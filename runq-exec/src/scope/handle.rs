@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
 
 use super::children::ChildFuture;
+use crate::runq::Unspawned;
 use crate::task::woken::Member;
 
 /// A future for the output of a [`Scope`](super::Scope)'s child.
@@ -31,7 +32,7 @@ struct Outcome<T> {
 impl<'scope, T: 'scope> ScopedJoinHandle<'scope, T> {
     /// Makes a child of `future`, and gives it to `add`.
     pub(super) fn start(
-        future: impl Future<Output = T> + 'scope,
+        future: &mut Unspawned<impl Future<Output = T> + 'scope>,
         add: impl FnOnce(ChildFuture<'scope>) -> Option<Arc<Member>>,
     ) -> Self {
         let outcome = Rc::new(Outcome {
@@ -40,7 +41,7 @@ impl<'scope, T: 'scope> ScopedJoinHandle<'scope, T> {
             aborted: Cell::new(false),
         });
         let member = add(Box::pin(Reporting {
-            future,
+            future: future.take(),
             outcome: outcome.clone(),
         }));
         Self {
@@ -106,7 +107,10 @@ impl<F: Future> Future for Reporting<F> {
         let this = self.project();
         if !this.outcome.aborted.get() {
             let output = ready!(this.future.poll(cx));
-            this.outcome.output.set(Some(output));
+            // With no handle it is dropped here, apart from the future, since both may panic.
+            if Rc::strong_count(this.outcome) > 1 {
+                this.outcome.output.set(Some(output));
+            }
             if let Some(waiter) = this.outcome.waiter.take() {
                 waiter.wake();
             }

@@ -12,6 +12,8 @@ use std::marker::PhantomData;
 use std::pin::pin;
 use std::rc::{Rc, Weak};
 
+use crate::runq::Unspawned;
+use crate::unwind::Guarded;
 use children::{Body, Children};
 pub use handle::ScopedJoinHandle;
 
@@ -58,8 +60,8 @@ where
         children: Rc::downgrade(&children),
         env: PhantomData,
     };
-    let future = pin!(body(&scope));
-    let mut body = Body::new(future, &children);
+    let future = pin!(Some(body(&scope)));
+    let mut body = Body::new(Guarded::new(future), &children);
     poll_fn(|cx| children.poll_round(&mut body, cx)).await
 }
 
@@ -81,7 +83,13 @@ impl<'scope> Scope<'scope, '_> {
     where
         F: Future + 'scope,
     {
-        ScopedJoinHandle::start(future, |child| Some(self.children.upgrade()?.add(child)))
+        let future = &mut Unspawned::Here(future);
+        let add = |child| Some(self.children.upgrade()?.add(child));
+        if Unspawned::<F>::IS_LARGE {
+            ScopedJoinHandle::start(&mut Unspawned::Here(future.boxed()), add)
+        } else {
+            ScopedJoinHandle::start(future, add)
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::blocking::job;
 use crate::executor::{current_queue, no_executor, spawn_in};
 use crate::group::Group;
+use crate::runq::Unspawned;
 use crate::task::JoinHandle;
 
 /// Spawns a task with a name, for dumps and reports.
@@ -41,6 +42,7 @@ impl Builder {
     /// If no executor is running or entered on this thread.
     #[track_caller]
     pub fn spawn<F: Future + 'static>(self, future: F) -> JoinHandle<F::Output> {
+        let future = &mut Unspawned::Here(future);
         let Some(queue) = current_queue() else {
             no_executor("task::Builder::spawn")
         };
@@ -51,6 +53,7 @@ impl Builder {
     /// an executor that is not running.
     #[track_caller]
     pub fn spawn_in<F: Future + 'static>(self, group: &Group, future: F) -> JoinHandle<F::Output> {
+        let future = &mut Unspawned::Here(future);
         spawn_in(group.queue.id(), future, self.name)
     }
 
@@ -68,6 +71,6 @@ impl Builder {
         let Some(queue) = current_queue() else {
             no_executor("task::Builder::spawn_blocking")
         };
-        spawn_in(queue, job::submit(work), self.name)
+        spawn_in(queue, &mut Unspawned::Here(job::submit(work)), self.name)
     }
 }

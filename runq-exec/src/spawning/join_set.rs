@@ -3,15 +3,14 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::panic::resume_unwind;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 
-use slab::Slab;
-
-use crate::executor::{Handle, spawn};
-use crate::runq::{WaitNote, note_wait};
-use crate::task::woken::{Member, Woken};
+use super::dense_slab::DenseSlab;
+use crate::executor::{Handle, spawn_current};
+use crate::runq::{Unspawned, WaitNote, note_wait};
+use crate::task::woken::Woken;
 use crate::task::{AbortHandle, Id, JoinError, JoinHandle, spawn_blocking};
+use crate::unwind::{DropEach, drop_each};
 
 /// Tasks with one type of output, joined in the order in which they end. Dropping the set aborts
 /// them.
@@ -35,23 +34,15 @@ use crate::task::{AbortHandle, Id, JoinError, JoinHandle, spawn_blocking};
 /// });
 /// ```
 pub struct JoinSet<T> {
-    entries: Slab<Entry<T>>,
+    entries: DenseSlab<JoinHandle<T>>,
     ended: Woken,
-}
-
-struct Entry<T> {
-    handle: JoinHandle<T>,
-    member: Arc<Member>,
-    /// The result of a task that ended on another thread just as it was added. The mutex keeps the
-    /// set `Sync`.
-    early: Option<Box<Mutex<Result<T, JoinError>>>>,
 }
 
 impl<T> JoinSet<T> {
     /// An empty set. This needs no executor.
     pub fn new() -> Self {
         Self {
-            entries: Slab::new(),
+            entries: DenseSlab::new(),
             ended: Woken::default(),
         }
     }
@@ -63,7 +54,7 @@ impl<T> JoinSet<T> {
 
     /// Whether no task is left to join.
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.len() == 0
     }
 
     /// Adds a task that was spawned in another way: in a [`Group`](crate::Group), say, or with a
@@ -71,27 +62,17 @@ impl<T> JoinSet<T> {
     pub fn insert(&mut self, mut handle: JoinHandle<T>) -> AbortHandle {
         let abort_handle = handle.abort_handle();
         let member = self.ended.member(self.entries.vacant_key());
-        let mut early = None;
-        // A finished task keeps its result, so a panic counts as received only once it is joined.
-        let finished = handle.is_finished();
-        if !finished && let Poll::Ready(result) = handle.poll_result(&member.waker()) {
-            early = Some(Box::new(Mutex::new(result)));
+        // The result stays in the task, so a panic counts as received only once it is joined.
+        if !handle.wake_at_end(member.waker()) {
+            member.waker().wake();
         }
-        let ended = finished || early.is_some();
-        let key = self.entries.insert(Entry {
-            handle,
-            member,
-            early,
-        });
-        if ended {
-            self.entries[key].member.wake_by_ref();
-        }
+        self.entries.insert(handle);
         abort_handle
     }
 
     /// Waits for a task to end, and takes it out. Gives `None` if the set is empty.
     ///
-    /// Dropping the future loses no result.
+    /// Dropping the future loses no result. It takes nothing from the task's budget.
     pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
         poll_fn(|cx| self.poll_join_next(cx)).await
     }
@@ -109,16 +90,12 @@ impl<T> JoinSet<T> {
 
     /// Like [`try_join_next`](Self::try_join_next), with the task's id.
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        self.take_ended().map(result_of)
+    }
+
+    fn take_ended(&mut self) -> Option<JoinHandle<T>> {
         // A member's waker is given to its task alone, which wakes it once, when it has ended.
-        let mut entry = self.entries.remove(self.ended.pop()?);
-        let result = match entry.early {
-            Some(result) => result.into_inner().unwrap_or_else(PoisonError::into_inner),
-            None => match entry.handle.poll_result(Waker::noop()) {
-                Poll::Ready(result) => result,
-                Poll::Pending => unreachable!("a task woke its set before it had ended"),
-            },
-        };
-        Some(result.map(|output| (entry.handle.id(), output)))
+        Some(self.entries.remove(self.ended.pop()?))
     }
 
     /// Polls [`join_next`](Self::join_next). Only the waker of the latest call is woken.
@@ -132,7 +109,11 @@ impl<T> JoinSet<T> {
         &mut self,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<(Id, T), JoinError>>> {
-        let joined = self.try_join_next_with_id();
+        self.poll_ended(cx).map(|ended| ended.map(result_of))
+    }
+
+    fn poll_ended(&mut self, cx: &Context<'_>) -> Poll<Option<JoinHandle<T>>> {
+        let joined = self.take_ended();
         if joined.is_some() || self.is_empty() {
             return Poll::Ready(joined);
         }
@@ -148,40 +129,38 @@ impl<T> JoinSet<T> {
     /// # Panics
     /// If a task panics or is cancelled. The rest are aborted.
     pub async fn join_all(mut self) -> Vec<T> {
-        let mut outputs = Vec::with_capacity(self.len());
+        let mut outputs = DropEach(Vec::with_capacity(self.len()));
         while let Some(result) = self.join_next().await {
             match result.map_err(JoinError::try_into_panic) {
-                Ok(output) => outputs.push(output),
+                Ok(output) => outputs.0.push(output),
                 Err(Ok(payload)) => resume_unwind(payload),
                 Err(Err(error)) => {
                     panic!("`join_all` has no output to give: {error}; `join_next` allows that")
                 }
             }
         }
-        outputs
+        std::mem::take(&mut outputs.0)
     }
 
     /// Aborts every task. They stay in the set, to be joined.
     pub fn abort_all(&mut self) {
-        for (_, entry) in &self.entries {
-            entry.handle.abort();
-        }
+        self.entries.iter().for_each(JoinHandle::abort);
     }
 
     /// Empties the set, and leaves its tasks running.
     pub fn detach_all(&mut self) {
         // A new list, since a task on another thread may be about to put its key in the old one.
         self.ended = Woken::default();
-        drop(std::mem::take(&mut self.entries));
+        drop_each(self.entries.take_all());
     }
 
     /// Aborts every task, and waits until all have been dropped. Their results are discarded,
-    /// panics too.
+    /// panics too. In a simulation such a panic fails the test, since nobody has received it.
     ///
     /// Dropping the future leaves the tasks that it has not joined in the set.
     pub async fn shutdown(&mut self) {
         self.abort_all();
-        while self.join_next().await.is_some() {}
+        while poll_fn(|cx| self.poll_ended(cx)).await.is_some() {}
     }
 }
 
@@ -192,13 +171,15 @@ impl<T: 'static> JoinSet<T> {
     /// If no executor is running or entered on this thread.
     #[track_caller]
     pub fn spawn<F: Future<Output = T> + 'static>(&mut self, future: F) -> AbortHandle {
-        self.insert(spawn(future))
+        let future = &mut Unspawned::Here(future);
+        self.insert(spawn_current(future))
     }
 
     /// The same as [`spawn`](Self::spawn), under tokio's name for a future that is not `Send`.
     #[track_caller]
     pub fn spawn_local<F: Future<Output = T> + 'static>(&mut self, future: F) -> AbortHandle {
-        self.spawn(future)
+        let future = &mut Unspawned::Here(future);
+        self.insert(spawn_current(future))
     }
 
     /// Like [`Handle::spawn`], into the set.
@@ -208,7 +189,8 @@ impl<T: 'static> JoinSet<T> {
         F: Future<Output = T> + Send + 'static,
         T: Send,
     {
-        self.insert(handle.spawn(future))
+        let future = &mut Unspawned::Here(future);
+        self.insert(handle.try_spawn(future).0)
     }
 
     /// Like [`spawn_blocking`](crate::spawn_blocking), into the set. An abort does not stop a job
@@ -226,6 +208,13 @@ impl<T: 'static> JoinSet<T> {
     }
 }
 
+fn result_of<T>(mut ended: JoinHandle<T>) -> Result<(Id, T), JoinError> {
+    match ended.poll_result(Waker::noop()) {
+        Poll::Ready(result) => result.map(|output| (ended.id(), output)),
+        Poll::Pending => unreachable!("a task woke its set before it had ended"),
+    }
+}
+
 fn without_id<T>(result: Result<(Id, T), JoinError>) -> Result<T, JoinError> {
     result.map(|(_, output)| output)
 }
@@ -239,6 +228,7 @@ impl<T> Default for JoinSet<T> {
 impl<T> Drop for JoinSet<T> {
     fn drop(&mut self) {
         self.abort_all();
+        drop_each(self.entries.take_all());
     }
 }
 

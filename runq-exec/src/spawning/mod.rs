@@ -1,6 +1,7 @@
 //! Ways to spawn that need the executor and groups. `task` re-exports them.
 
 mod builder;
+mod dense_slab;
 mod join_set;
 
 pub use builder::Builder;

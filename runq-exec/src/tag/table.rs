@@ -8,7 +8,7 @@ use std::task::Waker;
 use hashbrown::HashTable;
 use slab::Slab;
 
-use crate::unwind::wake_all;
+use crate::unwind::{DropEach, wake_all};
 
 pub(super) type Predicate<T> = Box<dyn FnMut(&T) -> bool + Send>;
 
@@ -74,7 +74,7 @@ pub(super) struct Aftermath<T> {
 
 struct Rest<T> {
     wakers: Vec<Waker>,
-    predicates: Vec<Predicate<T>>,
+    predicates: DropEach<Predicate<T>>,
 }
 
 impl<T> Aftermath<T> {
@@ -89,7 +89,7 @@ impl<T> Aftermath<T> {
     fn rest(&mut self) -> &mut Rest<T> {
         self.rest.get_or_insert_with(|| Rest {
             wakers: Vec::new(),
-            predicates: Vec::new(),
+            predicates: DropEach(Vec::new()),
         })
     }
 }
@@ -268,9 +268,13 @@ impl<T: Eq + Hash + Clone> Table<T> {
         mut accepts: impl FnMut(&T) -> bool,
         after: &mut Aftermath<T>,
     ) -> usize {
-        let accepted = self.lines.iter().filter(|(_, line)| accepts(&line.tag));
-        let tags: Vec<_> = accepted
-            .map(|(index, line)| (index, line.tag.clone()))
+        // `lines` is as long as it ever was, but `by_tag` shrinks. Its order is random.
+        let mut lines = Vec::from_iter(self.by_tag.iter().copied());
+        lines.sort_unstable();
+        lines.retain(|&line| accepts(&self.lines[line].tag));
+        let tags: Vec<_> = lines
+            .into_iter()
+            .map(|line| (line, self.lines[line].tag.clone()))
             .collect();
         let waiters = tags
             .iter()
@@ -310,6 +314,11 @@ impl<T: Eq + Hash + Clone> Table<T> {
         if let Ok(entry) = self.by_tag.find_entry(removed.hash, |&other| other == line) {
             entry.remove();
         }
+        let len = self.by_tag.len();
+        if self.by_tag.capacity() > KEPT_WAITERS.max(8 * len) {
+            self.by_tag
+                .shrink_to(2 * len, |&line| self.lines[line].hash);
+        }
     }
 
     /// Takes a waiter out of every line, and drops each line that this empties.
@@ -319,6 +328,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
             after
                 .rest()
                 .predicates
+                .0
                 .extend(removed.map(|(_, predicate)| predicate));
         }
         while let Some(place) = self.waiters[waiter].first_place {

@@ -54,6 +54,11 @@ impl<T> JoinHandle<T> {
         self.0.task().id()
     }
 
+    /// Has the task wake `waker` when it ends. False if it has ended already.
+    pub(crate) fn wake_at_end(&mut self, waker: Waker) -> bool {
+        self.0.wake_at_end(waker)
+    }
+
     /// Polls without noting that the running task waits on this one.
     #[inline]
     pub(crate) fn poll_result(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {

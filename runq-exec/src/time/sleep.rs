@@ -72,7 +72,7 @@ impl Sleep {
         self.rank.deadline
     }
 
-    /// Whether the deadline has passed.
+    /// Whether the deadline has passed, even if the sleep has never been polled.
     pub fn is_elapsed(&self) -> bool {
         let now = || {
             self.binding

@@ -190,3 +190,29 @@ fn a_future_takes_its_room_once() {
     let sizes = [size_of_val(&selecting), size_of_val(&joining)];
     assert!(sizes.iter().all(|&size| size < 4096 + 256), "{sizes:?}");
 }
+
+#[test]
+fn cfg_leaves_a_branch_out() {
+    use std::future::ready;
+    let winners = runq_exec::block_on(async {
+        let kept = runq_exec::select! {
+            biased;
+            #[cfg(not(test))]
+            missing = no_such_future(), if no_such_guard => { missing }
+            #[cfg(test)]
+            n = ready(1), if false => { n },
+            #[cfg(test)]
+            n = ready(2) => n,
+            n = ready(3) => n,
+            #[cfg(not(test))]
+            missing = no_such_future() => missing
+        };
+        let none = runq_exec::select! {
+            #[cfg(not(test))]
+            n = ready(1) => n,
+            else => 0,
+        };
+        (kept, none)
+    });
+    assert_eq!(winners, (2, 0));
+}

@@ -5,6 +5,7 @@
 mod abort_handle;
 mod identity;
 mod join_set;
+mod panics;
 mod scope;
 mod together;
 

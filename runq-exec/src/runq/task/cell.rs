@@ -11,6 +11,7 @@ use super::claim::Claim;
 use super::header::{Failure, Header, Holds, TaskRef, Vtable};
 use super::polling::{SendTask, Task};
 use super::state::State;
+use super::unspawned::Unspawned;
 use crate::runq::ids::{Id, Word};
 use crate::sync::{AtomicU32, RaceCheck};
 use crate::unwind::{Payload, catch, discard};
@@ -38,7 +39,7 @@ union Stage<F: Future> {
 /// Makes a task for the calling thread, which must place it before sharing the claim.
 #[inline]
 pub(in crate::runq) fn new<W: MakeWaker, F: Future + 'static>(
-    future: F,
+    future: &mut Unspawned<F>,
     id: Id,
     location: &'static Location<'static>,
 ) -> (Task, Claim<F::Output>) {
@@ -47,7 +48,7 @@ pub(in crate::runq) fn new<W: MakeWaker, F: Future + 'static>(
 
 /// Makes a task for another thread.
 pub(in crate::runq) fn new_send<W: MakeWaker, F>(
-    future: F,
+    future: &mut Unspawned<F>,
     id: Id,
     location: &'static Location<'static>,
 ) -> (SendTask, Claim<F::Output>)
@@ -62,7 +63,7 @@ where
 impl<F: Future + 'static> Cell<F> {
     #[inline]
     fn allocate<W: MakeWaker>(
-        future: F,
+        future: &mut Unspawned<F>,
         id: Id,
         location: &'static Location<'static>,
         state: State,
@@ -91,7 +92,7 @@ impl<F: Future + 'static> Cell<F> {
         // SAFETY: the allocation is a `Cell<F>`, whose stage is a `repr(C)` union with an `F`.
         unsafe {
             (&raw mut (*cell.as_ptr()).header).write(header);
-            (&raw mut (*cell.as_ptr()).stage).cast::<F>().write(future);
+            future.move_to((&raw mut (*cell.as_ptr()).stage).cast::<F>());
         }
         let cell = cell.cast();
         // SAFETY: the state counts these two references (rule 1), the stage holds the future

@@ -53,6 +53,12 @@ impl<T> Claim<T> {
         Poll::Ready(Some(unsafe { self.take_result() }))
     }
 
+    /// Has the task wake `waker` when it ends. False if it has ended already.
+    pub(crate) fn wake_at_end(&mut self, waker: Waker) -> bool {
+        let seen = self.cell.header().state.load();
+        !seen.is_done() && self.swap_waker(seen, Some(waker)).is_ok()
+    }
+
     /// Replaces the waker that the task will wake. Only the claim changes `WAKER`, so `seen` is
     /// right about it. Wakers are dropped last, since their destructors may panic.
     fn swap_waker(&mut self, seen: Snapshot, waker: Option<Waker>) -> Result<(), Done> {

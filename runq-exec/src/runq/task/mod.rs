@@ -26,9 +26,11 @@ mod claim;
 mod header;
 mod polling;
 mod state;
+mod unspawned;
 
 pub(super) use cell::{MakeWaker, new, new_send};
 pub(crate) use claim::Claim;
 pub(crate) use header::{Failure, TaskRef};
 pub(crate) use polling::SendTask;
 pub(super) use polling::{Ended, Polled, Task, current_task};
+pub(crate) use unspawned::Unspawned;

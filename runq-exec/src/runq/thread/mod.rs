@@ -26,6 +26,6 @@ pub(crate) use simulation::{
 #[cfg(feature = "tracing")]
 pub(crate) use span::new_send_task;
 pub(super) use spawn::add_task;
-pub(crate) use spawn::{abort, spawn};
+pub(crate) use spawn::{abort, spawn, spawn_from};
 #[cfg(not(feature = "tracing"))]
 pub(crate) use untraced::new_send_task;

@@ -15,12 +15,12 @@ use tracing::Span;
 use super::local;
 use super::waker::SlotWaker;
 use crate::runq::ids::{Id, QueueId};
-use crate::runq::task::{self, Claim, SendTask, Task};
+use crate::runq::task::{self, Claim, SendTask, Task, Unspawned};
 
 /// Like [`task::new`], for a task that will join `queue`.
 #[inline(always)]
 pub(in crate::runq) fn new_task<F: Future + 'static>(
-    future: F,
+    future: &mut Unspawned<F>,
     id: Id,
     location: &'static Location<'static>,
     name: Option<&str>,
@@ -28,13 +28,16 @@ pub(in crate::runq) fn new_task<F: Future + 'static>(
 ) -> (Task, Claim<F::Output>) {
     match open(id, name, Some(queue)) {
         None => task::new::<SlotWaker, _>(future, id, location),
-        Some(span) => task::new::<SlotWaker, _>(InSpan::new(future, span), id, location),
+        Some(span) if Unspawned::<F>::IS_LARGE => {
+            new_in_span(&mut Unspawned::Here(future.boxed()), span, id, location)
+        }
+        Some(span) => new_in_span(future, span, id, location),
     }
 }
 
 /// Like [`task::new_send`]. Such a task has no name, and joins a root.
 pub(crate) fn new_send_task<F>(
-    future: F,
+    future: &mut Unspawned<F>,
     id: Id,
     location: &'static Location<'static>,
 ) -> (SendTask, Claim<F::Output>)
@@ -43,8 +46,32 @@ where
 {
     match open(id, None, None) {
         None => task::new_send::<SlotWaker, _>(future, id, location),
-        Some(span) => task::new_send::<SlotWaker, _>(InSpan::new(future, span), id, location),
+        Some(span) if Unspawned::<F>::IS_LARGE => {
+            new_send_in_span(&mut Unspawned::Here(future.boxed()), span, id, location)
+        }
+        Some(span) => new_send_in_span(future, span, id, location),
     }
+}
+
+/// A function of its own, so that only its callers' stacks hold the copies that wrapping makes.
+fn new_in_span<F: Future + 'static>(
+    future: &mut Unspawned<F>,
+    span: Span,
+    id: Id,
+    location: &'static Location<'static>,
+) -> (Task, Claim<F::Output>) {
+    let future = &mut Unspawned::Here(InSpan::new(future.take(), span));
+    task::new::<SlotWaker, _>(future, id, location)
+}
+
+fn new_send_in_span<F: Future<Output: Send> + Send + 'static>(
+    future: &mut Unspawned<F>,
+    span: Span,
+    id: Id,
+    location: &'static Location<'static>,
+) -> (SendTask, Claim<F::Output>) {
+    let future = &mut Unspawned::Here(InSpan::new(future.take(), span));
+    task::new_send::<SlotWaker, _>(future, id, location)
 }
 
 fn open(id: Id, name: Option<&str>, queue: Option<QueueId>) -> Option<Span> {

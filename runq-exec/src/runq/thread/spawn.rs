@@ -11,13 +11,24 @@ use super::span::new_task;
 use super::untraced::new_task;
 use crate::runq::forest::Policy;
 use crate::runq::ids::{Key, QueueId};
-use crate::runq::task::{Claim, Task, TaskRef};
+use crate::runq::task::{Claim, Task, TaskRef, Unspawned};
 
 /// Makes `future` a task at the back of `queue`. A closed queue cancels it at once.
 #[inline(always)]
 pub(crate) fn spawn<F: Future + 'static>(
     queue: QueueId,
     future: F,
+    name: Option<Arc<str>>,
+    location: &'static Location<'static>,
+) -> Claim<F::Output> {
+    spawn_from(queue, &mut Unspawned::Here(future), name, location)
+}
+
+/// Like [`spawn`], for a future that may be large.
+#[inline(always)]
+pub(crate) fn spawn_from<F: Future + 'static>(
+    queue: QueueId,
+    future: &mut Unspawned<F>,
     name: Option<Arc<str>>,
     location: &'static Location<'static>,
 ) -> Claim<F::Output> {

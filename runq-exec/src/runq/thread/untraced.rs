@@ -4,11 +4,11 @@ use std::panic::Location;
 
 use super::waker::SlotWaker;
 use crate::runq::ids::{Id, QueueId};
-use crate::runq::task::{self, Claim, SendTask, Task};
+use crate::runq::task::{self, Claim, SendTask, Task, Unspawned};
 
 #[inline(always)]
 pub(super) fn new_task<F: Future + 'static>(
-    future: F,
+    future: &mut Unspawned<F>,
     id: Id,
     location: &'static Location<'static>,
     _name: Option<&str>,
@@ -20,7 +20,7 @@ pub(super) fn new_task<F: Future + 'static>(
 /// Makes a task for another thread.
 #[inline(always)]
 pub(crate) fn new_send_task<F>(
-    future: F,
+    future: &mut Unspawned<F>,
     id: Id,
     location: &'static Location<'static>,
 ) -> (SendTask, Claim<F::Output>)
