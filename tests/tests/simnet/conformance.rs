@@ -62,6 +62,17 @@ on_both! {
     an_oversized_datagram_is_refused,
     a_connected_socket_hears_only_its_peer,
     a_connected_socket_hears_of_a_closed_port,
+    a_connected_socket_hears_of_no_other_closed_port,
+    a_socket_connected_to_port_zero_has_no_peer,
+    a_burst_of_small_datagrams_overflows,
+    a_socket_bound_in_one_family_cannot_reach_the_other,
+    an_address_of_the_wrong_family_is_refused,
+    an_abort_after_both_ends_leaves_no_error,
+    an_empty_write_waits_for_room,
+    an_accepted_stream_keeps_its_port_in_use,
+    sockets_that_reuse_an_address_share_it_until_one_listens,
+    a_linger_is_kept_in_whole_seconds,
+    a_reset_leaves_a_start_of_a_long_reply,
 }
 
 fn any_port() -> SocketAddr {
@@ -474,4 +485,162 @@ async fn a_connected_socket_hears_of_a_closed_port() {
     sender.send(b"x").await.unwrap();
     assert_eq!(kind(sender.recv(&mut [0]).await), ConnectionRefused);
     assert_eq!(kind(sender.try_recv(&mut [0])), WouldBlock);
+}
+
+async fn a_connected_socket_hears_of_no_other_closed_port() {
+    let (elsewhere, _its_peer) = udp_pair().await;
+    let (sender, receiver) = udp_pair().await;
+    let closed = elsewhere.local_addr().unwrap();
+    sender.send_to(b"x", closed).await.unwrap();
+    assert_eq!(sender.send(b"yz").await.unwrap(), 2);
+    assert_eq!(receiver.recv(&mut [0; 4]).await.unwrap(), 2);
+    assert!(sender.take_error().unwrap().is_none());
+}
+
+async fn a_socket_connected_to_port_zero_has_no_peer() {
+    let (sender, receiver) = udp_pair().await;
+    receiver.connect(any_port()).await.unwrap();
+    assert_eq!(kind(receiver.peer_addr()), NotConnected);
+    sender.send(b"x").await.unwrap();
+    assert_eq!(receiver.recv(&mut [0; 4]).await.unwrap(), 1);
+}
+
+async fn a_burst_of_small_datagrams_overflows() {
+    let (sender, receiver) = udp_pair().await;
+    for _ in 0..2000 {
+        sender.try_send(&[0; 32]).unwrap();
+    }
+    receiver.readable().await.unwrap();
+    let kept = std::iter::from_fn(|| receiver.try_recv(&mut [0; 32]).ok()).count();
+    // Kernels differ a little in what a datagram takes, and machines in the size of the buffer.
+    let buffer = std::fs::read_to_string("/proc/sys/net/core/rmem_default");
+    if buffer.is_ok_and(|size| size.trim() == "212992") {
+        assert!((200..=300).contains(&kept), "{kept}");
+    }
+}
+
+async fn a_socket_bound_in_one_family_cannot_reach_the_other() {
+    if !has_ipv6().await {
+        return eprintln!("skipped: this machine has no IPv6 loopback");
+    }
+    for (own, other, error) in [
+        ("[::1]:0", "[::ffff:127.0.0.1]:0", libc::ENETUNREACH),
+        ("[::ffff:127.0.0.1]:0", "[::1]:0", libc::EAFNOSUPPORT),
+    ] {
+        let (sender, receiver) = (UdpSocket::bind(own).await, UdpSocket::bind(other).await);
+        let (sender, receiver) = (sender.unwrap(), receiver.unwrap());
+        let addr = receiver.local_addr().unwrap();
+        let plain = SocketAddr::new(addr.ip().to_canonical(), addr.port());
+        let listener = TcpListener::bind(other).await.unwrap();
+        let socket = TcpSocket::new_v6().unwrap();
+        socket.bind(own.parse().unwrap()).unwrap();
+        let errors = [
+            sender.send_to(b"x", addr).await.unwrap_err(),
+            sender.send_to(b"x", plain).await.unwrap_err(),
+            sender.connect(addr).await.unwrap_err(),
+            socket
+                .connect(listener.local_addr().unwrap())
+                .await
+                .unwrap_err(),
+        ];
+        assert_eq!(errors.map(|it| it.raw_os_error()), [Some(error); 4]);
+    }
+}
+
+async fn an_address_of_the_wrong_family_is_refused() {
+    if !has_ipv6().await {
+        return eprintln!("skipped: this machine has no IPv6 loopback");
+    }
+    for (open, other, error) in [
+        (TcpSocket::new_v6 as fn() -> _, ANY_PORT, libc::EINVAL),
+        (TcpSocket::new_v4, "[::1]:0", libc::EAFNOSUPPORT),
+    ] {
+        let listener = TcpListener::bind(other).await.unwrap();
+        let socket = open().unwrap();
+        let errors = [
+            socket.bind(other.parse().unwrap()).unwrap_err(),
+            socket
+                .connect(listener.local_addr().unwrap())
+                .await
+                .unwrap_err(),
+        ];
+        assert_eq!(errors.map(|it| it.raw_os_error()), [Some(error); 2]);
+    }
+}
+
+async fn an_abort_after_both_ends_leaves_no_error() {
+    let (mut client, mut server) = pair().await;
+    client.close().await.unwrap();
+    server.close().await.unwrap();
+    assert_eq!([rest(&mut client).await, rest(&mut server).await], [b""; 2]);
+    server.set_zero_linger().unwrap();
+    drop(server);
+    runq_exec::time::sleep(MS).await;
+    assert!(client.take_error().unwrap().is_none());
+}
+
+async fn an_empty_write_waits_for_room() {
+    let (mut client, server) = pair().await;
+    while fill(&client) > 0 {}
+    assert!(client.write(&[]).now_or_never().is_none());
+    let nothing = [IoSlice::new(&[])];
+    assert!(client.write_vectored(&nothing).now_or_never().is_none());
+    assert_eq!(client.try_write(&[]).unwrap(), 0);
+    let writer = spawn(async move { client.write(&[]).await.unwrap() });
+    rest(server).await;
+    assert_eq!(writer.await.unwrap(), 0);
+}
+
+fn bound(addr: SocketAddr, reuses: bool) -> std::io::Result<TcpSocket> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(reuses)?;
+    socket.bind(addr).map(|()| socket)
+}
+
+async fn an_accepted_stream_keeps_its_port_in_use() {
+    for reused in [false, true] {
+        let socket = bound("127.0.0.3:0".parse().unwrap(), reused).unwrap();
+        let listener = socket.listen(1).unwrap();
+        let addr = listener.local_addr().unwrap();
+        let _client = TcpStream::connect(addr).await.unwrap();
+        let _server = listener.accept().await.unwrap();
+        drop(listener);
+        assert_eq!(kind(bound(addr, false)), AddrInUse);
+        // A child process of another test may hold a copy of the listener for a moment.
+        for _ in 0..1000 {
+            if !reused || bound(addr, true).is_ok() {
+                break;
+            }
+            runq_exec::time::sleep(MS).await;
+        }
+        assert_eq!(bound(addr, true).is_ok(), reused);
+    }
+}
+
+async fn sockets_that_reuse_an_address_share_it_until_one_listens() {
+    let first = bound("127.0.0.4:0".parse().unwrap(), true).unwrap();
+    let addr = first.local_addr().unwrap();
+    let listener = bound(addr, true).unwrap().listen(1).unwrap();
+    let _client = TcpStream::connect(addr).await.unwrap();
+    listener.accept().await.unwrap();
+    assert_eq!(kind(first.listen(1)), AddrInUse);
+    assert_eq!(kind(bound(addr, true)), AddrInUse);
+}
+
+async fn a_linger_is_kept_in_whole_seconds() {
+    let (client, _server) = pair().await;
+    client.set_linger(Some(MS * 1500)).unwrap();
+    assert_eq!(client.linger().unwrap(), Some(SECOND));
+}
+
+async fn a_reset_leaves_a_start_of_a_long_reply() {
+    let (mut client, server) = pair().await;
+    let reply = b"0123456789a".repeat(20_000);
+    let written = server.try_write(&reply).unwrap();
+    assert!(written >= 16 * 1024);
+    server.set_zero_linger().unwrap();
+    drop(server);
+    let mut bytes = Vec::new();
+    assert_eq!(kind(client.read_to_end(&mut bytes).await), ConnectionReset);
+    assert!(bytes.len() >= 10_000 && reply[..written].starts_with(&bytes));
 }

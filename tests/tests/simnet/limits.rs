@@ -130,6 +130,18 @@ fn a_full_mailbox_drops_datagrams() {
 }
 
 #[test]
+fn a_mailbox_keeps_as_many_datagrams_as_linux_does() {
+    for (len, kept) in [(32, 256), (198, 166), (1400, 92), (8000, 12), (65_507, 3)] {
+        once(|| async {
+            let (sender, receiver) = udp_pair().await;
+            (0..300).for_each(|_| assert_eq!(sender.try_send(&vec![0; len]).unwrap(), len));
+            let received = std::iter::from_fn(|| receiver.try_recv(&mut [0]).ok());
+            assert_eq!(received.count(), kept);
+        });
+    }
+}
+
+#[test]
 fn abandoned_waits_leave_nothing_on_a_quiet_socket() {
     struct Unique;
     impl Wake for Unique {

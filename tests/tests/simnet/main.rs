@@ -1,9 +1,12 @@
 //! The simulated network, through the public API.
 #![cfg(target_os = "linux")]
 
+mod buffers;
 mod conformance;
+mod differential;
 mod faults;
 mod hosts;
+mod jitter;
 mod limits;
 mod support;
 mod transfers;

@@ -23,6 +23,13 @@ pub fn passes<F: Future<Output = ()>>(test: impl Fn() -> F) {
     assert!(summary.is_repeatable(), "{summary}");
 }
 
+/// Every schedule that there is must pass.
+#[track_caller]
+pub fn always<F: Future<Output = ()>>(test: impl Fn() -> F) {
+    let summary = sim().exhaustive().check(test).unwrap();
+    assert!(summary.is_complete(), "{summary}");
+}
+
 /// Runs schedule 1 alone.
 #[track_caller]
 pub fn once<F: Future<Output = ()>>(test: impl Fn() -> F) {
@@ -32,7 +39,13 @@ pub fn once<F: Future<Output = ()>>(test: impl Fn() -> F) {
 /// `test` must pass in schedule 1, and fail by the one deviation that the report calls `fault`.
 #[track_caller]
 pub fn found<F: Future<Output = ()>>(fault: &str, test: impl Fn() -> F) -> Failure {
-    let failure = sim().check(&test).expect_err("no schedule failed");
+    found_by(sim(), fault, test)
+}
+
+/// Like `found`, with a search whose options the token must carry.
+#[track_caller]
+pub fn found_by<F: Future<Output = ()>>(search: Sim, fault: &str, test: impl Fn() -> F) -> Failure {
+    let failure = search.check(&test).expect_err("no schedule failed");
     println!("{failure}");
     assert!(failure.schedules() > 1 && failure.is_repeatable());
     assert_eq!(failure.deviations(), 1);
