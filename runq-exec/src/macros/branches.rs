@@ -1,11 +1,12 @@
 //! Which branches of a `select!` or `join!` are polled, and in what order.
 
+use std::panic::Location;
 use std::task::{Context, Poll, ready};
 
 use crate::choice::{Choice, choose};
 use crate::dice::Dice;
 use crate::executor;
-use crate::runq::budget;
+use crate::runq::{Observed, budget, observer};
 use crate::sync::per_thread;
 
 per_thread! {
@@ -24,6 +25,8 @@ pub struct Branches {
     was_polled: bool,
     /// The branch that the latest poll started with.
     first: Option<u32>,
+    /// The rounds of a `select!` that have begun, counted as far as a byte goes.
+    rounds: u8,
 }
 
 impl Branches {
@@ -35,6 +38,7 @@ impl Branches {
             biased,
             was_polled: false,
             first: None,
+            rounds: 0,
         }
     }
 
@@ -60,6 +64,7 @@ impl Branches {
             budget::may_be_lacking(cx);
         }
         ready!(budget::require(cx));
+        self.rounds = self.rounds.saturating_add(1);
         let options = self.live.count_ones();
         if self.biased || options < 2 {
             return Poll::Ready(self.round_from(0));
@@ -74,6 +79,26 @@ impl Branches {
         }
         self.first = round.clone().next();
         Poll::Ready(round)
+    }
+
+    /// Tells a simulation's report which branches a `select!` has polled and now drops.
+    #[inline]
+    #[track_caller]
+    pub fn won_by(&self, winner: u32) {
+        if let Some(observer) = observer() {
+            let losers = self.polled_losers(winner);
+            observer(Observed::BranchesDropped(Location::caller(), losers));
+        }
+    }
+
+    #[cold]
+    fn polled_losers(&self, winner: u32) -> u64 {
+        if self.rounds > 1 {
+            return self.live & !(1 << winner);
+        }
+        let round = self.round_from(self.first.unwrap_or(0));
+        let earlier = round.take_while(|&branch| branch != winner);
+        earlier.fold(0, |losers, branch| losers | 1 << branch)
     }
 
     /// The order for one poll of a `join!`.

@@ -99,6 +99,7 @@ macro_rules! __select {
                                     _ => {}
                                 }
                                 if matched {
+                                    branches.won_by(branch);
                                     return ::core::task::Poll::Ready(__SelectWinner::$name(output));
                                 }
                             }

@@ -37,12 +37,15 @@ pub(crate) use main_slot::MainSlot;
 pub(crate) use progress::{Outcome, Progress};
 pub(crate) use queue::{StripView, running_queue, set_running_queue};
 pub(crate) use run::{Burst, MainFuture, Probe};
+#[cfg(feature = "sim")]
+pub(crate) use task::observe_destructor_panics;
 pub(crate) use task::{Claim, Failure, SendTask, TaskRef, Unspawned};
 pub(crate) use thread::{
-    Inbox, Leaf, abort, budget, collect_mail, current_id, current_name, inbox, new_send_task,
-    note_wait, owns, spawn, spawn_from,
+    Inbox, Leaf, Observed, abort, budget, collect_mail, current_id, current_name, inbox,
+    new_send_task, note_wait, observer, owns, spawn, spawn_from,
 };
 #[cfg(feature = "sim")]
 pub(crate) use thread::{
-    find_above, is_strip_waker, mark_serials, observe_waker_clones, renew_waker, wake_slot,
+    Observer, find_above, is_polling, is_strip_waker, mark_serials, place_of, renew_waker,
+    set_observer, wake_slot, woken_strip,
 };

@@ -20,7 +20,7 @@ impl Instant {
 
     /// Where sums stop. A timer set to this or later does not fire.
     #[inline]
-    pub(super) fn never() -> Self {
+    pub(crate) fn never() -> Self {
         const MILLENNIUM: Duration = Duration::from_secs(1000 * 365 * 24 * 60 * 60);
         static NEVER: LazyLock<Instant> =
             LazyLock::new(|| Instant(std::time::Instant::now() + MILLENNIUM));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use pin_project_lite::pin_project;
 
 use super::{Elapsed, Instant, Sleep, sleep_until};
-use crate::runq::budget;
+use crate::runq::{Observed, budget, observer};
 use crate::tag::Wait;
 
 /// Gives the output of `future`, or [`Elapsed`] once `duration` has passed, counted from this call.
@@ -93,6 +93,9 @@ impl<F: Future> Future for Timeout<F> {
         if budget::spend(cx).is_pending() && had_no_chance && !*this.has_yielded {
             *this.has_yielded = true;
             return Poll::Pending;
+        }
+        if let Some(observer) = observer() {
+            observer(Observed::TimedOut);
         }
         Poll::Ready(Err(Elapsed))
     }

@@ -32,5 +32,7 @@ pub(super) use cell::{MakeWaker, new, new_send};
 pub(crate) use claim::Claim;
 pub(crate) use header::{Failure, TaskRef};
 pub(crate) use polling::SendTask;
+#[cfg(feature = "sim")]
+pub(crate) use polling::observe_destructor_panics;
 pub(super) use polling::{Ended, Polled, Task, current_task};
 pub(crate) use unspawned::Unspawned;

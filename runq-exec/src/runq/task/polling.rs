@@ -16,6 +16,17 @@ per_thread! {
     static POLLING: Cell<Option<NonNull<Header>>> = Cell::new(None);
 }
 
+per_thread! {
+    static DESTRUCTOR_OBSERVER: Cell<Option<fn(TaskRef)>> = Cell::new(None);
+}
+
+/// Has the thread call `observer`, which must not unwind, with each task that panics as it is
+/// cancelled. Returns the one before.
+#[cfg(feature = "sim")]
+pub(crate) fn observe_destructor_panics(observer: Option<fn(TaskRef)>) -> Option<fn(TaskRef)> {
+    DESTRUCTOR_OBSERVER.with(|installed| installed.replace(observer))
+}
+
 /// Owns a task's future. Dropping it cancels the task.
 pub(in crate::runq) struct Task {
     cell: ManuallyDrop<TaskRef>,
@@ -97,6 +108,11 @@ impl Task {
         let holds = unsafe { while_current(cell, || cancel(cell)) };
         // A running task can kill others. Its call is still further up the stack (rule 6).
         POLLING.with(|polling| polling.set(outer));
+        if holds == Holds::Panic
+            && let Some(observer) = DESTRUCTOR_OBSERVER.with(Cell::get)
+        {
+            observer(self.share());
+        }
         // SAFETY: the stage holds the result, and the caller gives up the `Task`.
         unsafe { Ended::new(cell, holds) }
     }

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 
 use super::inbox::Inbox;
+use super::observed::{Observed, Observer};
 use crate::runq::forest::{Forest, Marks};
 use crate::runq::ids::{Id, Owner, QueueId, Word};
 use crate::sync::per_thread;
@@ -29,8 +30,10 @@ pub(in crate::runq) struct Local {
     pub nesting: Cell<usize>,
     /// Zero until the thread makes a queue.
     pub owner: Cell<Owner>,
-    /// Called for each clone of a waker, in a simulation's final replay.
-    pub clone_observer: Cell<Option<fn()>>,
+    /// `owner`, but zero while there is an observer. So wakes reach it with no test of their own.
+    unobserved_owner: Cell<Owner>,
+    /// Set in a simulation's final replay.
+    observer: Cell<Option<Observer>>,
     inbox: Cell<Option<&'static Inbox>>,
     next_serial: Cell<u64>,
     serials_end: Cell<u64>,
@@ -48,7 +51,8 @@ per_thread! {
         dropping_from: Cell::new(None),
         nesting: Cell::new(0),
         owner: Cell::new(0),
-        clone_observer: Cell::new(None),
+        unobserved_owner: Cell::new(0),
+        observer: Cell::new(None),
         inbox: Cell::new(None),
         next_serial: Cell::new(0),
         serials_end: Cell::new(0),
@@ -102,8 +106,8 @@ pub(in crate::runq) fn wake(word: Word) {
 #[inline(never)]
 fn wake_other(word: Word) {
     with(|local| {
-        if word.owner() != local.owner.get() {
-            return post(word);
+        if word.owner() != local.unobserved_owner.get() {
+            return wake_indirectly(word);
         }
         let to_announce = local.forest.borrow_mut().wake_quietly(word, Marks::YIELDED);
         if let Some(queue) = to_announce {
@@ -113,8 +117,27 @@ fn wake_other(word: Word) {
 }
 
 #[inline(never)]
-fn post(word: Word) {
-    Inbox::of(word.owner()).post(word);
+fn wake_indirectly(word: Word) {
+    match observer().filter(|_| with(|local| word.owner() == local.owner.get())) {
+        Some(observer) => wake_observed(word, observer),
+        None => Inbox::of(word.owner()).post(word),
+    }
+}
+
+#[cold]
+fn wake_observed(word: Word, observer: Observer) {
+    observer(Observed::Wake(word));
+    edit(|forest| forest.wake(word, Marks::YIELDED));
+}
+
+/// Who is to be told what the thread does, if anyone.
+#[inline(always)]
+pub(crate) fn observer() -> Option<Observer> {
+    if cfg!(feature = "sim") {
+        with(|local| local.observer.get())
+    } else {
+        None
+    }
 }
 
 /// The calling thread's inbox.
@@ -172,6 +195,11 @@ impl Local {
 
     fn deliver(&self, inbox: &Inbox) {
         let mut words = inbox.exchange(self.spare_words.take());
+        if let Some(observer) = observer() {
+            for &word in &words {
+                observer(Observed::PostedWake(word));
+            }
+        }
         let mut panic = FirstPanic::default();
         for word in words.drain(..) {
             // One at a time, since a wake inside a sequence reaches its queue through a deferred waker.
@@ -181,11 +209,25 @@ impl Local {
         panic.resume();
     }
 
+    fn set_owner(&self, owner: Owner) {
+        self.owner.set(owner);
+        let is_observed = self.observer.get().is_some();
+        self.unobserved_owner
+            .set(if is_observed { 0 } else { owner });
+    }
+
+    #[cfg(feature = "sim")]
+    pub fn set_observer(&self, observer: Option<Observer>) -> Option<Observer> {
+        let before = self.observer.replace(observer);
+        self.set_owner(self.owner.get());
+        before
+    }
+
     pub fn inbox(&self) -> &'static Inbox {
         self.inbox.get().unwrap_or_else(|| {
             let inbox = Inbox::open();
             self.inbox.set(Some(inbox));
-            self.owner.set(inbox.owner());
+            self.set_owner(inbox.owner());
             // A loom thread is not the real thread whose exit this would report.
             if !cfg!(runq_loom) && EXIT_NOTICE.try_with(|_| ()).is_err() {
                 self.exiting.set(true);
@@ -232,7 +274,7 @@ impl Local {
             self.forest.replace(Forest::new());
             self.spare_words.take();
             self.serials_end.set(self.next_serial.get());
-            self.owner.set(0);
+            self.set_owner(0);
             inbox.close();
         }
     }

@@ -5,6 +5,7 @@ mod current;
 mod inbox;
 mod leaf;
 pub(super) mod local;
+mod observed;
 #[cfg(feature = "sim")]
 mod simulation;
 #[cfg(feature = "tracing")]
@@ -18,10 +19,14 @@ pub(crate) use current::{current_id, current_name, note_wait};
 pub(crate) use inbox::Inbox;
 pub(crate) use leaf::Leaf;
 pub(super) use local::Local;
-pub(crate) use local::{collect_mail, inbox, owns};
+pub(crate) use local::{collect_mail, inbox, observer, owns};
+pub(crate) use observed::Observed;
+#[cfg(feature = "sim")]
+pub(crate) use observed::Observer;
 #[cfg(feature = "sim")]
 pub(crate) use simulation::{
-    find_above, is_strip_waker, mark_serials, observe_waker_clones, renew_waker, wake_slot,
+    find_above, is_polling, is_strip_waker, mark_serials, place_of, renew_waker, set_observer,
+    wake_slot, woken_strip,
 };
 #[cfg(feature = "tracing")]
 pub(crate) use span::new_send_task;

@@ -1,10 +1,15 @@
 //! What a simulation needs of the thread's slots, wakers and ids.
 
+use std::sync::Arc;
 use std::task::Waker;
 
+use super::leaf::Leaf;
 use super::local;
+use super::observed::Observer;
 use super::waker;
-use crate::runq::ids::{Key, QueueId, Word};
+use crate::runq::forest::State;
+use crate::runq::ids::{Id, Key, QueueId, Word};
+use crate::runq::task::TaskRef;
 
 /// Wakes a strip although nothing that it waits for has happened.
 pub(crate) fn wake_slot(key: Key) {
@@ -26,9 +31,33 @@ pub(crate) fn is_strip_waker(waker: &Waker) -> bool {
     waker::word_of(waker).is_some()
 }
 
-/// Has the thread call `observer` whenever it clones a strip's waker. Returns the one before.
-pub(crate) fn observe_waker_clones(observer: Option<fn()>) -> Option<fn()> {
-    local::with(|local| local.clone_observer.replace(observer))
+/// Replaces the thread's observer, and returns the one before.
+pub(crate) fn set_observer(observer: Option<Observer>) -> Option<Observer> {
+    local::with(|local| local.set_observer(observer))
+}
+
+/// Whether a strip is in the middle of a step.
+pub(crate) fn is_polling() -> bool {
+    local::with(|local| local.running.get() != Word::NONE)
+}
+
+/// The strip that a wake of `word` reaches, unless the waker is out of date.
+pub(crate) fn woken_strip(word: Word) -> Option<(Key, Id)> {
+    local::read(|forest| {
+        let slot = forest.slots.get(word.key() as usize)?;
+        let is_live = matches!(slot.state, State::Blocked | State::Ready);
+        (is_live && word.matches(slot.generation)).then_some(())?;
+        Some((word.key(), Leaf::try_of(forest, word.key())?.id))
+    })
+}
+
+/// The slot, name and group of a task that is being cancelled. `None` if it never had a slot.
+pub(crate) fn place_of(task: &TaskRef) -> Option<(Key, [Option<Arc<str>>; 2])> {
+    local::read(|forest| {
+        let key = task.key();
+        let group = forest.group_name(forest.slots.get(key as usize)?.queue);
+        Some((key, [forest.names.get(&key).cloned(), group]))
+    })
 }
 
 /// How far the thread's ids have got, and where the next unbroken run of them starts.

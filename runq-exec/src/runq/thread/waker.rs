@@ -7,6 +7,7 @@ use std::ptr;
 use std::task::{RawWaker, RawWakerVTable, Waker};
 
 use super::local;
+use super::observed::{Observed, Observer};
 use crate::runq::ids::Word;
 use crate::runq::task::MakeWaker;
 
@@ -14,9 +15,7 @@ static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
 
 #[inline]
 fn clone(data: *const ()) -> RawWaker {
-    if cfg!(feature = "sim")
-        && let Some(observer) = local::with(|local| local.clone_observer.get())
-    {
+    if let Some(observer) = local::observer() {
         return clone_observed(data, observer);
     }
     RawWaker::new(data, &VTABLE)
@@ -24,8 +23,8 @@ fn clone(data: *const ()) -> RawWaker {
 
 #[cold]
 #[inline(never)]
-fn clone_observed(data: *const (), observer: fn()) -> RawWaker {
-    observer();
+fn clone_observed(data: *const (), observer: Observer) -> RawWaker {
+    observer(Observed::WakerCloned);
     RawWaker::new(data, &VTABLE)
 }
 

@@ -1,8 +1,9 @@
 //! Why a run failed.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use super::task::{Site, TaskIndex};
+use super::task::{Site, Task, TaskIndex};
 
 /// Why a simulation failed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -54,6 +55,7 @@ pub(crate) struct LiveTask {
     pub waits: Vec<Wait>,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Wait {
     Tag(Site),
@@ -64,6 +66,31 @@ pub(crate) enum Wait {
     /// A simulated socket.
     Socket,
     Timer,
+    /// A timer that is set for where the clock never gets to.
+    EndlessTimer,
+}
+
+/// Sorts `live` into tasks that were spawned on one line and wait for the same kind of thing.
+pub(crate) fn like_tasks<'a>(tasks: &[Task], live: &'a [LiveTask]) -> Vec<Vec<&'a LiveTask>> {
+    let kind_of = |wait: &Wait| match wait {
+        Wait::Task(_) => Wait::Task(None),
+        Wait::Descriptor(_) => Wait::Descriptor(0),
+        other => other.clone(),
+    };
+    let (mut kinds, mut places) = (Vec::new(), HashMap::new());
+    for task in live {
+        let label = &tasks[task.task].label;
+        let waits = task.waits.iter().filter(|_| !task.is_ready);
+        let waits: Vec<Wait> = waits.map(kind_of).collect();
+        let state = (task.is_ready, task.is_paused, waits);
+        let likeness = (&label.spawned_at, label.is_main, state);
+        let place = *places.entry(likeness).or_insert_with(|| {
+            kinds.push(Vec::new());
+            kinds.len() - 1
+        });
+        kinds[place].push(task);
+    }
+    kinds
 }
 
 impl Cause {

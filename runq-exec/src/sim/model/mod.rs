@@ -10,12 +10,12 @@ mod task;
 pub(super) mod token;
 
 pub use cause::FailureKind;
-pub(super) use cause::{Caught, Cause, LiveTask, Wait};
+pub(super) use cause::{Caught, Cause, LiveTask, Wait, like_tasks};
 pub(super) use census::Census;
 pub(super) use identity::{Identity, replay_line};
 pub use plan::Plan;
 pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
 pub use record::{Ending, Record};
-pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, PLACED_TASKS, Step};
+pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, Step, WakeSource};
 pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
-pub(super) use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};
+pub(super) use task::{Label, OUTSIDE, Place, Site, Task, TaskIndex, plain};

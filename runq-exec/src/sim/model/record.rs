@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
-use super::cause::{Caught, Cause};
+use super::cause::{Caught, Cause, like_tasks};
 use super::schedule::{Deviation, PollId, StableId};
-use super::task::{Place, Task, TaskIndex};
+use super::task::{Place, Site, Task, TaskIndex};
 
 /// A run no longer than this is shown whole.
 const WHOLE: usize = 60;
@@ -15,9 +15,10 @@ const AROUND_A_DEVIATION: usize = 3;
 /// The most deviations that a report spells out.
 pub(crate) const LISTED_DEVIATIONS: usize = 12;
 /// The most live tasks whose waits are placed by a backtrace, which is slow to resolve.
-pub(crate) const PLACED_TASKS: usize = 64;
-/// A poll need not clone a waker that an earlier one has stored.
-const TRACED_POLLS: u32 = 4;
+const PLACED_TASKS: usize = 128;
+/// The polls that those tasks share between them. A poll need not clone a waker that an earlier one
+/// has stored, so the last is not enough.
+const TRACED_POLLS: usize = 4096;
 
 /// What happened in one run.
 #[derive(Default)]
@@ -33,6 +34,10 @@ pub struct Record {
     pub(crate) events: Vec<(usize, Event)>,
     /// Where some steps of the final replay cloned their wakers.
     pub(crate) places: BTreeMap<usize, Vec<Place>>,
+    /// Whether the binary could not say where.
+    pub(crate) lacks_line_tables: bool,
+    /// Whether the simulated network refused a connection, or did not know a name.
+    pub(crate) was_refused: bool,
     pub(crate) panics: Vec<(TaskIndex, Caught)>,
     pub(crate) choice_points: usize,
     /// Each of those choices, if the run followed a path.
@@ -112,6 +117,25 @@ pub(crate) enum Event {
     Note(String),
     /// What a deviation did, in more detail than its topic gives.
     Detail(usize, String),
+    Wake(WakeSource, TaskIndex),
+    /// A `select!` dropped these branches, one bit each, after it had polled them.
+    BranchesDropped(Site, u64),
+    /// A timeout gave up on its future.
+    TimedOut(Option<Place>),
+}
+
+/// Who woke a task.
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum WakeSource {
+    /// The task of the latest step.
+    Poll,
+    Timer,
+    Network,
+    /// Another thread, such as a blocking job's.
+    Thread,
+    /// Such as a destructor, or the test's code outside its executor.
+    Other,
 }
 
 impl Record {
@@ -166,14 +190,33 @@ impl Record {
         steps.filter(|&step| step < len).collect()
     }
 
+    /// The live tasks whose waits a report places: some of each kind, so that a crowd hides nobody.
+    pub(crate) fn tasks_to_place(&self) -> BTreeSet<TaskIndex> {
+        let live = self.cause.as_ref().map_or(&[][..], Cause::live_tasks);
+        let mut ranked = Vec::new();
+        for kind in like_tasks(&self.tasks, live) {
+            // A task that was polled more often than its like has probably got further.
+            let mut by_polls = BTreeMap::new();
+            for (place, task) in kind.iter().filter(|task| !task.is_ready).enumerate() {
+                let variety = by_polls.len();
+                let polls = self.tasks[task.task].polls;
+                let (variety, seen) = by_polls.entry(polls).or_insert((variety, 0));
+                ranked.push((place.min(*variety + *seen), task.task));
+                *seen += 1;
+            }
+        }
+        ranked.sort_unstable();
+        ranked.iter().take(PLACED_TASKS).map(|it| it.1).collect()
+    }
+
     /// The steps for which the report of a run like this will want backtraces.
     pub(crate) fn steps_to_trace(&self) -> BTreeSet<usize> {
-        let live = self.cause.iter().flat_map(|cause| cause.live_tasks());
-        let placed: BTreeSet<usize> = live.map(|it| it.task).take(PLACED_TASKS).collect();
+        let placed = self.tasks_to_place();
+        let polls_each = (TRACED_POLLS / placed.len().max(1)) as u32;
         let is_among_last_polls = |&index: &usize| {
             let step = self.steps[index];
             let task = step.task as usize;
-            placed.contains(&task) && self.tasks[task].polls - step.poll < TRACED_POLLS
+            placed.contains(&task) && self.tasks[task].polls - step.poll < polls_each
         };
         let mut steps = self.shown_steps();
         steps.extend((0..self.steps.len()).filter(is_among_last_polls));

@@ -94,6 +94,14 @@ impl From<&'static Location<'static>> for Site {
     }
 }
 
+impl Site {
+    /// The file's name and the line.
+    pub fn briefly(&self) -> String {
+        let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        format!("{name}:{}", self.line)
+    }
+}
+
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)

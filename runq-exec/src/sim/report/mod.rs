@@ -1,7 +1,9 @@
 //! The report of a failure: its cause, its schedule, and how to see it again.
 
+mod advice;
 mod cause;
 mod failure;
+mod live;
 mod names;
 mod text;
 mod timeline;

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 
 use crate::sim::model::{OUTSIDE, Record, TaskIndex, plain};
 
+/// The most tasks that a list names.
+const NAMED: usize = 3;
+
 /// Tells the tasks of one run apart.
 pub(super) struct Names<'a> {
     record: &'a Record,
@@ -39,6 +42,15 @@ impl<'a> Names<'a> {
         match self.numbers[task] {
             Some(number) => format!("{group}{}#{number}", plain(stem)),
             None => format!("{group}{}", plain(stem)),
+        }
+    }
+
+    /// The first few of `tasks`, and how many more there are.
+    pub fn of_some(&self, tasks: &[TaskIndex]) -> String {
+        let named: Vec<_> = tasks.iter().take(NAMED).map(|&it| self.of(it)).collect();
+        match tasks.len() - named.len() {
+            0 => named.join(", "),
+            rest => format!("{} and {rest} more", named.join(", ")),
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 
 use super::names::Names;
 use crate::sim::model::{
-    Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, plain,
+    Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, WakeSource, plain,
 };
 
 /// Past this many tasks or characters, each row names its task instead.
@@ -13,9 +13,12 @@ const COLUMNS: usize = 8;
 const WIDTH: usize = 100;
 /// The most notes shown after one step, or in place of steps that are left out.
 const EVENTS_PER_GAP: usize = 12;
+const DROPS_PER_STEP: usize = 4;
 
 enum Row {
     Cells(Vec<String>),
+    /// What else the step above did. It follows the cells on their line, if it fits.
+    Remark(String),
     /// Runs across the columns.
     Line(String),
 }
@@ -122,6 +125,7 @@ impl Table<'_> {
             }
             shown_up_to = step + 1;
             rows.push(row(shown_up_to.to_string(), cells(step)));
+            rows.extend(self.remarks(step).map(Row::Remark));
             rows.extend(self.events(shown_up_to, shown_up_to));
         }
         rows
@@ -139,21 +143,78 @@ impl Table<'_> {
         ending.verb().to_owned()
     }
 
-    /// The notes made when from `first` to `last` steps had begun, and the clock's last move.
-    fn events(&self, first: usize, last: usize) -> Vec<Row> {
+    /// The events from when `first` to when `last` steps had begun.
+    fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
         let events = &self.record.events;
         let start = events.partition_point(|(steps, _)| *steps < first);
-        let events = &events[start..events.partition_point(|(steps, _)| *steps <= last)];
+        &events[start..events.partition_point(|(steps, _)| *steps <= last)]
+    }
+
+    /// What a step dropped, and whom it woke.
+    fn remarks(&self, step: usize) -> impl Iterator<Item = String> {
+        let (mut drops, mut woken) = (Vec::new(), Vec::new());
+        for (_, event) in self.events_between(step + 1, step + 1) {
+            let dropped = match event {
+                Event::Wake(WakeSource::Poll, task) => {
+                    woken.push(*task);
+                    continue;
+                }
+                Event::BranchesDropped(select, branches @ 1..) => {
+                    format!(
+                        "drops {} of select! at {}",
+                        numbered(*branches),
+                        select.briefly()
+                    )
+                }
+                Event::TimedOut(Some(place)) => format!("times out at {}", place.briefly()),
+                Event::TimedOut(None) => "times out".into(),
+                _ => continue,
+            };
+            if drops.len() < DROPS_PER_STEP && !drops.contains(&dropped) {
+                drops.push(dropped);
+            }
+        }
+        let wakes = (!woken.is_empty()).then(|| self.wakes(WakeSource::Poll, woken));
+        drops.into_iter().chain(wakes)
+    }
+
+    fn wakes(&self, source: WakeSource, mut tasks: Vec<TaskIndex>) -> String {
+        let mut seen = BTreeSet::new();
+        tasks.retain(|&task| seen.insert(task));
+        let tasks = self.names.of_some(&tasks);
+        match source {
+            WakeSource::Poll => format!("wakes {tasks}"),
+            WakeSource::Timer => format!("a timer wakes {tasks}"),
+            WakeSource::Network => format!("the network wakes {tasks}"),
+            WakeSource::Thread => format!("another thread wakes {tasks}"),
+            WakeSource::Other => format!("woken between polls: {tasks}"),
+        }
+    }
+
+    /// The notes made when from `first` to `last` steps had begun, the clock's last move, and the
+    /// wakes that came between polls after the last of those steps.
+    fn events(&self, first: usize, last: usize) -> Vec<Row> {
+        let is_one_line = |(steps, one): &(usize, Event), (same, next): &(usize, Event)| {
+            steps == same && matches!((one, next), (Event::Wake(a, _), Event::Wake(b, _)) if a == b)
+        };
         let mut lines = Vec::new();
         let mut clock = None;
-        for (_, event) in events {
-            match event {
-                Event::Clock(time) => clock = Some(format!("-- {time:?}")),
-                Event::Note(text) => {
+        for events in self.events_between(first, last).chunk_by(is_one_line) {
+            match &events[0] {
+                (_, Event::Clock(time)) => clock = Some(format!("-- {time:?}")),
+                (_, Event::Note(text)) => {
                     lines.extend(clock.take());
                     lines.push(format!("-- {}", plain(text)));
                 }
-                Event::Detail(..) => {}
+                &(steps, Event::Wake(source, _)) if steps == last && source != WakeSource::Poll => {
+                    let woken = events.iter().filter_map(|(_, event)| match event {
+                        Event::Wake(_, task) => Some(*task),
+                        _ => None,
+                    });
+                    let lead = clock.take().map_or("--".into(), |time| time + ":");
+                    lines.push(format!("{lead} {}", self.wakes(source, woken.collect())));
+                }
+                _ => {}
             }
         }
         lines.extend(clock);
@@ -161,6 +222,17 @@ impl Table<'_> {
             lines.splice(..hidden, [format!("... {hidden} notes")]);
         }
         lines.into_iter().map(Row::Line).collect()
+    }
+}
+
+/// Branches count from 1, in the order written.
+fn numbered(branches: u64) -> String {
+    let numbers = (0..u64::BITS).filter(|branch| branches >> branch & 1 == 1);
+    let numbers: Vec<_> = numbers.map(|branch| (branch + 1).to_string()).collect();
+    match &numbers[..] {
+        [one] => format!("branch {one}"),
+        few @ ([_, _] | [_, _, _] | [_, _, _, _]) => format!("branches {}", few.join(", ")),
+        many => format!("{} branches", many.len()),
     }
 }
 
@@ -179,16 +251,31 @@ fn widths(rows: &[Row]) -> Vec<usize> {
 
 fn write_rows(f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
     let widths = widths(rows);
+    let across = |text: &str| format!("  {:indent$}  {text}", "", indent = widths[0]);
+    let mut lines: Vec<String> = Vec::new();
+    let mut separator = "  ";
     for row in rows {
-        let line = match row {
-            Row::Line(text) => format!("{:indent$}  {text}", "", indent = widths[0]),
+        match row {
+            Row::Line(text) => lines.push(across(text)),
             Row::Cells(cells) => {
                 let pad = |(cell, &width): (&String, &usize)| format!("  {cell:width$}");
                 let rest: String = cells.iter().zip(&widths).skip(1).map(pad).collect();
-                format!("{:>width$}{rest}", cells[0], width = widths[0])
+                lines.push(format!("  {:>width$}{rest}", cells[0], width = widths[0]));
+                separator = "  ";
             }
-        };
-        writeln!(f, "  {}", line.trim_end())?;
+            Row::Remark(text) => {
+                let needed = separator.len() + text.chars().count();
+                match lines.last_mut() {
+                    Some(line) if line.chars().count() + needed <= WIDTH => {
+                        line.extend([separator, text]);
+                    }
+                    _ => lines.push(across(&format!("^ {text}"))),
+                }
+                separator = "; ";
+            }
+        }
     }
-    Ok(())
+    lines
+        .iter()
+        .try_for_each(|it| writeln!(f, "{}", it.trim_end()))
 }

@@ -8,42 +8,64 @@ use std::path::Path;
 
 use crate::sim::model::Place;
 
-/// A file of ours that is on every such backtrace, and so tells where the others are.
-const OWN_FILE: &str = "sim/run/start.rs";
+/// Files of ours that tell where the others are. The second is generic code, which has line tables
+/// even if only the user's crate is built with them.
+const OWN_FILES: [&str; 2] = ["sim/run/start.rs", "runq/task/cell.rs"];
+/// The frames of ours outside which a poll does not reach.
+const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// What the paths of std and of other crates have in them.
-const LIBRARY_PATHS: [&str; 4] = ["/rustc/", "/rustlib/", "/registry/src/", "/git/checkouts/"];
+const LIBRARY_PATHS: [&str; 6] = [
+    "/rustc/",
+    "/rustlib/",
+    "/rust/deps/",
+    "/registry/src/",
+    "/git/checkouts/",
+    "/vendor/",
+];
 
-/// Empty if the binary has no line tables.
-pub(super) fn places(backtraces: &[Backtrace]) -> Vec<Place> {
-    let mut places = Vec::new();
-    for place in backtraces.iter().filter_map(place) {
-        if !places.contains(&place) {
-            places.push(place);
-        }
-    }
-    places
+#[derive(Default)]
+pub(super) struct Resolver {
+    has_looked: bool,
+    has_seen_lines: bool,
 }
 
-/// The innermost frame of the poll that is not a library's.
-fn place(backtrace: &Backtrace) -> Option<Place> {
-    let text = backtrace.to_string().replace('\\', "/");
-    let files = text.lines().filter_map(|it| it.trim().strip_prefix("at "));
-    let (own_directory, _) = files.clone().find_map(|file| file.split_once(OWN_FILE))?;
-    let mut inside = None;
-    for file in files {
-        if let Some(own) = file.strip_prefix(own_directory) {
-            if own.starts_with("runq/run") {
-                return None;
+impl Resolver {
+    /// The innermost frame of the poll that is not a library's.
+    pub fn place(&mut self, backtrace: &Backtrace) -> Option<Place> {
+        let text = backtrace.to_string().replace('\\', "/");
+        let files = text.lines().filter_map(|it| it.trim().strip_prefix("at "));
+        let files = files.filter(|file| file.contains(".rs:"));
+        let split_own = |file| OWN_FILES.iter().find_map(|own| str::split_once(file, own));
+        let own_directory = files.clone().find_map(split_own).map(|it| it.0);
+        let is_library = |file: &str| LIBRARY_PATHS.iter().any(|part| file.contains(part));
+        self.has_looked = true;
+        self.has_seen_lines |= own_directory.is_some_and(|own| {
+            let is_users = |file: &str| !file.starts_with(own) && !is_library(file);
+            files.clone().any(is_users)
+        });
+
+        let mut inside = None;
+        for file in files {
+            if let Some(own) = file.strip_prefix(own_directory?) {
+                if POLLERS.iter().any(|poller| own.starts_with(poller)) {
+                    return None;
+                }
+                inside = None;
+            } else if is_library(file) {
+                inside = crate_file(file).or(inside);
+            } else {
+                let file =
+                    from_workspace(file).unwrap_or_else(|| file.trim_start_matches("./").into());
+                return Some(Place { file, inside });
             }
-            inside = None;
-        } else if LIBRARY_PATHS.iter().any(|part| file.contains(part)) {
-            inside = crate_file(file).or(inside);
-        } else {
-            let file = from_workspace(file).unwrap_or_else(|| file.trim_start_matches("./").into());
-            return Some(Place { file, inside });
         }
+        None
     }
-    None
+
+    /// Whether there were backtraces, and not one had a line of the user's.
+    pub fn lacks_line_tables(&self) -> bool {
+        self.has_looked && !self.has_seen_lines
+    }
 }
 
 /// A backtrace's paths start from the current directory, which cargo makes the package's. Those of

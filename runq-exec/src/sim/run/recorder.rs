@@ -13,6 +13,7 @@ use crate::sim::model::{
     OUTSIDE, Question, Record, Rules, Step, TaskIndex, Topic, WINDOW, Wait,
 };
 use crate::sim::strategy::{self, Ready, Strategy};
+use crate::time::Instant;
 use crate::unwind::Payload;
 
 pub(super) struct Recorder {
@@ -284,6 +285,9 @@ impl Recorder {
             WaitNote::Group(joined_at) => Wait::Group(joined_at.into()),
             WaitNote::Io { descriptor, .. } => Wait::Descriptor(descriptor),
             WaitNote::SimulatedSocket { .. } => Wait::Socket,
+            WaitNote::Timer(deadline) if deadline >= Instant::never().into_std() => {
+                Wait::EndlessTimer
+            }
             WaitNote::Timer(_) => Wait::Timer,
         };
         let describe = |(strip, task): (&StripView, TaskIndex)| LiveTask {
@@ -298,6 +302,7 @@ impl Recorder {
     /// Ends the run, given how the test came back.
     pub fn finish(&mut self, result: Result<Option<Cause>, &Payload>) -> Record {
         self.take_panics(OUTSIDE);
+        self.roster.add_cancelled(&mut self.record.panics);
         let cause = result.unwrap_or_else(|payload| Some(self.blame(payload)));
         self.end(cause.or_else(|| self.unreceived_panic()));
         let mut record = mem::take(&mut self.record);
@@ -314,6 +319,7 @@ impl Recorder {
     /// The first cause stands. A panic that nobody received comes before any that it may have led to.
     pub fn end(&mut self, cause: Option<Cause>) {
         if !mem::replace(&mut self.is_over, true) {
+            self.roster.add_cancelled(&mut self.record.panics);
             self.record.cause = cause.map(|cause| self.unreceived_panic().unwrap_or(cause));
         }
     }

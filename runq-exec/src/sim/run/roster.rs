@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::runq::TaskRef;
-use crate::runq::mark_serials;
 use crate::runq::{Id, Key, Leaf};
-use crate::sim::model::{Format, Label, OUTSIDE, StableId, Task, TaskIndex};
+use crate::runq::{mark_serials, place_of};
+use crate::sim::model::{Caught, Format, Label, OUTSIDE, StableId, Task, TaskIndex};
 
 /// What a run knows of a task beyond its record.
 #[derive(Default)]
@@ -40,6 +40,14 @@ struct Siblings {
     first_ordinal: u32,
 }
 
+/// A task whose destructor panicked before any strategy had met it.
+struct Cancelled {
+    cell: TaskRef,
+    label: Label,
+    /// The panic's place among those of the run.
+    panic: Option<usize>,
+}
+
 pub(super) struct Roster {
     pub tasks: Vec<Task>,
     /// One for each of `tasks`.
@@ -47,6 +55,8 @@ pub(super) struct Roster {
     /// The latest occupant of each slot.
     by_key: Vec<Option<(Id, TaskIndex)>>,
     spawns: Vec<Siblings>,
+    /// Kept out of `tasks` until the run ends, so that strategies meet the same tasks either way.
+    cancelled: Vec<Cancelled>,
     next_serial: u64,
     format: Format,
     /// Tasks that other threads have spawned.
@@ -64,6 +74,7 @@ impl Roster {
             format,
             by_key: vec![None; 16],
             spawns: Vec::new(),
+            cancelled: Vec::new(),
             next_serial: mark_serials().1,
             from_other_threads: 0,
         }
@@ -100,7 +111,53 @@ impl Roster {
 
     pub fn add(&mut self, key: Key) -> TaskIndex {
         let leaf = Leaf::at(key);
-        let serial = leaf.id.serial();
+        let label = Label {
+            group: leaf.group,
+            spawned_at: leaf.task.as_ref().map(|task| task.location().into()),
+            name: leaf.name,
+            is_main: leaf.is_main,
+        };
+        let index = self.push(leaf.id, label, leaf.task);
+        let key = leaf.key as usize;
+        if self.by_key.len() <= key {
+            self.by_key.resize(key + 8, None);
+        }
+        if let Some((_, former)) = self.by_key[key].replace((leaf.id, index)) {
+            self.release(former);
+        }
+        index
+    }
+
+    /// `cell` is being cancelled, and its destructor has panicked.
+    pub fn note_destructor_panic(&mut self, cell: TaskRef, panic: Option<usize>) {
+        let place = place_of(&cell);
+        let known = place.as_ref().and_then(|it| self.find(it.0, cell.id()));
+        if known.is_none() {
+            let [name, group] = place.map(|it| it.1).unwrap_or_default();
+            let label = Label {
+                name,
+                group,
+                spawned_at: Some(cell.location().into()),
+                is_main: false,
+            };
+            self.cancelled.push(Cancelled { cell, label, panic });
+        }
+    }
+
+    /// Adds those of such tasks whose panics nobody has received, and blames them in `panics`.
+    pub fn add_cancelled(&mut self, panics: &mut [(TaskIndex, Caught)]) {
+        for Cancelled { cell, label, panic } in std::mem::take(&mut self.cancelled) {
+            if cell.has_unreceived_panic() {
+                let index = self.push(cell.id(), label, Some(cell));
+                if let Some((culprit, _)) = panic.and_then(|it| panics.get_mut(it)) {
+                    *culprit = index;
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, id: Id, label: Label, cell: Option<TaskRef>) -> TaskIndex {
+        let serial = id.serial();
         let place = self
             .spawns
             .partition_point(|siblings| siblings.serials.end <= serial);
@@ -114,29 +171,15 @@ impl Roster {
                 (OUTSIDE, self.from_other_threads.wrapping_neg())
             }
         };
-        let label = Label {
-            group: leaf.group,
-            spawned_at: leaf.task.as_ref().map(|task| task.location().into()),
-            name: leaf.name,
-            is_main: leaf.is_main,
-        };
         let (id, index) = (
             self.tasks[parent].id.child(ordinal, self.format),
             self.tasks.len(),
         );
         self.tasks.push(Task::new(id, parent, label));
         self.tracked.push(Tracked {
-            cell: leaf.task,
+            cell,
             ..Tracked::default()
         });
-
-        let key = leaf.key as usize;
-        if self.by_key.len() <= key {
-            self.by_key.resize(key + 8, None);
-        }
-        if let Some((_, former)) = self.by_key[key].replace((leaf.id, index)) {
-            self.release(former);
-        }
         index
     }
 

@@ -3,12 +3,11 @@
 use std::rc::{Rc, Weak};
 
 use super::panics::Capture;
-use super::simulation::Simulation;
+use super::simulation::{Observing, Simulation};
 use super::watchdog::Watchdog;
 use crate::choice::{self, Chooser};
 use crate::executor::director::{self, Director};
 use crate::executor::{Budget, Executor};
-use crate::runq::observe_waker_clones;
 use crate::sim::model::{Cause, Plan, Record};
 use crate::sim::world::Entered;
 use crate::unwind::{FirstPanic, catch, discard};
@@ -53,7 +52,7 @@ struct Installed {
     simulation: Weak<Simulation>,
     chooser: Option<Rc<dyn Chooser>>,
     director: Option<Weak<dyn Director>>,
-    clone_observer: Option<fn()>,
+    _observing: Observing,
     _world: Entered,
     _panics: Capture,
 }
@@ -65,7 +64,7 @@ impl Installed {
             simulation: Simulation::install(weak.clone()),
             chooser: choice::install(Some(simulation.clone())),
             director: director::install(Some(weak)),
-            clone_observer: observe_waker_clones(is_final.then_some(trace_waker_clone)),
+            _observing: Observing::begin(simulation),
             _world: simulation.world.enter(),
             _panics: Capture::begin(is_final, simulation.watchdog.journal.clone()),
         }
@@ -77,12 +76,5 @@ impl Drop for Installed {
         Simulation::install(std::mem::take(&mut self.simulation));
         choice::install(self.chooser.take());
         director::install(self.director.take());
-        observe_waker_clones(self.clone_observer);
-    }
-}
-
-fn trace_waker_clone() {
-    if let Some(simulation) = Simulation::current() {
-        simulation.trace_waker_clone();
     }
 }

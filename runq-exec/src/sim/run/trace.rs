@@ -1,12 +1,13 @@
 //! What the final replay traces, beyond the record of any run.
 
 use std::backtrace::Backtrace;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::places::places;
+use super::places::Resolver;
 use super::recorder::Recorder;
-use crate::sim::model::{OUTSIDE, Record};
+use crate::runq::{Observed, is_polling, woken_strip};
+use crate::sim::model::{Event, OUTSIDE, Place, Record, WakeSource};
 
 /// One poll of a `select!` clones its waker for each branch.
 const BACKTRACES_PER_STEP: usize = 8;
@@ -14,34 +15,89 @@ const BACKTRACES_PER_STEP: usize = 8;
 pub(super) struct Trace {
     steps: BTreeSet<usize>,
     /// Where those steps cloned their wakers.
-    backtraces: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
+    clones: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
+    /// Where their timeouts expired, each with the index of its event.
+    timeouts: RefCell<Vec<(usize, Backtrace)>>,
+    /// Who is behind a wake that no poll makes.
+    pub source: Cell<WakeSource>,
 }
 
 impl Trace {
     pub fn new(steps: BTreeSet<usize>) -> Self {
-        let backtraces = RefCell::default();
-        Self { steps, backtraces }
+        Self {
+            steps,
+            clones: RefCell::default(),
+            timeouts: RefCell::default(),
+            source: Cell::new(WakeSource::Other),
+        }
     }
 
-    pub fn waker_cloned(&self, recorder: &Recorder) {
-        let step = recorder.record.steps.len().wrapping_sub(1);
-        if recorder.current != OUTSIDE && self.steps.contains(&step) {
-            let mut backtraces = self.backtraces.borrow_mut();
-            let backtraces = backtraces.entry(step).or_default();
-            if backtraces.len() == BACKTRACES_PER_STEP {
-                drop(backtraces.remove(0));
+    pub fn observe(&self, observed: Observed, recorder: &mut Recorder) {
+        let next = recorder.record.steps.len();
+        let step = next.wrapping_sub(1);
+        let in_poll = recorder.current != OUTSIDE && is_polling();
+        let is_traced = in_poll && self.steps.contains(&step);
+        match observed {
+            Observed::Wake(word) | Observed::PostedWake(word) => {
+                let by = match observed {
+                    Observed::PostedWake(_) => WakeSource::Thread,
+                    _ if in_poll => WakeSource::Poll,
+                    _ => self.source.get(),
+                };
+                if (self.steps.contains(&step) || self.steps.contains(&next))
+                    && let Some((key, id)) = woken_strip(word)
+                    && let Some(task) = recorder.roster.find(key, id)
+                {
+                    recorder.log(Event::Wake(by, task));
+                }
             }
-            backtraces.push(Backtrace::force_capture());
+            Observed::BranchesDropped(select, branches) if in_poll => {
+                recorder.log(Event::BranchesDropped(select.into(), branches));
+            }
+            Observed::TimedOut if in_poll => {
+                if is_traced {
+                    let timeout = (recorder.record.events.len(), Backtrace::force_capture());
+                    self.timeouts.borrow_mut().push(timeout);
+                }
+                recorder.log(Event::TimedOut(None));
+            }
+            Observed::WakerCloned if is_traced => {
+                let mut clones = self.clones.borrow_mut();
+                let clones = clones.entry(step).or_default();
+                if clones.len() == BACKTRACES_PER_STEP {
+                    drop(clones.remove(0));
+                }
+                clones.push(Backtrace::force_capture());
+            }
+            _ => {}
         }
     }
 
-    /// Adds what the report will want to `record`.
+    /// Adds to `record` the places that its report will want. Only those are resolved, which is slow.
     pub fn finish(&self, record: &mut Record) {
-        let mut backtraces = self.backtraces.take();
-        if record.cause.is_some() && !backtraces.is_empty() {
-            let resolve = |step| Some((step, places(&backtraces.remove(&step)?)));
-            let steps = record.steps_to_trace().into_iter();
-            record.places = steps.filter_map(resolve).collect();
+        if record.cause.is_none() {
+            return;
         }
+        let (shown, mut unplaced) = (record.shown_steps(), record.tasks_to_place());
+        let mut resolver = Resolver::default();
+        for (step, clones) in self.clones.take().into_iter().rev() {
+            let is_latest = unplaced.remove(&(record.steps[step].task as usize));
+            if is_latest || shown.contains(&step) {
+                let mut places: Vec<Place> = Vec::new();
+                for place in clones.iter().filter_map(|it| resolver.place(it)) {
+                    if !places.contains(&place) {
+                        places.push(place);
+                    }
+                }
+                record.places.insert(step, places);
+            }
+        }
+        for (event, backtrace) in self.timeouts.take() {
+            let (steps, event) = &mut record.events[event];
+            if shown.contains(&(*steps - 1)) {
+                *event = Event::TimedOut(resolver.place(&backtrace));
+            }
+        }
+        record.lacks_line_tables = resolver.lacks_line_tables();
     }
 }

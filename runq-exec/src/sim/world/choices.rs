@@ -9,6 +9,9 @@ pub(crate) trait Choices {
     /// Picks one of `options`. Production's is 0. For the report, `detail` says what another does.
     fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize;
 
+    /// A connection or a datagram has been refused, or a name is unknown.
+    fn refused(&self);
+
     /// Adds a line to the report's schedule. `text` is called only if there will be one.
     fn note(&self, text: &dyn Fn() -> String);
 }
@@ -34,5 +37,11 @@ pub(super) fn ask(topic: Topic, options: usize, detail: impl Fn(usize) -> String
 pub(super) fn note(text: impl Fn() -> String) {
     if let Some(choices) = current() {
         choices.note(&text);
+    }
+}
+
+pub(super) fn refused() {
+    if let Some(choices) = current() {
+        choices.refused();
     }
 }

@@ -8,7 +8,7 @@ use super::Simulation;
 use crate::executor::Run;
 use crate::runq::Runq;
 use crate::runq::is_strip_waker;
-use crate::sim::model::{Cause, Event, Format, Topic, WINDOW};
+use crate::sim::model::{Event, Format, Topic, WINDOW, WakeSource};
 use crate::sim::run::spin::Spin;
 use crate::time::{Instant, Stall};
 
@@ -25,7 +25,7 @@ impl Simulation {
         self.spin
             .set(Spin::since(self.recorder.borrow().record.steps.len()));
         self.late.borrow_mut().clear();
-        self.world.flush();
+        self.waking(WakeSource::Network, || self.world.flush());
         if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
             while self.serve_advance(run) && !self.has_work(run) {}
         }
@@ -60,7 +60,7 @@ impl Simulation {
         }
         // Unwinding again would abort the process, and the caller will only come back.
         if !thread::panicking() {
-            self.abandon(Some(Cause::Deadlock(self.live_tasks(run.root()))));
+            self.abandon(Some(self.deadlock(run)));
         }
     }
 
@@ -82,7 +82,7 @@ impl Simulation {
             Some(deadline) => self.move_clock(run, deadline),
             None => {
                 self.move_clock(run, target);
-                stall.reach();
+                self.waking(WakeSource::Timer, || stall.reach());
             }
         }
         true
@@ -103,15 +103,16 @@ impl Simulation {
     /// Tasks that wake together are ordered as any ready tasks are. This is for the timers of one
     /// task, where a combinator's own wakers tell them apart.
     pub(super) fn fire_timers(&self, run: &Run<'_>) {
-        self.world.deliver_due();
-        run.timers().fire_due_with(|due: &mut [Waker]| {
+        self.waking(WakeSource::Network, || self.world.deliver_due());
+        let reorder = |due: &mut [Waker]| {
             let is_inner = |&place: &usize| !is_strip_waker(&due[place]);
             let inner: Vec<usize> = (0..due.len()).filter(is_inner).collect();
             for (rank, &place) in inner.iter().enumerate() {
                 let pick = self.ask(Topic::TimerTie, (inner.len() - rank).min(WINDOW));
                 due.swap(place, inner[rank + pick]);
             }
-        });
+        };
+        self.waking(WakeSource::Timer, || run.timers().fire_due_with(reorder));
     }
 
     pub(super) fn move_clock(&self, run: &Run<'_>, to: Instant) {

@@ -3,12 +3,15 @@
 mod delays;
 mod idle;
 mod jobs;
+mod observer;
 mod seams;
 mod steps;
 
 use std::cell::{Cell, RefCell};
 use std::panic::resume_unwind;
 use std::rc::{Rc, Weak};
+
+pub(super) use observer::Observing;
 
 use super::recorder::Recorder;
 use super::spin::Spin;
@@ -97,12 +100,6 @@ impl Simulation {
         if self.is_final_replay() {
             let event = Event::Note(text());
             self.recorder.borrow_mut().log(event);
-        }
-    }
-
-    pub(super) fn trace_waker_clone(&self) {
-        if let (Some(trace), Ok(recorder)) = (&self.trace, self.recorder.try_borrow()) {
-            trace.waker_cloned(&recorder);
         }
     }
 

@@ -81,6 +81,10 @@ impl Choices for Simulation {
         answer
     }
 
+    fn refused(&self) {
+        self.recorder.borrow_mut().record.was_refused = true;
+    }
+
     fn note(&self, text: &dyn Fn() -> String) {
         self.note(text);
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::endpoint;
 use super::fabric::{Fabric, Shared};
 use crate::net::simulated::{self, Endpoint, Protocol};
+use crate::sim::world::choices::refused;
 use crate::sim::world::hosts::{HostId, Hosts};
 use crate::time::{Instant, ManualClock};
 
@@ -96,6 +97,7 @@ impl simulated::Network for Network {
         }
         let host = self.with(|fabric| fabric.host_named(name));
         host.map(HostId::ip).ok_or_else(|| {
+            refused();
             let message = format!("cannot resolve {name:?}: no `sim::host` has that name");
             io::Error::new(ErrorKind::NotFound, message)
         })

@@ -15,7 +15,7 @@ use super::{Fabric, Role, Socket, SocketId};
 use crate::net::simulated::{Protocol, Settings};
 use crate::reactor::Direction;
 use crate::sim::model::Topic;
-use crate::sim::world::choices::ask;
+use crate::sim::world::choices::{ask, refused};
 use crate::sim::world::hosts::HostId;
 use crate::time::Instant;
 
@@ -560,7 +560,10 @@ impl Fabric {
                 connection.has_received_end = true;
                 self.wake(id, Direction::Read);
             }
-            (Segment::Reset, Phase::Connecting(_)) => self.break_off(id, Errno::CONNREFUSED),
+            (Segment::Reset, Phase::Connecting(_)) => {
+                refused();
+                self.break_off(id, Errno::CONNREFUSED);
+            }
             (Segment::Reset, _) if connection.has_received_end => self.break_off(id, Errno::PIPE),
             (Segment::Reset, _) => self.break_off(id, Errno::CONNRESET),
         }

@@ -13,7 +13,7 @@ use super::{Fabric, Role, SocketId};
 use crate::net::simulated::{Protocol, not_simulated};
 use crate::reactor::Direction;
 use crate::sim::model::Topic;
-use crate::sim::world::choices::ask;
+use crate::sim::world::choices::{ask, refused};
 use crate::sim::world::hosts::HostId;
 
 const MAX_IPV4_PAYLOAD: usize = 65_507;
@@ -195,6 +195,7 @@ impl Fabric {
             && let Role::Datagram(mailbox) = &socket.role
             && mailbox.peer == Some(seen_from(socket.local, destination))
         {
+            refused();
             socket.error = Some(Errno::CONNREFUSED);
             self.wake(id, Direction::Read);
         }

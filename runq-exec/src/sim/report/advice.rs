@@ -1,0 +1,91 @@
+//! The usual reasons for a failure, and the limits of the simulation that may be behind it.
+
+use std::time::Duration;
+
+use crate::sim::model::{Caught, Cause, Event, Record, Wait};
+
+/// The clock stops a thousand years after the process first used it.
+const END_OF_CLOCK: Duration = Duration::from_secs(999 * 365 * 24 * 60 * 60);
+
+pub(super) fn advice(record: &Record, cause: &Cause) -> impl Iterator<Item = &'static str> {
+    let timer = timer_advice(record, cause);
+    let network = record.was_refused.then_some(
+        "A connection was refused, or a name was not resolved. The network is simulated, loopback \
+         too: it reaches only the sockets that this test binds, and its names are those of \
+         `sim::host`. Start the server in the test, or reach a real one with \
+         `#[runq_exec::test(real)]`.",
+    );
+    let lines = record.lacks_line_tables.then_some(
+        "This binary has no line tables, so the lines where tasks wait are missing. Build it with \
+         `debug = \"line-tables-only\"` or more in its Cargo profile, and without `strip`.",
+    );
+    let advice = [timer, usual_reasons(record, cause), network, lines];
+    advice.into_iter().flatten()
+}
+
+/// Why a deadlocked task's timer does not end the deadlock, if there is such a timer.
+pub(super) fn timer_advice(record: &Record, cause: &Cause) -> Option<&'static str> {
+    let Cause::Deadlock(live) = cause else {
+        return None;
+    };
+    let any_waits_for = |wait| live.iter().any(|task| task.waits.contains(&wait));
+    Some(if record.elapsed >= END_OF_CLOCK {
+        "The clock has reached its end, a thousand years on, as it does in \
+         `advance(Duration::MAX)`. No timer fires after that, so advance it by less."
+    } else if any_waits_for(Wait::EndlessTimer) {
+        "A timer that is set a thousand years ahead or more, as by `sleep(Duration::MAX)`, never \
+         fires."
+    } else if any_waits_for(Wait::Timer) {
+        "The executor has a `ManualClock` of its own, which the simulation does not advance."
+    } else {
+        return None;
+    })
+}
+
+fn usual_reasons(record: &Record, cause: &Cause) -> Option<&'static str> {
+    let moved_clock_lately = || {
+        let is_tick = |(_, event): &&(usize, Event)| matches!(event, Event::Clock(_));
+        let last_tick = record.events.iter().rfind(is_tick);
+        last_tick.is_some_and(|(step, _)| *step > record.steps.len() / 2)
+    };
+    Some(match cause {
+        Cause::Deadlock(_) => {
+            "If a task waits on a real thread or descriptor, this may be a limit of the simulation, \
+             which waits for those only briefly. `#[runq_exec::test(real)]` runs the test outside \
+             the simulation, and `foreign_wait` waits longer within it."
+        }
+        Cause::Livelock(_) if moved_clock_lately() => {
+            "Timers tick for ever, and the test does not end. It may be deadlocked beside them; or \
+             wait on a real thread or descriptor (see `#[runq_exec::test(real)]`); or watch std's \
+             `Instant` in place of `runq_exec::time::Instant`. `max_steps` raises the limit."
+        }
+        Cause::Livelock(_) => {
+            "The clock moves only when nothing is ready. The usual causes: spinning on `yield_now` \
+             for a timer, for a lower priority, or for a neighbour on an exclusive queue; for a \
+             real thread (see `#[runq_exec::test(real)]`); or on std's `Instant`, in place of \
+             `runq_exec::time::Instant`. `max_steps` raises the limit."
+        }
+        Cause::Stuck(..) => {
+            "This may be a limit of the simulation: no task runs while a job does, and no other \
+             job, so a job cannot wait for either. `#[runq_exec::test(real)]` runs the test on real \
+             threads."
+        }
+        Cause::Panic(_, Caught { message, .. }) | Cause::Error(message)
+            if message.contains("Elapsed") =>
+        {
+            "A timeout expires as soon as nothing is ready. If this one waited on a real thread or \
+             descriptor, this may be a limit of the simulation, and \
+             `#[runq_exec::test(real)]` runs the test outside the simulation."
+        }
+        Cause::Panic(_, caught) if !record.elapsed.is_zero() && mentions_time(&caught.message) => {
+            "Time is virtual here: `runq_exec::time::Instant` sees it, and std's `Instant` does not."
+        }
+        _ => return None,
+    })
+}
+
+fn mentions_time(message: &str) -> bool {
+    ["elapsed", "Instant", "Duration"]
+        .iter()
+        .any(|word| message.contains(word))
+}
