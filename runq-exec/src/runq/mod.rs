@@ -42,7 +42,7 @@ pub(crate) use task::observe_destructor_panics;
 pub(crate) use task::{Claim, Failure, SendTask, TaskRef, Unspawned};
 pub(crate) use thread::{
     Inbox, Leaf, Observed, abort, budget, collect_mail, current_id, current_name, inbox,
-    new_send_task, note_wait, observer, owns, spawn, spawn_from,
+    new_send_task, note_wait, observable_waker, observer, owns, spawn, spawn_from,
 };
 #[cfg(feature = "sim")]
 pub(crate) use thread::{

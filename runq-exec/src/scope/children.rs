@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Wake, ready};
 use slab::Slab;
 
 use crate::choice::{Choice, choose};
-use crate::runq::budget;
+use crate::runq::{budget, observable_waker};
 use crate::task::woken::{Member, Woken};
 use crate::unwind::{Guarded, catch, discard, drop_each};
 
@@ -80,7 +80,7 @@ impl<'scope> Children<'scope> {
             return;
         };
         let mut future = child.future.take().expect("one child is polled at a time");
-        let waker = child.member.waker();
+        let waker = observable_waker(child.member.clone());
         drop(slab);
 
         let poll = match catch(|| budget::lend(cx, &waker, |cx| future.as_mut().poll(cx))) {
@@ -135,7 +135,7 @@ impl<'a, F: Future> Body<'a, F> {
             return;
         }
         self.member.take_wake();
-        let waker = self.member.waker();
+        let waker = observable_waker(self.member.clone());
         if let Poll::Ready(output) = budget::lend(cx, &waker, |cx| self.future.pinned().poll(cx)) {
             self.member.retire();
             self.has_ended = true;

@@ -3,6 +3,7 @@
 mod budget;
 mod choices;
 mod clock;
+mod destructors;
 mod exhaustive;
 mod failures;
 mod jobs;
@@ -12,6 +13,9 @@ mod order;
 mod outside;
 mod promises;
 mod records;
+mod report_advice;
+mod report_table;
+mod report_waits;
 mod reports;
 mod scale;
 mod spins;

@@ -11,14 +11,7 @@ use runq_exec::time::{sleep, timeout};
 use runq_exec::{spawn, yield_now};
 use runq_exec_tests::{Gate, yield_times};
 
-use crate::support::{SECOND, assert_says, found_and_replayed, lost_update, named, sim};
-
-/// This file's line that ends with the comment `marker`, as a report gives it.
-fn line_of(marker: &str) -> String {
-    let is_marked = |line: &str| line.ends_with(&format!("// {marker}"));
-    let index = include_str!("reports.rs").lines().position(is_marked);
-    format!("{}:{}:", file!(), index.unwrap() + 1)
-}
+use crate::support::{SECOND, assert_says, found_and_replayed, line_of, lost_update, named, sim};
 
 #[test]
 fn a_race_is_shown_as_one_column_for_each_task_with_its_deviation_marked() {
@@ -88,7 +81,7 @@ fn a_deadlock_gives_each_tasks_spawn_line_and_where_it_waits_inside_other_crates
 }
 
 #[test]
-fn a_deadlock_lists_every_blocked_task() {
+fn a_deadlock_counts_every_blocked_task() {
     let failure = sim().check(|| async {
         let tags = Tags::new();
         for tag in 0..100 {
@@ -98,7 +91,7 @@ fn a_deadlock_lists_every_blocked_task() {
     });
     let report = failure.unwrap_err().to_string();
     let wait = format!("waits for a tag ({}", line_of("tag"));
-    assert_eq!(report.matches(&wait).count(), 100, "{report}");
+    assert_says(&report, &["each of 100 tasks", &wait, "task#3 and 97 more"]);
 }
 
 #[test]

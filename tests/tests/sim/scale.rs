@@ -58,7 +58,13 @@ fn a_deadlock_of_a_long_chain_of_tasks_is_reported() {
         })
     });
     let report = failure.unwrap_err().to_string();
-    assert_eq!(report.matches(" waits for task#").count(), 100_000);
+    for part in [
+        "main waits for task#100000",
+        "each of 99999 tasks",
+        "  task#1 (spawned",
+    ] {
+        assert!(report.contains(part), "{report}");
+    }
 }
 
 #[test]

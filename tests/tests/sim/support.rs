@@ -61,6 +61,16 @@ pub fn found_and_replayed<F: Future<Output = ()>>(sim: Sim, test: impl Fn() -> F
     failure
 }
 
+/// The line of the caller's file that ends with the comment `marker`, as a report gives it.
+#[track_caller]
+pub fn line_of(marker: &str) -> String {
+    let file = std::panic::Location::caller().file();
+    let text = std::fs::read_to_string(format!("{}/../{file}", env!("CARGO_MANIFEST_DIR")));
+    let is_marked = |line: &str| line.ends_with(&format!("// {marker}"));
+    let index = text.unwrap().lines().position(is_marked);
+    format!("{file}:{}:", index.unwrap() + 1)
+}
+
 #[track_caller]
 pub fn assert_says(report: &impl Display, parts: &[&str]) {
     let report = report.to_string();

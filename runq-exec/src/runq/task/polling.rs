@@ -109,7 +109,7 @@ impl Task {
         // A running task can kill others. Its call is still further up the stack (rule 6).
         POLLING.with(|polling| polling.set(outer));
         if holds == Holds::Panic
-            && let Some(observer) = DESTRUCTOR_OBSERVER.with(Cell::get)
+            && let Some(observer) = DESTRUCTOR_OBSERVER.with(|installed| installed.get())
         {
             observer(self.share());
         }

@@ -34,3 +34,4 @@ pub(super) use spawn::add_task;
 pub(crate) use spawn::{abort, spawn, spawn_from};
 #[cfg(not(feature = "tracing"))]
 pub(crate) use untraced::new_send_task;
+pub(crate) use waker::observable_waker;

@@ -1,10 +1,12 @@
-//! Wakers that own nothing: the data pointer is a [`Word`], and is never dereferenced.
+//! Wakers that own nothing: the data pointer is a [`Word`], and is never dereferenced. Also
+//! the wakers of a scope's children, whose clones a simulation can see.
 
 #![allow(unsafe_code)]
 
 use std::mem::ManuallyDrop;
 use std::ptr;
-use std::task::{RawWaker, RawWakerVTable, Waker};
+use std::sync::Arc;
+use std::task::{RawWaker, RawWakerVTable, Wake, Waker};
 
 use super::local;
 use super::observed::{Observed, Observer};
@@ -57,4 +59,45 @@ unsafe impl MakeWaker for SlotWaker {
     fn for_word(word: Word) -> ManuallyDrop<Waker> {
         for_word(word)
     }
+}
+
+/// `Waker::from(target)`, but the thread's observer hears of its clones too.
+#[inline]
+pub(crate) fn observable_waker<W: Wake + Send + Sync + 'static>(target: Arc<W>) -> Waker {
+    if local::observer().is_none() {
+        return Waker::from(target);
+    }
+    // SAFETY: `observed` keeps the contract of a `RawWaker`, and `W` may go to any thread.
+    unsafe { Waker::from_raw(observed(target)) }
+}
+
+/// Each such waker owns one count of the `Arc`. This is never inlined, so that all have the same
+/// vtable, and `will_wake` answers as it does in any other run.
+#[cold]
+#[inline(never)]
+fn observed<W: Wake>(target: Arc<W>) -> RawWaker {
+    /// # Safety
+    /// `data` is that of a live waker from `observed::<W>`. Only its last use may drop the result.
+    unsafe fn target_of<W>(data: *const ()) -> ManuallyDrop<Arc<W>> {
+        // SAFETY: the pointer came from `Arc::into_raw`, and the waker still has its count.
+        ManuallyDrop::new(unsafe { Arc::from_raw(data.cast()) })
+    }
+    let vtable = &const {
+        RawWakerVTable::new(
+            |data| {
+                if let Some(observer) = local::observer() {
+                    observer(Observed::WakerCloned);
+                }
+                // SAFETY: the waker is borrowed, and keeps its count.
+                observed(Arc::clone(&*unsafe { target_of::<W>(data) }))
+            },
+            // SAFETY: this is the waker's last use.
+            |data| W::wake(ManuallyDrop::into_inner(unsafe { target_of(data) })),
+            // SAFETY: the waker is borrowed, and keeps its count.
+            |data| W::wake_by_ref(&*unsafe { target_of(data) }),
+            // SAFETY: this is the waker's last use.
+            |data| drop(ManuallyDrop::into_inner(unsafe { target_of::<W>(data) })),
+        )
+    };
+    RawWaker::new(Arc::into_raw(target).cast(), vtable)
 }

@@ -18,4 +18,4 @@ pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, 
 pub use record::{Ending, Record};
 pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, Step, WakeSource};
 pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
-pub(super) use task::{Label, OUTSIDE, Place, Site, Task, TaskIndex, plain};
+pub(super) use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};

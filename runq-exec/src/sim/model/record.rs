@@ -220,6 +220,8 @@ impl Record {
         };
         let mut steps = self.shown_steps();
         steps.extend((0..self.steps.len()).filter(is_among_last_polls));
+        // The replay of a test that is random in itself may be longer.
+        steps.extend(self.steps.len()..self.steps.len() + TRACED_POLLS);
         steps
     }
 

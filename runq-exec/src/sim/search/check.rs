@@ -106,6 +106,11 @@ impl Check<'_> {
         if !matches!(replayed, Some(Replayed::No)) {
             let (replay, model) = (self.runner.final_replay(&record), record);
             (record, replayed) = match Replayed::differently(&model, &replay) {
+                // Only the replay knows where its tasks wait.
+                Some(_) if replay.fails_like(&model) && !replay.tasks_to_place().is_empty() => {
+                    let difference = Replayed::differently(&replay, &model);
+                    (replay, difference)
+                }
                 Some(difference) => (model, replayed.or(Some(difference))),
                 None => (replay, replayed),
             };
