@@ -36,9 +36,7 @@ fn a_notify_shows_whom_it_woke_and_whom_it_missed() {
         named("notifier", async move { same.notify_waiters() });
         named("late", wait(notify)).await.unwrap();
     });
-    let row = report.lines().find(|line| line.contains(" wakes "));
-    let words: Vec<_> = row.expect(&report).split_whitespace().collect();
-    assert_eq!(words, ["3", "ends", "wakes", "early"], "{report}");
+    assert_says(&report, &["  notifier wakes early\n", "late (spawned at"]);
     assert_eq!(report.matches(" wakes ").count(), 1, "{report}");
 }
 
@@ -89,6 +87,6 @@ fn a_wake_of_many_tasks_keeps_the_table_narrow() {
         yield_now().await;
         notify.notify_waiters();
     });
-    assert_says(&report, &["^ wakes a rather long name", "and 17 more"]);
+    assert_says(&report, &["wakes a rather long name", "and 18 more"]);
     assert!(report.lines().all(|line| line.len() <= 100), "{report}");
 }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use crate::sim::model::{OUTSIDE, Record, TaskIndex, plain};
 
-/// The most tasks that a list names.
+/// The most tasks that a list names, and the most characters that it takes for more than one.
 const NAMED: usize = 3;
+const LIST_WIDTH: usize = 48;
 
 /// Tells the tasks of one run apart.
 pub(super) struct Names<'a> {
@@ -47,7 +48,10 @@ impl<'a> Names<'a> {
 
     /// The first few of `tasks`, and how many more there are.
     pub fn of_some(&self, tasks: &[TaskIndex]) -> String {
-        let named: Vec<_> = tasks.iter().take(NAMED).map(|&it| self.of(it)).collect();
+        let mut named: Vec<_> = tasks.iter().take(NAMED).map(|&it| self.of(it)).collect();
+        while named.len() > 1 && named.join(", ").chars().count() > LIST_WIDTH {
+            named.pop();
+        }
         match tasks.len() - named.len() {
             0 => named.join(", "),
             rest => format!("{} and {rest} more", named.join(", ")),

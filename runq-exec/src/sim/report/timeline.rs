@@ -18,7 +18,10 @@ const DROPS_PER_STEP: usize = 4;
 enum Row {
     Cells(Vec<String>),
     /// What else the step above did. It follows the cells on their line, if it fits.
-    Remark(String),
+    Remark {
+        task: String,
+        text: String,
+    },
     /// Runs across the columns.
     Line(String),
 }
@@ -125,7 +128,10 @@ impl Table<'_> {
             }
             shown_up_to = step + 1;
             rows.push(row(shown_up_to.to_string(), cells(step)));
-            rows.extend(self.remarks(step).map(Row::Remark));
+            rows.extend(self.remarks(step).map(|text| Row::Remark {
+                task: self.names.of(self.record.steps[step].task as usize),
+                text,
+            }));
             rows.extend(self.events(shown_up_to, shown_up_to));
         }
         rows
@@ -263,13 +269,13 @@ fn write_rows(f: &mut Formatter<'_>, rows: &[Row]) -> fmt::Result {
                 lines.push(format!("  {:>width$}{rest}", cells[0], width = widths[0]));
                 separator = "  ";
             }
-            Row::Remark(text) => {
+            Row::Remark { task, text } => {
                 let needed = separator.len() + text.chars().count();
                 match lines.last_mut() {
                     Some(line) if line.chars().count() + needed <= WIDTH => {
                         line.extend([separator, text]);
                     }
-                    _ => lines.push(across(&format!("^ {text}"))),
+                    _ => lines.push(across(&format!("{task} {text}"))),
                 }
                 separator = "; ";
             }
