@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use super::table::{Aftermath, Table};
+use super::table::{Deferred, Table};
 
 pub(super) struct Shared<T> {
     table: Mutex<Table<T>>,
@@ -61,9 +61,9 @@ impl<T> Shared<T> {
 
     /// Changes the table, then wakes waiters and drops predicates outside the lock.
     #[inline]
-    pub fn change<R>(&self, change: impl FnOnce(&mut Table<T>, &mut Aftermath<T>) -> R) -> R {
-        let mut after = Aftermath::new();
+    pub fn change<R>(&self, change: impl FnOnce(&mut Table<T>, &mut Deferred<T>) -> R) -> R {
+        let mut deferred = Deferred::new();
         let mut locked = self.lock();
-        change(&mut locked.table, &mut after)
+        change(&mut locked.table, &mut deferred)
     }
 }

@@ -21,22 +21,22 @@ const KEPT_WAITERS: usize = 1024;
 pub(super) struct Table<T> {
     waiters: Slab<Waiter<T>>,
     /// One for each tag that is waited for.
-    lines: Slab<Line<T>>,
-    /// Indices of `lines`. Each line keeps its hash, so that removing it hashes nothing.
+    lists: Slab<WaitList<T>>,
+    /// Indices of `lists`. Each list keeps its hash, so that removing it hashes nothing.
     by_tag: HashTable<usize>,
     hasher: RandomState,
     /// One for each tag of each waiter.
-    places: Slab<Place>,
-    /// By the age of their waiters.
+    nodes: Slab<Node>,
+    /// By the ids of their waiters, so oldest first.
     predicates: BTreeMap<u64, (WaiterKey, Predicate<T>)>,
-    next_age: u64,
+    next_id: u64,
 }
 
 struct Waiter<T> {
-    /// Lower is older.
-    age: u64,
+    /// Counts up, so lower is older.
+    id: u64,
     waker: Option<Waker>,
-    first_place: Option<usize>,
+    first_node: Option<usize>,
     delivery: Option<Delivery<T>>,
 }
 
@@ -47,26 +47,27 @@ pub(super) struct Delivery<T> {
 }
 
 /// The waiters for one tag, oldest first. It is never empty.
-struct Line<T> {
+struct WaitList<T> {
     tag: T,
     hash: u64,
     head: usize,
     tail: usize,
 }
 
+/// One waiter in one list.
 #[derive(Clone, Copy)]
-struct Place {
+struct Node {
     waiter: WaiterKey,
-    line: usize,
+    list: usize,
     prev: Option<usize>,
     next: Option<usize>,
-    /// The same waiter's place in another line.
+    /// The same waiter's node in another list.
     sibling: Option<usize>,
 }
 
 /// What a change leaves to do once the lock is released. Dropping it wakes the wakers, so a panic
 /// half-way through a signal loses no waiter that was already claimed.
-pub(super) struct Aftermath<T> {
+pub(super) struct Deferred<T> {
     first_waker: Option<Waker>,
     /// Absent after most changes, which then cost nothing more.
     rest: Option<Rest<T>>,
@@ -77,7 +78,7 @@ struct Rest<T> {
     predicates: DropEach<Predicate<T>>,
 }
 
-impl<T> Aftermath<T> {
+impl<T> Deferred<T> {
     #[inline]
     pub fn new() -> Self {
         Self {
@@ -94,7 +95,7 @@ impl<T> Aftermath<T> {
     }
 }
 
-impl<T> Drop for Aftermath<T> {
+impl<T> Drop for Deferred<T> {
     #[inline]
     fn drop(&mut self) {
         if let Some(first) = self.first_waker.take() {
@@ -114,12 +115,12 @@ impl<T> Table<T> {
     pub fn new() -> Self {
         Self {
             waiters: Slab::new(),
-            lines: Slab::new(),
+            lists: Slab::new(),
             by_tag: HashTable::new(),
             hasher: RandomState::new(),
-            places: Slab::new(),
+            nodes: Slab::new(),
             predicates: BTreeMap::new(),
-            next_age: 0,
+            next_id: 0,
         }
     }
 
@@ -128,19 +129,19 @@ impl<T> Table<T> {
     }
 
     pub fn add_waiter(&mut self) -> WaiterKey {
-        self.next_age += 1;
-        let age = self.next_age;
+        self.next_id += 1;
+        let id = self.next_id;
         self.waiters.insert(Waiter {
-            age,
+            id,
             waker: None,
-            first_place: None,
+            first_node: None,
             delivery: None,
         })
     }
 
     pub fn add_predicate(&mut self, waiter: WaiterKey, predicate: Predicate<T>) {
         self.predicates
-            .insert(self.waiters[waiter].age, (waiter, predicate));
+            .insert(self.waiters[waiter].id, (waiter, predicate));
     }
 
     /// Stores `waker`, unless the waiter has been claimed. Returns the waker that is left over.
@@ -153,15 +154,15 @@ impl<T> Table<T> {
         }
     }
 
-    /// The waiters, older than `age`, whose predicates accept `tag`.
-    fn accepting(&mut self, tag: &T, age: u64) -> impl Iterator<Item = WaiterKey> {
-        let older = self.predicates.range_mut(..age);
+    /// The waiters, with ids below `id`, whose predicates accept `tag`.
+    fn accepting(&mut self, tag: &T, id: u64) -> impl Iterator<Item = WaiterKey> {
+        let older = self.predicates.range_mut(..id);
         older.filter_map(move |(_, (waiter, accepts))| accepts(tag).then_some(*waiter))
     }
 
-    fn waiters_in(&self, line: usize) -> impl Iterator<Item = WaiterKey> {
-        let places = std::iter::successors(Some(self.lines[line].head), |&at| self.places[at].next);
-        places.map(|at| self.places[at].waiter)
+    fn waiters_in(&self, list: usize) -> impl Iterator<Item = WaiterKey> {
+        let nodes = std::iter::successors(Some(self.lists[list].head), |&at| self.nodes[at].next);
+        nodes.map(|at| self.nodes[at].waiter)
     }
 }
 
@@ -169,37 +170,37 @@ impl<T: Eq + Hash + Clone> Table<T> {
     #[inline]
     fn find(&self, hash: u64, tag: &T) -> Option<usize> {
         self.by_tag
-            .find(hash, |&line| self.lines[line].tag == *tag)
+            .find(hash, |&list| self.lists[list].tag == *tag)
             .copied()
     }
 
     #[inline]
-    fn line_of(&self, tag: &T) -> Option<usize> {
+    fn list_of(&self, tag: &T) -> Option<usize> {
         self.find(self.hasher.hash_one(tag), tag)
     }
 
     pub fn add_tag(&mut self, waiter: WaiterKey, tag: T) {
-        let place = self.places.vacant_key();
+        let node = self.nodes.vacant_key();
         let hash = self.hasher.hash_one(&tag);
-        let (line, prev) = if let Some(line) = self.find(hash, &tag) {
-            let prev = mem::replace(&mut self.lines[line].tail, place);
-            self.places[prev].next = Some(place);
-            (line, Some(prev))
+        let (list, prev) = if let Some(list) = self.find(hash, &tag) {
+            let prev = mem::replace(&mut self.lists[list].tail, node);
+            self.nodes[prev].next = Some(node);
+            (list, Some(prev))
         } else {
-            let line = self.lines.insert(Line {
+            let list = self.lists.insert(WaitList {
                 tag,
                 hash,
-                head: place,
-                tail: place,
+                head: node,
+                tail: node,
             });
             self.by_tag
-                .insert_unique(hash, line, |&line| self.lines[line].hash);
-            (line, None)
+                .insert_unique(hash, list, |&list| self.lists[list].hash);
+            (list, None)
         };
-        let sibling = self.waiters[waiter].first_place.replace(place);
-        self.places.insert(Place {
+        let sibling = self.waiters[waiter].first_node.replace(node);
+        self.nodes.insert(Node {
             waiter,
-            line,
+            list,
             prev,
             next: None,
             sibling,
@@ -210,29 +211,29 @@ impl<T: Eq + Hash + Clone> Table<T> {
     pub fn remove(
         &mut self,
         waiter: WaiterKey,
-        after: &mut Aftermath<T>,
+        deferred: &mut Deferred<T>,
     ) -> (Option<Delivery<T>>, Option<Waker>) {
         if self.waiters[waiter].delivery.is_none() {
-            self.unlist(waiter, after);
+            self.unlist(waiter, deferred);
         }
         let Waiter {
             delivery, waker, ..
         } = self.waiters.remove(waiter);
         if self.waiters.is_empty()
-            && self.waiters.capacity().max(self.places.capacity()) > KEPT_WAITERS
+            && self.waiters.capacity().max(self.nodes.capacity()) > KEPT_WAITERS
         {
             *self = Self::new();
         }
         (delivery, waker)
     }
 
-    pub fn signal(&mut self, tag: &T, after: &mut Aftermath<T>) -> usize {
-        let line = self.line_of(tag);
+    pub fn signal(&mut self, tag: &T, deferred: &mut Deferred<T>) -> usize {
+        let list = self.list_of(tag);
         if !self.has_predicates() {
             let mut count = 0;
-            // Claiming a line's last waiter removes the line.
-            while let Some(line) = line.and_then(|line| self.lines.get(line)) {
-                self.claim(self.places[line.head].waiter, tag, false, after);
+            // Claiming a list's last waiter removes the list.
+            while let Some(list) = list.and_then(|list| self.lists.get(list)) {
+                self.claim(self.nodes[list.head].waiter, tag, false, deferred);
                 count += 1;
             }
             return count;
@@ -242,115 +243,111 @@ impl<T: Eq + Hash + Clone> Table<T> {
             .map(|waiter| (waiter, tag))
             .collect();
         chosen.extend(
-            line.iter()
-                .flat_map(|&line| self.waiters_in(line))
+            list.iter()
+                .flat_map(|&list| self.waiters_in(list))
                 .map(|waiter| (waiter, tag)),
         );
-        self.claim_oldest_first(chosen, after)
+        self.claim_oldest_first(chosen, deferred)
     }
 
-    pub fn signal_one(&mut self, tag: &T, after: &mut Aftermath<T>) -> bool {
-        let in_line = self
-            .line_of(tag)
-            .map(|line| self.places[self.lines[line].head].waiter);
-        let mut chosen = in_line;
+    pub fn signal_one(&mut self, tag: &T, deferred: &mut Deferred<T>) -> bool {
+        let in_list = self
+            .list_of(tag)
+            .map(|list| self.nodes[self.lists[list].head].waiter);
+        let mut chosen = in_list;
         if self.has_predicates() {
-            let age = in_line.map_or(u64::MAX, |waiter| self.waiters[waiter].age);
-            chosen = self.accepting(tag, age).next().or(in_line);
+            let id = in_list.map_or(u64::MAX, |waiter| self.waiters[waiter].id);
+            chosen = self.accepting(tag, id).next().or(in_list);
         }
         chosen
-            .map(|waiter| self.claim(waiter, tag, true, after))
+            .map(|waiter| self.claim(waiter, tag, true, deferred))
             .is_some()
     }
 
     pub fn signal_where(
         &mut self,
         mut accepts: impl FnMut(&T) -> bool,
-        after: &mut Aftermath<T>,
+        deferred: &mut Deferred<T>,
     ) -> usize {
-        // `lines` is as long as it ever was, but `by_tag` shrinks. Its order is random.
-        let mut lines = Vec::from_iter(self.by_tag.iter().copied());
-        lines.sort_unstable();
-        lines.retain(|&line| accepts(&self.lines[line].tag));
-        let tags: Vec<_> = lines
+        // `lists` is as long as it ever was, but `by_tag` shrinks. Its order is random.
+        let mut lists = Vec::from_iter(self.by_tag.iter().copied());
+        lists.sort_unstable();
+        lists.retain(|&list| accepts(&self.lists[list].tag));
+        let tags: Vec<_> = lists
             .into_iter()
-            .map(|line| (line, self.lines[line].tag.clone()))
+            .map(|list| (list, self.lists[list].tag.clone()))
             .collect();
         let waiters = tags
             .iter()
-            .flat_map(|(line, tag)| self.waiters_in(*line).map(move |w| (w, tag)));
-        self.claim_oldest_first(waiters.collect(), after)
+            .flat_map(|(list, tag)| self.waiters_in(*list).map(move |w| (w, tag)));
+        self.claim_oldest_first(waiters.collect(), deferred)
     }
 
     fn claim_oldest_first(
         &mut self,
         mut chosen: Vec<(WaiterKey, &T)>,
-        after: &mut Aftermath<T>,
+        deferred: &mut Deferred<T>,
     ) -> usize {
-        chosen.sort_by_key(|&(waiter, _)| self.waiters[waiter].age);
+        chosen.sort_by_key(|&(waiter, _)| self.waiters[waiter].id);
         chosen.dedup_by_key(|&mut (waiter, _)| waiter);
         chosen
             .iter()
-            .for_each(|&(waiter, tag)| self.claim(waiter, tag, false, after));
+            .for_each(|&(waiter, tag)| self.claim(waiter, tag, false, deferred));
         chosen.len()
     }
 
-    fn claim(&mut self, waiter: WaiterKey, tag: &T, is_single: bool, after: &mut Aftermath<T>) {
+    fn claim(&mut self, waiter: WaiterKey, tag: &T, is_single: bool, deferred: &mut Deferred<T>) {
         let delivery = Delivery {
             tag: tag.clone(),
             is_single,
         };
-        self.unlist(waiter, after);
+        self.unlist(waiter, deferred);
         let waiter = &mut self.waiters[waiter];
         waiter.delivery = Some(delivery);
-        match after.first_waker {
-            None => after.first_waker = waiter.waker.take(),
-            Some(_) => after.rest().wakers.extend(waiter.waker.take()),
+        match deferred.first_waker {
+            None => deferred.first_waker = waiter.waker.take(),
+            Some(_) => deferred.rest().wakers.extend(waiter.waker.take()),
         }
     }
 
-    fn remove_line(&mut self, line: usize) {
-        let removed = self.lines.remove(line);
-        if let Ok(entry) = self.by_tag.find_entry(removed.hash, |&other| other == line) {
+    fn remove_list(&mut self, list: usize) {
+        let removed = self.lists.remove(list);
+        if let Ok(entry) = self.by_tag.find_entry(removed.hash, |&other| other == list) {
             entry.remove();
         }
         let len = self.by_tag.len();
         if self.by_tag.capacity() > KEPT_WAITERS.max(8 * len) {
             self.by_tag
-                .shrink_to(2 * len, |&line| self.lines[line].hash);
+                .shrink_to(2 * len, |&list| self.lists[list].hash);
         }
     }
 
-    /// Takes a waiter out of every line, and drops each line that this empties.
-    fn unlist(&mut self, waiter: WaiterKey, after: &mut Aftermath<T>) {
+    /// Takes a waiter out of every list, and drops each list that this empties.
+    fn unlist(&mut self, waiter: WaiterKey, deferred: &mut Deferred<T>) {
         if self.has_predicates() {
-            let removed = self.predicates.remove(&self.waiters[waiter].age);
-            after
+            let removed = self.predicates.remove(&self.waiters[waiter].id);
+            deferred
                 .rest()
                 .predicates
                 .0
                 .extend(removed.map(|(_, predicate)| predicate));
         }
-        while let Some(place) = self.waiters[waiter].first_place {
-            let Place {
-                line,
+        while let Some(node) = self.waiters[waiter].first_node {
+            let Node {
+                list,
                 prev,
                 next,
                 sibling,
                 ..
-            } = self.places[place];
-            self.places.remove(place);
-            self.waiters[waiter].first_place = sibling;
+            } = self.nodes[node];
+            self.nodes.remove(node);
+            self.waiters[waiter].first_node = sibling;
             match (prev, next) {
-                (None, None) => self.remove_line(line),
-                (None, Some(next)) => {
-                    (self.lines[line].head, self.places[next].prev) = (next, None)
-                }
-                (Some(prev), None) => {
-                    (self.lines[line].tail, self.places[prev].next) = (prev, None)
-                }
+                (None, None) => self.remove_list(list),
+                (None, Some(next)) => (self.lists[list].head, self.nodes[next].prev) = (next, None),
+                (Some(prev), None) => (self.lists[list].tail, self.nodes[prev].next) = (prev, None),
                 (Some(before), Some(behind)) => {
-                    (self.places[before].next, self.places[behind].prev) = (next, prev);
+                    (self.nodes[before].next, self.nodes[behind].prev) = (next, prev);
                 }
             }
         }

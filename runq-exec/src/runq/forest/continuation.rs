@@ -46,7 +46,12 @@ impl Continuation {
 impl Forest {
     /// Blocks or requeues the running strip.
     #[inline(always)]
-    pub fn file(&mut self, queue: QueueId, key: Key, continuation: Continuation) -> Outcome {
+    pub fn block_or_requeue(
+        &mut self,
+        queue: QueueId,
+        key: Key,
+        continuation: Continuation,
+    ) -> Outcome {
         let (end, outcome) = match continuation {
             Continuation::Yielded(end) => (end, Outcome::Yielded),
             Continuation::Spent => (End::Back, Outcome::Spent),

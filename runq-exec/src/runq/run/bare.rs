@@ -41,7 +41,7 @@ pub(super) fn step_bare(
             .as_mut()
             .expect("`block_on` runs every burst with its future");
         let pending = progress.panic.guard(|| main(cx)) == Some(Poll::Pending);
-        return file_main(local, queue, key, pending, put_back, progress);
+        return after_main_step(local, queue, key, pending, put_back, progress);
     }
     let strip = forest
         .bare_strips
@@ -61,7 +61,9 @@ pub(super) fn step_bare(
     } else {
         Vec::new()
     };
-    refused.extend(file_bare(local, queue, key, stepped, put_back, progress));
+    refused.extend(after_bare_step(
+        local, queue, key, stepped, put_back, progress,
+    ));
     while let Some(rest) = rests.pop() {
         let id = local.next_id();
         refused.extend(
@@ -75,7 +77,7 @@ pub(super) fn step_bare(
     local.forest.borrow_mut().interrupt |= progress.panic.is_some();
 }
 
-fn file_main(
+fn after_main_step(
     local: &Local,
     queue: QueueId,
     key: Key,
@@ -86,7 +88,7 @@ fn file_main(
     let mut forest = local.forest.borrow_mut();
     let marks = forest.slots[key].marks.with_yield(local.yielded.get());
     if pending && let Some(continuation) = Continuation::after_step(marks, put_back) {
-        progress.outcome = forest.file(queue, key, continuation);
+        progress.outcome = forest.block_or_requeue(queue, key, continuation);
     } else {
         forest.slots[key].state = State::Killed;
         forest.interrupt = true;
@@ -96,7 +98,7 @@ fn file_main(
 }
 
 /// Returns a strip that must be dropped instead.
-fn file_bare(
+fn after_bare_step(
     local: &Local,
     queue: QueueId,
     key: Key,
@@ -125,7 +127,7 @@ fn file_bare(
         && forest.queues[queue].policy != Policy::Void
         && let Some(continuation) = Continuation::after_step(marks, put_back)
     {
-        progress.outcome = forest.file(queue, key, continuation);
+        progress.outcome = forest.block_or_requeue(queue, key, continuation);
         let bare = forest.bare_strips.get_mut(&key);
         bare.expect("a running strip keeps its entry").strip = strip;
         return None;

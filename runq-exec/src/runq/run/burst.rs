@@ -19,7 +19,7 @@ use crate::runq::thread::{Leaf, Local};
 /// Why `run_tasks` returned.
 enum Stop {
     Over,
-    /// The running task's poll was pending. It is back in its slot, and has yet to be filed.
+    /// The running task's poll was pending. It is in its slot, not yet blocked or requeued.
     Pending(Option<Continuation>),
     /// The running strip is not a task, and has yet to take its step.
     BareStrip,
@@ -231,7 +231,7 @@ fn start_front(
     Ok((word, task.ok_or(Stop::BareStrip)?))
 }
 
-/// Files the running task, whose poll was pending, or drops it if it has been killed.
+/// Blocks or requeues the running task, whose poll was pending, or drops it if it was killed.
 fn suspend(
     local: &Local,
     queue: QueueId,
@@ -241,7 +241,7 @@ fn suspend(
     let key = local.running.get().key();
     let mut forest = local.forest.borrow_mut();
     if let Some(continuation) = continuation {
-        progress.outcome = forest.file(queue, key, continuation);
+        progress.outcome = forest.block_or_requeue(queue, key, continuation);
     } else if let Some(task) = forest.slots[key].task.take() {
         drop(forest);
         finish(local, queue, key, task.cancel(), progress);
