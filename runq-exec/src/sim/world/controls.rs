@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use super::choices::note;
 use super::faults::Faults;
-use super::hosts::{HostId, Machine};
+use super::hosts::{HostId, HostState};
 use super::network::{Fabric, Pair};
 use super::state::World;
 use crate::executor::no_executor;
 use crate::group::Group;
 use crate::task::JoinHandle;
 
-/// Makes a machine, and starts `program` on it, as it does again at each restart.
+/// Makes a host, and starts `program` on it, as it does again at each restart.
 ///
 /// The host is a [`Group`] with an address of its own, to which `name` resolves. Its tasks' sockets
 /// are its own: each host has its own ports, and its own `127.0.0.1`. What `program` captures
@@ -60,22 +60,23 @@ where
     let Some(current) = Group::try_current() else {
         no_executor("sim::host")
     };
-    let is_free = !name.eq_ignore_ascii_case("localhost");
-    let add = |fabric: &mut Fabric| is_free.then(|| fabric.add_host(name)).flatten();
-    let Some(id) = world.network.with(add) else {
-        panic!("the simulation already has a host named {name:?}")
-    };
+    assert!(
+        !name.eq_ignore_ascii_case("localhost") && world.hosts.borrow().named(name).is_none(),
+        "the simulation already has a host named {name:?}"
+    );
+    let id = world.hosts.borrow().next_id();
     // Under the root, so that it does not crash with the host that made it.
     let root = Group {
         queue: current.queue.root(),
     };
-    let machine = Machine::new(id, name, &root, program);
-    world.hosts.borrow_mut().add(machine.clone());
-    machine.start(None);
+    let state = HostState::new(id, name, &root, program);
+    world.hosts.borrow_mut().add(state.clone());
+    world.network.with(|it| it.attach(state.name.clone()));
+    state.start(None);
     Host::new(&world, id)
 }
 
-/// A machine of the simulated network. Made by [`host`](host()). A clone is the same machine, and
+/// A host of the simulated network. Made by [`host`](host()). A clone is the same host, and
 /// dropping it changes nothing.
 ///
 /// The methods that act on it panic once its run has ended.
@@ -91,7 +92,7 @@ impl Host {
         Self {
             world: Rc::downgrade(world),
             id,
-            name: world.network.with(|fabric| fabric.name(id).into()),
+            name: world.hosts.borrow().name(id),
         }
     }
 
@@ -120,7 +121,7 @@ impl Host {
     /// The group of its tasks.
     #[track_caller]
     pub fn group(&self) -> Group {
-        self.machine().group.clone()
+        self.state().group.clone()
     }
 
     /// Runs `future` on this host, until it ends or the host crashes.
@@ -152,16 +153,16 @@ impl Host {
     }
 
     /// Kills its tasks and frees its ports. Its connections are reset at once, so no destructor
-    /// can say goodbye, and new ones are refused. For a machine that falls silent instead,
+    /// can say goodbye, and new ones are refused. For a host that falls silent instead,
     /// [`isolate`](Self::isolate) it first.
     ///
     /// A task that crashes its own host runs until its poll returns. Nothing that it spawns is run,
     /// nor is what a destructor spawns, unless the same poll restarts the host.
     #[track_caller]
     pub fn crash(&self) {
-        let (world, machine) = (self.world(), self.machine());
-        world.crash(&machine);
-        world.hosts.borrow_mut().crashed.push(machine);
+        let (world, state) = (self.world(), self.state());
+        world.crash(&state);
+        world.hosts.borrow_mut().crashed.push(state);
     }
 
     /// Starts its program afresh, after crashing it if it is up.
@@ -169,14 +170,14 @@ impl Host {
     pub fn restart(&self) {
         self.crash();
         note(|| format!("restart: {}", self.name));
-        self.machine().start(None);
+        self.state().start(None);
     }
 
     /// False from a crash until the restart.
     #[track_caller]
     pub fn is_up(&self) -> bool {
-        let machine = self.world().hosts.borrow().machine(self.id);
-        machine.is_none_or(|machine| machine.is_up())
+        let state = self.world().hosts.borrow().state(self.id);
+        state.is_none_or(|state| state.is_up())
     }
 
     /// [Partitions](partition) it from every other host that there is now.
@@ -209,14 +210,14 @@ impl Host {
     }
 
     #[track_caller]
-    fn machine(&self) -> Rc<Machine> {
-        let Some(machine) = self.world().hosts.borrow().machine(self.id) else {
+    fn state(&self) -> Rc<HostState> {
+        let Some(state) = self.world().hosts.borrow().state(self.id) else {
             panic!(
                 "the host {} has no group; make one that has with `sim::host`",
                 self.name
             )
         };
-        machine
+        state
     }
 }
 
@@ -264,6 +265,6 @@ pub fn repair(one: &Host, other: &Host) {
 #[track_caller]
 pub fn set_faults(faults: Faults) {
     let world = World::current("set_faults");
-    world.may_crash.set(faults.crashes.is_some());
+    world.hosts.borrow_mut().downtime = faults.crashes;
     world.network.with(|fabric| fabric.faults = faults);
 }

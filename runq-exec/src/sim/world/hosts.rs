@@ -32,23 +32,46 @@ impl HostId {
     }
 }
 
+pub(super) const TEST_NAME: &str = "test";
+
 #[derive(Default)]
 pub(super) struct Hosts {
-    /// By id, from 1: the test's own host has none.
-    machines: Vec<Rc<Machine>>,
+    /// By id, from 1: the test's own host has no state.
+    states: Vec<Rc<HostState>>,
+    /// In lower case.
+    by_name: HashMap<String, HostId>,
     by_queue: HashMap<QueueId, HostId>,
     /// Crashed by the poll that is running.
-    pub crashed: Vec<Rc<Machine>>,
+    pub crashed: Vec<Rc<HostState>>,
+    /// How long a crash lasts, if the search may cause one.
+    pub downtime: Option<Duration>,
 }
 
 impl Hosts {
-    pub fn add(&mut self, machine: Rc<Machine>) {
-        self.by_queue.insert(machine.group.queue.id(), machine.id);
-        self.machines.push(machine);
+    pub fn next_id(&self) -> HostId {
+        HostId(self.states.len() as u32 + 1)
     }
 
-    pub fn machine(&self, id: HostId) -> Option<Rc<Machine>> {
-        self.machines.get((id.0 as usize).checked_sub(1)?).cloned()
+    pub fn add(&mut self, host: Rc<HostState>) {
+        self.by_name.insert(host.name.to_ascii_lowercase(), host.id);
+        self.by_queue.insert(host.group.queue.id(), host.id);
+        self.states.push(host);
+    }
+
+    pub fn state(&self, id: HostId) -> Option<Rc<HostState>> {
+        self.states.get((id.0 as usize).checked_sub(1)?).cloned()
+    }
+
+    pub fn name(&self, id: HostId) -> Arc<str> {
+        self.state(id)
+            .map_or_else(|| TEST_NAME.into(), |host| host.name.clone())
+    }
+
+    pub fn named(&self, name: &str) -> Option<HostId> {
+        match &*name.to_ascii_lowercase() {
+            TEST_NAME => Some(HostId::TEST),
+            name => self.by_name.get(name).copied(),
+        }
     }
 
     /// The host whose group `queue` is in.
@@ -64,7 +87,7 @@ impl Hosts {
 
 type Program = RefCell<dyn FnMut() -> Pin<Box<dyn Future<Output = ()>>>>;
 
-pub(super) struct Machine {
+pub(super) struct HostState {
     pub id: HostId,
     pub name: Arc<str>,
     pub group: Group,
@@ -75,7 +98,7 @@ pub(super) struct Machine {
     is_up: Cell<bool>,
 }
 
-impl Machine {
+impl HostState {
     /// One that has yet to be started, with its group under `root`.
     #[track_caller]
     pub fn new<F>(
@@ -111,14 +134,14 @@ impl Machine {
 
     pub fn start(self: &Rc<Self>, after: Option<Duration>) {
         self.set_up(after.is_none());
-        let (machine, downtime) = (self.clone(), after.map(sleep));
+        let (host, downtime) = (self.clone(), after.map(sleep));
         let task = async move {
             if let Some(downtime) = downtime {
                 downtime.await;
-                machine.set_up(true);
-                note(|| format!("restart: {}", machine.name));
+                host.set_up(true);
+                note(|| format!("restart: {}", host.name));
             }
-            let future = (machine.program.borrow_mut())();
+            let future = (host.program.borrow_mut())();
             future.await;
         };
         runq::spawn(

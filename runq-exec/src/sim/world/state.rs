@@ -1,11 +1,11 @@
 //! One run's clock, hosts and network.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use super::choices::{self, Choices, ask};
-use super::hosts::{HostId, Hosts, Machine};
+use super::hosts::{HostId, HostState, Hosts};
 use super::network::{InstalledNetwork, Network};
 use crate::runq::{Key, Leaf};
 use crate::sim::model::Topic;
@@ -17,8 +17,6 @@ pub(crate) struct World {
     choices: Weak<dyn Choices>,
     pub(super) hosts: Rc<RefCell<Hosts>>,
     pub(super) network: Rc<Network>,
-    /// Whether the search may crash hosts.
-    pub(super) may_crash: Cell<bool>,
 }
 
 thread_local!(static CURRENT: RefCell<Weak<World>> = const { RefCell::new(Weak::new()) });
@@ -41,7 +39,6 @@ impl World {
             clock,
             choices,
             hosts,
-            may_crash: Cell::new(false),
         })
     }
 
@@ -91,8 +88,8 @@ impl World {
     /// The host that the search may crash, once the poll of `key` has returned.
     #[inline]
     pub fn host_that_may_crash(&self, key: Key) -> Option<HostId> {
-        let host = || self.hosts.borrow().above(Leaf::at(key).queue);
-        self.may_crash.get().then(host)
+        let hosts = self.hosts.borrow();
+        hosts.downtime.map(|_| hosts.above(Leaf::at(key).queue))
     }
 
     pub fn after_step(&self, may_crash: Option<HostId>, step: usize) {
@@ -101,12 +98,12 @@ impl World {
             self.flush();
         }
         let crashed = std::mem::take(&mut self.hosts.borrow_mut().crashed);
-        for machine in crashed.iter().filter(|machine| !machine.is_up()) {
-            machine.drop_tasks();
+        for host in crashed.iter().filter(|host| !host.is_up()) {
+            host.drop_tasks();
         }
-        let machine = may_crash.and_then(|host| self.hosts.borrow().machine(host));
-        if let Some(machine) = machine.filter(|machine| machine.is_up()) {
-            self.crash_if_chosen(&machine);
+        let host = may_crash.and_then(|id| self.hosts.borrow().state(id));
+        if let Some(host) = host.filter(|host| host.is_up()) {
+            self.crash_if_chosen(&host);
         }
     }
 
@@ -115,21 +112,22 @@ impl World {
         drop(self.hosts.take());
     }
 
-    pub(super) fn crash(&self, machine: &Machine) {
-        machine.kill();
-        self.network.crash(machine.id);
+    pub(super) fn crash(&self, host: &HostState) {
+        host.kill();
+        self.network.crash(host.id);
     }
 
-    fn crash_if_chosen(&self, machine: &Rc<Machine>) {
-        let Some(downtime) = self.network.allowed_downtime() else {
+    fn crash_if_chosen(&self, host: &Rc<HostState>) {
+        let downtime = self.hosts.borrow().downtime;
+        let Some(downtime) = downtime.filter(|_| self.network.may_have_outage()) else {
             return;
         };
-        let detail = |_| format!("crash {} for {downtime:?}", machine.name);
+        let detail = |_| format!("crash {} for {downtime:?}", host.name);
         if ask(Topic::Crash, 2, detail) == 1 {
             self.network.count_outage();
-            self.crash(machine);
-            machine.drop_tasks();
-            machine.start(Some(downtime));
+            self.crash(host);
+            host.drop_tasks();
+            host.start(Some(downtime));
         }
     }
 }

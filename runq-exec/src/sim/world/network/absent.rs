@@ -34,8 +34,8 @@ impl Network {
 
     pub fn crash(&self, _: HostId) {}
 
-    pub fn allowed_downtime(&self) -> Option<Duration> {
-        None
+    pub fn may_have_outage(&self) -> bool {
+        false
     }
 
     pub fn count_outage(&self) {}

@@ -70,9 +70,9 @@ impl Network {
         self.with(|fabric| fabric.crash(host));
     }
 
-    /// How long a crash lasts, if the search may cause one more.
-    pub fn allowed_downtime(&self) -> Option<Duration> {
-        self.with(|fabric| fabric.faults.crashes.filter(|_| fabric.may_have_outage()))
+    /// Whether the search may cause one more crash or partition.
+    pub fn may_have_outage(&self) -> bool {
+        self.with(|fabric| fabric.may_have_outage())
     }
 
     pub fn count_outage(&self) {
@@ -95,7 +95,7 @@ impl simulated::Network for Network {
         if name.eq_ignore_ascii_case("localhost") {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }
-        let host = self.with(|fabric| fabric.host_named(name));
+        let host = self.hosts.borrow().named(name);
         host.map(HostId::ip).ok_or_else(|| {
             refused();
             let message = format!("cannot resolve {name:?}: no `sim::host` has that name");

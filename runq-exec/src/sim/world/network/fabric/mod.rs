@@ -6,7 +6,7 @@ mod ports;
 mod tcp;
 mod udp;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,7 +22,7 @@ pub(super) use udp::Mailbox;
 use crate::net::simulated::{Protocol, Settings};
 use crate::reactor::{Direction, Waiter, Waiters};
 use crate::sim::world::faults::Faults;
-use crate::sim::world::hosts::HostId;
+use crate::sim::world::hosts::{HostId, TEST_NAME};
 use crate::time::ManualClock;
 use crate::unwind::wake_all;
 use link::Links;
@@ -64,9 +64,8 @@ pub(crate) struct Fabric {
     /// How late bytes in flight may be.
     pub jitter: Duration,
     pub faults: Faults,
-    pub names: Vec<Arc<str>>,
-    /// By name, in lower case.
-    hosts: HashMap<String, HostId>,
+    /// Of the hosts that are attached, by id, for reports.
+    names: Vec<Arc<str>>,
     pub links: Links,
     pub ports: Ports,
     /// Streams that may be holding a write back.
@@ -81,12 +80,11 @@ pub(crate) struct Shared(Mutex<Fabric>);
 
 impl Shared {
     pub fn new(clock: ManualClock, jitter: Duration) -> Arc<Self> {
-        let mut fabric = Fabric {
+        let fabric = Fabric {
             clock,
             jitter,
             faults: Faults::new(),
-            names: Vec::new(),
-            hosts: HashMap::new(),
+            names: vec![TEST_NAME.into()],
             links: Links::default(),
             ports: Ports::default(),
             corked: Vec::new(),
@@ -94,7 +92,6 @@ impl Shared {
             serials: 0,
             woken: Vec::new(),
         };
-        fabric.add_host("test");
         Arc::new(Self(Mutex::new(fabric)))
     }
 
@@ -123,19 +120,9 @@ fn wake_outside(mut fabric: MutexGuard<'_, Fabric>) {
 }
 
 impl Fabric {
-    /// `None` if the name is taken.
-    pub fn add_host(&mut self, name: &str) -> Option<HostId> {
-        if self.host_named(name).is_some() {
-            return None;
-        }
-        let host = HostId(self.names.len() as u32);
-        self.names.push(name.into());
-        self.hosts.insert(name.to_ascii_lowercase(), host);
-        Some(host)
-    }
-
-    pub fn host_named(&self, name: &str) -> Option<HostId> {
-        self.hosts.get(&name.to_ascii_lowercase()).copied()
+    /// Gives links to the host with the next id.
+    pub fn attach(&mut self, name: Arc<str>) {
+        self.names.push(name);
     }
 
     pub fn name(&self, host: HostId) -> &str {
