@@ -163,6 +163,11 @@ fn a_token_whose_file_is_missing_or_altered_says_so() {
     let report = failure.to_string();
     let (_, file) = report.split_once("names the file ").unwrap();
     let (file, _) = file.split_once(". To").unwrap();
+    let target = std::path::Path::new(file).ancestors().nth(2).unwrap();
+    assert!(
+        std::env::current_exe().unwrap().starts_with(target),
+        "{file}"
+    );
     let replay = |token: &str| sim().replay(token).check(test).unwrap_err();
 
     let whole = std::fs::read_to_string(file).unwrap();

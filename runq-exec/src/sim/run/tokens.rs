@@ -77,15 +77,28 @@ fn store(name: u64, token: &str) -> io::Result<PathBuf> {
 
 /// One in cargo's target folder, and one in the current folder, for files that are to be kept.
 fn folders() -> Vec<PathBuf> {
-    let program = env::current_exe().unwrap_or_default();
-    let target = program
+    let folders = target_folder().into_iter().chain([PathBuf::from(".")]);
+    folders.map(|it| it.join(FOLDER)).collect()
+}
+
+fn target_folder() -> Option<PathBuf> {
+    // Cargo tags only a folder that it has made itself.
+    let is_target = |it: &PathBuf| {
+        ["CACHEDIR.TAG", ".rustc_info.json"]
+            .iter()
+            .any(|mark| it.join(mark).is_file())
+    };
+    let (program, current) = (
+        env::current_exe().ok()?,
+        env::current_dir().unwrap_or_default(),
+    );
+    // A doctest's program is in a temporary folder.
+    program
         .ancestors()
-        .find(|it| it.join("CACHEDIR.TAG").is_file());
-    target
-        .into_iter()
-        .chain([Path::new(".")])
-        .map(|it| it.join(FOLDER))
-        .collect()
+        .map(Path::to_owned)
+        .chain(env::var_os("CARGO_TARGET_DIR").map(PathBuf::from))
+        .chain(current.ancestors().map(|it| it.join("target")))
+        .find(is_target)
 }
 
 fn file_in(folder: &Path, name: u64) -> PathBuf {
