@@ -1,4 +1,4 @@
-//! Replay tokens of format 1, as the first release wrote them.
+//! Replay tokens, as the release that brought each format wrote them.
 //!
 //! Users keep tokens in their tests and bug reports, so every release must replay these. Never change
 //! a token, a digest or a program here to get a pass.
@@ -7,6 +7,7 @@
 
 mod attribute;
 mod deviations;
+mod format_two;
 mod numbered;
 mod programs;
 mod replay;
