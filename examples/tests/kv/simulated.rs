@@ -22,7 +22,7 @@ fn outages() -> Faults {
 }
 
 /// Causes no more outages, and waits for those that have begun.
-async fn calm() {
+async fn stop_outages() {
     sim::set_faults(Faults::new());
     sleep(2 * LONGEST_PARTITION).await;
 }
@@ -31,7 +31,7 @@ async fn write_twice_then_read(versioning: Versioning) {
     cluster::start(versioning).await;
     sim::set_faults(outages());
     let acknowledged = put("a", "pear").await.is_ok() && put("c", "fig").await.is_ok();
-    calm().await;
+    stop_outages().await;
     let value = get("b").await.unwrap();
     if acknowledged {
         assert_eq!(
@@ -94,7 +94,7 @@ async fn clients_race() {
         write([("b", "plum"), ("a", "date")]),
         read,
     );
-    calm().await;
+    stop_outages().await;
     for node in NODES {
         assert!(history.get(node).await, "{node} has not recovered");
     }

@@ -23,7 +23,7 @@ pub fn section() -> Section {
     let speed = |(name, searcher): (_, Searcher)| {
         Entry::new(name, move |ops| searcher.schedules_a_second(ops as usize))
     };
-    let label = "whole searches of the fixed twins";
+    let label = "whole searches of the corrected programs";
     let mut speed = Row::new("sim/speed", label, Meter::Time, PATIENCE as u64)
         .unit("schedules/s")
         .rounds(5)

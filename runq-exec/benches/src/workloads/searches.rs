@@ -62,7 +62,7 @@ impl Searcher {
         quietly(|| (0..seeds).map(search).collect())
     }
 
-    /// Over one whole search of each fixed twin.
+    /// Over one whole search of each corrected program.
     pub fn schedules_a_second(self, schedules: usize) -> f64 {
         let began = Instant::now();
         for bug in self.bugs() {
