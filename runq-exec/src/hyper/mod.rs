@@ -31,6 +31,7 @@ mod io;
 mod keep_alive;
 mod listener;
 mod preface;
+mod private;
 mod runtime;
 mod server;
 

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use hyper::rt;
 
-use crate::executor::spawn_current;
-use crate::runq::Unspawned;
+use super::private::spawn_detached;
 use crate::time::{self, Instant};
 
 /// Runs hyper's background futures as tasks, in the group of the task that drives the connection.
@@ -19,7 +18,7 @@ pub struct Exec;
 
 impl<F: Future + 'static> rt::Executor<F> for Exec {
     fn execute(&self, future: F) {
-        spawn_current(&mut Unspawned::Here(future));
+        spawn_detached(future);
     }
 }
 

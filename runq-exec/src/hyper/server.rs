@@ -20,10 +20,8 @@ use super::error::{BoxError, Reporter, ServeError};
 use super::keep_alive::{Counted, KeepAliveTimer, Traffic};
 use super::listener::{accept_queued, accept_with_retries};
 use super::preface::WholePreface;
+use super::private;
 use super::{Exec, Io, Listener, Timer};
-use crate::choice;
-use crate::reactor;
-use crate::runq::budget;
 use crate::task;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -163,8 +161,8 @@ where
                 admit(accepted);
             }
             // Otherwise a socket whose request came since the reactor's last turn would seem idle.
-            reactor::refresh();
-            if choice::is_format_one() {
+            private::refresh_reactor();
+            if private::replays_format_one() {
                 // Its schedules have no tasks for the queued connections.
                 drop(self.listener);
             } else {
@@ -245,9 +243,9 @@ async fn converse<L, S, B>(
                 return Poll::Ready(outcome);
             }
             // The budget may have cut that read short.
-            if budget::is_spent() && retries < MAX_CLOSING_RETRIES {
+            if private::is_budget_spent() && retries < MAX_CLOSING_RETRIES {
                 retries += 1;
-                budget::yield_to_back(cx);
+                private::yield_to_back(cx);
                 return Poll::Pending;
             }
             is_closing = true;
