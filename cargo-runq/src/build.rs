@@ -1,0 +1,167 @@
+//! Gets a project ready to be built on runq-exec, and makes the cargo commands that build it.
+//!
+//! ```text
+//! <target>/runq/debug/ ...               what cargo builds
+//!               crates/                  the generated crates, which all projects share
+//!               projects/<name>-<hash>/  the shadow, the hooks and the saved resolution
+//! ```
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use rustix::fs::{FlockOperation, flock};
+use toml::Value;
+
+use crate::arguments::CargoArguments;
+use crate::crates::Crates;
+use crate::hooks::{self, Hook};
+use crate::project::{self, Project};
+use crate::resolve::Resolver;
+use crate::shadow::{self, Harness, Shadow};
+use crate::tree::digest;
+use crate::{manifest, shell};
+
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
+
+/// What sets one kind of build apart from another.
+pub struct Options {
+    /// Its folder under the target directory.
+    pub folder: &'static str,
+    pub harness: Option<Harness>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            folder: "runq",
+            harness: None,
+        }
+    }
+}
+
+pub struct Build {
+    pub project: Project,
+    pub arguments: CargoArguments,
+    /// Our own target folder.
+    output: PathBuf,
+    /// The project's folder in it.
+    home: PathBuf,
+}
+
+impl Build {
+    pub fn prepare(arguments: CargoArguments, options: &Options) -> Result<Self> {
+        let project = Project::find(&arguments)?;
+        warn_of_unstable(&project)?;
+        let target = create_target(&project.target_folder(&arguments)?)?;
+        let output = target.join(options.folder);
+        let name = project.root.file_name().unwrap_or_default().display();
+        let home = output.join(format!("projects/{name}-{}", digest(&project.root)));
+        fs::create_dir_all(&home)
+            .with_context(|| format!("could not create {}", home.display()))?;
+
+        let _lock = lock(&output.join(".runq-lock"))?;
+        let resolver = Resolver {
+            project: &project,
+            home: &home,
+            target: &target,
+            store: &output.join("crates"),
+            harness: options.harness.as_ref(),
+            is_locked: arguments.has(&["--locked", "--frozen"]),
+        };
+        let resolution = resolver.resolve()?;
+        resolution.announce();
+        let crates = Crates::write(resolver.store, &resolution.needs)?;
+        let shadow = Shadow {
+            project: &project,
+            folder: &home.join(hooks::SHADOW),
+            target: &target,
+            crates: &crates,
+            patches: &resolution.patches,
+            harness: resolver.harness,
+        };
+        shadow.write(&resolution.lock)?;
+        hooks::install(&home)?;
+        Ok(Self {
+            project,
+            arguments,
+            output,
+            home,
+        })
+    }
+
+    /// Cargo on the shadow, with the user's options. It starts programs through `runner`.
+    pub fn cargo(&self, subcommand: &str, runner: Hook) -> Result<Command> {
+        let Project {
+            config, metadata, ..
+        } = &self.project;
+        let current = shadow::path_in(&self.home.join(hooks::SHADOW), &self.project.current);
+        let mut cargo = project::cargo(subcommand, &current.join("Cargo.toml"));
+        cargo.arg("--target-dir").arg(&self.output);
+        cargo.args(self.arguments.without(&["--manifest-path", "--target-dir"]));
+
+        let mut set = |key: &str, value: Value| _ = cargo.arg(format!("--config={key}={value}"));
+        let link = |hook: Hook| manifest::path_value(&hook.link(&self.home));
+        set("build.rustc-workspace-wrapper", link(Hook::Compiler));
+        if metadata.build_directory.as_ref() != Some(&metadata.target_directory) {
+            set("build.build-dir", manifest::path_value(&self.output));
+        }
+        for target in &self.project.targets {
+            let mut words = vec![link(runner)];
+            if let Some(own) = config.runner(target)? {
+                words.push(manifest::path_value(&own.path));
+                words.extend(own.args.iter().map(|it| manifest::path_value(it.as_ref())));
+            }
+            set(&format!("target.{target:?}.runner"), words.into());
+        }
+        if let Some(wrapper) = &config.build.rustc_workspace_wrapper {
+            cargo.env(hooks::INNER_WRAPPER, wrapper);
+        }
+        Ok(cargo)
+    }
+
+    /// The project's own path for one that cargo reports.
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        let inside = path.strip_prefix(self.home.join(hooks::SHADOW));
+        Path::new("/").join(inside.unwrap_or(path))
+    }
+}
+
+fn warn_of_unstable(project: &Project) -> Result<()> {
+    let flags = project.config.rustflags(&project.targets[0])?;
+    let flags = flags.unwrap_or_default().flags;
+    if flags.iter().any(|flag| flag.ends_with("tokio_unstable")) {
+        shell::warning(
+            "`--cfg tokio_unstable` is set, but `cargo runq` has only tokio's stable API, so code \
+             that uses an unstable item will not compile",
+        );
+    }
+    Ok(())
+}
+
+/// Cargo marks a target folder as a cache only if it is the one to create it.
+fn create_target(target: &Path) -> Result<PathBuf> {
+    let create = || {
+        if !target.exists() {
+            fs::create_dir_all(target)?;
+            fs::write(target.join("CACHEDIR.TAG"), CACHE_TAG)?;
+        }
+        target.canonicalize()
+    };
+    create().with_context(|| format!("could not create {}", target.display()))
+}
+
+/// Keeps other commands from generating files until the result is dropped.
+fn lock(path: &Path) -> Result<File> {
+    let file = File::create(path)?;
+    if flock(&file, FlockOperation::NonBlockingLockExclusive).is_err() {
+        shell::status(
+            "Blocking",
+            "waiting for another `cargo runq` to prepare its build",
+        );
+        flock(&file, FlockOperation::LockExclusive)
+            .with_context(|| format!("could not lock {}", path.display()))?;
+    }
+    Ok(file)
+}

@@ -1,0 +1,92 @@
+//! `runq-tokio-base`: the project's own tokio under another name, with a few edits.
+//!
+//! The layer takes from it whatever needs no runtime. It must not depend on the library, whose
+//! feature `tokio-io` implements its I/O traits.
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::Package;
+use toml::Value;
+use walkdir::WalkDir;
+
+use super::{BASE, Draft, NEWEST_TOKIO, OLDEST_TOKIO};
+use crate::manifest;
+use crate::project::folder_of;
+use crate::tree::Tree;
+
+/// What is appended to tokio's `lib.rs`. The module's file is the layer's `base.rs`.
+const MODULE: &str = "\n#[doc(hidden)]\npub mod __runq;\n";
+const MODULE_FILE: &str = "src/__runq.rs";
+
+/// The places where tokio reaches into its own runtime: a file, its text, and the replacement.
+const EDITS: &[(&str, &str, &str)] = &[];
+
+/// Makes the copy of `tokio`, and gives `layer` its version and its features.
+pub(super) fn draft(tokio: &Package, layer: &mut Draft) -> Result<Draft> {
+    let mut base = copy(tokio).context("could not read tokio's source")?;
+    base.set("package", "name", BASE);
+    base.set("lib", "name", BASE.replace('-', "_"));
+    base.files
+        .add_file(MODULE_FILE, layer.files.take("base.rs")?);
+    base.files.file_mut("src/lib.rs")?.push_str(MODULE);
+    edit(&mut base.files).with_context(|| {
+        format!(
+            "tokio {} is not supported, as its source differs from what `cargo runq` expects\n\
+             Use a release from {OLDEST_TOKIO} to {NEWEST_TOKIO}, or a newer cargo-runq.",
+            tokio.version
+        )
+    })?;
+    layer.set("package", "version", tokio.version.to_string());
+    match_features(tokio, layer);
+    Ok(base)
+}
+
+fn copy(tokio: &Package) -> Result<Draft> {
+    let folder = folder_of(tokio.manifest_path.as_ref());
+    let mut files = Tree::default();
+    for file in WalkDir::new(folder.join("src")).follow_links(true) {
+        let path = file?.into_path();
+        if path.extension().is_some_and(|it| it == "rs") {
+            files.add_file(path.strip_prefix(folder)?, fs::read_to_string(&path)?);
+        }
+    }
+    // A checkout's manifest leans on its workspace and its neighbours.
+    let mut manifest = manifest::read(tokio.manifest_path.as_ref())?;
+    manifest.remove("lints");
+    manifest.insert("package".into(), toml::Table::new().into());
+    for (_, dependency) in manifest::dependencies(&mut manifest) {
+        dependency.remove("path");
+    }
+    let mut base = Draft { manifest, files };
+    base.set("package", "version", tokio.version.to_string());
+    base.set("package", "edition", tokio.edition.as_str());
+    Ok(base)
+}
+
+fn edit(files: &mut Tree) -> Result<()> {
+    for (path, old, new) in EDITS {
+        let text = files.file_mut(path)?;
+        ensure!(text.contains(old), "{path} does not have `{old}`");
+        *text = text.replace(old, new);
+    }
+    Ok(())
+}
+
+/// Any crate may ask for any feature of this release, and `full` differs among releases.
+fn match_features(tokio: &Package, layer: &mut Draft) {
+    let dependencies = manifest::dependencies(&mut layer.manifest).into_iter();
+    let optional = dependencies.filter(|(_, it)| it.get("optional") == Some(&true.into()));
+    let optional: Vec<_> = optional.map(|(name, _)| name).collect();
+    for (name, implied) in &tokio.features {
+        let mut wanted = Vec::new();
+        if name == "full" {
+            wanted.extend(implied.iter().map(|it| Value::from(it.as_str())));
+        } else if optional.contains(name) {
+            wanted.push(format!("dep:{name}").into());
+        }
+        let feature = layer.feature(name);
+        wanted.retain(|it| !feature.contains(it));
+        feature.extend(wanted);
+    }
+}

@@ -1,0 +1,207 @@
+//! The crates that the command adds to a build. They are embedded in it, and written out here.
+//!
+//! ```text
+//! macros/                    runq-exec-macros
+//! <variant>/exec/            runq-exec
+//!           facade/          runq-exec, if the feature `hyper` splits it; see `library`
+//!           base/            runq-tokio-base: the project's own tokio; see `base`
+//!           tokio/           the crate that stands in for tokio
+//!           harness/ ...     every other embedded folder
+//! ```
+//!
+//! A variant depends only on [`Needs`], so projects that share a target folder share these builds.
+//! An embedded manifest needs no placeholder: a dependency on a generated package is pointed at its
+//! folder, and the version is filled in.
+
+mod base;
+mod library;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cargo_metadata::Package;
+use cargo_metadata::semver::Version;
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+use crate::manifest;
+use crate::tree::{Tree, digest};
+
+pub const LIBRARY: &str = "runq-exec";
+pub const MACROS: &str = "runq-exec-macros";
+pub const TOKIO: &str = "tokio";
+const BASE: &str = "runq-tokio-base";
+/// The library's package where a facade has taken its name.
+const CORE: &str = "runq-exec-core";
+
+pub const OLDEST_TOKIO: Version = Version::new(1, 47, 0);
+pub const NEWEST_TOKIO: Version = Version::new(1, 55, 0);
+
+/// Each embedded file's path and text.
+const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+const TEMPLATE: &str = "manifest.toml";
+/// Cargo hides a registry crate's warnings, but not those of a crate that it reaches by path.
+const NO_WARNINGS: &str = "#![cfg_attr(not(clippy), allow(warnings))] ";
+
+/// What a project asks of the generated crates.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Needs {
+    pub tokio: Option<Package>,
+    /// Whether the library depends on hyper, which depends on tokio.
+    pub has_hyper: bool,
+}
+
+/// The folder of each generated package.
+pub struct Crates(BTreeMap<String, PathBuf>);
+
+/// A crate that is not written yet.
+#[derive(Clone)]
+struct Draft {
+    manifest: Table,
+    files: Tree,
+}
+
+impl Needs {
+    /// Cargo may have cleared tokio's source from its cache.
+    pub fn is_available(&self) -> bool {
+        self.tokio.iter().all(|tokio| tokio.manifest_path.exists())
+    }
+
+    fn variant(&self) -> String {
+        let Some(tokio) = &self.tokio else {
+            return "native".to_owned();
+        };
+        let mut name = format!("tokio-{}", tokio.version);
+        if !tokio.source.as_ref().is_some_and(|it| it.is_crates_io()) {
+            name += &format!("-{}", digest(&tokio.id));
+        }
+        name + if self.has_hyper { "-hyper" } else { "" }
+    }
+}
+
+impl Crates {
+    pub fn write(store: &Path, needs: &Needs) -> Result<Self> {
+        let drafts = drafts(needs)?;
+        let folder = |name: &str| match name {
+            "macros" => store.join(name),
+            _ => store.join(needs.variant()).join(name),
+        };
+        let folders = drafts
+            .iter()
+            .map(|(name, it)| (it.package().to_owned(), folder(name)));
+        let crates = Self(folders.collect());
+        for (name, mut draft) in drafts {
+            crates.connect(&mut draft.manifest);
+            draft.write(&folder(name))?;
+        }
+        Ok(crates)
+    }
+
+    pub fn folder(&self, package: &str) -> Option<PathBuf> {
+        self.0.get(package).cloned()
+    }
+
+    /// Points each dependency on a generated package at its folder.
+    fn connect(&self, manifest: &mut Table) {
+        for (package, dependency) in manifest::dependencies(manifest) {
+            let package = match package.as_str() {
+                LIBRARY if self.0.contains_key(CORE) => CORE,
+                package => package,
+            };
+            if let Some(folder) = self.0.get(package) {
+                manifest::redirect(dependency, folder);
+                dependency.insert("package".into(), package.into());
+            }
+        }
+    }
+}
+
+/// The embedded manifests, on which a resolution depends.
+pub fn manifests() -> Vec<&'static str> {
+    let manifests = EMBEDDED.iter().filter(|(path, _)| path.ends_with(TEMPLATE));
+    manifests
+        .map(|(_, text)| *text)
+        .chain([env!("CARGO_PKG_VERSION")])
+        .collect()
+}
+
+/// Every crate to write, by the name of its folder.
+fn drafts(needs: &Needs) -> Result<BTreeMap<&'static str, Draft>> {
+    let mut drafts = BTreeMap::new();
+    for (path, text) in EMBEDDED {
+        if let Some((folder, TEMPLATE)) = path.split_once('/') {
+            drafts.insert(folder, Draft::embedded(folder, text)?);
+        }
+    }
+    let layer = drafts.remove(TOKIO);
+    let Some(tokio) = &needs.tokio else {
+        return Ok(drafts);
+    };
+    let mut layer = layer.context("this cargo-runq was built without its tokio layer")?;
+    drafts.insert("base", base::draft(tokio, &mut layer)?);
+    drafts.insert(TOKIO, layer);
+    let library = drafts
+        .get_mut("exec")
+        .context("the library is not embedded")?;
+    library::use_base(library);
+    if needs.has_hyper {
+        let facade = library::split(library);
+        drafts.insert("facade", facade);
+    }
+    Ok(drafts)
+}
+
+impl Draft {
+    fn embedded(folder: &str, manifest: &str) -> Result<Self> {
+        let mut manifest: Table = manifest.parse()?;
+        let package = manifest::table(&mut manifest, &["package"]);
+        package.retain(|key, value| key == "name" || key == "edition" && value.is_str());
+        package.entry("edition").or_insert("2024".into());
+        package.insert("version".into(), env!("CARGO_PKG_VERSION").into());
+        package.insert("rust-version".into(), env!("CARGO_PKG_RUST_VERSION").into());
+        if manifest::table(&mut manifest, &["lints"]).contains_key("workspace") {
+            manifest.remove("lints");
+        }
+        let mut files = Tree::default();
+        for (path, text) in EMBEDDED {
+            match Path::new(path).strip_prefix(folder) {
+                Ok(inside) if inside != Path::new(TEMPLATE) => files.add_file(inside, *text),
+                _ => {}
+            }
+        }
+        Ok(Self { manifest, files })
+    }
+
+    fn package(&self) -> &str {
+        let name = self.manifest.get("package").and_then(|it| it.get("name"));
+        name.and_then(Value::as_str).unwrap_or_default()
+    }
+
+    /// Sets `key` in one of the manifest's tables.
+    fn set(&mut self, table: &str, key: &str, value: impl Into<Value>) {
+        manifest::table(&mut self.manifest, &[table]).insert(key.into(), value.into());
+    }
+
+    /// The list of what a feature turns on, which is made if it is missing.
+    fn feature(&mut self, name: &str) -> &mut Vec<Value> {
+        manifest::list(manifest::table(&mut self.manifest, &["features"]), name)
+    }
+
+    fn write(mut self, folder: &Path) -> Result<()> {
+        for key in ["dev-dependencies", "test", "bench", "example"] {
+            self.manifest.remove(key);
+        }
+        for (_, platform) in manifest::subtables(manifest::table(&mut self.manifest, &["target"])) {
+            platform.remove("dev-dependencies");
+        }
+        // The folders above may hold the project's workspace.
+        self.manifest
+            .insert("workspace".into(), Table::new().into());
+        self.files.add_file("Cargo.toml", self.manifest.to_string());
+        self.files
+            .file_mut("src/lib.rs")?
+            .insert_str(0, NO_WARNINGS);
+        self.files.write(folder)
+    }
+}

@@ -1,0 +1,62 @@
+//! `cargo runq` builds an unchanged tokio project on runq-exec.
+//!
+//! Stable cargo cannot move the lock file, so the command builds a [`shadow`] of the workspace, in
+//! which generated [`crates`] stand in for tokio and runq-exec. The [`hooks`] give the compiler and
+//! the built programs the project's own paths back.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod build;
+mod cli;
+mod crates;
+mod hooks;
+mod manifest;
+mod project;
+mod resolve;
+mod shadow;
+mod shell;
+mod test;
+mod tree;
+
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::arguments::CargoArguments;
+use crate::build::Build;
+use crate::cli::Action;
+
+/// Cargo's exit status after an error of its own.
+const CARGO_ERROR: u8 = 101;
+
+fn main() -> ExitCode {
+    if let Some(result) = hooks::run_if_called() {
+        return exit(result, CARGO_ERROR);
+    }
+    let (action, arguments) = cli::parse();
+    shell::configure(&arguments);
+    let subcommand = match action {
+        Action::Run => "run",
+        Action::Build => "build",
+        Action::Check => "check",
+        Action::Bench => "bench",
+        Action::Test(options) => return exit(test::run(&options, arguments), test::NOTHING_RAN),
+    };
+    exit(become_cargo(subcommand, arguments), CARGO_ERROR)
+}
+
+/// Cargo takes over the process, so signals, the terminal and the exit status are its own.
+fn become_cargo(subcommand: &str, arguments: CargoArguments) -> Result<ExitCode> {
+    let build = Build::prepare(arguments, &build::Options::default())?;
+    let mut cargo = build.cargo(subcommand, hooks::Hook::Runner)?;
+    Err(cargo.args(&build.arguments.trailing).exec()).context("could not start cargo")
+}
+
+fn exit(result: Result<ExitCode>, status_of_error: u8) -> ExitCode {
+    result.unwrap_or_else(|error| {
+        shell::error(format_args!("{error:#}"));
+        status_of_error.into()
+    })
+}

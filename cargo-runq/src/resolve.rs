@@ -1,0 +1,328 @@
+//! Finds the project's tokio, and makes the shadow's lock file from the project's.
+//!
+//! This takes several calls of cargo on a scratch shadow, so the result is saved until a manifest,
+//! the lock file or cargo's config changes.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::semver::Version;
+use cargo_metadata::{Metadata, Package};
+use serde::{Deserialize, Serialize};
+
+use crate::crates::{self, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO};
+use crate::project::{self, Project};
+use crate::shadow::{Harness, Shadow};
+use crate::shell;
+use crate::tree::{Entry, digest};
+
+const CRATES_IO: &str = "crates-io";
+
+#[derive(Serialize, Deserialize)]
+pub struct Resolution {
+    /// A digest of all that it was made from.
+    inputs: String,
+    pub needs: Needs,
+    /// The sources to patch, each with a package that we generate.
+    pub patches: BTreeSet<(String, String)>,
+    pub lock: String,
+    /// The locked versions that could not be kept.
+    upgrades: Vec<String>,
+}
+
+pub struct Resolver<'a> {
+    pub project: &'a Project,
+    pub home: &'a Path,
+    pub target: &'a Path,
+    /// Where the generated crates go.
+    pub store: &'a Path,
+    pub harness: Option<&'a Harness>,
+    /// Whether the project's lock file must be up to date.
+    pub is_locked: bool,
+}
+
+#[derive(Deserialize)]
+struct LockFile {
+    #[serde(default)]
+    package: BTreeSet<Locked>,
+}
+
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Locked {
+    name: String,
+    version: Version,
+    source: Option<String>,
+}
+
+impl Resolution {
+    /// Says how the build differs from what the user may expect.
+    pub fn announce(&self) {
+        for upgrade in &self.upgrades {
+            let text = format_args!("{upgrade} for this build only, as runq-exec needs it");
+            shell::labelled(shell::NOTABLE, "Upgrading", text);
+        }
+        let version = self.needs.tokio.as_ref().map(|tokio| &tokio.version);
+        if let Some(version) = version.filter(|it| it.minor > NEWEST_TOKIO.minor) {
+            shell::warning(format_args!(
+                "tokio {version} is newer than 1.{}, the last that this cargo-runq was tested \
+                 with, so its newest API may be missing",
+                NEWEST_TOKIO.minor
+            ));
+        }
+        if self.patches.is_empty() {
+            shell::warning("this project uses neither tokio nor runq-exec, so nothing is swapped");
+        }
+    }
+}
+
+impl Resolver<'_> {
+    pub fn resolve(&self) -> Result<Resolution> {
+        let path = self.home.join("resolution.json");
+        let inputs = self.inputs()?;
+        let saved = fs::read(&path).ok();
+        let saved = saved.and_then(|json| serde_json::from_slice::<Resolution>(&json).ok());
+        if let Some(saved) = saved.filter(|it| it.inputs == inputs && it.needs.is_available()) {
+            return Ok(saved);
+        }
+        shell::status("Resolving", "the dependencies for runq-exec");
+        let resolution = self.resolve_afresh(inputs)?;
+        Entry::File(serde_json::to_string(&resolution)?).write(&path)?;
+        Ok(resolution)
+    }
+
+    fn inputs(&self) -> Result<String> {
+        let project = self.project;
+        let here = env::current_dir()?;
+        let configs = cargo_config2::Walk::new(&here).map(|path| fs::read(path).ok());
+        let manifests = project.manifests.iter();
+        let options = project.common_options.iter();
+        Ok(digest((
+            Vec::from_iter(manifests.map(|(folder, it)| (folder, it.to_string()))),
+            Vec::from_iter(configs),
+            Vec::from_iter(options.filter(|it| *it != "--offline")),
+            (&project.lock, &project.targets),
+            (self.harness, self.is_locked),
+            crates::manifests(),
+        )))
+    }
+
+    fn resolve_afresh(&self, inputs: String) -> Result<Resolution> {
+        if self.is_locked {
+            let manifest = self.project.root.join("Cargo.toml");
+            project::metadata(self.metadata_command(&manifest).arg("--locked"))?;
+        }
+        let folder = self.home.join("scratch");
+        let own_lock = self.project.lock.as_deref().unwrap_or("version = 4\n");
+
+        // First with the real tokio, to learn which one the project has.
+        let library = [LIBRARY, MACROS].map(|name| (CRATES_IO.to_owned(), name.to_owned()));
+        let mut patches = BTreeSet::from(library);
+        patches.extend(locked_git_patches(own_lock)?);
+        let shadow = Shadow {
+            project: self.project,
+            folder: &folder,
+            target: self.target,
+            crates: &Crates::write(self.store, &Needs::default())?,
+            patches: &patches,
+            harness: None,
+        };
+        shadow.write(own_lock)?;
+        let manifest = shadow.root_manifest();
+        let read_lock = || fs::read_to_string(manifest.with_file_name("Cargo.lock"));
+        let mut metadata = self.settle(&manifest)?;
+        if let Some(old) = tokio_of(&metadata)?.filter(|it| it.version < OLDEST_TOKIO) {
+            self.upgrade_tokio(&manifest, old)?;
+            metadata = self.settle(&manifest)?;
+        }
+        let needs = Needs {
+            tokio: tokio_of(&metadata)?.cloned(),
+            has_hyper: has_hyper(&metadata),
+        };
+        if let Some(tokio) = &needs.tokio {
+            let is_member = metadata.workspace_members.contains(&tokio.id);
+            ensure!(
+                !is_member,
+                "tokio is a member of this workspace, so it cannot be swapped"
+            );
+        }
+
+        // Then with ours.
+        let patches = patches_for(&metadata);
+        let shadow = Shadow {
+            crates: &Crates::write(self.store, &needs)?,
+            patches: &patches,
+            harness: self.harness,
+            ..shadow
+        };
+        shadow.write(&read_lock()?)?;
+        self.update(&manifest)
+            .context("could not swap runq-exec into this project")?;
+        let lock = read_lock()?;
+        check_swap(&lock)?;
+        fs::remove_dir_all(&folder)?;
+        Ok(Resolution {
+            inputs,
+            needs,
+            patches,
+            upgrades: upgrades(own_lock, &lock)?,
+            lock,
+        })
+    }
+
+    fn cargo(&self, subcommand: &str, manifest: &Path) -> Command {
+        let mut cargo = project::cargo(subcommand, manifest);
+        cargo.args(&self.project.common_options);
+        cargo
+    }
+
+    fn metadata_command(&self, manifest: &Path) -> Command {
+        let mut cargo = self.cargo("metadata", manifest);
+        for target in &self.project.targets {
+            cargo.arg("--filter-platform").arg(target);
+        }
+        cargo
+    }
+
+    /// Completes the lock file. Cargo keeps each locked version unless a requirement rules it out.
+    fn update(&self, manifest: &Path) -> Result<()> {
+        project::output(self.cargo("update", manifest).arg("--workspace")).map(drop)
+    }
+
+    fn settle(&self, manifest: &Path) -> Result<Metadata> {
+        self.update(manifest)?;
+        project::metadata(self.metadata_command(manifest).arg("--all-features"))
+    }
+
+    fn upgrade_tokio(&self, manifest: &Path, old: &Package) -> Result<()> {
+        let mut cargo = self.cargo("update", manifest);
+        cargo.args([&old.id.repr, "--precise", &OLDEST_TOKIO.to_string()]);
+        match project::output(&mut cargo) {
+            Ok(_) if old.source.is_some() => Ok(()),
+            result => bail!(
+                "{}\n\n{}",
+                too_old(&old.version),
+                result.err().map(|it| it.to_string()).unwrap_or_default()
+            ),
+        }
+    }
+}
+
+fn too_old(version: &Version) -> String {
+    format!(
+        "this project is held to tokio {version}, and `cargo runq` needs {OLDEST_TOKIO} or later\n\
+         Allow a newer tokio in the manifest that requires it. `cargo tree --invert tokio` shows \
+         which one does."
+    )
+}
+
+/// The project's tokio 1.x.
+fn tokio_of(metadata: &Metadata) -> Result<Option<&Package>> {
+    let all = metadata.packages.iter().filter(|it| it.name == TOKIO);
+    let (ours, others): (Vec<_>, Vec<_>) = all.partition(|it| it.version.major == 1);
+    match (ours.iter().max_by_key(|it| &it.version), others.first()) {
+        (None, Some(old)) if old.version.major == 0 => bail!(too_old(&old.version)),
+        (None, Some(new)) => bail!("`cargo runq` supports tokio 1.x, not {}", new.version),
+        (found, _) => Ok(found.copied()),
+    }
+}
+
+fn has_hyper(metadata: &Metadata) -> bool {
+    let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
+    let library = nodes.filter(|node| metadata[&node.id].name == LIBRARY);
+    let mut features = library.flat_map(|node| &node.features);
+    features.any(|it| it.as_str() == "hyper")
+}
+
+fn is_swapped(name: &str, version: &Version) -> bool {
+    name == LIBRARY || name == MACROS || name == TOKIO && version.major == 1
+}
+
+/// The key of a `[patch]` table for a source other than crates.io.
+fn patch_key(source: &str) -> &str {
+    let url = source
+        .trim_start_matches("git+")
+        .trim_start_matches("registry+");
+    url.split(['?', '#']).next().unwrap_or(url)
+}
+
+fn patches_for(metadata: &Metadata) -> BTreeSet<(String, String)> {
+    let mut patches = BTreeSet::new();
+    let swapped = metadata
+        .packages
+        .iter()
+        .filter(|it| is_swapped(&it.name, &it.version));
+    for package in swapped {
+        // A package that the project patches has lost its source, but its dependants name it.
+        let wanted = metadata.packages.iter().flat_map(|it| &it.dependencies);
+        let wanted = wanted
+            .filter(|it| it.name == *package.name)
+            .map(|it| &it.source);
+        let sources = wanted.chain([&package.source]).flatten();
+        let keys = sources
+            .filter(|it| !it.is_crates_io())
+            .map(|it| patch_key(&it.repr));
+        let keys = keys.chain([CRATES_IO]);
+        patches.extend(keys.map(|key| (key.to_owned(), package.name.to_string())));
+    }
+    patches
+}
+
+fn locked_git_patches(lock: &str) -> Result<Vec<(String, String)>> {
+    let library = locked(lock)?.into_iter().filter(|it| it.name == LIBRARY);
+    let sources = library.filter_map(|it| it.source.filter(|it| it.starts_with("git+")));
+    Ok(sources
+        .map(|it| (patch_key(&it).to_owned(), LIBRARY.to_owned()))
+        .collect())
+}
+
+/// A patch that cargo passes over would leave the build on tokio, with no word said.
+fn check_swap(lock: &str) -> Result<()> {
+    let packages = locked(lock)?;
+    let has = |name: &str| packages.iter().any(|it| it.name == name);
+    for package in packages
+        .iter()
+        .filter(|it| is_swapped(&it.name, &it.version))
+    {
+        let Locked {
+            name,
+            version,
+            source,
+        } = package;
+        ensure!(
+            source.is_none() || !has(LIBRARY),
+            "could not swap {name} {version} from {}\n\
+             If cargo's config patches it, move that patch into the workspace's Cargo.toml.",
+            source.as_deref().unwrap_or_default()
+        );
+    }
+    Ok(())
+}
+
+fn upgrades(before: &str, after: &str) -> Result<Vec<String>> {
+    let (before, after) = (locked(before)?, locked(after)?);
+    let has = |lock: &BTreeSet<Locked>, package: &Locked| {
+        lock.iter()
+            .any(|it| it.name == package.name && it.version == package.version)
+    };
+    let series = |it: &Version| (it.major, if it.major == 0 { it.minor } else { 0 });
+    let mut upgrades = Vec::new();
+    for old in before
+        .iter()
+        .filter(|it| it.source.is_some() && !has(&after, it))
+    {
+        let is_heir =
+            |new: &&Locked| new.name == old.name && series(&new.version) == series(&old.version);
+        if let Some(new) = after.iter().find(is_heir) {
+            upgrades.push(format!("{} v{} -> v{}", old.name, old.version, new.version));
+        }
+    }
+    Ok(upgrades)
+}
+
+fn locked(lock: &str) -> Result<BTreeSet<Locked>> {
+    let lock: LockFile = toml::from_str(lock).context("could not read Cargo.lock")?;
+    Ok(lock.package)
+}

@@ -1,0 +1,49 @@
+//! What became of a test.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// The test met something outside the simulation, so it ran once for real, and passed.
+    Unsimulated,
+    Ignored,
+}
+
+/// All but `output` goes into the test's line of the report.
+#[derive(Serialize)]
+pub struct Verdict {
+    pub outcome: Outcome,
+    pub schedules: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deviations: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the test printed.
+    #[serde(skip)]
+    pub output: String,
+}
+
+impl Verdict {
+    pub fn new(outcome: Outcome, schedules: u64) -> Self {
+        Self {
+            outcome,
+            schedules,
+            kind: None,
+            token: None,
+            deviations: None,
+            reason: None,
+            output: String::new(),
+        }
+    }
+
+    pub fn ignored() -> Self {
+        Self::new(Outcome::Ignored, 0)
+    }
+}

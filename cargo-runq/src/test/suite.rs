@@ -1,0 +1,211 @@
+//! Builds the test binaries and lists their tests, as plain data.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::io::BufReader;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use cargo_metadata::{Artifact, Message, Target};
+use toml::Table;
+
+use crate::build::Build;
+use crate::hooks::{Hook, Launch};
+use crate::project::{self, folder_of};
+
+/// Cargo's options that choose targets. With any of them, `cargo test` runs no doc tests.
+const TARGET_OPTIONS: [&str; 10] = [
+    "--all-targets",
+    "--bench",
+    "--benches",
+    "--bin",
+    "--bins",
+    "--example",
+    "--examples",
+    "--lib",
+    "--test",
+    "--tests",
+];
+
+pub struct Suite {
+    pub tests: Vec<Test>,
+    /// The packages whose doc tests `cargo test` would have run too.
+    pub packages_with_doc_tests: Vec<String>,
+}
+
+pub struct Test {
+    /// libtest's name for it. A binary with a custom harness is one test, named after its target.
+    pub name: String,
+    pub is_ignored: bool,
+    pub binary: Arc<Binary>,
+}
+
+pub struct Binary {
+    pub package: String,
+    pub target: String,
+    /// `lib`, `bin`, `test`, `bench` or `example`.
+    pub kind: &'static str,
+    pub has_custom_harness: bool,
+    pub launch: Launch,
+}
+
+/// Builds what `cargo test` would, with cargo's progress and diagnostics in sight.
+pub fn compile(build: &Build) -> Result<Vec<Artifact>> {
+    let mut cargo = build.cargo("test", Hook::Runner)?;
+    cargo.args(["--no-run", "--message-format=json-render-diagnostics"]);
+    let mut cargo = cargo
+        .stdout(Stdio::piped())
+        .spawn()
+        .context("could not start cargo")?;
+    let stdout = BufReader::new(cargo.stdout.take().expect("it is piped"));
+    let mut artifacts = Vec::new();
+    for message in Message::parse_stream(stdout) {
+        if let Message::CompilerArtifact(artifact) = message? {
+            artifacts.push(artifact);
+        }
+    }
+    ensure!(cargo.wait()?.success(), "could not build the tests");
+    artifacts.retain(|it| it.profile.test);
+    Ok(artifacts)
+}
+
+impl Suite {
+    pub fn list(build: &Build, built: &[Artifact]) -> Result<Self> {
+        let chooses_targets = build.arguments.has(&TARGET_OPTIONS);
+        let (mut tests, mut documented) = (Vec::new(), BTreeSet::new());
+        for launch in launches(build, chooses_targets)? {
+            let program = launch.words.last().map(|it| launch.cwd.join(it));
+            let is_program = |it: &&Artifact| it.executable.clone().map(Into::into) == program;
+            let artifact = built.iter().find(is_program);
+            let artifact = artifact.context("cargo ran a test binary that it had not built")?;
+            tests.extend(Binary::new(artifact, launch)?.tests()?);
+        }
+        for artifact in built.iter().filter(|_| !chooses_targets) {
+            let path = build.real_path(artifact.manifest_path.as_ref());
+            let package = build
+                .project
+                .members()
+                .find(|(it, _)| *it == folder_of(&path));
+            let package = package.filter(|(_, it)| it.targets.iter().any(|it| it.doctest));
+            documented.extend(package.map(|(_, it)| it.name.to_string()));
+        }
+        Ok(Self {
+            tests,
+            packages_with_doc_tests: documented.into_iter().collect(),
+        })
+    }
+}
+
+impl Test {
+    /// The command that runs this test alone, even if it is ignored, with its output uncaptured.
+    pub fn command(&self) -> Command {
+        let mut command = self.binary.launch.command();
+        if !self.binary.has_custom_harness {
+            command.args([&self.name, "--exact", "--include-ignored", "--nocapture"]);
+        }
+        command
+    }
+}
+
+impl Binary {
+    fn new(artifact: &Artifact, launch: Launch) -> Result<Arc<Self>> {
+        let manifest = crate::manifest::read(artifact.manifest_path.as_ref())?;
+        let package = manifest
+            .get("package")
+            .and_then(|it| it.get("name")?.as_str());
+        Ok(Arc::new(Self {
+            package: package.unwrap_or_default().to_owned(),
+            target: artifact.target.name.clone(),
+            kind: kind(&artifact.target),
+            has_custom_harness: has_custom_harness(&manifest, &artifact.target),
+            launch,
+        }))
+    }
+
+    fn tests(self: Arc<Self>) -> Result<Vec<Test>> {
+        let (names, ignored) = match self.has_custom_harness {
+            true => (BTreeSet::from([self.target.clone()]), BTreeSet::new()),
+            false => (self.names(&[])?, self.names(&["--ignored"])?),
+        };
+        let test = |name| Test {
+            is_ignored: ignored.contains(&name),
+            name,
+            binary: self.clone(),
+        };
+        Ok(names.into_iter().map(test).collect())
+    }
+
+    fn names(&self, options: &[&str]) -> Result<BTreeSet<String>> {
+        let mut command = self.launch.command();
+        let output = command
+            .args(["--list", "--format=terse"])
+            .args(options)
+            .output();
+        let output = output.with_context(|| format!("could not start the tests of {self}"))?;
+        ensure!(
+            output.status.success(),
+            "could not list the tests of {self}, which ended with {}\n{}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr)
+        );
+        let name = |line: &str| {
+            let name = line
+                .strip_suffix(": test")
+                .or(line.strip_suffix(": benchmark"));
+            name.map(str::to_owned)
+        };
+        Ok(String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .filter_map(name)
+            .collect())
+    }
+}
+
+impl fmt::Display for Binary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            package,
+            target,
+            kind,
+            ..
+        } = self;
+        match *kind {
+            "lib" => write!(formatter, "{package}"),
+            "test" => write!(formatter, "{package}::{target}"),
+            _ => write!(formatter, "{package}::{kind}/{target}"),
+        }
+    }
+}
+
+/// Has cargo start each binary through the recorder, since only cargo knows the whole environment.
+fn launches(build: &Build, chooses_targets: bool) -> Result<Vec<Launch>> {
+    let mut cargo = build.cargo("test", Hook::Recorder)?;
+    if !chooses_targets {
+        cargo.arg("--tests");
+    }
+    let output = project::output(&mut cargo)?;
+    let records = output
+        .lines()
+        .filter(|line| line.starts_with(r#"{"words":"#));
+    Ok(records
+        .map(serde_json::from_str)
+        .collect::<Result<_, _>>()?)
+}
+
+fn kind(target: &Target) -> &'static str {
+    let kinds = ["bin", "test", "bench", "example"].into_iter();
+    let mut kinds = kinds.filter(|kind| target.is_kind((*kind).into()));
+    kinds.next().unwrap_or("lib")
+}
+
+fn has_custom_harness(manifest: &Table, target: &Target) -> bool {
+    let declared = match manifest.get(kind(target)) {
+        Some(toml::Value::Array(targets)) => {
+            let name = target.name.as_str().into();
+            targets.iter().find(|it| it.get("name") == Some(&name))
+        }
+        library => library,
+    };
+    declared.and_then(|it| it.get("harness")?.as_bool()) == Some(false)
+}
