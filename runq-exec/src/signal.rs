@@ -1,4 +1,4 @@
-//! Ctrl-C, `SIGTERM` and `SIGHUP` as futures. Unix only.
+//! Ctrl-C and other signals as futures. Unix only.
 //!
 //! ```no_run
 //! # runq_exec::block_on(async {
@@ -24,7 +24,7 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 use signal_hook::SigId;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{FORBIDDEN, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::low_level::{pipe, unregister};
 
 use crate::choice::is_simulated;
@@ -43,6 +43,23 @@ pub fn terminate() -> Signal {
 /// Listens for `SIGHUP`, from this call on. It needs no executor until it is polled.
 pub fn hangup() -> Signal {
     Signal::listen(SIGHUP)
+}
+
+/// Listens for the signal with this number, such as `libc::SIGUSR1`, from this call on. It needs no
+/// executor until it is polled.
+///
+/// It fails for a number that is no signal, for `SIGKILL` and `SIGSTOP`, which cannot be caught,
+/// and for `SIGILL`, `SIGFPE` and `SIGSEGV`, after which a program cannot go on.
+pub fn listen(number: c_int) -> io::Result<Signal> {
+    if number <= 0 || FORBIDDEN.contains(&number) {
+        return Err(io::Error::other(format!(
+            "Refusing to register signal {number}"
+        )));
+    }
+    let listener = (!is_simulated())
+        .then(|| Listener::new(number))
+        .transpose()?;
+    Ok(Signal { number, listener })
 }
 
 /// A listener for one signal. Await it for the first arrival, or use [`recv`](Self::recv) or
@@ -153,27 +170,30 @@ fn drain(mut arrivals: &UnixStream) -> io::Result<()> {
     Ok(())
 }
 
+/// Waits for a signal, and says whether this is the first listener to hear it.
+pub(crate) fn poll_first(signal: &mut Signal, cx: &mut Context<'_>) -> Poll<io::Result<bool>> {
+    if is_simulated() {
+        return Poll::Pending;
+    }
+    let listener = match &mut signal.listener {
+        Some(listener) => listener,
+        absent => absent.insert(Listener::new(signal.number)?),
+    };
+    if listener.has_inherited {
+        let _may_be_empty = drain(ready!(listener.arrivals.poll_regardless(cx))?);
+        listener.has_inherited = false;
+    } else {
+        ready!(listener.arrivals.poll_io(Direction::Read, cx, drain))?;
+    }
+    Poll::Ready(Ok(listener.unheard.swap(false, SeqCst)))
+}
+
 /// It may be polled again after it is ready, for the next signal.
 impl Future for Signal {
     type Output = io::Result<()>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if is_simulated() {
-            return Poll::Pending;
-        }
-        let this = self.get_mut();
-        let listener = match &mut this.listener {
-            Some(listener) => listener,
-            absent => absent.insert(Listener::new(this.number)?),
-        };
-        if listener.has_inherited {
-            let _may_be_empty = drain(ready!(listener.arrivals.poll_regardless(cx))?);
-            listener.has_inherited = false;
-        } else {
-            ready!(listener.arrivals.poll_io(Direction::Read, cx, drain))?;
-        }
-        listener.unheard.store(false, SeqCst);
-        Poll::Ready(Ok(()))
+        poll_first(self.get_mut(), cx).map_ok(drop)
     }
 }
 

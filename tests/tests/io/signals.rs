@@ -3,7 +3,7 @@ use std::process::{self, Command};
 
 use futures::{StreamExt, poll};
 use runq_exec::block_on;
-use runq_exec::signal::{ctrl_c, hangup, terminate};
+use runq_exec::signal::{ctrl_c, hangup, listen, terminate};
 use runq_exec_tests::in_child_process;
 
 /// Returns once the handler has run.
@@ -96,4 +96,25 @@ fn a_signal_after_several_listeners_have_gone_is_heard_whoever_heard_the_last() 
             }
         });
     });
+}
+
+#[test]
+fn any_signal_that_can_be_caught_can_be_listened_for() {
+    in_child_process(|| {
+        let user = listen(libc::SIGUSR1).unwrap();
+        raise(libc::SIGUSR1);
+        block_on(user).unwrap();
+        for number in [-1, 0, libc::SIGKILL, libc::SIGSEGV, 1000] {
+            assert!(listen(number).is_err(), "{number}");
+        }
+    });
+}
+
+#[runq_exec::test(schedules = 5)]
+async fn a_listener_never_fires_in_a_simulation() {
+    // The default action of this signal is to ignore it.
+    let listener = listen(libc::SIGWINCH).unwrap();
+    raise(libc::SIGWINCH);
+    let day = std::time::Duration::from_secs(86_400);
+    assert!(runq_exec::time::timeout(day, listener).await.is_err());
 }
