@@ -17,7 +17,7 @@
 //! | Feature | Default | Adds |
 //! |---|---|---|
 //! | `macros` | yes | `#[main]`, `#[test]`, `select!`, `join!` and `try_join!` |
-//! | `net` | yes | The modules `net`, `io` and `signal`, and `Executor::work_fd`. Unix only |
+//! | `net` | yes | The modules `net`, `io`, `fs`, `process` and `signal`, and `Executor::work_fd`. Unix only |
 //! | `sim` | yes | The module `sim`: tests that find, shrink and replay races |
 //! | `hyper` | no | The module `hyper`, which serves axum and other tower services. Unix only |
 //! | `tokio-io` | no | tokio's `AsyncRead` and `AsyncWrite` for sockets. Unix only |
@@ -44,6 +44,8 @@ mod choice;
 pub mod diagnostics;
 mod dice;
 mod executor;
+#[cfg(all(feature = "net", unix))]
+pub mod fs;
 pub mod group;
 #[cfg(all(feature = "hyper", unix))]
 pub mod hyper;
@@ -52,6 +54,8 @@ pub mod io;
 #[cfg(all(feature = "net", unix))]
 pub mod net;
 pub mod pool;
+#[cfg(all(feature = "net", unix))]
+pub mod process;
 #[cfg_attr(not(all(feature = "net", unix)), path = "reactor/absent.rs")]
 mod reactor;
 mod runq;

@@ -59,13 +59,18 @@ where
         Some(_) => Start::Deferred(shared.clone()),
         None => threads::submit(shared.clone()).map_or_else(Start::Refused, |()| Start::Queued),
     };
-    Waiter { shared, start }
+    Waiter {
+        shared,
+        start,
+        must_run: false,
+    }
 }
 
 /// Dropping it cancels a job that has not started.
 pub(crate) struct Waiter<F, T> {
     shared: Arc<Shared<F, T>>,
     start: Start,
+    must_run: bool,
 }
 
 enum Start {
@@ -80,6 +85,21 @@ impl<F, T> Future for Waiter<F, T> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        Poll::Ready(ready!(self.try_poll(cx)).unwrap_or_else(|error| {
+            panic!("`spawn_blocking` could not start a thread, so the job did not run: {error}")
+        }))
+    }
+}
+
+impl<F, T> Waiter<F, T> {
+    /// Lets a queued job run even if this is dropped.
+    pub(crate) fn must_run(mut self) -> Self {
+        self.must_run = true;
+        self
+    }
+
+    /// Fails if the pool has refused the job.
+    pub(crate) fn try_poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<T>> {
         if let Start::Deferred(job) = &self.start {
             let job = job.clone();
             self.start = Start::Queued;
@@ -97,7 +117,7 @@ impl<F, T> Future for Waiter<F, T> {
             self.start = Start::Queued;
         }
         if let Start::Refused(error) = &self.start {
-            panic!("`spawn_blocking` could not start a thread, so the job did not run: {error}");
+            return Poll::Ready(Err(io::Error::other(error.to_string())));
         }
         let mut state = self.shared.lock();
         let Some(result) = state.result.take() else {
@@ -105,7 +125,7 @@ impl<F, T> Future for Waiter<F, T> {
             return Poll::Pending;
         };
         drop(state);
-        Poll::Ready(result.unwrap_or_else(|payload| resume_unwind(payload)))
+        Poll::Ready(Ok(result.unwrap_or_else(|payload| resume_unwind(payload))))
     }
 }
 
@@ -116,7 +136,8 @@ impl<F, T> Drop for Waiter<F, T> {
             return director.cancel_job(Box::new(move || job.run()));
         }
         let mut state = self.shared.lock();
-        let unwanted = (state.work.take(), state.result.take(), state.waker.take());
+        let work = state.work.take_if(|_| !self.must_run);
+        let unwanted = (work, state.result.take(), state.waker.take());
         // Their destructors must not run under the lock.
         drop(state);
         if unwanted.0.is_some() {
