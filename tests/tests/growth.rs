@@ -82,3 +82,18 @@ fn groups_of_distinct_priorities() {
         ex.run();
     });
 }
+
+#[test]
+fn small_searches_on_a_thread_that_once_had_many_tasks() {
+    assert_linear(90_000, |size| {
+        let ex = Executor::fair();
+        let mut tasks = Vec::from_iter((0..size).map(|_| ex.spawn(pending::<()>())));
+        // The last keeps the thread's table from shrinking.
+        tasks.pop();
+        ex.run_until_stalled();
+        tasks.iter().for_each(|task| task.abort());
+        ex.run_until_stalled();
+        let search = Sim::new().schedules(size / 100);
+        search.check(yield_now).unwrap();
+    });
+}

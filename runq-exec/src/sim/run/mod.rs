@@ -1,6 +1,7 @@
 //! One run of a test: a plan goes in, and a record comes out.
 
 mod journal;
+mod occupants;
 mod panics;
 mod places;
 mod recorder;

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::occupants::Occupants;
 use crate::runq::TaskRef;
 use crate::runq::{Id, Key, Leaf};
 use crate::runq::{mark_serials, place_of};
@@ -52,8 +53,7 @@ pub(super) struct Roster {
     pub tasks: Vec<Task>,
     /// One for each of `tasks`.
     pub tracked: Vec<Tracked>,
-    /// The latest occupant of each slot.
-    by_key: Vec<Option<(Id, TaskIndex)>>,
+    by_key: Occupants,
     spawns: Vec<Siblings>,
     /// Kept out of `tasks` until the run ends, so that strategies meet the same tasks either way.
     cancelled: Vec<Cancelled>,
@@ -72,7 +72,7 @@ impl Roster {
             tasks,
             tracked,
             format,
-            by_key: vec![None; 16],
+            by_key: Occupants::new(),
             spawns: Vec::new(),
             cancelled: Vec::new(),
             next_serial: mark_serials().1,
@@ -100,13 +100,13 @@ impl Roster {
     /// The strip in a slot, unless it is new.
     #[inline(always)]
     pub fn find(&self, key: Key, id: Id) -> Option<TaskIndex> {
-        let (known, index) = (*self.by_key.get(key as usize)?)?;
+        let (known, index) = self.by_key.get(key)?;
         (known == id).then_some(index)
     }
 
     /// The strip with this id, if it has been added and its slot has not passed on.
     pub fn index_by_id(&self) -> HashMap<Id, TaskIndex> {
-        self.by_key.iter().flatten().copied().collect()
+        self.by_key.iter().collect()
     }
 
     pub fn add(&mut self, key: Key) -> TaskIndex {
@@ -118,11 +118,7 @@ impl Roster {
             is_main: leaf.is_main,
         };
         let index = self.push(leaf.id, label, leaf.task);
-        let key = leaf.key as usize;
-        if self.by_key.len() <= key {
-            self.by_key.resize(key + 8, None);
-        }
-        if let Some((_, former)) = self.by_key[key].replace((leaf.id, index)) {
+        if let Some((_, former)) = self.by_key.insert(leaf.key, (leaf.id, index)) {
             self.release(former);
         }
         index
