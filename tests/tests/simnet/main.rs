@@ -4,6 +4,7 @@
 mod buffers;
 mod conformance;
 mod differential;
+mod differential_udp;
 mod faults;
 mod hosts;
 mod jitter;
