@@ -20,6 +20,10 @@ pub(crate) enum Choice {
     Budget,
     /// The same, for a check that takes nothing. What it finds is there for the next operation.
     BudgetCheck,
+    /// The same, as a `scope` or an expired timeout is first polled.
+    BudgetAtStart,
+    /// The same, between one poll of a `scope`'s children and the next.
+    BudgetBetweenChildren,
 }
 
 /// Makes a thread's choices in place of production.

@@ -41,6 +41,13 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
     fn is_cancelled(&self) -> bool {
         self.lock().work.is_none()
     }
+
+    fn resume_panic(&self) {
+        let result = self.lock().result.take();
+        if let Some(Err(payload)) = result {
+            resume_unwind(payload);
+        }
+    }
 }
 
 /// Queues `work` at once, or in a simulation leaves it for the first poll. The future gives its
@@ -133,7 +140,10 @@ impl<F, T> Drop for Waiter<F, T> {
     fn drop(&mut self) {
         if let (Start::Deferred(job), Some(director)) = (&self.start, director::current()) {
             let job = job.clone();
-            return director.cancel_job(Box::new(move || job.run()));
+            return director.cancel_job(Box::new(move || {
+                job.run();
+                job.resume_panic();
+            }));
         }
         let mut state = self.shared.lock();
         let work = state.work.take_if(|_| !self.must_run);
@@ -142,6 +152,10 @@ impl<F, T> Drop for Waiter<F, T> {
         drop(state);
         if unwanted.0.is_some() {
             threads::note_cancelled();
+        } else if let Some(Err(payload)) = &unwanted.1
+            && let Some(director) = director::current()
+        {
+            director.lose_job_panic(payload);
         }
     }
 }

@@ -15,6 +15,9 @@ pub(super) trait Job: Send + Sync {
 
     /// Whether a job that is still queued has nothing left to run or to drop.
     fn is_cancelled(&self) -> bool;
+
+    /// Unwinds with the job's panic, if it has run and panicked.
+    fn resume_panic(&self);
 }
 
 struct Pool {

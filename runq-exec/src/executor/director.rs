@@ -8,6 +8,7 @@ use super::Run;
 use crate::runq::{Burst, Progress, Runq};
 use crate::sync::per_thread;
 use crate::time::ManualClock;
+use crate::unwind::Payload;
 
 /// Schedules the executors that are made on its thread while it is installed.
 pub(crate) trait Director {
@@ -30,6 +31,9 @@ pub(crate) trait Director {
 
     /// Drops a job that nobody waits for any more, or runs it as one that had already started.
     fn cancel_job(&self, job: Job);
+
+    /// A job has panicked, and its task was cancelled before it could pass that on.
+    fn lose_job_panic(&self, payload: &Payload);
 }
 
 pub(crate) type Job = Box<dyn FnOnce() + Send>;

@@ -1,6 +1,7 @@
 //! The futures that a scope owns, and the order in which it polls them.
 
 use std::cell::RefCell;
+use std::mem;
 use std::panic::resume_unwind;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -55,7 +56,13 @@ impl<'scope> Children<'scope> {
         body: &mut Body<'_, F>,
         cx: &mut Context<'_>,
     ) -> Poll<F::Output> {
-        for _ in 0..self.woken.len() {
+        if !mem::replace(&mut body.has_begun, true) {
+            budget::ask(cx, Choice::BudgetAtStart);
+        }
+        for polls in 0..self.woken.len() {
+            if polls > 0 {
+                budget::ask(cx, Choice::BudgetBetweenChildren);
+            }
             ready!(budget::require(cx));
             match self.woken.pop_chosen(|n| choose(Choice::ScopeChild, n)) {
                 Some(BODY) => body.poll(cx),
@@ -107,6 +114,8 @@ impl Drop for Children<'_> {
 /// The scope's own future, which queues like a child.
 pub(super) struct Body<'a, F: Future> {
     future: Guarded<'a, F>,
+    /// Whether the scope has been polled.
+    has_begun: bool,
     has_ended: bool,
     member: Arc<Member>,
     output: Option<F::Output>,
@@ -124,6 +133,7 @@ impl<'a, F: Future> Body<'a, F> {
         member.wake_by_ref();
         Self {
             future,
+            has_begun: false,
             has_ended: false,
             member,
             output: None,

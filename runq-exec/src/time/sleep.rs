@@ -97,6 +97,10 @@ impl Sleep {
         }
     }
 
+    pub(super) fn is_due_without_a_wait(&self) -> bool {
+        self.binding.is_none() && self.is_elapsed()
+    }
+
     /// Polls without the budget.
     #[inline]
     pub(super) fn poll_deadline(&mut self, cx: &Context<'_>) -> Poll<()> {

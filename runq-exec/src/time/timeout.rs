@@ -9,6 +9,7 @@ use std::time::Duration;
 use pin_project_lite::pin_project;
 
 use super::{Elapsed, Instant, Sleep, sleep_until};
+use crate::choice::{Choice, is_simulated};
 use crate::runq::{Observed, budget, observer};
 use crate::tag::Wait;
 
@@ -80,6 +81,9 @@ impl<F: Future> Future for Timeout<F> {
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
+        if is_simulated() && !*this.has_yielded && this.sleep.is_due_without_a_wait() {
+            budget::ask(cx, Choice::BudgetAtStart);
+        }
         let began_without_budget = budget::is_spent();
         if let Poll::Ready(output) = this.future.poll(cx) {
             this.sleep.unbind();

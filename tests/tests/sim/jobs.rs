@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use runq_exec::time::{Instant, sleep, timeout};
+use runq_exec::sim::FailureKind;
+use runq_exec::task::JoinSet;
+use runq_exec::time::{Instant, settle, sleep, timeout};
 use runq_exec::{JoinHandle, block_on, spawn_blocking, yield_now};
 use runq_exec_tests::check_property;
 
@@ -58,6 +60,47 @@ fn a_job_can_be_cancelled_after_it_has_started() {
         &["done twice"],
     );
     assert!(sim().exhaustive().check(quick).unwrap().is_complete());
+}
+
+#[test]
+fn the_panic_of_a_job_that_was_cancelled_fails_the_run() {
+    let job = || spawn_blocking(|| panic!("in a job"));
+    let failures = [
+        found_and_replayed(sim(), || async { drop(job()) }),
+        found_and_replayed(sim(), || async {
+            job().abort();
+            settle().await;
+        }),
+        found_and_replayed(sim(), || async {
+            let mut set = JoinSet::<()>::new();
+            set.insert(job());
+            set.shutdown().await;
+        }),
+        // The job has run by the time that its task is dropped.
+        found_and_replayed(sim(), || async {
+            let has_run = Arc::new(AtomicU32::new(0));
+            let count = has_run.clone();
+            let job = spawn_blocking(move || assert!(count.fetch_add(1, SeqCst) > 0, "in a job"));
+            yield_now().await;
+            if has_run.load(SeqCst) > 0 {
+                job.abort();
+            }
+            job.await.unwrap_err();
+        }),
+    ];
+    for failure in failures {
+        assert_eq!(failure.kind(), FailureKind::Panic);
+        assert_says(
+            &failure,
+            &["panicked at tests/tests/sim/jobs.rs", "in a job"],
+        );
+        println!("{failure}");
+    }
+    let received = sim().exhaustive().check(|| async {
+        spawn_blocking(|| std::panic::catch_unwind(|| panic!("caught"))).abort();
+        assert!(job().await.is_err_and(|error| error.is_panic()));
+    });
+    assert!(received.unwrap().is_complete());
 }
 
 #[derive(Clone, Copy, Debug)]

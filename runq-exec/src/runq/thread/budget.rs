@@ -79,8 +79,9 @@ pub(crate) fn may_be_lacking(cx: &Context<'_>) {
     ask(cx, Choice::BudgetCheck);
 }
 
+/// Like [`may_run_out`], with the point named by `choice`.
 #[inline]
-fn ask(cx: &Context<'_>, choice: Choice) {
+pub(crate) fn ask(cx: &Context<'_>, choice: Choice) {
     if cfg!(feature = "sim")
         && is_simulated()
         && local::with(|local| has_budget(local, cx) && local.spent.get() < BUDGET)

@@ -101,10 +101,11 @@ pub(crate) enum Topic {
     ShortWrite = 24,
     LoseUnsent = 25,
     LateBytes = 26,
+    BudgetOfCombinator = 27,
 }
 
 impl Topic {
-    pub const ALL: [Self; 27] = [
+    pub const ALL: [Self; 28] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -132,6 +133,7 @@ impl Topic {
         Self::ShortWrite,
         Self::LoseUnsent,
         Self::LateBytes,
+        Self::BudgetOfCombinator,
     ];
 
     pub fn is_in(self, format: Format) -> bool {
@@ -176,7 +178,9 @@ impl Topic {
             Self::Lose => "lose its datagram".into(),
             Self::Repeat => "repeat its datagram".into(),
             Self::Reorder => "reorder its datagram".into(),
-            Self::Budget => "have its budget run out, so that it yields".into(),
+            Self::Budget | Self::BudgetOfCombinator => {
+                "have its budget run out, so that it yields".into()
+            }
             Self::Late => "have it run late".into(),
             Self::JobRuns => "let its blocking job start, although it is cancelled".into(),
             Self::JobResult => "hand over its blocking job's result later".into(),
@@ -197,6 +201,7 @@ impl From<Choice> for Topic {
             Choice::ScopeChild => Self::ScopeChild,
             Choice::EarlyStart => Self::EarlyStart,
             Choice::Budget | Choice::BudgetCheck => Self::Budget,
+            Choice::BudgetAtStart | Choice::BudgetBetweenChildren => Self::BudgetOfCombinator,
         }
     }
 }

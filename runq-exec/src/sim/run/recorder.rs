@@ -102,6 +102,11 @@ impl Recorder {
         }
     }
 
+    /// Whether the current task is known to have some budget left.
+    pub fn has_budget(&self) -> bool {
+        self.roster.tracked[self.current].has_budget
+    }
+
     /// The next number of the current task's own stream. Tokens depend on this function.
     pub fn draw(&mut self, seed: u64) -> u64 {
         self.record.random_seed = Some(seed);
@@ -322,6 +327,10 @@ impl Recorder {
             self.roster.add_cancelled(&mut self.record.panics);
             self.record.cause = cause.map(|cause| self.unreceived_panic().unwrap_or(cause));
         }
+    }
+
+    pub fn end_with_panic(&mut self, payload: &Payload) {
+        self.end(Some(self.blame(payload)));
     }
 
     /// Blames `task` for the panics since the last call. True if there were any.

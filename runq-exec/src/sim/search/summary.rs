@@ -37,7 +37,7 @@ enum Gap {
 const GAPS: [(Gap, &str); 8] = [
     (
         Gap::Threads,
-        "races between threads or inside a poll, and other crates' combinators",
+        "races between threads or inside a poll, real descriptors, and other crates' combinators",
     ),
     (
         Gap::Lateness,
@@ -177,7 +177,7 @@ fn subject(topic: Topic) -> &'static str {
         Topic::NewWaker => "new wakers",
         Topic::Cancel => "cancellation",
         Topic::Choose => "`sim::choose`",
-        Topic::Budget => "yields for the budget",
+        Topic::Budget | Topic::BudgetOfCombinator => "yields for the budget",
         Topic::JobRuns | Topic::JobResult | Topic::JobLasts => "when blocking jobs run",
         Topic::Latency
         | Topic::Partition

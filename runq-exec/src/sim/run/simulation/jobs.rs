@@ -13,6 +13,7 @@ use crate::runq::{Runq, budget};
 use crate::sim::model::{Cause, OUTSIDE, Topic};
 use crate::sim::run::panics::{self, Capture};
 use crate::time::{self, Instant, SimulatedTime, sleep_until};
+use crate::unwind::{catch, discard};
 
 /// A quicker job is taken to need no time, so that the machine's noise does not steer a search.
 const SLOW_JOB: Duration = Duration::from_millis(1);
@@ -27,15 +28,15 @@ impl Simulation {
             let _capture = Capture::begin(echoes, journal);
             SimulatedTime::install(Some(SimulatedTime::for_job(clock)));
             let began = std::time::Instant::now();
-            job();
-            let _run_may_be_over = done.send((began.elapsed(), panics::take()));
+            let escaped = catch(job).err();
+            let _run_may_be_over = done.send((began.elapsed(), panics::take(), escaped));
         });
         self.watchdog.watch(None);
         let ended = finished.recv_timeout(self.watchdog.limit);
         let mut recorder = self.recorder.borrow_mut();
         let task = recorder.current;
         self.watchdog.watch(Some(task).filter(|_| task != OUTSIDE));
-        let Ok((took, caught)) = ended else {
+        let Ok((took, caught, escaped)) = ended else {
             recorder.end(Some(Cause::Stuck(task, self.watchdog.limit)));
             return Duration::ZERO;
         };
@@ -43,6 +44,11 @@ impl Simulation {
             .record
             .panics
             .extend(caught.into_iter().map(|caught| (task, caught)));
+        if let Some(payload) = &escaped {
+            recorder.end_with_panic(payload);
+        }
+        drop(recorder);
+        discard(escaped);
         self.job_has_run.set(true);
         took
     }

@@ -4,12 +4,13 @@ use std::thread;
 
 use super::{Simulation, jobs};
 use crate::choice::{Choice, Chooser};
-use crate::executor::Run;
 use crate::executor::director::{Director, Job, JobDelay};
+use crate::executor::{Run, current_queue};
 use crate::runq::{Burst, Progress, Runq};
 use crate::sim::model::{Cause, Event, Topic};
 use crate::sim::world::Choices;
 use crate::time::ManualClock;
+use crate::unwind::Payload;
 
 impl Director for Simulation {
     fn clock(&self) -> ManualClock {
@@ -50,6 +51,10 @@ impl Director for Simulation {
     fn cancel_job(&self, job: Job) {
         self.run_if_started(job);
     }
+
+    fn lose_job_panic(&self, payload: &Payload) {
+        self.recorder.borrow_mut().end_with_panic(payload);
+    }
 }
 
 impl Chooser for Simulation {
@@ -64,9 +69,16 @@ impl Chooser for Simulation {
                 .recorder
                 .borrow_mut()
                 .ask_about_budget(kind == Choice::Budget),
+            Choice::BudgetAtStart if self.recorder.borrow().has_budget() => 0,
+            // Each such yield would double an exhaustive search, and let no other task in.
+            Choice::BudgetBetweenChildren if !others_are_ready() => 0,
             _ => self.ask(kind.into(), options),
         }
     }
+}
+
+fn others_are_ready() -> bool {
+    current_queue().is_some_and(|queue| Runq::from_id(queue).root().has_work())
 }
 
 impl Choices for Simulation {
