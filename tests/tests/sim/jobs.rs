@@ -88,13 +88,13 @@ fn the_panic_of_a_job_that_was_cancelled_fails_the_run() {
             job.await.unwrap_err();
         }),
     ];
+    assert_says(&failures[1], &["panic: a cancelled job"]);
     for failure in failures {
         assert_eq!(failure.kind(), FailureKind::Panic);
         assert_says(
             &failure,
             &["panicked at tests/tests/sim/jobs.rs", "in a job"],
         );
-        println!("{failure}");
     }
     let received = sim().exhaustive().check(|| async {
         spawn_blocking(|| std::panic::catch_unwind(|| panic!("caught"))).abort();

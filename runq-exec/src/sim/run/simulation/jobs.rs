@@ -1,15 +1,16 @@
 //! Blocking jobs. Each runs whole while the tasks wait, and the search picks when it seems to have.
 
 use std::future::poll_fn;
+use std::panic::Location;
 use std::sync::mpsc;
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
 use super::Simulation;
+use crate::executor::current_queue;
 use crate::executor::director::Job;
-use crate::executor::{current_queue, spawn};
-use crate::runq::{Runq, budget};
+use crate::runq::{self, Runq, budget};
 use crate::sim::model::{Cause, OUTSIDE, Topic};
 use crate::sim::run::panics::{self, Capture};
 use crate::time::{self, Instant, SimulatedTime, sleep_until};
@@ -59,9 +60,10 @@ impl Simulation {
             return;
         }
         let run = move || Self::current().map(|simulation| simulation.run_on_thread(job));
-        if current_queue().is_some_and(|queue| !Runq::from_id(queue).is_closed()) {
+        if let Some(queue) = current_queue().filter(|&queue| !Runq::from_id(queue).is_closed()) {
             // As a task, so that its work can fall at any later point.
-            spawn(async move { run() });
+            let name = Some("a cancelled job".into());
+            runq::spawn(queue, async move { run() }, name, Location::caller());
         } else {
             run();
         }
