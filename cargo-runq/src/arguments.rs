@@ -60,6 +60,10 @@ impl CargoArguments {
         (ours, cargos)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.options.iter().map(|(name, _)| name.as_str())
+    }
+
     pub fn has(&self, names: &[&str]) -> bool {
         !self.only(names).is_empty()
     }

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! <target>/runq/debug/ ...               what cargo builds
+//!               search-<hash>/           what it builds with instrumentation
 //!               crates/                  the generated crates, which all projects share
 //!               projects/<name>-<hash>/  the shadow, the hooks and the saved resolution
 //! ```
@@ -16,62 +17,59 @@ use toml::Value;
 
 use crate::arguments::CargoArguments;
 use crate::crates::Crates;
-use crate::hooks::{self, Hook};
+use crate::hooks::{self, EVERY_WRAPPER, Hook, MEMBERS_WRAPPER};
 use crate::project::{self, Project};
 use crate::resolve::Resolver;
-use crate::shadow::{self, Harness, Shadow};
+use crate::shadow::{self, Shadow};
 use crate::tree::digest;
-use crate::{manifest, shell};
+use crate::{instrument, manifest, shell};
 
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
-/// What sets one kind of build apart from another.
-pub struct Options {
-    /// Its folder under the target directory.
-    pub folder: &'static str,
-    pub harness: Option<Harness>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            folder: "runq",
-            harness: None,
-        }
-    }
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Has no simulation in it.
+    Plain,
+    /// Links each libtest binary with the harness.
+    Harnessed,
+    /// Also adds the flags of [`instrument`].
+    Instrumented,
 }
 
 pub struct Build {
     pub project: Project,
     pub arguments: CargoArguments,
+    kind: Kind,
     /// Our own target folder.
     output: PathBuf,
-    /// The project's folder in it.
+    /// The folder of this project and kind.
     home: PathBuf,
 }
 
 impl Build {
-    pub fn prepare(arguments: CargoArguments, options: &Options) -> Result<Self> {
-        let project = Project::find(&arguments)?;
+    pub fn prepare(project: Project, arguments: CargoArguments, kind: Kind) -> Result<Self> {
         warn_of_unstable(&project)?;
         let target = create_target(&project.target_folder(&arguments)?)?;
-        let output = target.join(options.folder);
+        let ours = target.join("runq");
         let name = project.root.file_name().unwrap_or_default().display();
-        let home = output.join(format!("projects/{name}-{}", digest(&project.root)));
+        let home = ours.join(format!("projects/{name}-{}", digest((&project.root, kind))));
         fs::create_dir_all(&home)
             .with_context(|| format!("could not create {}", home.display()))?;
 
-        let _lock = lock(&output.join(".runq-lock"))?;
+        let _lock = lock(&ours.join(".runq-lock"))?;
         let resolver = Resolver {
             project: &project,
             home: &home,
             target: &target,
-            store: &output.join("crates"),
-            harness: options.harness.as_ref(),
+            store: &ours.join("crates"),
+            has_harness: kind != Kind::Plain,
             is_locked: arguments.has(&["--locked", "--frozen"]),
         };
         let resolution = resolver.resolve()?;
         resolution.announce();
+        if resolution.swaps_nothing() && kind == Kind::Plain {
+            shell::warning("this project uses neither tokio nor runq-exec, so nothing is swapped");
+        }
         let crates = Crates::write(resolver.store, &resolution.needs)?;
         let shadow = Shadow {
             project: &project,
@@ -79,14 +77,18 @@ impl Build {
             target: &target,
             crates: &crates,
             patches: &resolution.patches,
-            harness: resolver.harness,
+            has_harness: resolver.has_harness,
         };
         shadow.write(&resolution.lock)?;
         hooks::install(&home)?;
         Ok(Self {
             project,
             arguments,
-            output,
+            kind,
+            output: match kind {
+                Kind::Instrumented => ours.join(instrument::folder()),
+                Kind::Plain | Kind::Harnessed => ours,
+            },
             home,
         })
     }
@@ -101,9 +103,19 @@ impl Build {
         cargo.arg("--target-dir").arg(&self.output);
         cargo.args(self.arguments.without(&["--manifest-path", "--target-dir"]));
 
-        let mut set = |key: &str, value: Value| _ = cargo.arg(format!("--config={key}={value}"));
         let link = |hook: Hook| manifest::path_value(&hook.link(&self.home));
-        set("build.rustc-workspace-wrapper", link(Hook::Compiler));
+        let mut wrappers = vec![(MEMBERS_WRAPPER, &config.build.rustc_workspace_wrapper)];
+        if self.kind == Kind::Instrumented {
+            wrappers.push((EVERY_WRAPPER, &config.build.rustc_wrapper));
+            if !self.arguments.has(&["--target"]) && config.build.target.is_none() {
+                cargo.arg("--target").arg(config.host_triple()?);
+            }
+        }
+        for (wrapper, users) in wrappers {
+            cargo.arg(format!("--config={}={}", wrapper.key, link(wrapper.hook)));
+            wrapper.displace(users.as_deref(), &mut cargo);
+        }
+        let mut set = |key: &str, value: Value| _ = cargo.arg(format!("--config={key}={value}"));
         if metadata.build_directory.as_ref() != Some(&metadata.target_directory) {
             set("build.build-dir", manifest::path_value(&self.output));
         }
@@ -114,9 +126,6 @@ impl Build {
                 words.extend(own.args.iter().map(|it| manifest::path_value(it.as_ref())));
             }
             set(&format!("target.{target:?}.runner"), words.into());
-        }
-        if let Some(wrapper) = &config.build.rustc_workspace_wrapper {
-            cargo.env(hooks::INNER_WRAPPER, wrapper);
         }
         Ok(cargo)
     }

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::arguments::CargoArguments;
+use crate::project;
+use crate::settings::Settings;
 
 const CARGOS_OPTIONS: &str =
     "Every other option goes to cargo, such as --release, --package and --features.";
@@ -39,13 +41,14 @@ pub enum Action {
     #[command(after_help = CARGOS_OPTIONS)]
     #[command(override_usage = "cargo runq bench [CARGO OPTIONS] [FILTER] [-- ARGS]")]
     Bench,
-    /// Run the tests, each in a process of its own
+    /// Search the tests for races, each schedule in a process of its own
     #[command(visible_alias = "t", after_help = CARGOS_OPTIONS)]
     #[command(override_usage = "cargo runq test [OPTIONS] [CARGO OPTIONS] [FILTER] [-- FILTERS]")]
-    Test(TestOptions),
+    Test(Box<TestOptions>),
 }
 
 #[derive(Args)]
+#[command(args_override_self = true)]
 pub struct TestOptions {
     /// Run each test once, on real time, sockets and threads
     #[arg(long)]
@@ -56,6 +59,8 @@ pub struct TestOptions {
     /// Run at most N tests at a time [default: RUST_TEST_THREADS, or one for each core]
     #[arg(long, value_name = "N")]
     pub test_threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub settings: Settings,
 }
 
 /// The options of libtest, which follow `--`.
@@ -107,10 +112,28 @@ pub fn parse() -> (Action, CargoArguments) {
     let mut cli = Cli::command();
     cli.build();
     let name = words.next();
-    let (ours, cargos) = match name.as_ref().and_then(|name| cli.find_subcommand(name)) {
+    let (mut ours, cargos) = match name.as_ref().and_then(|name| cli.find_subcommand(name)) {
         Some(action) if action.get_name() != "help" => CargoArguments::split(words, action),
         _ => (words.collect(), CargoArguments::default()),
     };
+    if name.as_ref().is_some_and(|it| it == "test" || it == "t") {
+        // clap refuses these before anything is built, and suggests what may have been meant.
+        ours.extend(unknown_to_cargo(&cargos));
+    }
     let ours = iter::once(OsString::new()).chain(name).chain(ours);
     (Cli::parse_from(ours).action, cargos)
+}
+
+/// The long options that `cargo test --help` does not mention.
+fn unknown_to_cargo(arguments: &CargoArguments) -> Vec<OsString> {
+    let mut names = Vec::from_iter(arguments.names().filter(|it| it.starts_with("--")));
+    if !names.is_empty() {
+        let Ok(help) = project::output(project::plain_cargo().args(["test", "--help"])) else {
+            return Vec::new();
+        };
+        let help = anstream::adapter::strip_str(&help).to_string();
+        let words = || help.split(|it: char| !it.is_alphanumeric() && it != '-');
+        names.retain(|name| !words().any(|word| word == *name));
+    }
+    names.into_iter().map(Into::into).collect()
 }

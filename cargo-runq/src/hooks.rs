@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -13,16 +13,40 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::tree::Entry;
+use crate::{instrument, janitor};
 
 /// The name of the shadow's folder, which is beside the links.
 pub const SHADOW: &str = "shadow";
-/// Names the project's own `rustc-workspace-wrapper`, which ours calls.
-pub const INNER_WRAPPER: &str = "CARGO_RUNQ_INNER_WRAPPER";
+
+pub const MEMBERS_WRAPPER: Wrapper = Wrapper {
+    hook: Hook::Compiler,
+    key: "build.rustc-workspace-wrapper",
+    variable: "RUSTC_WORKSPACE_WRAPPER",
+    stash: "CARGO_RUNQ_WORKSPACE_WRAPPER",
+};
+pub const EVERY_WRAPPER: Wrapper = Wrapper {
+    hook: Hook::Instrumenter,
+    key: "build.rustc-wrapper",
+    variable: "RUSTC_WRAPPER",
+    stash: "CARGO_RUNQ_WRAPPER",
+};
+
+/// One of cargo's two wrappers of rustc. Ours takes the place of the user's, and calls it.
+pub struct Wrapper {
+    pub hook: Hook,
+    pub key: &'static str,
+    /// The variable that outranks the key.
+    variable: &'static str,
+    /// The variable that names the user's wrapper meanwhile.
+    stash: &'static str,
+}
 
 #[derive(Clone, Copy)]
 pub enum Hook {
     /// Wraps rustc for the workspace's members.
     Compiler,
+    /// Wraps rustc for every package, to add the flags of [`instrument`].
+    Instrumenter,
     /// Starts a program, a test or a benchmark.
     Runner,
     /// Prints the [`Launch`] that the runner would carry out, as a line of JSON.
@@ -40,18 +64,36 @@ pub struct Launch {
 }
 
 impl Hook {
-    const ALL: [Self; 3] = [Self::Compiler, Self::Runner, Self::Recorder];
+    const ALL: [Self; 4] = [
+        Self::Compiler,
+        Self::Instrumenter,
+        Self::Runner,
+        Self::Recorder,
+    ];
 
     pub fn link(self, folder: &Path) -> PathBuf {
         folder.join(match self {
             Self::Compiler => "runq-compiler",
+            Self::Instrumenter => "runq-instrumenter",
             Self::Runner => "runq-runner",
             Self::Recorder => "runq-recorder",
         })
     }
 }
 
+impl Wrapper {
+    pub fn displace(&self, users: Option<&Path>, cargo: &mut Command) {
+        cargo.env_remove(self.variable).env_remove(self.stash);
+        cargo.envs(users.map(|it| (self.stash, it)));
+    }
+}
+
 impl Launch {
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let found = self.environment.iter().find(|(it, _)| it == name);
+        found.map(|(_, value)| value.clone())
+    }
+
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
         command.args(&self.words[1..]).current_dir(&self.cwd);
@@ -72,6 +114,10 @@ pub fn install(folder: &Path) -> Result<()> {
 pub fn run_if_called() -> Option<Result<ExitCode>> {
     let mut words = env::args_os();
     let link = PathBuf::from(words.next()?);
+    if link == Path::new(janitor::NAME) {
+        janitor::serve(words.next()?.as_ref());
+        return Some(Ok(ExitCode::SUCCESS));
+    }
     let folder = link.parent()?;
     let hook = Hook::ALL.into_iter().find(|it| it.link(folder) == link)?;
     Some(run(hook, &folder.join(SHADOW), words.collect()))
@@ -84,18 +130,29 @@ fn run(hook: Hook, shadow: &Path, mut words: Vec<OsString>) -> Result<ExitCode> 
         Err(_) => path.to_owned(),
     };
     let mut environment: BTreeMap<_, _> = env::vars_os().collect();
-    let inner_wrapper = environment.remove(&OsString::from(INNER_WRAPPER));
-    for name in ["CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH"] {
-        if let Some(value) = environment.get_mut(&OsString::from(name)) {
-            *value = real(value.as_ref()).into();
+    let mut cwd = env::current_dir()?;
+    match hook {
+        Hook::Compiler => {
+            words.splice(..0, env::var_os(MEMBERS_WRAPPER.stash));
+            words.push(format!("--remap-path-prefix={}=/", shadow.display()).into());
+        }
+        Hook::Instrumenter => {
+            words.extend(instrument::flags(&words));
+            words.splice(..0, env::var_os(EVERY_WRAPPER.stash));
+        }
+        Hook::Runner | Hook::Recorder => {
+            cwd = real(&cwd);
+            // The program may run a cargo of its own.
+            for wrapper in [MEMBERS_WRAPPER, EVERY_WRAPPER] {
+                let users = environment.remove(OsStr::new(wrapper.stash));
+                environment.extend(users.map(|it| (wrapper.variable.into(), it)));
+            }
         }
     }
-    let mut cwd = env::current_dir()?;
-    if let Hook::Compiler = hook {
-        words.splice(..0, inner_wrapper);
-        words.push(format!("--remap-path-prefix={}=/", shadow.display()).into());
-    } else {
-        cwd = real(&cwd);
+    for name in ["CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH"] {
+        if let Some(value) = environment.get_mut(OsStr::new(name)) {
+            *value = real(value.as_ref()).into();
+        }
     }
     let launch = Launch {
         words,

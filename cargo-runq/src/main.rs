@@ -11,9 +11,12 @@ mod build;
 mod cli;
 mod crates;
 mod hooks;
+mod instrument;
+mod janitor;
 mod manifest;
 mod project;
 mod resolve;
+mod settings;
 mod shadow;
 mod shell;
 mod test;
@@ -25,8 +28,9 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use crate::arguments::CargoArguments;
-use crate::build::Build;
+use crate::build::{Build, Kind};
 use crate::cli::Action;
+use crate::project::Project;
 
 /// Cargo's exit status after an error of its own.
 const CARGO_ERROR: u8 = 101;
@@ -49,7 +53,7 @@ fn main() -> ExitCode {
 
 /// Cargo takes over the process, so signals, the terminal and the exit status are its own.
 fn become_cargo(subcommand: &str, arguments: CargoArguments) -> Result<ExitCode> {
-    let build = Build::prepare(arguments, &build::Options::default())?;
+    let build = Build::prepare(Project::find(&arguments)?, arguments, Kind::Plain)?;
     let mut cargo = build.cargo(subcommand, hooks::Hook::Runner)?;
     Err(cargo.args(&build.arguments.trailing).exec()).context("could not start cargo")
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
+use cargo_metadata::Target;
 use toml::{Table, Value};
 
 const DEPENDENCY_TABLES: [&str; 5] = [
@@ -76,6 +77,24 @@ pub fn redirect(dependency: &mut Table, folder: &Path) {
         dependency.remove(key);
     }
     dependency.insert("path".into(), path_value(folder));
+}
+
+/// The table that declares `target`: `lib`, `bin`, `test`, `bench` or `example`.
+pub fn kind(target: &Target) -> &'static str {
+    let kinds = ["bin", "test", "bench", "example"].into_iter();
+    let mut kinds = kinds.filter(|kind| target.is_kind((*kind).into()));
+    kinds.next().unwrap_or("lib")
+}
+
+pub fn has_custom_harness(manifest: &Table, target: &Target) -> bool {
+    let declared = match manifest.get(kind(target)) {
+        Some(Value::Array(targets)) => {
+            let name = target.name.as_str().into();
+            targets.iter().find(|it| it.get("name") == Some(&name))
+        }
+        library => library,
+    };
+    declared.and_then(|it| it.get("harness")?.as_bool()) == Some(false)
 }
 
 pub fn text<'a>(table: &'a Table, key: &str) -> Option<&'a str> {

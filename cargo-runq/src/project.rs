@@ -116,9 +116,13 @@ impl Project {
     }
 }
 
+pub fn plain_cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
 /// Cargo always runs in the user's directory, where it finds their config and their toolchain.
 pub fn cargo(subcommand: &str, manifest: &Path) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut command = plain_cargo();
     command.arg(subcommand).arg("--manifest-path").arg(manifest);
     command
 }

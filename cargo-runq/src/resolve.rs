@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::crates::{self, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO};
 use crate::project::{self, Project};
-use crate::shadow::{Harness, Shadow};
+use crate::shadow::Shadow;
 use crate::shell;
 use crate::tree::{Entry, digest};
 
@@ -39,7 +39,7 @@ pub struct Resolver<'a> {
     pub target: &'a Path,
     /// Where the generated crates go.
     pub store: &'a Path,
-    pub harness: Option<&'a Harness>,
+    pub has_harness: bool,
     /// Whether the project's lock file must be up to date.
     pub is_locked: bool,
 }
@@ -72,9 +72,10 @@ impl Resolution {
                 NEWEST_TOKIO.minor
             ));
         }
-        if self.patches.is_empty() {
-            shell::warning("this project uses neither tokio nor runq-exec, so nothing is swapped");
-        }
+    }
+
+    pub fn swaps_nothing(&self) -> bool {
+        self.patches.is_empty()
     }
 }
 
@@ -104,7 +105,7 @@ impl Resolver<'_> {
             Vec::from_iter(configs),
             Vec::from_iter(options.filter(|it| *it != "--offline")),
             (&project.lock, &project.targets),
-            (self.harness, self.is_locked),
+            (self.has_harness, self.is_locked),
             crates::manifests(),
         )))
     }
@@ -127,7 +128,7 @@ impl Resolver<'_> {
             target: self.target,
             crates: &Crates::write(self.store, &Needs::default())?,
             patches: &patches,
-            harness: None,
+            has_harness: false,
         };
         shadow.write(own_lock)?;
         let manifest = shadow.root_manifest();
@@ -154,7 +155,7 @@ impl Resolver<'_> {
         let shadow = Shadow {
             crates: &Crates::write(self.store, &needs)?,
             patches: &patches,
-            harness: self.harness,
+            has_harness: self.has_harness,
             ..shadow
         };
         shadow.write(&read_lock()?)?;

@@ -9,19 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use toml::{Table, Value};
 
-use crate::crates::{Crates, LIBRARY, MACROS};
+use crate::crates::{Crates, HARNESS, LIBRARY, MACROS};
 use crate::manifest;
 use crate::project::{Project, folder_of};
 use crate::tree::{Entry, Tree};
 
-/// A generated crate that every test of the workspace's members is linked with.
-#[derive(Hash)]
-pub struct Harness {
-    /// Its package, which becomes a dev-dependency of each member.
-    pub package: &'static str,
-    /// What is appended to the root file of each target that has tests.
-    pub line: &'static str,
-}
+/// What is appended to the root file of each libtest target, to link it with the harness.
+const HARNESS_LINE: &str = "#[cfg(test)] extern crate runq_harness as _;";
 
 pub struct Shadow<'a> {
     pub project: &'a Project,
@@ -31,7 +25,7 @@ pub struct Shadow<'a> {
     pub crates: &'a Crates,
     /// The sources to patch, each with the package to take from `crates` instead.
     pub patches: &'a BTreeSet<(String, String)>,
-    pub harness: Option<&'a Harness>,
+    pub has_harness: bool,
 }
 
 /// Where the shadow in `folder` has the project's `path`.
@@ -48,12 +42,14 @@ impl Shadow<'_> {
             tree.add_file(relative(folder).join("Cargo.toml"), manifest);
         }
         tree.add_file(relative(&self.project.root).join("Cargo.lock"), lock);
-        if let Some(harness) = self.harness {
-            let members = self.members().flat_map(|(_, package)| &package.targets);
-            for target in members.filter(|it| !it.is_custom_build()) {
+        for (folder, package) in self.members().filter(|_| self.has_harness) {
+            let manifest = &self.project.manifests[folder];
+            for target in &package.targets {
+                let is_libtest =
+                    !target.is_custom_build() && !manifest::has_custom_harness(manifest, target);
                 let path = manifest::join(Path::new("/"), &target.src_path);
-                if let Ok(text) = fs::read_to_string(&path) {
-                    tree.add_file(relative(&path), format!("{text}\n{}\n", harness.line));
+                if let (true, Ok(text)) = (is_libtest, fs::read_to_string(&path)) {
+                    tree.add_file(relative(&path), format!("{text}\n{HARNESS_LINE}\n"));
                 }
             }
         }
@@ -133,9 +129,9 @@ impl Shadow<'_> {
     }
 
     fn add_harness(&self, manifest: &mut Table) {
-        let Some(Harness { package, .. }) = self.harness else {
+        if !self.has_harness {
             return;
-        };
+        }
         let is_old_spelling = manifest.contains_key("dev_dependencies");
         let list = if is_old_spelling {
             "dev_dependencies"
@@ -144,9 +140,9 @@ impl Shadow<'_> {
         };
         let folder = self
             .crates
-            .folder(package)
+            .folder(HARNESS)
             .expect("the harness is embedded");
-        manifest::redirect(manifest::table(manifest, &[list, package]), &folder);
+        manifest::redirect(manifest::table(manifest, &[list, HARNESS]), &folder);
     }
 
     /// Names the members outright. A lone package needs this too, or cargo would look for its

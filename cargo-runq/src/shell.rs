@@ -61,3 +61,7 @@ pub fn warning(text: impl Display) {
 pub fn error(text: impl Display) {
     line(format_args!("{BAD}error{BAD:#}: {text}"));
 }
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

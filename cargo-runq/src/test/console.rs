@@ -1,51 +1,62 @@
 //! What a person sees of a test run: a line for each test, progress on a terminal, and a summary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 use std::{env, mem};
 
+use anstyle::Style;
+
 use super::outcome::{Outcome, Verdict};
-use super::suite::{Suite, Test};
+use super::plan::{Mode, Plan};
+use crate::arguments::CargoArguments;
 use crate::cli::LibtestOptions;
-use crate::shell::{self, BAD, GOOD, NOTABLE};
+use crate::shell::{self, BAD, GOOD, NOTABLE, counted};
 
 /// A running test is named each time that this much has passed.
 const SLOW: Duration = Duration::from_secs(60);
 
 pub struct Console<'a> {
-    suite: &'a Suite,
-    tests: &'a [&'a Test],
+    plan: &'a Plan<'a>,
+    arguments: &'a CargoArguments,
     is_quiet: bool,
     shows_output: bool,
     shows_progress: bool,
     is_progress_drawn: bool,
     start: Instant,
-    /// When each running test started, and how often it has been called slow.
+    /// When each running job started, and how often it has been called slow.
     running: BTreeMap<usize, (Instant, u32)>,
     outcomes: Vec<Outcome>,
-    /// The lines of the failed tests, which the summary repeats.
-    failures: Vec<String>,
+    /// How many schedules the searches have run.
+    schedules: u64,
+    /// The lines that the summary repeats.
+    repeated: Vec<(Outcome, String)>,
+    advice: BTreeSet<String>,
 }
 
 impl<'a> Console<'a> {
-    pub fn start(suite: &'a Suite, tests: &'a [&'a Test], options: &LibtestOptions) -> Self {
+    pub fn start(
+        plan: &'a Plan<'a>,
+        arguments: &'a CargoArguments,
+        options: &LibtestOptions,
+        captures: bool,
+    ) -> Self {
         let is_quiet = options.quiet || shell::is_quiet();
-        if !is_quiet {
-            shell::status("Starting", counted(tests.len(), "test"));
-        }
+        announce(plan, is_quiet);
         let is_dumb = env::var_os("TERM").is_some_and(|it| it == "dumb");
         Self {
-            suite,
-            tests,
+            plan,
+            arguments,
             is_quiet,
-            shows_output: options.show_output,
-            shows_progress: io::stderr().is_terminal() && !is_dumb && !options.no_capture,
+            shows_output: options.show_output || options.no_capture,
+            shows_progress: io::stderr().is_terminal() && !is_dumb && captures,
             is_progress_drawn: false,
             start: Instant::now(),
             running: BTreeMap::new(),
             outcomes: Vec::new(),
-            failures: Vec::new(),
+            schedules: 0,
+            repeated: Vec::new(),
+            advice: BTreeSet::new(),
         }
     }
 
@@ -57,45 +68,59 @@ impl<'a> Console<'a> {
         self.running.insert(index, (Instant::now(), 0));
     }
 
-    pub fn interrupted(&mut self, index: usize) {
+    pub fn stopped(&mut self, index: usize, schedules: u64) {
         if let Some((start, _)) = self.running.remove(&index) {
             self.erase();
-            shell::labelled(NOTABLE, "STOPPED", self.line(index, start.elapsed()));
+            self.schedules += schedules;
+            shell::labelled(
+                NOTABLE,
+                "STOPPED",
+                self.line(index, start.elapsed(), schedules),
+            );
         }
     }
 
     pub fn ended(&mut self, index: usize, verdict: &Verdict, time: Duration) {
         self.running.remove(&index);
         self.outcomes.push(verdict.outcome);
+        self.advice.extend(verdict.advice.iter().cloned());
         self.erase();
-        let (style, label) = match verdict.outcome {
-            Outcome::Passed => (GOOD, "PASS"),
-            Outcome::Failed => (BAD, "FAIL"),
-            Outcome::Unsimulated => (NOTABLE, "UNSIMULATED"),
-            Outcome::Ignored => (NOTABLE, "IGNORED"),
-        };
-        let mut line = self.line(index, time);
-        if verdict.schedules > 1 {
-            line += &format!(" ({} schedules)", verdict.schedules);
-        }
+        let job = &self.plan.jobs[index];
+        let was_searched = job.settings().is_some() && verdict.outcome != Outcome::Unsimulated;
+        let schedules = if was_searched { verdict.schedules } else { 0 };
+        self.schedules += schedules;
+        let line = self.line(index, time, schedules);
         let has_failed = verdict.outcome == Outcome::Failed;
         if has_failed || !self.is_quiet {
+            let (style, label) = label(verdict.outcome);
             shell::labelled(style, label, &line);
             if let Some(reason) = &verdict.reason {
-                shell::labelled(style, "", reason);
+                shell::labelled(Style::new(), "", reason);
+            }
+            for warning in &verdict.warnings {
+                shell::labelled(NOTABLE, "warning", warning);
             }
         }
-        if (has_failed || self.shows_output) && !verdict.output.trim().is_empty() {
-            let lines = verdict.output.trim_matches('\n').lines();
-            let indented: String = lines.map(|line| format!("    {line}\n")).collect();
-            shell::line(format_args!("\n{indented}"));
+        let is_replay = job.settings().is_some_and(|it| it.replay.is_some());
+        let mut blocks = Vec::new();
+        if has_failed || is_replay || self.shows_output {
+            blocks.push(verdict.output.clone());
         }
-        if has_failed {
-            self.failures.push(line);
+        blocks.push(verdict.report.clone());
+        if let Some(token) = &verdict.token {
+            blocks.push(format!(
+                "replay: {}",
+                job.replay_command(token, self.arguments)
+            ));
+        }
+        print_indented(&blocks);
+        if has_failed || verdict.outcome == Outcome::Unsimulated {
+            self.repeated.push((verdict.outcome, line));
         }
     }
 
-    pub fn redraw(&mut self) {
+    /// `schedules` says how far a running job has got.
+    pub fn redraw(&mut self, schedules: impl Fn(usize) -> u64) {
         let mut slow = Vec::new();
         for (index, (start, warnings)) in &mut self.running {
             if start.elapsed() > SLOW * (*warnings + 1) {
@@ -105,59 +130,93 @@ impl<'a> Console<'a> {
         }
         for (index, time) in slow {
             self.erase();
-            shell::labelled(NOTABLE, "SLOW", self.line(index, time));
+            shell::labelled(NOTABLE, "RUNNING", self.line(index, time, schedules(index)));
         }
         if self.shows_progress {
-            let names = self.running.keys().map(|it| self.tests[*it].name.as_str());
+            let names = self.running.keys().map(|&index| {
+                let name = &self.plan.jobs[index].test.name;
+                match schedules(index) {
+                    0 => name.clone(),
+                    count => format!("{name} ({count})"),
+                }
+            });
             let text = format!(
                 "{:>12} [{:>7}s] {}/{}: {}",
                 "Running",
                 self.start.elapsed().as_secs(),
                 self.outcomes.len(),
-                self.tests.len(),
+                self.plan.jobs.len(),
                 Vec::from_iter(names).join(", "),
             );
             // Wrapping is off while it is written, so that it is always one line to erase.
-            _ = write!(io::stderr(), "\r\x1b[K\x1b[?7l{text}\x1b[?7h\r");
+            _ = io::stderr().write_all(format!("\r\x1b[K\x1b[?7l{text}\x1b[?7h\r").as_bytes());
             self.is_progress_drawn = true;
         }
     }
 
     pub fn finish(&mut self) {
         self.erase();
-        let mut parts = vec![format!("{} passed", self.count(Outcome::Passed))];
+        let unfinished = self.plan.jobs.len() - self.outcomes.len();
+        let mut text = format!("{} passed", self.count(Outcome::Passed));
         let others = [
             (self.count(Outcome::Failed), "failed"),
             (self.count(Outcome::Unsimulated), "unsimulated"),
             (self.count(Outcome::Ignored), "ignored"),
-            (self.tests.len() - self.outcomes.len(), "not finished"),
-            (self.suite.tests.len() - self.tests.len(), "filtered out"),
+            (unfinished, "not finished"),
+            (self.plan.filtered_out, "filtered out"),
         ];
-        let others = others.iter().filter(|(count, _)| *count > 0);
-        parts.extend(others.map(|(count, what)| format!("{count} {what}")));
-        let style = if self.failures.is_empty() { GOOD } else { BAD };
-        let time = seconds(self.start.elapsed());
+        for (count, what) in others.iter().filter(|(count, _)| *count > 0) {
+            text += &format!(", {count} {what}");
+        }
+        if self.schedules > 0 {
+            text += &format!("; {} in all", counted(self.schedules, "schedule"));
+        }
+        let style = if self.count(Outcome::Failed) + unfinished == 0 {
+            GOOD
+        } else {
+            BAD
+        };
+        shell::line("-".repeat(12));
         shell::labelled(
             style,
             "Summary",
-            format_args!("{time} {}", parts.join(", ")),
+            format_args!("{} {text}", seconds(self.start.elapsed())),
         );
-        for line in &self.failures {
-            shell::labelled(BAD, "FAIL", line);
+        // Failures come last, where they are seen.
+        self.repeated
+            .sort_by_key(|(outcome, _)| *outcome == Outcome::Failed);
+        for (outcome, line) in &self.repeated {
+            let (style, label) = label(*outcome);
+            shell::labelled(style, label, line);
         }
-        if !self.suite.packages_with_doc_tests.is_empty() {
-            let packages = self.suite.packages_with_doc_tests.join(", ");
-            let text = format_args!("any doc tests of {packages}; `--real --doc` runs them");
+        let once = self
+            .plan
+            .jobs
+            .iter()
+            .filter(|it| matches!(it.mode, Mode::OnlyOnce(_)));
+        if let count @ 1.. = once.count() as u64 {
+            let tests = counted(count, "test");
+            let text = format_args!("the search of {tests} that the metadata lists under `once`");
             shell::labelled(NOTABLE, "Skipped", text);
         }
-        if self.tests.is_empty() {
+        for skipped in &self.plan.skipped {
+            shell::labelled(NOTABLE, "Skipped", skipped);
+        }
+        for advice in &self.advice {
+            shell::labelled(NOTABLE, "Note", advice);
+        }
+        if self.plan.jobs.is_empty() {
             shell::warning("no test was selected");
         }
     }
 
-    fn line(&self, index: usize, time: Duration) -> String {
-        let test = self.tests[index];
-        format!("{} {} {}", seconds(time), test.binary, test.name)
+    fn line(&self, index: usize, time: Duration, schedules: u64) -> String {
+        let test = self.plan.jobs[index].test;
+        let line = format!("{} {} {}", seconds(time), test.binary, test.name);
+        match schedules {
+            0 => line,
+            _ => format!("{line} ({})", counted(schedules, "schedule")),
+        }
     }
 
     fn erase(&mut self) {
@@ -167,10 +226,56 @@ impl<'a> Console<'a> {
     }
 }
 
-fn seconds(time: Duration) -> String {
-    format!("[{:>7.3}s]", time.as_secs_f64())
+/// Says how the tests will run. A random seed is printed even when little else is.
+fn announce(plan: &Plan<'_>, is_quiet: bool) {
+    let mut counts = BTreeMap::new();
+    for job in &plan.jobs {
+        let is_random = job
+            .settings()
+            .and_then(|it| it.seed)
+            .is_some_and(|it| it.is_random);
+        let how = match job.settings() {
+            Some(settings) => settings.to_string(),
+            None if matches!(job.mode, Mode::Ignore) => continue,
+            None => "once, for real".to_owned(),
+        };
+        if is_random || !is_quiet {
+            *counts.entry(how).or_default() += 1;
+        }
+    }
+    for (how, count) in counts {
+        shell::labelled(
+            GOOD,
+            "Starting",
+            format_args!("{} {how}", counted(count, "test")),
+        );
+    }
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+fn label(outcome: Outcome) -> (Style, &'static str) {
+    match outcome {
+        Outcome::Passed => (GOOD, "PASS"),
+        Outcome::Failed => (BAD, "FAIL"),
+        Outcome::Unsimulated => (NOTABLE, "UNSIMULATED"),
+        Outcome::Ignored => (NOTABLE, "IGNORED"),
+    }
+}
+
+/// Prints each block that has any text, between empty lines.
+fn print_indented(blocks: &[String]) {
+    let mut text = String::new();
+    for block in blocks.iter().filter(|it| !it.trim().is_empty()) {
+        text.push('\n');
+        for line in block.trim_matches('\n').lines() {
+            text += format!("    {line}").trim_end();
+            text.push('\n');
+        }
+    }
+    if !text.is_empty() {
+        shell::line(text);
+    }
+}
+
+fn seconds(time: Duration) -> String {
+    format!("[{:>7.3}s]", time.as_secs_f64())
 }

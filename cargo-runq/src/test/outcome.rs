@@ -12,7 +12,7 @@ pub enum Outcome {
     Ignored,
 }
 
-/// All but `output` goes into the test's line of the report.
+/// What is not skipped goes into the test's line of the report.
 #[derive(Serialize)]
 pub struct Verdict {
     pub outcome: Outcome,
@@ -28,6 +28,15 @@ pub struct Verdict {
     /// What the test printed.
     #[serde(skip)]
     pub output: String,
+    /// A failure's explanation. The command that replays `token` is printed after it.
+    #[serde(skip)]
+    pub report: String,
+    /// Printed under the test's line.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+    /// Printed after the summary, once however many tests give it.
+    #[serde(skip)]
+    pub advice: Vec<String>,
 }
 
 impl Verdict {
@@ -40,10 +49,9 @@ impl Verdict {
             deviations: None,
             reason: None,
             output: String::new(),
+            report: String::new(),
+            warnings: Vec::new(),
+            advice: Vec::new(),
         }
-    }
-
-    pub fn ignored() -> Self {
-        Self::new(Outcome::Ignored, 0)
     }
 }

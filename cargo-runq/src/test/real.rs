@@ -1,13 +1,14 @@
 //! Runs a test once, on real time, sockets and threads.
 
-use std::io::{self, Read, Seek};
+use std::io;
 use std::process::{ExitStatus, Stdio};
 
 use super::outcome::{Outcome, Verdict};
+use super::output;
 use super::process::Processes;
 use super::suite::Test;
 
-/// Returns `None` if the command was interrupted.
+/// Returns `None` if the run was stopped.
 pub fn run(test: &Test, processes: &Processes, captures: bool) -> Option<Verdict> {
     let (reason, output) = match execute(test, processes, captures).transpose()? {
         Ok((status, output)) if status.success() => (None, output),
@@ -29,6 +30,19 @@ pub fn run(test: &Test, processes: &Processes, captures: bool) -> Option<Verdict
     })
 }
 
+/// Runs a test for real in place of a search. If it passes, it is unsimulated because of `cause`.
+pub fn run_instead(test: &Test, processes: &Processes, cause: &str) -> Option<Verdict> {
+    let mut verdict = run(test, processes, true)?;
+    verdict.reason = Some(match verdict.reason {
+        Some(failure) => format!("{failure} (it ran for real, as {cause})"),
+        None => cause.to_owned(),
+    });
+    if verdict.outcome == Outcome::Passed {
+        verdict.outcome = Outcome::Unsimulated;
+    }
+    Some(verdict)
+}
+
 fn execute(
     test: &Test,
     processes: &Processes,
@@ -37,30 +51,31 @@ fn execute(
     let mut command = test.command();
     command.stdin(Stdio::null());
     // A pipe would stay open for as long as any process that the test left behind.
-    let mut file = tempfile::tempfile()?;
+    let mut file = tempfile::tempfile_in(processes.scratch())?;
     if captures {
         command.stdout(file.try_clone()?).stderr(file.try_clone()?);
     }
     let Some(status) = processes.run(&mut command)? else {
         return Ok(None);
     };
-    let mut output = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut output)?;
-    Ok(Some((
-        status,
-        String::from_utf8_lossy(&output).into_owned(),
-    )))
+    Ok(Some((status, output::read(&mut file, &test.name)?)))
 }
 
-/// How the process ended, and its last panic if it printed one.
+/// Why the test failed, in one line.
 fn reason(status: ExitStatus, output: &str) -> String {
-    let ending = format!("the test ended with {status}");
-    match output.rfind("panicked at ") {
-        Some(start) => {
-            let panic: Vec<_> = output[start..].lines().take(2).collect();
-            format!("{ending}; it {}", panic.join(" "))
-        }
-        None => ending,
-    }
+    let from = |mark: &str, count: usize| {
+        let lines = output[output.rfind(mark)?..].lines().take(count);
+        Some(Vec::from_iter(lines).join(" "))
+    };
+    // libtest ends so after any failure that it has judged itself.
+    let judged = (status.code() == Some(101)).then(|| {
+        from("test did not panic as expected", 1)
+            .or_else(|| from("panic did not contain expected string", 1))
+            .or_else(|| from("\nError: ", 2).map(|it| format!("the test returned{it}")))
+            .or_else(|| output.starts_with("Error: ").then(|| from("Error: ", 1))?)
+            .or_else(|| from("panicked at ", 2))
+    });
+    judged
+        .flatten()
+        .unwrap_or_else(|| format!("the test's process ended with {status}"))
 }

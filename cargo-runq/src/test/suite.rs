@@ -7,15 +7,15 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Artifact, Message, Target};
-use toml::Table;
+use cargo_metadata::{Artifact, Message};
 
 use crate::build::Build;
 use crate::hooks::{Hook, Launch};
 use crate::project::{self, folder_of};
+use crate::{manifest, settings};
 
 /// Cargo's options that choose targets. With any of them, `cargo test` runs no doc tests.
-const TARGET_OPTIONS: [&str; 10] = [
+pub const TARGET_OPTIONS: [&str; 10] = [
     "--all-targets",
     "--bench",
     "--benches",
@@ -51,7 +51,11 @@ pub struct Binary {
 }
 
 /// Builds what `cargo test` would, with cargo's progress and diagnostics in sight.
-pub fn compile(build: &Build) -> Result<Vec<Artifact>> {
+fn compile(build: &Build) -> Result<Vec<Artifact>> {
+    ensure!(
+        !build.arguments.has(&["--message-format"]),
+        "`--message-format` needs `--no-run`; for the tests' results in JSON, use `--report`"
+    );
     let mut cargo = build.cargo("test", Hook::Runner)?;
     cargo.args(["--no-run", "--message-format=json-render-diagnostics"]);
     let mut cargo = cargo
@@ -71,7 +75,8 @@ pub fn compile(build: &Build) -> Result<Vec<Artifact>> {
 }
 
 impl Suite {
-    pub fn list(build: &Build, built: &[Artifact]) -> Result<Self> {
+    pub fn build(build: &Build) -> Result<Self> {
+        let built = compile(build)?;
         let chooses_targets = build.arguments.has(&TARGET_OPTIONS);
         let (mut tests, mut documented) = (Vec::new(), BTreeSet::new());
         for launch in launches(build, chooses_targets)? {
@@ -101,6 +106,9 @@ impl Test {
     /// The command that runs this test alone, even if it is ignored, with its output uncaptured.
     pub fn command(&self) -> Command {
         let mut command = self.binary.launch.command();
+        for name in settings::VARIABLES {
+            command.env_remove(name);
+        }
         if !self.binary.has_custom_harness {
             command.args([&self.name, "--exact", "--include-ignored", "--nocapture"]);
         }
@@ -110,15 +118,15 @@ impl Test {
 
 impl Binary {
     fn new(artifact: &Artifact, launch: Launch) -> Result<Arc<Self>> {
-        let manifest = crate::manifest::read(artifact.manifest_path.as_ref())?;
+        let manifest = manifest::read(artifact.manifest_path.as_ref())?;
         let package = manifest
             .get("package")
             .and_then(|it| it.get("name")?.as_str());
         Ok(Arc::new(Self {
             package: package.unwrap_or_default().to_owned(),
             target: artifact.target.name.clone(),
-            kind: kind(&artifact.target),
-            has_custom_harness: has_custom_harness(&manifest, &artifact.target),
+            kind: manifest::kind(&artifact.target),
+            has_custom_harness: manifest::has_custom_harness(&manifest, &artifact.target),
             launch,
         }))
     }
@@ -191,21 +199,4 @@ fn launches(build: &Build, chooses_targets: bool) -> Result<Vec<Launch>> {
     Ok(records
         .map(serde_json::from_str)
         .collect::<Result<_, _>>()?)
-}
-
-fn kind(target: &Target) -> &'static str {
-    let kinds = ["bin", "test", "bench", "example"].into_iter();
-    let mut kinds = kinds.filter(|kind| target.is_kind((*kind).into()));
-    kinds.next().unwrap_or("lib")
-}
-
-fn has_custom_harness(manifest: &Table, target: &Target) -> bool {
-    let declared = match manifest.get(kind(target)) {
-        Some(toml::Value::Array(targets)) => {
-            let name = target.name.as_str().into();
-            targets.iter().find(|it| it.get("name") == Some(&name))
-        }
-        library => library,
-    };
-    declared.and_then(|it| it.get("harness")?.as_bool()) == Some(false)
 }

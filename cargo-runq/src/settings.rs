@@ -1,0 +1,263 @@
+//! How a test is searched. Each setting comes from the first of these that has it: the command
+//! line, a `RUNQ_*` variable, `[package.metadata.runq]`, and `[workspace.metadata.runq]`.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::Args;
+use serde_json::Value;
+
+/// The variables that we read. A test does not inherit them, as it may run its own binary.
+pub const VARIABLES: [&str; 4] = [
+    "RUNQ_SCHEDULES",
+    "RUNQ_MAX_TIME",
+    "RUNQ_SEED",
+    "RUNQ_REPLAY",
+];
+const KEYS: &str = "schedules, max-time, seed, multi-thread, no-preempt, jitter, once and real";
+
+const DEFAULT_SCHEDULES: u64 = 1000;
+const DEFAULT_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Search")]
+pub struct Settings {
+    /// Run at most N schedules of each test [default: 1000 or 5s, whichever is first]
+    #[arg(long, value_name = "N", value_parser = count, conflicts_with = "real")]
+    pub schedules: Option<u64>,
+    /// Search each test for at most this long, such as 30s or 5m
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
+    pub max_time: Option<Duration>,
+    /// The seed of the search: a number, or `random` [default: 0]
+    #[arg(long, value_name = "N", conflicts_with = "real")]
+    pub seed: Option<Seed>,
+    /// Run only the schedule that a failure's token names, and print the test's output
+    #[arg(long, value_name = "TOKEN", conflicts_with_all = ["real", "shard"])]
+    pub replay: Option<String>,
+    /// Treat every tokio runtime as multi-thread
+    #[arg(long, conflicts_with = "real")]
+    pub multi_thread: bool,
+    /// Switch only where a task or thread blocks or a poll returns, and instrument nothing
+    #[arg(long, conflicts_with = "real")]
+    pub no_preempt: bool,
+    /// Let a ready task or bytes in flight be up to this late, such as 10ms
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
+    pub jitter: Option<Duration>,
+    /// Run part K of a search that N machines share, counting from 1
+    #[arg(long, value_name = "K/N", conflicts_with = "real")]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Seed {
+    pub value: u64,
+    pub is_random: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shard {
+    /// From 1 to `count`.
+    pub number: u64,
+    pub count: u64,
+}
+
+/// What a package's metadata says, over its workspace's.
+#[derive(Clone, Default)]
+pub struct Defaults {
+    pub settings: Settings,
+    /// The tests that run in schedule 1 only.
+    pub once: Vec<String>,
+    /// The tests that run only for real.
+    pub real: Vec<String>,
+}
+
+impl Settings {
+    pub fn from_variables(get: impl Fn(&str) -> Option<OsString>) -> Result<Self> {
+        fn read<T>(
+            name: &str,
+            get: impl Fn(&str) -> Option<OsString>,
+            parse: fn(&str) -> Result<T>,
+        ) -> Result<Option<T>> {
+            let text = get(name).unwrap_or_default();
+            let text = text.to_string_lossy();
+            let parsed = (!text.trim().is_empty()).then(|| parse(&text)).transpose();
+            parsed.with_context(|| format!("invalid value {text:?} for {name}"))
+        }
+        let [schedules, max_time, seed, replay] = VARIABLES;
+        Ok(Self {
+            schedules: read(schedules, &get, count)?,
+            max_time: read(max_time, &get, time)?,
+            seed: read(seed, &get, str::parse)?,
+            replay: read(replay, &get, |it| Ok(it.to_owned()))?,
+            ..Self::default()
+        })
+    }
+
+    /// Fills each gap from `other`.
+    pub fn or(&self, other: &Self) -> Self {
+        Self {
+            schedules: self.schedules.or(other.schedules),
+            max_time: self.max_time.or(other.max_time),
+            seed: self.seed.or(other.seed),
+            replay: self.replay.clone().or_else(|| other.replay.clone()),
+            multi_thread: self.multi_thread || other.multi_thread,
+            no_preempt: self.no_preempt || other.no_preempt,
+            jitter: self.jitter.or(other.jitter),
+            shard: self.shard.or(other.shard),
+        }
+    }
+
+    /// The most schedules and the most time for one test. At least one of them is set.
+    pub fn limits(&self) -> (Option<u64>, Option<Duration>) {
+        match (self.schedules, self.max_time) {
+            (None, None) => (Some(DEFAULT_SCHEDULES), Some(DEFAULT_TIME)),
+            given => given,
+        }
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.seed.map_or(0, |seed| seed.value)
+    }
+
+    /// The options that decide which schedules there are, which a replay must be given again.
+    pub fn options_of_replay(&self) -> Vec<String> {
+        let options = [
+            self.multi_thread.then(|| "--multi-thread".to_owned()),
+            self.no_preempt.then(|| "--no-preempt".to_owned()),
+            self.jitter
+                .map(|it| format!("--jitter={it:?}").replace('µ', "u")),
+        ];
+        options.into_iter().flatten().collect()
+    }
+}
+
+impl fmt::Display for Settings {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.replay.is_some() {
+            return write!(out, "in the token's schedule");
+        }
+        let (schedules, time) = self.limits();
+        let schedules = schedules.map(|it| crate::shell::counted(it, "schedule"));
+        let limits = schedules
+            .into_iter()
+            .chain(time.map(|it| format!("{it:?}")));
+        let limits = Vec::from_iter(limits).join(" or ");
+        write!(out, "for up to {limits} each, with --seed={}", self.seed())?;
+        if let Some(Shard { number, count }) = self.shard {
+            write!(out, " --shard={number}/{count}")?;
+        }
+        let options = self.options_of_replay();
+        options.iter().try_for_each(|it| write!(out, " {it}"))
+    }
+}
+
+impl Defaults {
+    /// Lays the table `runq` of `metadata` over these defaults. `scope` names it in an error.
+    pub fn with(mut self, metadata: &Value, scope: &str) -> Result<Self> {
+        let Some(table) = metadata.get("runq") else {
+            return Ok(self);
+        };
+        let table = table.as_object();
+        for (key, value) in table.with_context(|| format!("{scope} must be a table"))? {
+            let is_known = self.set(key, value);
+            if !is_known.with_context(|| format!("invalid value {value} for `{key}` in {scope}"))? {
+                bail!("unknown key `{key}` in {scope}\nThe keys are {KEYS}.");
+            }
+        }
+        Ok(self)
+    }
+
+    /// Returns whether there is such a key.
+    fn set(&mut self, key: &str, value: &Value) -> Result<bool> {
+        let text = value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned);
+        let switch = || value.as_bool().context("expected true or false");
+        let names = || {
+            let names = serde_json::from_value::<Vec<String>>(value.clone());
+            names.map_err(|_| anyhow!("expected a list of test names"))
+        };
+        match key {
+            "schedules" => self.settings.schedules = Some(count(&text)?),
+            "max-time" => self.settings.max_time = Some(time(&text)?),
+            "seed" => self.settings.seed = Some(text.parse()?),
+            "multi-thread" => self.settings.multi_thread = switch()?,
+            "no-preempt" => self.settings.no_preempt = switch()?,
+            "jitter" => self.settings.jitter = Some(time(&text)?),
+            "once" => self.once.extend(names()?),
+            "real" => self.real.extend(names()?),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+/// Whether an entry of `once` or `real` names a test. A `*` at its end stands for any text.
+pub fn names(entry: &str, test: &str) -> bool {
+    let prefix = entry.strip_suffix('*');
+    prefix.map_or(entry == test, |prefix| test.starts_with(prefix))
+}
+
+impl FromStr for Seed {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        // One for the whole command, so that one short number repeats every test.
+        static DRAWN: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()) >> 32);
+        let is_random = text.trim().eq_ignore_ascii_case("random");
+        let value = if is_random {
+            Some(*DRAWN)
+        } else {
+            number(text)
+        };
+        let value = value.context("expected `random` or a whole number below 2^64")?;
+        Ok(Self { value, is_random })
+    }
+}
+
+impl FromStr for Shard {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parts = text.split_once('/').map(|(k, n)| (number(k), number(n)));
+        match parts {
+            Some((Some(number @ 1..), Some(count))) if number <= count => {
+                Ok(Self { number, count })
+            }
+            _ => bail!("expected K/N with K from 1 to N, such as `2/4`"),
+        }
+    }
+}
+
+/// Takes `10_000` too, as `#[runq_exec::test]` does.
+fn number<N: FromStr>(text: &str) -> Option<N> {
+    text.trim().replace('_', "").parse().ok()
+}
+
+fn count(text: &str) -> Result<u64> {
+    let count = number(text).filter(|&count| count > 0);
+    count.context("expected a whole number from 1 up")
+}
+
+/// Takes whatever the library takes in `RUNQ_MAX_TIME`, and the shorter units that jitter needs.
+fn time(text: &str) -> Result<Duration> {
+    let text = text.trim().to_lowercase();
+    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let seconds_each = match unit {
+        "ns" => Some(1e-9),
+        "us" | "µs" => Some(1e-6),
+        "ms" => Some(1e-3),
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => Some(1.0),
+        "m" | "min" | "mins" | "minute" | "minutes" => Some(60.0),
+        "h" | "hour" | "hours" => Some(3600.0),
+        _ => None,
+    };
+    let seconds = number::<f64>(amount).zip(seconds_each).map(|(a, b)| a * b);
+    let time = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
+    time.context("expected a time such as `500ms`, `30s`, `5m` or `1h`")
+}

@@ -1,0 +1,37 @@
+//! What a test printed.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+/// Only the end of a longer output is kept.
+const MAX_BYTES: u64 = 4 << 20;
+
+/// Reads the output of the test `name` from `file`, without the lines that libtest puts round it.
+pub fn read(file: &mut File, name: &str) -> io::Result<String> {
+    let skipped = file.metadata()?.len().saturating_sub(MAX_BYTES);
+    file.seek(SeekFrom::Start(skipped))?;
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    let text = unframe(&String::from_utf8_lossy(&bytes), name);
+    Ok(match skipped {
+        0 => text,
+        _ => format!("[{skipped} bytes are left out]\n{text}"),
+    })
+}
+
+fn unframe(text: &str, name: &str) -> String {
+    let mut text = text.replacen("\nrunning 1 test\n", "", 1);
+    // libtest names the test before it starts if it has one thread, and otherwise after it ends.
+    for mode in ["", " - should panic"] {
+        text = text.replacen(&format!("test {name}{mode} ... "), "", 1);
+    }
+    let Some((text, _)) = text.rsplit_once("\ntest result: ") else {
+        return text;
+    };
+    let (own, notes) = match text.rsplit_once("FAILED\n\nfailures:\n") {
+        Some((own, rest)) => (own, rest.rsplit_once("\nfailures:\n").unwrap_or_default().0),
+        None => (text.strip_suffix("ok\n").unwrap_or(text), ""),
+    };
+    let notes = notes.replacen(&format!("---- {name} stdout ----\n"), "", 1);
+    format!("{own}{}", notes.trim_start())
+}
