@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
 use futures::task::{LocalSpawnExt, SpawnExt};
+use runq_exec::net::{TcpListener, TcpStream};
 use runq_exec::sim::{self, Sim};
 use runq_exec::{Executor, Group, pool::LocalPool, spawn, task, yield_now};
 use tracing::span::{Attributes, Id};
@@ -240,4 +241,23 @@ fn a_filter_keeps_only_the_final_replay_of_a_search() {
     let lines = log.lines();
     assert_eq!(lines.len(), 1, "{lines:?}");
     assert!(lines[0].ends_with(r#" name="first"}: ran"#), "{lines:?}");
+}
+
+#[test]
+fn a_servers_broken_connection_is_an_event_that_names_the_peer() {
+    let (log, _guard) = Log::start();
+    let search = Sim::new().schedules(1).check(|| async {
+        let listener = TcpListener::bind("127.0.0.1:80").await.unwrap();
+        spawn(runq_exec::hyper::serve(listener, axum::Router::<()>::new()).into_future());
+        let stream = TcpStream::connect("127.0.0.1:80").await.unwrap();
+        stream.try_write(b"not http\r\n\r\n").unwrap();
+        runq_exec::time::settle().await;
+        let event = format!(
+            "a connection failed peer={} error=",
+            stream.local_addr().unwrap()
+        );
+        let lines = log.lines();
+        assert!(lines.iter().any(|line| line.contains(&event)), "{lines:?}");
+    });
+    search.unwrap();
 }
