@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::sync::{Arc, RwLock};
 
 use futures::FutureExt;
+use runq_exec::sim::{self, Sim, Stepper};
 use runq_exec::tag::Tags;
 use runq_exec::task::{Builder, JoinSet};
 use runq_exec::{Executor, Group, block_on, scope, spawn, spawn_blocking, yield_now};
@@ -119,5 +120,12 @@ fn spawning_a_large_future_takes_little_stack() {
     fits(|| drop(Executor::fair().spawn(large())));
     fits(|| drop(Executor::fair().spawner().spawn(large())));
     fits(|| drop(Executor::fair().handle().spawn(large())));
+    fits(|| drop(Builder::new().spawn_in(&Executor::fair().root(), large())));
+    fits(|| drop(Stepper::fair().spawn("large", large())));
+    fits(|| {
+        let on_host = || drop(sim::host("node", || async {}).spawn(large()));
+        let search = Sim::new().schedules(1);
+        search.check(|| async { on_host() }).unwrap();
+    });
     fits(|| block_on(scope(async |s| s.spawn(large()).abort())));
 }
