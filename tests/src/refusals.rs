@@ -1,8 +1,8 @@
-//! Programs that the compiler must refuse. Each has a twin that must run, so a refusal cannot come
-//! from a slip in what they share. Nightly's rustdoc also checks the error's code.
+//! Programs that the compiler must refuse. Each has a corrected version that must run, so a
+//! refusal cannot come from a slip in what they share. Nightly's rustdoc also checks the error's code.
 
 /// Makes two doctests: `given` followed by `accepts`, and `given` followed by `refuses`.
-macro_rules! twins {
+macro_rules! refusals {
     ($(
         $name:ident {
             $(given { $($given:tt)* })?
@@ -37,7 +37,7 @@ macro_rules! doctest {
 }
 
 // What goes to another thread must be `Send`.
-twins! {
+refusals! {
     a_local_future_through_a_handle {
         given { let (shared, local) = (Arc::new(1), Rc::new(1)); }
         accepts { ex.handle().spawn(poll_fn(move |_| Ready(*shared.clone()))); }
@@ -59,7 +59,7 @@ twins! {
 }
 
 // A task may outlive whoever spawned it.
-twins! {
+refusals! {
     a_task_that_borrows {
         given { let text = String::new(); }
         accepts { ex.spawn(async move { text.len() }); }
@@ -82,7 +82,7 @@ twins! {
 }
 
 // Nothing leaves a scope, and no child outlives what it borrows.
-twins! {
+refusals! {
     a_child_that_borrows_from_the_body {
         accepts { ex.block_on(scope(async |s| { let n = 1; s.spawn(async move { n + 1 }); })); }
         refuses E0373 { ex.block_on(scope(async |s| { let n = 1; s.spawn(async { n + 1 }); })); }

@@ -1,7 +1,7 @@
-//! One round: a storm of work from every thread, then a calm in which every task must end.
+//! One round: work from every thread, and then no more, so that every task must end.
 //!
 //! Steady traffic would hide a lost wake, since the next one would rouse the executor. So rounds
-//! are short, and nothing prods the executor in the calm but the wakes that its tasks wait for.
+//! are short, and nothing prods the executor at the end but the wakes that its tasks wait for.
 
 use std::thread;
 
@@ -18,29 +18,29 @@ const OUTSIDE_THREADS: usize = 4;
 pub fn run(lasting: &Executor, mut rng: Rng) {
     Target::Lasting.point_at(lasting);
     Target::Brief.point_at(&Executor::fair());
-    // The storm is over when every sender has been dropped.
-    let (storm, mut calm) = mpsc::unbounded::<()>();
+    // New work has stopped when every sender has been dropped.
+    let (working, mut stopped) = mpsc::unbounded::<()>();
 
     let mut threads = Vec::new();
     for _ in 0..OUTSIDE_THREADS {
-        let (mut rng, storm) = (rng.fork(), storm.clone());
+        let (mut rng, working) = (rng.fork(), working.clone());
         threads.push(thread::spawn(move || {
             for _ in 0..rng.below(40) {
                 jobs::spawn_from_outside(&mut rng);
                 chores::run_one();
             }
-            drop(storm);
+            drop(working);
             chores::serve();
         }));
     }
     let mut its_rng = rng.fork();
     threads.push(thread::spawn(move || {
         (0..its_rng.below(4)).for_each(|_| live_briefly(&mut its_rng, true));
-        drop(storm);
+        drop(working);
     }));
 
     jobs::populate(lasting, &mut rng);
-    lasting.block_on(calm.next());
+    lasting.block_on(stopped.next());
     lasting.run();
     // This thread's task table outlives the executor, and so shows what its drop leaks.
     live_briefly(&mut rng, false);

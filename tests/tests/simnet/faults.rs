@@ -143,12 +143,12 @@ async fn datagrams_arrive_once_and_in_order(faults: Faults) {
 
 #[test]
 fn datagrams_are_lost_repeated_and_reordered_only_when_asked() {
-    let calm = Faults::new();
-    passes(|| datagrams_arrive_once_and_in_order(calm));
+    let no_faults = Faults::new();
+    passes(|| datagrams_arrive_once_and_in_order(no_faults));
     for (fault, faults) in [
-        ("lose its 1-byte datagram", calm.lost_datagrams()),
-        ("repeat its 1-byte datagram", calm.repeated_datagrams()),
-        ("reorder its datagram", calm.reordered_datagrams()),
+        ("lose its 1-byte datagram", no_faults.lost_datagrams()),
+        ("repeat its 1-byte datagram", no_faults.repeated_datagrams()),
+        ("reorder its datagram", no_faults.reordered_datagrams()),
     ] {
         found(fault, || datagrams_arrive_once_and_in_order(faults));
     }

@@ -67,7 +67,7 @@ impl Searcher {
         let began = Instant::now();
         for bug in self.bugs() {
             let failed = self.search(bug, Version::Fixed, 0, schedules);
-            assert_eq!(failed, None, "the twin of {} failed", bug.name);
+            assert_eq!(failed, None, "the fix of {} failed", bug.name);
         }
         (self.bugs().count() * schedules) as f64 / began.elapsed().as_secs_f64()
     }

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, RwLock};
 use super::Version::{self, Buggy, Fixed};
 use super::{Spawner, work};
 
-/// A deposit reads the balance, awaits, and writes it back. The twin keeps the lock throughout.
+/// A deposit reads the balance, awaits, and writes it back. The fix keeps the lock throughout.
 pub async fn lost_update<S: Spawner>(version: Version) {
     let balance = Rc::new(futures::lock::Mutex::new(0));
     let deposits = [1, 5, 9].map(|delay| {
@@ -36,7 +36,7 @@ pub async fn lost_update<S: Spawner>(version: Version) {
     assert_eq!(*balance.lock().await, 30, "a deposit was lost");
 }
 
-/// Two transfers each lock their source first. The twin locks the lower account first.
+/// Two transfers each lock their source first. The fix locks the lower account first.
 pub async fn opposite_locks<S: Spawner>(version: Version) {
     let accounts = Rc::new([Mutex::new(50), Mutex::new(50)]);
     let transfers = [(0, 1, 1), (1, 0, 6)].map(|(from, to, delay)| {
@@ -60,7 +60,7 @@ pub async fn opposite_locks<S: Spawner>(version: Version) {
 }
 
 /// A reader whose cache is stale takes the read lock again, behind a writer that waits for its
-/// first guard. The twin uses the guard that it has.
+/// first guard. The fix uses the guard that it has.
 pub async fn second_read_lock<S: Spawner>(version: Version) {
     let shared = Rc::new((RwLock::new(1), Cell::new(false)));
     let (for_writer, for_reader) = (shared.clone(), shared.clone());
@@ -91,7 +91,7 @@ pub async fn second_read_lock<S: Spawner>(version: Version) {
 }
 
 /// A `select!` leaves a borrowed future queued on a fair mutex, and the branch that won locks it.
-/// The twin gives the future to the `select!`, which drops it.
+/// The fix gives the future to the `select!`, which drops it.
 pub async fn futurelock<S: Spawner>(version: Version) {
     let log = Rc::new(Mutex::new(0));
     let append = async |log: &Mutex<u32>| *log.lock().await += 1;

@@ -15,7 +15,7 @@ use super::Version::{self, Buggy, Fixed};
 use super::{Spawner, work};
 
 /// A heartbeat wins a `select!` against a read that has a frame's header and not yet its body.
-/// The twin keeps the header outside the future.
+/// The fix keeps the header outside the future.
 pub async fn torn_frame<S: Spawner>(version: Version) {
     const FRAMES: [(u8, u8); 2] = [(1, 10), (2, 20)];
     let (wire, mut bytes) = unbounded();
@@ -63,7 +63,7 @@ pub async fn torn_frame<S: Spawner>(version: Version) {
 }
 
 /// A manager closes its channel once no worker is busy, but a worker reports after saying that it
-/// is not. In the twin it reports first.
+/// is not. With the fix it reports first.
 pub async fn early_close<S: Spawner>(version: Version) {
     let (reports, mut inbox) = mpsc::channel(8);
     let busy = Rc::new(Cell::new(3));
@@ -96,7 +96,7 @@ pub async fn early_close<S: Spawner>(version: Version) {
     manager.await;
 }
 
-/// The reply to a request that timed out is taken for the next one's. The twin checks whose it is.
+/// The reply to a request that timed out is taken for the next one's. The fix checks whose it is.
 pub async fn late_reply<S: Spawner>(version: Version) {
     let (requests, mut inbox) = mpsc::unbounded_channel();
     let (outbox, mut replies) = mpsc::unbounded_channel();
@@ -127,7 +127,7 @@ pub async fn late_reply<S: Spawner>(version: Version) {
     server.await;
 }
 
-/// Two actors each tell the other of every job, and wait for room in its mailbox. The twin goes on
+/// Two actors each tell the other of every job, and wait for room in its mailbox. The fix goes on
 /// reading its own while it waits.
 pub async fn full_mailboxes<S: Spawner>(version: Version) {
     const JOBS: u32 = 2;
@@ -180,7 +180,7 @@ pub async fn full_mailboxes<S: Spawner>(version: Version) {
 }
 
 /// A request is recorded after it is sent, and its reply, four hops away, gets there first. The
-/// twin records it before.
+/// fix records it before.
 pub async fn early_reply<S: Spawner>(version: Version) {
     let pending = Rc::new(RefCell::new(BTreeSet::new()));
     let (requests, mut replies) = unbounded();

@@ -1,4 +1,4 @@
-//! Twelve concurrency bugs, each with a fixed twin. The benchmark also compiles this module.
+//! Twelve concurrency bugs, each with its fix. The benchmark also compiles this module.
 //!
 //! Tasks are staggered with [`work`], so that a bug stays hidden in production's order.
 

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::Version::{self, Buggy, Fixed};
 use super::{Spawner, work};
 
-/// A notification comes between the check and the wait. The twin listens before it checks.
+/// A notification comes between the check and the wait. The fix listens before it checks.
 pub async fn missed_notification<S: Spawner>(version: Version) {
     let shared = Rc::new((Cell::new(false), Notify::new()));
     let for_waiter = shared.clone();
@@ -63,7 +63,7 @@ impl Pool {
     }
 }
 
-/// A pool wakes one waiter, which is cancelled before it runs. The twin passes the wake on.
+/// A pool wakes one waiter, which is cancelled before it runs. The fix passes the wake on.
 pub async fn cancelled_waiter<S: Spawner>(version: Version) {
     let pool = Rc::new(Pool::default());
     let (cancel, cancelled) = oneshot::channel();
@@ -98,7 +98,7 @@ pub async fn cancelled_waiter<S: Spawner>(version: Version) {
 }
 
 /// A future that one task has tried is handed to another, but keeps the first task's waker. The
-/// twin keeps the latest.
+/// fix keeps the latest.
 pub async fn stale_waker<S: Spawner>(version: Version) {
     let latch = Rc::new((Cell::new(false), RefCell::new(None::<Waker>)));
     let for_future = latch.clone();
