@@ -7,13 +7,14 @@
 //!               projects/<name>-<hash>/  the shadow, the hooks and the saved resolution
 //! ```
 
+use std::env;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rustix::fs::{FlockOperation, flock};
-use toml::Value;
 
 use crate::arguments::CargoArguments;
 use crate::crates::Crates;
@@ -48,6 +49,7 @@ pub struct Build {
 
 impl Build {
     pub fn prepare(project: Project, arguments: CargoArguments, kind: Kind) -> Result<Self> {
+        refuse_hooks_in_options(&arguments)?;
         warn_of_unstable(&project)?;
         let target = create_target(&project.target_folder(&arguments)?)?;
         let ours = target.join("runq");
@@ -113,19 +115,26 @@ impl Build {
         }
         for (wrapper, users) in wrappers {
             cargo.arg(format!("--config={}={}", wrapper.key, link(wrapper.hook)));
-            wrapper.displace(users.as_deref(), &mut cargo);
+            hooks::stash(&mut cargo, wrapper.variable, users.clone().map(Into::into));
         }
-        let mut set = |key: &str, value: Value| _ = cargo.arg(format!("--config={key}={value}"));
         if metadata.build_directory.as_ref() != Some(&metadata.target_directory) {
-            set("build.build-dir", manifest::path_value(&self.output));
+            let folder = manifest::path_value(&self.output);
+            cargo.arg(format!("--config=build.build-dir={folder}"));
         }
         for target in &self.project.targets {
-            let mut words = vec![link(runner)];
-            if let Some(own) = config.runner(target)? {
-                words.push(manifest::path_value(&own.path));
-                words.extend(own.args.iter().map(|it| manifest::path_value(it.as_ref())));
-            }
-            set(&format!("target.{target:?}.runner"), words.into());
+            let Some(users) = config.runner(target)? else {
+                cargo.arg(format!(
+                    "--config=target.{target:?}.runner=[{}]",
+                    link(runner)
+                ));
+                continue;
+            };
+            // `--config` would be merged with the user's runner, which only a variable replaces.
+            let words = [runner.link(&self.home).into(), users.path.into()];
+            let name = target.to_uppercase().replace(['-', '.'], "_");
+            let name = format!("CARGO_TARGET_{name}_RUNNER");
+            hooks::stash(&mut cargo, &name, env::var_os(&name));
+            cargo.env(name, as_one_string(words.into_iter().chain(users.args)));
         }
         Ok(cargo)
     }
@@ -135,6 +144,36 @@ impl Build {
         let inside = path.strip_prefix(self.home.join(hooks::SHADOW));
         Path::new("/").join(inside.unwrap_or(path))
     }
+}
+
+/// A command that cargo may split at white space, though its words hold some.
+fn as_one_string(words: impl Iterator<Item = OsString>) -> String {
+    let words = Vec::from_iter(words.map(|it| it.to_string_lossy().into_owned()));
+    if !words.iter().any(|it| it.contains(' ')) {
+        return words.join(" ");
+    }
+    let quote = |word: &String| {
+        let word = word.replace('\\', r"\\").replace('"', "\\\"");
+        format!("\"{}\"", word.replace('$', r"\$").replace(' ', r"\_"))
+    };
+    format!(
+        "env -S {}",
+        Vec::from_iter(words.iter().map(quote)).join(r"\_")
+    )
+}
+
+/// Ours would replace these, as only cargo reads `--config`.
+fn refuse_hooks_in_options(arguments: &CargoArguments) -> Result<()> {
+    for setting in arguments.values("--config").map(|it| it.to_string_lossy()) {
+        let is_runner = setting.starts_with("target.") && setting.contains(".runner");
+        let is_wrapper = setting.starts_with("build.rustc-") && setting.contains("-wrapper");
+        ensure!(
+            !is_runner && !is_wrapper,
+            "`cargo runq` cannot keep `--config {setting}`\n\
+             Set it in `.cargo/config.toml` or in the environment."
+        );
+    }
+    Ok(())
 }
 
 fn warn_of_unstable(project: &Project) -> Result<()> {

@@ -17,18 +17,18 @@ use crate::{instrument, janitor};
 
 /// The name of the shadow's folder, which is beside the links.
 pub const SHADOW: &str = "shadow";
+/// Starts the name of a variable that holds the user's value of another, or is empty if it had none.
+const STASH: &str = "CARGO_RUNQ_USERS_";
 
 pub const MEMBERS_WRAPPER: Wrapper = Wrapper {
     hook: Hook::Compiler,
     key: "build.rustc-workspace-wrapper",
     variable: "RUSTC_WORKSPACE_WRAPPER",
-    stash: "CARGO_RUNQ_WORKSPACE_WRAPPER",
 };
 pub const EVERY_WRAPPER: Wrapper = Wrapper {
     hook: Hook::Instrumenter,
     key: "build.rustc-wrapper",
     variable: "RUSTC_WRAPPER",
-    stash: "CARGO_RUNQ_WRAPPER",
 };
 
 /// One of cargo's two wrappers of rustc. Ours takes the place of the user's, and calls it.
@@ -36,9 +36,7 @@ pub struct Wrapper {
     pub hook: Hook,
     pub key: &'static str,
     /// The variable that outranks the key.
-    variable: &'static str,
-    /// The variable that names the user's wrapper meanwhile.
-    stash: &'static str,
+    pub variable: &'static str,
 }
 
 #[derive(Clone, Copy)]
@@ -82,9 +80,8 @@ impl Hook {
 }
 
 impl Wrapper {
-    pub fn displace(&self, users: Option<&Path>, cargo: &mut Command) {
-        cargo.env_remove(self.variable).env_remove(self.stash);
-        cargo.envs(users.map(|it| (self.stash, it)));
+    fn users(&self) -> Option<OsString> {
+        env::var_os(format!("{STASH}{}", self.variable)).filter(|it| !it.is_empty())
     }
 }
 
@@ -100,6 +97,13 @@ impl Launch {
         command.env_clear().envs(self.environment.iter().cloned());
         command
     }
+}
+
+/// Hides the variable `name` from `cargo`. The programs that it runs get the user's value back.
+pub fn stash(cargo: &mut Command, name: &str, users: Option<OsString>) {
+    cargo
+        .env_remove(name)
+        .env(format!("{STASH}{name}"), users.unwrap_or_default());
 }
 
 pub fn install(folder: &Path) -> Result<()> {
@@ -133,19 +137,22 @@ fn run(hook: Hook, shadow: &Path, mut words: Vec<OsString>) -> Result<ExitCode> 
     let mut cwd = env::current_dir()?;
     match hook {
         Hook::Compiler => {
-            words.splice(..0, env::var_os(MEMBERS_WRAPPER.stash));
+            words.splice(..0, MEMBERS_WRAPPER.users());
             words.push(format!("--remap-path-prefix={}=/", shadow.display()).into());
         }
         Hook::Instrumenter => {
             words.extend(instrument::flags(&words));
-            words.splice(..0, env::var_os(EVERY_WRAPPER.stash));
+            words.splice(..0, EVERY_WRAPPER.users());
         }
         Hook::Runner | Hook::Recorder => {
             cwd = real(&cwd);
             // The program may run a cargo of its own.
-            for wrapper in [MEMBERS_WRAPPER, EVERY_WRAPPER] {
-                let users = environment.remove(OsStr::new(wrapper.stash));
-                environment.extend(users.map(|it| (wrapper.variable.into(), it)));
+            for (stash, users) in env::vars_os() {
+                if let Some(name) = stash.to_str().and_then(|it| it.strip_prefix(STASH)) {
+                    environment.remove(OsStr::new(name));
+                    environment.remove(&stash);
+                    environment.extend((!users.is_empty()).then(|| (name.into(), users)));
+                }
             }
         }
     }

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use cargo_config2::Config;
+use cargo_config2::{Config, Walk};
 use cargo_metadata::{Metadata, MetadataCommand};
 use toml::Table;
 
@@ -24,6 +24,8 @@ pub struct Project {
     pub manifests: BTreeMap<PathBuf, Table>,
     pub lock: Option<String>,
     pub config: Config,
+    /// The text of each of cargo's config files.
+    pub config_files: Vec<String>,
     /// The platforms to build for.
     pub targets: Vec<String>,
     /// The options that every call of cargo needs.
@@ -59,6 +61,7 @@ impl Project {
             lock: fs::read_to_string(root.join("Cargo.lock")).ok(),
             current: folder_of(&manifest).to_owned(),
             manifests: BTreeMap::new(),
+            config_files: Walk::new(&here).flat_map(fs::read_to_string).collect(),
             root,
             metadata,
             config,

@@ -4,9 +4,9 @@
 //! the lock file or cargo's config changes.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::semver::Version;
@@ -82,7 +82,7 @@ impl Resolution {
 impl Resolver<'_> {
     pub fn resolve(&self) -> Result<Resolution> {
         let path = self.home.join("resolution.json");
-        let inputs = self.inputs()?;
+        let inputs = self.inputs();
         let saved = fs::read(&path).ok();
         let saved = saved.and_then(|json| serde_json::from_slice::<Resolution>(&json).ok());
         if let Some(saved) = saved.filter(|it| it.inputs == inputs && it.needs.is_available()) {
@@ -94,20 +94,18 @@ impl Resolver<'_> {
         Ok(resolution)
     }
 
-    fn inputs(&self) -> Result<String> {
+    fn inputs(&self) -> String {
         let project = self.project;
-        let here = env::current_dir()?;
-        let configs = cargo_config2::Walk::new(&here).map(|path| fs::read(path).ok());
         let manifests = project.manifests.iter();
         let options = project.common_options.iter();
-        Ok(digest((
+        digest((
             Vec::from_iter(manifests.map(|(folder, it)| (folder, it.to_string()))),
-            Vec::from_iter(configs),
+            &project.config_files,
             Vec::from_iter(options.filter(|it| *it != "--offline")),
             (&project.lock, &project.targets),
             (self.has_harness, self.is_locked),
             crates::manifests(),
-        )))
+        ))
     }
 
     fn resolve_afresh(&self, inputs: String) -> Result<Resolution> {

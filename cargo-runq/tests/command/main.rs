@@ -1,0 +1,10 @@
+//! The command, as a user runs it, on small projects in temporary folders.
+//!
+//! The tests that build a project are ignored, and `.ci/command` runs them.
+
+mod builds;
+mod fixture;
+mod stopping;
+mod swap;
+mod testing;
+mod usage;
