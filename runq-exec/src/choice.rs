@@ -24,6 +24,9 @@ pub(crate) enum Choice {
     BudgetAtStart,
     /// The same, between one poll of a `scope`'s children and the next.
     BudgetBetweenChildren,
+    /// Which of the lists of a `tokio::sync::watch` channel a receiver waits in.
+    #[cfg_attr(not(feature = "internals"), allow(dead_code))]
+    WatchOrder,
 }
 
 /// Makes a thread's choices in place of production.

@@ -26,7 +26,13 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]
 #![cfg_attr(
-    not(all(unix, feature = "macros", feature = "net", feature = "sim")),
+    not(all(
+        unix,
+        feature = "internals",
+        feature = "macros",
+        feature = "net",
+        feature = "sim"
+    )),
     allow(
         dead_code,
         unused_imports,
@@ -35,6 +41,10 @@
 )]
 #![warn(missing_docs, missing_debug_implementations, unnameable_types)]
 
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+#[path = "internal/mod.rs"]
+pub mod __internal;
 #[cfg(feature = "macros")]
 #[doc(hidden)]
 #[path = "macros/mod.rs"]

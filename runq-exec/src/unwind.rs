@@ -21,6 +21,21 @@ pub(crate) fn discard<T>(value: T) {
     }
 }
 
+/// Runs `last` when the result is dropped, on a return or a panic.
+#[must_use]
+pub(crate) fn on_exit(last: impl FnOnce()) -> impl Drop {
+    struct OnExit<F: FnOnce()>(Option<F>);
+    impl<F: FnOnce()> Drop for OnExit<F> {
+        #[inline]
+        fn drop(&mut self) {
+            if let Some(last) = self.0.take() {
+                last();
+            }
+        }
+    }
+    OnExit(Some(last))
+}
+
 /// Keeps the first of several panics, to be resumed once the work in hand is done.
 #[derive(Default)]
 pub(crate) struct FirstPanic(Option<Payload>);

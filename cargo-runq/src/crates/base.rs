@@ -20,7 +20,32 @@ const MODULE: &str = "\n#[doc(hidden)]\npub mod __runq;\n";
 const MODULE_FILE: &str = "src/__runq.rs";
 
 /// The places where tokio reaches into its own runtime: a file, its text, and the replacement.
-const EDITS: &[(&str, &str, &str)] = &[];
+const EDITS: &[(&str, &str, &str)] = &[
+    (COOP, "context::budget(", "crate::__runq::budget("),
+    (COOP, "context::defer(", "crate::__runq::defer("),
+    (COOP, "struct Budget(", "struct Budget(pub(crate) "),
+    (
+        "src/future/block_on.rs",
+        "crate::runtime::context::try_",
+        "crate::__runq::try_",
+    ),
+    (
+        "src/macros/support.rs",
+        "crate::runtime::context::thread_rng_n(",
+        "crate::__runq::select_start(",
+    ),
+    (
+        "src/sync/watch.rs",
+        "crate::runtime::context::thread_rng_n(",
+        "crate::__runq::watch_list(",
+    ),
+    (
+        "src/sync/mpsc/bounded.rs",
+        "crate::time::timeout(",
+        "crate::__runq::timeout(",
+    ),
+];
+const COOP: &str = "src/task/coop/mod.rs";
 
 /// Makes the copy of `tokio`, and gives `layer` its version and its features.
 pub(super) fn draft(tokio: &Package, layer: &mut Draft) -> Result<Draft> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker, ready};
 use std::{io, thread};
 
-use super::threads::{self, Job};
+use super::threads::{Job, Pool};
 use crate::executor::director::{self, JobDelay};
 use crate::unwind;
 
@@ -62,15 +62,21 @@ where
         result: None,
         waker: None,
     })));
-    let start = match director::current() {
+    let start = match director::current().filter(|it| !it.has_threads()) {
         Some(_) => Start::Deferred(shared.clone()),
-        None => threads::submit(shared.clone()).map_or_else(Start::Refused, |()| Start::Queued),
+        None => queue(shared.clone()),
     };
     Waiter {
         shared,
         start,
         must_run: false,
     }
+}
+
+fn queue(job: Arc<dyn Job>) -> Start {
+    let pool = Pool::current();
+    pool.submit(job, None)
+        .map_or_else(Start::Refused, |()| Start::Queued(pool))
 }
 
 /// Dropping it cancels a job that has not started.
@@ -81,7 +87,9 @@ pub(crate) struct Waiter<F, T> {
 }
 
 enum Start {
-    Queued,
+    Queued(Arc<Pool>),
+    /// The result is there, or will be.
+    Ran,
     Refused(io::Error),
     Deferred(Arc<dyn Job>),
     /// It has run, and the simulation says when that may show.
@@ -109,19 +117,17 @@ impl<F, T> Waiter<F, T> {
     pub(crate) fn try_poll(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<T>> {
         if let Start::Deferred(job) = &self.start {
             let job = job.clone();
-            self.start = Start::Queued;
+            self.start = Start::Ran;
             match director::current() {
                 Some(director) => {
                     self.start = Start::Simulated(director.run_job(Box::new(move || job.run())))
                 }
-                None => {
-                    threads::submit(job).unwrap_or_else(|error| self.start = Start::Refused(error))
-                }
+                None => self.start = queue(job),
             }
         }
         if let Start::Simulated(delay) = &mut self.start {
             ready!(delay.as_mut().poll(cx));
-            self.start = Start::Queued;
+            self.start = Start::Ran;
         }
         if let Start::Refused(error) = &self.start {
             return Poll::Ready(Err(io::Error::other(error.to_string())));
@@ -150,8 +156,8 @@ impl<F, T> Drop for Waiter<F, T> {
         let unwanted = (work, state.result.take(), state.waker.take());
         // Their destructors must not run under the lock.
         drop(state);
-        if unwanted.0.is_some() {
-            threads::note_cancelled();
+        if let (Some(_), Start::Queued(pool)) = (&unwanted.0, &self.start) {
+            pool.note_cancelled();
         } else if let Some(Err(payload)) = &unwanted.1
             && let Some(director) = director::current()
         {

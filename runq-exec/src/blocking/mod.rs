@@ -1,7 +1,8 @@
 //! Work that blocks, run on other threads while a task waits for it.
 
 pub(crate) mod job;
-mod threads;
+#[cfg_attr(not(feature = "internals"), allow(dead_code, unnameable_types))]
+pub(crate) mod threads;
 
 use crate::executor::{current_queue, no_executor, spawn};
 use crate::task::JoinHandle;

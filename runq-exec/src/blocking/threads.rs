@@ -1,97 +1,242 @@
-//! The process's pool of threads for blocking jobs.
+//! A pool of threads for blocking jobs. The process has one, and so has each tokio runtime.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::panic::Location;
+use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
-use std::{io, thread};
+use std::{fmt, io, mem, thread};
 
+use slab::Slab;
+
+use crate::executor::director::{self, ThreadRole};
+use crate::time::{Hold, ManualClock};
 use crate::unwind;
 
-const MAX_THREADS: usize = 512;
-const KEEP_ALIVE: Duration = Duration::from_secs(10);
+/// Room for this many jobs is kept after a burst of cancellations.
+const KEPT_JOBS: usize = 512;
 
-pub(super) trait Job: Send + Sync {
+pub(crate) trait Job: Send + Sync {
     fn run(&self);
 
     /// Whether a job that is still queued has nothing left to run or to drop.
     fn is_cancelled(&self) -> bool;
 
     /// Unwinds with the job's panic, if it has run and panicked.
-    fn resume_panic(&self);
+    fn resume_panic(&self) {}
 }
 
-struct Pool {
-    queue: VecDeque<Arc<dyn Job>>,
-    threads: usize,
-    /// Threads waiting on `JOB_QUEUED`. Each looks at the queue before it exits.
+/// How a pool's threads are made. By default, as those of the process's pool are.
+pub trait PoolThreads: Send + Sync {
+    /// The most that there may be.
+    fn limit(&self) -> usize {
+        512
+    }
+
+    /// How long one waits for a job before it exits.
+    fn keep_alive(&self) -> Duration {
+        Duration::from_secs(10)
+    }
+
+    /// Names one and sizes its stack.
+    fn builder(&self) -> thread::Builder {
+        thread::Builder::new().name("runq-blocking".into())
+    }
+
+    /// Wraps all the work of one.
+    fn run(&self, work: &mut dyn FnMut()) {
+        work();
+    }
+}
+
+/// Threads that start when a job finds none free.
+pub struct Pool {
+    state: Mutex<State>,
+    job_queued: Condvar,
+    thread_left: Condvar,
+    threads: Box<dyn PoolThreads>,
+    /// It does not skip while a job is queued or running.
+    clock: Option<ManualClock>,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<(Arc<dyn Job>, Option<Hold>)>,
+    threads: Slab<thread::JoinHandle<()>>,
+    /// Those of them that have yet to finish their work.
+    working: usize,
+    /// Threads waiting on `job_queued`. Each looks at the queue before it exits.
     idle: usize,
     /// Jobs cancelled since the queue was last cleared of them.
     cancelled: usize,
+    is_closed: bool,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool {
-    queue: VecDeque::new(),
-    threads: 0,
-    idle: 0,
-    cancelled: 0,
-});
-static JOB_QUEUED: Condvar = Condvar::new();
+/// Gives the pool of the tokio runtime that the calling thread has entered.
+pub(crate) static FIND_ENTERED: OnceLock<fn() -> Option<Arc<Pool>>> = OnceLock::new();
 
-fn lock() -> MutexGuard<'static, Pool> {
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
-}
+impl Pool {
+    /// A pool with no threads yet.
+    pub fn new(threads: impl PoolThreads + 'static, clock: Option<ManualClock>) -> Arc<Self> {
+        Arc::new(Self {
+            state: Mutex::default(),
+            job_queued: Condvar::new(),
+            thread_left: Condvar::new(),
+            threads: Box::new(threads),
+            clock,
+        })
+    }
 
-/// Queues `job`, unless there is no thread to run it and none can be started.
-pub(super) fn submit(job: Arc<dyn Job>) -> io::Result<()> {
-    let mut pool = lock();
-    if pool.queue.len() < pool.idle {
-        JOB_QUEUED.notify_one();
-    } else if pool.threads < MAX_THREADS {
-        // Under the lock, so that no other job counts on a thread that then fails to start.
-        let builder = thread::Builder::new().name("runq-blocking".into());
-        match builder.spawn(serve) {
-            Ok(_detached) => pool.threads += 1,
-            Err(error) if pool.threads == 0 => return Err(error),
-            // A busy thread will come to the job.
-            Err(_) => {}
+    /// The one that takes the calling thread's jobs.
+    pub(crate) fn current() -> Arc<Self> {
+        struct Plain;
+        impl PoolThreads for Plain {}
+        static OF_PROCESS: LazyLock<Arc<Pool>> = LazyLock::new(|| Pool::new(Plain, None));
+        let entered = FIND_ENTERED.get().and_then(|find| find());
+        entered
+            .filter(|pool| !pool.is_closed())
+            .unwrap_or_else(|| OF_PROCESS.clone())
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.lock().is_closed
+    }
+
+    /// Queues `job`, unless there is no thread to run it and none can be started.
+    pub(crate) fn submit(
+        self: &Arc<Self>,
+        job: Arc<dyn Job>,
+        place: Option<&'static Location<'static>>,
+    ) -> io::Result<()> {
+        self.submit_as(job, ThreadRole::Job(place))
+    }
+
+    pub(crate) fn submit_as(
+        self: &Arc<Self>,
+        job: Arc<dyn Job>,
+        role: ThreadRole,
+    ) -> io::Result<()> {
+        let clock = self
+            .clock
+            .as_ref()
+            .filter(|_| !matches!(role, ThreadRole::Worker));
+        let hold = || clock.map(ManualClock::hold);
+        let mut state = self.lock();
+        if state.queue.len() < state.idle {
+            self.job_queued.notify_one();
+        } else if state.working < self.threads.limit() {
+            // In a search each job has a thread of its own, by which the report knows it.
+            let keep_alive = director::of_process().map_or(self.threads.keep_alive(), |director| {
+                director.name_next_thread(role);
+                Duration::ZERO
+            });
+            let (pool, first, key) = (
+                self.clone(),
+                (job.clone(), hold()),
+                state.threads.vacant_key(),
+            );
+            // Under the lock, so that no other job counts on a thread that then fails to start.
+            match self
+                .threads
+                .builder()
+                .spawn(move || pool.serve(first, key, keep_alive))
+            {
+                Ok(thread) => {
+                    state.threads.insert(thread);
+                    state.working += 1;
+                    return Ok(());
+                }
+                Err(error) if state.working == 0 => return Err(error),
+                // A busy thread will come to the job.
+                Err(_) => {}
+            }
+        }
+        state.queue.push_back((job, hold()));
+        Ok(())
+    }
+
+    /// Counts a job that was cancelled before it started. Once they may be half of the queue, all
+    /// are taken out. The caller must hold no job's lock.
+    pub(super) fn note_cancelled(&self) {
+        let mut state = self.lock();
+        state.cancelled += 1;
+        if 2 * state.cancelled > state.queue.len() {
+            state.cancelled = 0;
+            state.queue.retain(|(job, _)| !job.is_cancelled());
+            let room = KEPT_JOBS.max(2 * state.queue.len());
+            state.queue.shrink_to(room);
         }
     }
-    pool.queue.push_back(job);
-    Ok(())
-}
 
-/// Counts a job that was cancelled before it started. Once they may be half of the queue, all are
-/// taken out. The caller must hold no job's lock.
-pub(super) fn note_cancelled() {
-    let mut pool = lock();
-    pool.cancelled += 1;
-    if 2 * pool.cancelled > pool.queue.len() {
-        pool.cancelled = 0;
-        pool.queue.retain(|job| !job.is_cancelled());
-        let room = MAX_THREADS.max(2 * pool.queue.len());
-        pool.queue.shrink_to(room);
+    /// Has each thread exit once the queue is empty.
+    pub fn close(&self) {
+        self.lock().is_closed = true;
+        self.job_queued.notify_all();
+    }
+
+    /// Waits for the threads of a closed pool, but for the calling one, up to `limit`.
+    pub fn join(&self, limit: Duration) {
+        let mut state = self.lock();
+        let is_caller = |it: &thread::JoinHandle<()>| it.thread().id() == thread::current().id();
+        let own = state.threads.iter().filter(|(_, it)| is_caller(it)).count();
+        let waited = self
+            .thread_left
+            .wait_timeout_while(state, limit, |it| it.working > own);
+        (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        if state.working == 0 {
+            let mut threads = mem::take(&mut state.threads);
+            drop(state);
+            // So that their thread-locals have been dropped too.
+            threads
+                .drain()
+                .for_each(|thread| unwind::discard(thread.join()));
+        }
+    }
+
+    fn serve(&self, first: (Arc<dyn Job>, Option<Hold>), key: usize, keep_alive: Duration) {
+        let (mut next, mut has_left) = (Some(first), false);
+        let mut work = || {
+            while let Some((job, _hold)) = next.take().or_else(|| self.next_job(keep_alive)) {
+                // Dropping the job may drop a result that nobody waits for, and that may panic.
+                unwind::discard(unwind::catch(move || job.run()));
+            }
+            has_left = true;
+        };
+        unwind::discard(unwind::catch(|| self.threads.run(&mut work)));
+        let mut state = self.lock();
+        state.working -= usize::from(!has_left);
+        if !state.is_closed {
+            state.threads.try_remove(key);
+        }
+        self.thread_left.notify_all();
+    }
+
+    /// Waits for a job. With `None`, the calling thread has left the pool.
+    fn next_job(&self, keep_alive: Duration) -> Option<(Arc<dyn Job>, Option<Hold>)> {
+        let mut state = self.lock();
+        let must_wait = |state: &mut State| state.queue.is_empty() && !state.is_closed;
+        if !keep_alive.is_zero() {
+            state.idle += 1;
+            let waited = self
+                .job_queued
+                .wait_timeout_while(state, keep_alive, must_wait);
+            (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            state.idle -= 1;
+        }
+        let job = state.queue.pop_front();
+        if job.is_none() {
+            state.working -= 1;
+            state.queue.shrink_to_fit();
+        }
+        job
     }
 }
 
-fn serve() {
-    while let Some(job) = next_job() {
-        // Dropping the job may drop a result that nobody waits for, and that may panic.
-        unwind::discard(unwind::catch(move || job.run()));
+impl fmt::Debug for Pool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pool").finish_non_exhaustive()
     }
-}
-
-/// Waits for a job. With `None`, the calling thread has left the pool.
-fn next_job() -> Option<Arc<dyn Job>> {
-    let mut pool = lock();
-    pool.idle += 1;
-    (pool, _) = JOB_QUEUED
-        .wait_timeout_while(pool, KEEP_ALIVE, |pool| pool.queue.is_empty())
-        .unwrap_or_else(PoisonError::into_inner);
-    pool.idle -= 1;
-    let job = pool.queue.pop_front();
-    if job.is_none() {
-        pool.threads -= 1;
-        pool.queue.shrink_to_fit();
-    }
-    job
 }

@@ -5,11 +5,12 @@ use std::fmt;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use super::Executor;
 use super::core::Core;
+use super::director::{self, Directed, Director, Order};
 use super::group_table::GroupTable;
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
-use super::{Executor, director};
 use crate::diagnostics::{Meter, SlowPoll};
 use crate::dice::Dice;
 use crate::reactor::LazyReactor;
@@ -127,7 +128,14 @@ impl ExecutorBuilder {
     }
 
     /// Makes the executor, for the calling thread.
-    pub fn build(self) -> Executor {
+    pub fn build(mut self) -> Executor {
+        let director = director::current();
+        self.clock = self.clock.or_else(|| Some(director.as_ref()?.clock()));
+        self.build_under(director, Order::Any)
+    }
+
+    /// Without a clock of its own, the executor reads std's.
+    pub(crate) fn build_under(self, director: Option<Rc<dyn Director>>, order: Order) -> Executor {
         let root = Runq::new(if self.exclusive {
             Policy::Exclusive
         } else {
@@ -136,9 +144,7 @@ impl ExecutorBuilder {
         if self.busy_time {
             root.mark_measured();
         }
-        let director = director::current();
-        let clock = self.clock.or_else(|| Some(director.as_ref()?.clock()));
-        let timers = clock.map_or_else(Timers::default, Timers::with_clock);
+        let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_executor(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
@@ -156,6 +162,9 @@ impl ExecutorBuilder {
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });
+        if let Some(director) = director {
+            director.add_executor(Directed::new(&core, order));
+        }
         Executor { core }
     }
 }

@@ -113,6 +113,26 @@ pub(crate) fn no_executor(function: &str) -> ! {
     )
 }
 
+/// Runs `body` as if no executor were running or entered on this thread.
+#[cfg(feature = "internals")]
+pub(crate) fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
+    CONTEXT.with(|context| {
+        let (newest, older) = (None, Vec::new());
+        let entered = context.entered.replace(Entered { newest, older });
+        let running = context.running.take();
+        let (excluded, first_live) = (context.excluded.take(), context.first_live_ticket.take());
+        publish(None);
+        let _restore = crate::unwind::on_exit(|| {
+            let _forgotten = context.entered.replace(entered);
+            context.running.replace(running);
+            context.excluded.set(excluded);
+            context.first_live_ticket.set(first_live);
+            publish(context.current());
+        });
+        runq::moving::between_steps(body)
+    })
+}
+
 /// The right to run an executor on this thread. There is one at most.
 pub(crate) struct Exclusion(PhantomData<Rc<()>>);
 

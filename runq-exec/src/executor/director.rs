@@ -1,18 +1,34 @@
 //! The seam through which a simulation supplies an executor's choices and its clock.
 
 use std::cell::RefCell;
+use std::panic::Location;
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
+use std::time::Duration;
 
 use super::Run;
-use crate::runq::{Burst, Progress, Runq};
+use super::core::Core;
+use crate::runq::{Burst, Progress, QueueId, Runq};
 use crate::sync::per_thread;
-use crate::time::ManualClock;
+use crate::time::{ManualClock, Timers};
 use crate::unwind::Payload;
 
 /// Schedules the executors that are made on its thread while it is installed.
 pub(crate) trait Director {
     fn clock(&self) -> ManualClock;
+
+    /// Whether every thread of the process is simulated, so that blocking jobs need no special care.
+    fn has_threads(&self) -> bool;
+
+    fn forces_multi_thread(&self) -> bool;
+
+    /// Says what the next thread that the caller starts is for.
+    fn name_next_thread(&self, role: ThreadRole);
+
+    fn add_executor(&self, executor: Directed);
+
+    /// Ends the sleep of the threads that run `root`, although it has no work.
+    fn rouse(&self, root: QueueId);
 
     /// Runs `burst` on `queue`, choosing each strip.
     fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress;
@@ -36,6 +52,56 @@ pub(crate) trait Director {
     fn lose_job_panic(&self, payload: &Payload);
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum ThreadRole {
+    /// It polls a runtime's tasks.
+    Worker,
+    /// It runs a blocking job, which a user's line may have asked for.
+    Job(Option<&'static Location<'static>>),
+}
+
+/// The orders in which an executor may be thought to run its ready tasks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    /// Any that its queues allow.
+    Any,
+    /// That of tokio's current-thread runtime.
+    TokioCurrentThread,
+    /// Any, as on tokio's multi-thread runtime.
+    TokioMultiThread,
+}
+
+/// An executor as its director sees it, even while no thread runs it.
+#[derive(Clone)]
+pub(crate) struct Directed {
+    core: Weak<Core>,
+    pub root: QueueId,
+    pub order: Order,
+}
+
+impl Directed {
+    pub(super) fn new(core: &Rc<Core>, order: Order) -> Self {
+        let (root, core) = (core.root.id(), Rc::downgrade(core));
+        Self { core, root, order }
+    }
+
+    /// `None` once the executor has been dropped, as for the other methods.
+    pub fn timers(&self) -> Option<Rc<Timers>> {
+        Some(self.core.upgrade()?.timers.clone())
+    }
+
+    /// Takes in the events of real descriptors, without waiting. Says whether it has any of those.
+    pub fn look_at_io(&self) -> Option<bool> {
+        let core = self.core.upgrade()?;
+        let reactor = core.reactor.get();
+        if let Some(reactor) = reactor {
+            reactor.wait(Some(Duration::ZERO));
+            reactor.dispatch();
+        }
+        Some(reactor.is_some())
+    }
+}
+
 pub(crate) type Job = Box<dyn FnOnce() + Send>;
 
 /// Ends when a job's result may be handed over.
@@ -52,4 +118,9 @@ pub(crate) fn install(director: Option<Weak<dyn Director>>) -> Option<Weak<dyn D
 
 pub(crate) fn current() -> Option<Rc<dyn Director>> {
     DIRECTOR.with(|installed| installed.borrow().as_ref()?.upgrade())
+}
+
+/// The director, if it has every thread of the process.
+pub(crate) fn of_process() -> Option<Rc<dyn Director>> {
+    current().filter(|director| director.has_threads())
 }

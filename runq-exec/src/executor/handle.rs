@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use futures_task::{FutureObj, Spawn, SpawnError};
 
+use super::context;
 use super::core::Core;
 use super::remote::{GroupRef, Remote};
-use super::{context, spawner};
 use crate::diagnostics::{Dump, request_dump};
 use crate::runq::{self, Runq, Unspawned};
 use crate::task::JoinHandle;
@@ -145,7 +145,8 @@ impl Handle {
         let (remote, group) = (&*self.remote, self.group.as_deref());
         if runq::owns(remote.inbox) && remote.accepts(group) {
             let queue = group.map_or(remote.root, |group| group.queue);
-            return (spawner::spawn_in(queue, future, None), true);
+            let claim = runq::spawn_send(queue, future, Location::caller());
+            return (JoinHandle::new(claim), true);
         }
         let (task, claim) =
             runq::new_send_task(future, remote.inbox.issue_id(), Location::caller());
@@ -153,6 +154,22 @@ impl Handle {
             &mut arrivals.tasks
         });
         (JoinHandle::new(claim), sent.is_ok())
+    }
+}
+
+#[cfg(feature = "internals")]
+impl Handle {
+    pub(crate) fn inbox(&self) -> &'static runq::Inbox {
+        self.remote.inbox
+    }
+
+    pub(crate) fn is_of_group(&self) -> bool {
+        self.group.is_some()
+    }
+
+    /// The tasks that other threads have sent, and the executor has yet to take in.
+    pub(crate) fn tasks_in_transit(&self) -> usize {
+        self.remote.tasks_in_transit()
     }
 }
 

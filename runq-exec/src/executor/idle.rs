@@ -1,6 +1,6 @@
 //! The idle step: what the thread does when no strip is ready.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
@@ -15,7 +15,7 @@ pub(super) type IdleHook = Box<dyn FnMut() -> Option<Strip>>;
 
 pub(super) struct Idle {
     hook: Option<RefCell<IdleHook>>,
-    unpark: OnceCell<Waker>,
+    unpark: RefCell<Option<Waker>>,
 }
 
 struct Unpark(Thread);
@@ -30,8 +30,13 @@ impl Idle {
     pub(super) fn new(hook: Option<IdleHook>) -> Self {
         Self {
             hook: hook.map(RefCell::new),
-            unpark: OnceCell::new(),
+            unpark: RefCell::new(None),
         }
+    }
+
+    #[cfg(feature = "internals")]
+    pub(super) fn forget_thread(&self) {
+        self.unpark.take();
     }
 
     pub(super) fn has_hook(&self) -> bool {
@@ -65,9 +70,8 @@ impl Idle {
             });
             return reactor.dispatch();
         }
-        let unpark = self
-            .unpark
-            .get_or_init(|| Arc::new(Unpark(thread::current())).into());
+        let mut unpark = self.unpark.borrow_mut();
+        let unpark = unpark.get_or_insert_with(|| Arc::new(Unpark(thread::current())).into());
         timers.watch_clock(unpark);
         runq::inbox().sleep_unless_mail(unpark, || {
             if !has_work() {

@@ -21,6 +21,8 @@ use std::rc::Rc;
 
 pub use builder::{ExecutorBuilder, UnhandledPanic};
 pub use context::EnterGuard;
+#[cfg(feature = "internals")]
+pub(crate) use context::outside_executors;
 pub(crate) use context::{Exclusion, current_queue, no_executor, roll_dice};
 pub use handle::Handle;
 pub use inspect::dump;
@@ -154,6 +156,28 @@ impl Executor {
     pub(crate) fn start(&self, method: &str) -> Run<'_> {
         Run::start(&self.core, method)
     }
+
+    /// Drops every task, and refuses more. Never unwinds.
+    pub(crate) fn close(&self) {
+        // A destructor that spawns gets a cancelled handle, rather than a panic.
+        let _entered = self.enter();
+        if let Some(director) = self.core.director() {
+            director.closing(&self.core.root);
+        }
+        let unadopted = self.core.remote.get().map(|remote| remote.close());
+        self.core.root.close();
+        drop(unadopted);
+        // These wake tasks of other executors, whose wakers may panic.
+        discard(catch(|| self.core.release_tick_waiters()));
+        discard(catch(|| self.core.timers.close()));
+        discard(catch(|| self.core.reactor.close()));
+    }
+
+    /// It may have come from another thread.
+    #[cfg(feature = "internals")]
+    pub(crate) fn forget_thread(&self) {
+        self.core.idle.forget_thread();
+    }
 }
 
 spawn_traits!(Executor, |executor| executor.core.root);
@@ -167,18 +191,7 @@ impl Default for Executor {
 
 impl Drop for Executor {
     fn drop(&mut self) {
-        // A destructor that spawns gets a cancelled handle, rather than a panic.
-        let _entered = self.enter();
-        if let Some(director) = self.core.director() {
-            director.closing(&self.core.root);
-        }
-        let unadopted = self.core.remote.get().map(|remote| remote.close());
-        self.core.root.close();
-        drop(unadopted);
-        // These wake tasks of other executors, whose wakers may panic.
-        discard(catch(|| self.core.release_tick_waiters()));
-        discard(catch(|| self.core.timers.close()));
-        discard(catch(|| self.core.reactor.close()));
+        self.close();
     }
 }
 

@@ -100,6 +100,11 @@ impl Remote {
         Ok(())
     }
 
+    #[cfg(feature = "internals")]
+    pub(super) fn tasks_in_transit(&self) -> usize {
+        lock(&self.arrivals).as_ref().map_or(0, |it| it.tasks.len())
+    }
+
     pub(super) fn take_arrivals(&self) -> Arrivals {
         let mut arrivals = lock(&self.arrivals);
         self.has_arrivals.store(false, Relaxed);

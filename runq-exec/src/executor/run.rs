@@ -105,12 +105,26 @@ impl<'a> Run<'a> {
     }
 
     /// Runs one burst of a queue that stands outside the executor's tree, and resumes its panic.
-    pub(crate) fn burst_aside(&self, queue: &Runq, burst: Burst<'_, '_>) {
+    /// True if its main future has ended.
+    pub(crate) fn burst_aside(&self, queue: &Runq, burst: Burst<'_, '_>) -> bool {
         let progress = match self.core.director() {
             None => queue.run(burst),
             Some(director) => director.burst(self, queue, burst),
         };
         progress.panic.resume();
+        progress.main_ended
+    }
+
+    /// Counts a poll that was made aside, and takes in all that [`look`](Self::look) does but I/O.
+    #[cfg(feature = "internals")]
+    pub(crate) fn glance(&self) {
+        let allowed = &self.core.polls_until_look;
+        allowed.set(allowed.get().saturating_sub(1));
+        if allowed.get() == 0 || self.core.director.is_some() {
+            return self.look();
+        }
+        self.core.timers.fire_due();
+        self.collect_from_threads();
     }
 
     /// With nothing ready, looks for work without sleeping. True if it found some.
@@ -143,14 +157,14 @@ impl<'a> Run<'a> {
     }
 
     #[inline]
-    pub(super) fn look_if_due(&self) {
+    pub(crate) fn look_if_due(&self) {
         if self.core.polls_until_look.get() == 0 {
             self.look();
         }
     }
 
     /// Takes in I/O events, due timers, and wakes and spawns from other threads.
-    pub(super) fn look(&self) {
+    pub(crate) fn look(&self) {
         if let Some(director) = self.core.director() {
             self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
             return director.look(self);

@@ -82,6 +82,12 @@ impl Id {
         (self.0.get() >> SERIAL_BITS) as Owner
     }
 
+    /// Small on the first thread to run tasks.
+    #[cfg(feature = "internals")]
+    pub(crate) fn number(self) -> u64 {
+        self.0.get() - (1 << SERIAL_BITS)
+    }
+
     /// Counts the ids of one thread.
     pub(crate) fn serial(self) -> u64 {
         self.0.get() & ((1 << SERIAL_BITS) - 1)

@@ -42,10 +42,13 @@ pub(crate) use task::observe_destructor_panics;
 pub(crate) use task::{Claim, Failure, SendTask, TaskRef, Unspawned};
 pub(crate) use thread::{
     Inbox, Leaf, Observed, abort, budget, collect_mail, current_id, current_name, inbox,
-    new_send_task, note_wait, observable_waker, observer, owns, spawn, spawn_from,
+    is_strip_waker, new_send_task, note_wait, observable_waker, observer, owns, spawn, spawn_from,
+    spawn_send,
 };
 #[cfg(feature = "sim")]
 pub(crate) use thread::{
-    Observer, find_above, is_polling, is_strip_waker, mark_serials, place_of, renew_waker,
-    set_observer, wake_slot, woken_strip,
+    Observer, find_above, is_polling, mark_serials, place_of, renew_waker, set_observer, wake_slot,
+    woken_strip,
 };
+#[cfg(feature = "internals")]
+pub(crate) use {queue::running_queue_below, thread::current_task_id, thread::moving};

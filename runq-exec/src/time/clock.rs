@@ -35,6 +35,10 @@ pub struct ManualClock(Arc<Mutex<State>>);
 
 struct State {
     now: Instant,
+    /// If it is running: the real time at which it showed `now`.
+    running_since: Option<Instant>,
+    /// If it skips to the next deadline when its executor is idle: how many `Hold`s prevent that.
+    holds: Option<usize>,
     readings: u64,
     /// Woken by the next advance.
     watchers: Vec<(WatcherId, Waker)>,
@@ -49,6 +53,8 @@ impl ManualClock {
     pub fn new() -> Self {
         Self(Arc::new(Mutex::new(State {
             now: Instant::real_now(),
+            running_since: None,
+            holds: None,
             readings: 0,
             watchers: Vec::new(),
             next_watcher: 0,
@@ -59,7 +65,10 @@ impl ManualClock {
     pub fn now(&self) -> Instant {
         let mut state = lock(&self.0);
         state.readings += 1;
-        state.now
+        match state.running_since {
+            Some(since) => state.now + (Instant::real_now() - since),
+            None => state.now,
+        }
     }
 
     /// How often it has been read, which tells a simulation that a loop is watching it.
@@ -78,6 +87,24 @@ impl ManualClock {
     /// Does nothing to a clock that is already past `instant`.
     pub(crate) fn advance_to(&self, instant: Instant) {
         self.move_with(|_| instant);
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        lock(&self.0).running_since.is_some()
+    }
+
+    /// Whether an idle executor should move it to the next deadline.
+    pub(super) fn may_skip(&self) -> bool {
+        let state = lock(&self.0);
+        state.holds == Some(0) && state.running_since.is_none()
+    }
+
+    /// Keeps it from skipping, while the result lives.
+    pub(crate) fn hold(&self) -> Hold {
+        if let Some(holds) = &mut lock(&self.0).holds {
+            *holds += 1;
+        }
+        Hold(self.clone())
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {
@@ -115,6 +142,45 @@ impl ManualClock {
         let own = state.watchers.extract_if(.., |(id, _)| *id == watcher);
         let _dropped_outside_the_lock: Vec<_> = own.collect();
         drop(state);
+    }
+}
+
+/// tokio's clock, which can be paused.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+impl ManualClock {
+    /// A paused clock that skips to the next deadline whenever its executor is idle.
+    pub fn skipping() -> Self {
+        let clock = Self::new();
+        lock(&clock.0).holds = Some(0);
+        clock
+    }
+
+    /// Whether it stands still.
+    pub fn is_paused(&self) -> bool {
+        !self.is_running()
+    }
+
+    /// Stops it, or has it go on at the speed of real time.
+    pub fn set_paused(&self, is_paused: bool) {
+        let (now, real_now) = (self.now(), Instant::real_now());
+        let mut state = lock(&self.0);
+        (state.now, state.running_since) = (now, (!is_paused).then_some(real_now));
+        drop(state);
+        self.advance(Duration::ZERO);
+    }
+}
+
+pub(crate) struct Hold(ManualClock);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        if let Some(holds) = &mut lock(&self.0.0).holds {
+            *holds -= 1;
+        }
+        if self.0.may_skip() {
+            self.0.advance(Duration::ZERO);
+        }
     }
 }
 

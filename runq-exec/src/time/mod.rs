@@ -42,6 +42,7 @@ pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 #[cfg(feature = "sim")]
 pub(crate) use stall::{SimulatedTime, Stall};
 pub(crate) use {
+    clock::Hold,
     current::{set_current, with_current},
     timers::Timers,
 };

@@ -103,7 +103,7 @@ impl Sleep {
 
     /// Polls without the budget.
     #[inline]
-    pub(super) fn poll_deadline(&mut self, cx: &Context<'_>) -> Poll<()> {
+    pub(crate) fn poll_deadline(&mut self, cx: &Context<'_>) -> Poll<()> {
         if self.has_ended || self.rank.deadline <= with_timers(Timers::now) {
             self.has_ended = true;
             self.unbind();

@@ -101,7 +101,21 @@ impl Timers {
     /// How long the thread may really sleep; `None` for ever.
     pub(crate) fn max_sleep(&self) -> Option<Duration> {
         let left = self.next_deadline()? - self.now();
-        (self.manual.is_none() || left.is_zero()).then_some(left)
+        (self.clock().is_none_or(ManualClock::is_running) || left.is_zero()).then_some(left)
+    }
+
+    /// Whether the clock is one that skips to the next deadline, and there is one.
+    pub(crate) fn may_skip(&self) -> bool {
+        self.clock().is_some_and(ManualClock::may_skip) && self.next_deadline().is_some()
+    }
+
+    /// Moves such a clock, by whole milliseconds as tokio does.
+    #[cfg(feature = "internals")]
+    pub(crate) fn skip(&self) {
+        if let Some((clock, next)) = self.clock().zip(self.next_deadline()) {
+            let millis = (next - clock.now()).as_nanos().div_ceil(1_000_000);
+            clock.advance(Duration::from_millis(millis as u64));
+        }
     }
 
     /// On a manual clock, wakes `waker` at the next advance, and at once if a timer is due.
@@ -111,7 +125,7 @@ impl Timers {
         };
         // Watching comes first, so that an advance on another thread cannot slip in between.
         clock.watch(*watcher, waker);
-        if self.next_deadline().is_some_and(|next| next <= clock.now()) {
+        if self.next_deadline().is_some_and(|next| next <= clock.now()) || self.may_skip() {
             waker.wake_by_ref();
         }
     }

@@ -11,6 +11,8 @@ mod survey;
 
 pub use control::{NotUnderstood, Reply};
 pub use public::Runq;
+#[cfg(feature = "internals")]
+pub(crate) use root::running_queue_below;
 pub(crate) use root::{running_queue, set_running_queue};
 pub(crate) use survey::StripView;
 pub use survey::{Stats, TaskState};

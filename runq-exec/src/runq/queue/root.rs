@@ -19,6 +19,14 @@ pub(crate) fn running_queue() -> Option<QueueId> {
     local::with(|local| local.running_queue.get())
 }
 
+/// The running queue if that is below `root`, and otherwise `root`.
+#[cfg(feature = "internals")]
+#[inline]
+pub(crate) fn running_queue_below(root: QueueId) -> QueueId {
+    let is_below = |&queue: &QueueId| queue != root && local::read(|it| it.root_of(queue) == root);
+    running_queue().filter(is_below).unwrap_or(root)
+}
+
 /// The caller keeps `root` alive until it sets another.
 pub(crate) fn set_running_queue(root: Option<&Runq>) {
     local::with(|local| local.running_queue.set(root.map(Runq::id)));

@@ -17,39 +17,63 @@ pub(in crate::runq) struct QueueRef {
     id: QueueId,
     /// The id means something on one thread only.
     not_send: PhantomData<Rc<()>>,
+    /// And in one forest only, where a thread may have several.
+    #[cfg(feature = "internals")]
+    owner: crate::runq::ids::Owner,
 }
 
 impl QueueRef {
     pub fn new(policy: Policy) -> Self {
         local::inbox();
-        Self {
-            id: local::edit(|forest| forest.queues.insert(Node::new(policy))),
-            not_send: PhantomData,
-        }
+        local::with(Local::pin);
+        Self::held(local::edit(|forest| {
+            forest.queues.insert(Node::new(policy))
+        }))
     }
 
     /// Another handle to a queue that is alive.
     pub fn from_id(id: QueueId) -> Self {
         local::edit(|forest| forest.hold(id));
+        Self::held(id)
+    }
+
+    #[inline]
+    fn held(id: QueueId) -> Self {
         Self {
             id,
             not_send: PhantomData,
+            #[cfg(feature = "internals")]
+            owner: local::with(|local| local.owner.get()),
         }
     }
 
     #[inline]
+    fn is_in_reach(&self) -> bool {
+        #[cfg(feature = "internals")]
+        return local::with(|local| local.owner.get() == self.owner);
+        #[cfg(not(feature = "internals"))]
+        true
+    }
+
+    #[inline]
     pub fn id(&self) -> QueueId {
+        assert!(
+            self.is_in_reach(),
+            "a runq-exec executor, group or queue that is made inside a tokio runtime or `LocalSet` \
+             works only there, and one that is made outside works only outside; use a `Handle`"
+        );
         self.id
     }
 
     #[inline]
     pub fn read<T>(&self, look: impl FnOnce(&Node) -> T) -> T {
-        local::read(|forest| look(&forest.queues[self.id]))
+        local::read(|forest| look(&forest.queues[self.id()]))
     }
 
     pub fn insert(&self, strip: Strip, end: End) {
-        let id = local::with(Local::next_id);
-        let refused = local::edit(|forest| forest.add_strip(self.id, id, strip, end));
+        local::with(Local::pin);
+        let (queue, id) = (self.id(), local::with(Local::next_id));
+        let refused = local::edit(|forest| forest.add_strip(queue, id, strip, end));
         drop(refused);
     }
 
@@ -98,12 +122,15 @@ impl QueueRef {
 
 impl Clone for QueueRef {
     fn clone(&self) -> Self {
-        Self::from_id(self.id)
+        Self::from_id(self.id())
     }
 }
 
 impl Drop for QueueRef {
     fn drop(&mut self) {
+        if !self.is_in_reach() {
+            return;
+        }
         if self.read(|node| node.holds == 1 && node.watches_inbox) {
             self.unwatch();
         }

@@ -34,5 +34,7 @@ pub(crate) use header::{Failure, TaskRef};
 pub(crate) use polling::SendTask;
 #[cfg(feature = "sim")]
 pub(crate) use polling::observe_destructor_panics;
+#[cfg(feature = "internals")]
+pub(super) use polling::without_current_task;
 pub(super) use polling::{Ended, Polled, Task, current_task};
 pub(crate) use unspawned::Unspawned;

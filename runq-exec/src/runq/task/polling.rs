@@ -142,6 +142,15 @@ pub(in crate::runq) fn current_task() -> Option<TaskRef> {
     Some(TaskRef::clone(&borrowed))
 }
 
+/// Runs `body` with no current task.
+#[cfg(feature = "internals")]
+pub(in crate::runq) fn without_current_task<T>(body: impl FnOnce() -> T) -> T {
+    let outer = POLLING.with(|polling| polling.take());
+    // Its call is still further up the stack (rule 6).
+    let _restore = crate::unwind::on_exit(|| POLLING.with(|polling| polling.set(outer)));
+    body()
+}
+
 impl Ended {
     /// Takes over the reference of the `Task` that has just ended.
     ///
@@ -191,6 +200,14 @@ impl SendTask {
     /// The task's future and its output are `Send`.
     pub(super) unsafe fn new(task: Task) -> Self {
         Self(task)
+    }
+
+    /// Polls it once, in no queue, and cancels it if that does not end it.
+    #[cfg(feature = "internals")]
+    pub(crate) fn poll_once(self) {
+        if let Polled::Ended(ended) = self.0.poll(Word::any_occupant(1, Word::NONE.key())) {
+            discard(ended.publish());
+        }
     }
 
     pub(in crate::runq) fn into_task(self) -> Task {

@@ -7,12 +7,16 @@ use super::local::{self, Local};
 use super::waker;
 use crate::choice::{Choice, choose, is_simulated};
 use crate::runq::forest::Marks;
+use crate::runq::ids::Word;
 use crate::sync::per_thread;
+use crate::unwind::on_exit;
 
 /// Operations that one poll of a task may complete.
 const BUDGET: u8 = 128;
 /// What counts as spent once a search has said that none is left.
 const TAKEN_AWAY: u8 = BUDGET + 1;
+/// What counts as spent while the budget does not apply.
+const UNLIMITED: u8 = u8::MAX;
 
 per_thread! {
     static BORROWER: Cell<Option<*const ()>> = Cell::new(None);
@@ -25,14 +29,9 @@ pub(crate) fn lend<T>(
     waker: &Waker,
     poll: impl FnOnce(&mut Context<'_>) -> T,
 ) -> T {
-    struct Restore(Option<*const ()>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            BORROWER.with(|borrower| borrower.set(self.0));
-        }
-    }
     let lent = local::with(|local| has_budget(local, cx)).then(|| waker.data());
-    let _restore = Restore(BORROWER.with(|borrower| borrower.replace(lent)));
+    let outer = BORROWER.with(|borrower| borrower.replace(lent));
+    let _restore = on_exit(|| BORROWER.with(|borrower| borrower.set(outer)));
     poll(&mut Context::from_waker(waker))
 }
 
@@ -49,6 +48,8 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
         } else if local.spent.get() < BUDGET {
             local.spent.set(local.spent.get() + 1);
             Poll::Ready(())
+        } else if local.spent.get() == UNLIMITED {
+            Poll::Ready(())
         } else {
             yield_to_back(cx);
             Poll::Pending
@@ -59,7 +60,7 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
 /// Like [`spend`], but takes nothing.
 #[inline]
 pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
-    if local::with(|local| local.spent.get() >= BUDGET && has_budget(local, cx)) {
+    if is_spent() && local::with(|local| has_budget(local, cx)) {
         yield_to_back(cx);
         return Poll::Pending;
     }
@@ -100,7 +101,26 @@ pub(crate) fn was_taken_away() -> bool {
 /// Whether the running task has no budget left.
 #[inline]
 pub(crate) fn is_spent() -> bool {
-    local::with(|local| local.spent.get() >= BUDGET)
+    local::with(|local| (BUDGET..UNLIMITED).contains(&local.spent.get()))
+}
+
+/// What is left of the running task's budget, if one applies.
+#[inline]
+#[cfg_attr(not(feature = "internals"), allow(dead_code))]
+pub fn left() -> Option<u8> {
+    local::with(|local| {
+        let spent = local.spent.get();
+        (spent != UNLIMITED && local.running.get() != Word::NONE)
+            .then(|| BUDGET.saturating_sub(spent))
+    })
+}
+
+/// Sets what [`left`] gives, for the rest of the poll.
+#[inline]
+#[cfg_attr(not(feature = "internals"), allow(dead_code))]
+pub fn set_left(left: Option<u8>) {
+    let spent = left.map_or(UNLIMITED, |left| BUDGET.saturating_sub(left));
+    local::with(|local| local.spent.set(spent));
 }
 
 /// Wakes the caller so that it goes to the back of its queue, even an exclusive one.

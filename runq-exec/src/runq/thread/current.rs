@@ -19,6 +19,12 @@ pub(crate) fn current_id() -> Option<Id> {
     })
 }
 
+/// Like [`current_id`], but not for the future of a `block_on`.
+#[cfg(feature = "internals")]
+pub(crate) fn current_task_id() -> Option<Id> {
+    current_task().map(|task| task.id())
+}
+
 /// The name of the task that is being polled or dropped.
 pub(crate) fn current_name() -> Option<Arc<str>> {
     let task = current_task()?;

@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 
 use super::inbox::Inbox;
+#[cfg(feature = "internals")]
+use super::mobility::Mobility;
 use super::observed::{Observed, Observer};
 use crate::runq::forest::{Forest, Marks};
 use crate::runq::ids::{Id, Owner, QueueId, Word};
@@ -38,27 +40,13 @@ pub(in crate::runq) struct Local {
     next_serial: Cell<u64>,
     serials_end: Cell<u64>,
     spare_words: Cell<Vec<Word>>,
-    exiting: Cell<bool>,
+    pub(super) exiting: Cell<bool>,
+    #[cfg(feature = "internals")]
+    pub(super) mobility: Cell<Mobility>,
 }
 
 per_thread! {
-    static LOCAL: Local = Local {
-        forest: RefCell::new(Forest::new()),
-        running: Cell::new(Word::NONE),
-        yielded: Cell::new(false),
-        spent: Cell::new(0),
-        running_queue: Cell::new(None),
-        dropping_from: Cell::new(None),
-        nesting: Cell::new(0),
-        owner: Cell::new(0),
-        unobserved_owner: Cell::new(0),
-        observer: Cell::new(None),
-        inbox: Cell::new(None),
-        next_serial: Cell::new(0),
-        serials_end: Cell::new(0),
-        spare_words: Cell::new(Vec::new()),
-        exiting: Cell::new(false),
-    };
+    static LOCAL: Local = Local::new();
 }
 
 /// Tells `LOCAL`, which has no destructor of its own, that the thread is ending.
@@ -157,6 +145,51 @@ pub(crate) fn collect_mail() {
 }
 
 impl Local {
+    pub(super) const fn new() -> Self {
+        Self {
+            forest: RefCell::new(Forest::new()),
+            running: Cell::new(Word::NONE),
+            yielded: Cell::new(false),
+            spent: Cell::new(0),
+            running_queue: Cell::new(None),
+            dropping_from: Cell::new(None),
+            nesting: Cell::new(0),
+            owner: Cell::new(0),
+            unobserved_owner: Cell::new(0),
+            observer: Cell::new(None),
+            inbox: Cell::new(None),
+            next_serial: Cell::new(0),
+            serials_end: Cell::new(0),
+            spare_words: Cell::new(Vec::new()),
+            exiting: Cell::new(false),
+            #[cfg(feature = "internals")]
+            mobility: Cell::new(Mobility::Free),
+        }
+    }
+
+    /// Swaps the forests, with all that goes with one. What each thread is running stays.
+    #[cfg(feature = "internals")]
+    pub(super) fn swap_forests(&self, other: &Self) {
+        self.forest.swap(&other.forest);
+        self.inbox.swap(&other.inbox);
+        self.next_serial.swap(&other.next_serial);
+        self.serials_end.swap(&other.serials_end);
+        self.spare_words.swap(&other.spare_words);
+        self.mobility.swap(&other.mobility);
+        let owner = self.owner.get();
+        self.set_owner(other.owner.get());
+        other.set_owner(owner);
+    }
+
+    /// Something that is not `Send` is about to enter the forest.
+    #[inline(always)]
+    pub fn pin(&self) {
+        #[cfg(feature = "internals")]
+        if self.mobility.get() != Mobility::Pinned {
+            self.mobility.set(self.mobility.get().pinned());
+        }
+    }
+
     #[inline(always)]
     pub fn edit<T>(&self, change: impl FnOnce(&mut Forest) -> T) -> T {
         let mut forest = self.forest.borrow_mut();

@@ -5,6 +5,10 @@ mod current;
 mod inbox;
 mod leaf;
 pub(super) mod local;
+#[cfg(feature = "internals")]
+mod mobility;
+#[cfg(feature = "internals")]
+pub(crate) mod moving;
 mod observed;
 #[cfg(feature = "sim")]
 mod simulation;
@@ -15,6 +19,8 @@ mod spawn;
 mod untraced;
 pub(super) mod waker;
 
+#[cfg(feature = "internals")]
+pub(crate) use current::current_task_id;
 pub(crate) use current::{current_id, current_name, note_wait};
 pub(crate) use inbox::Inbox;
 pub(crate) use leaf::Leaf;
@@ -25,13 +31,13 @@ pub(crate) use observed::Observed;
 pub(crate) use observed::Observer;
 #[cfg(feature = "sim")]
 pub(crate) use simulation::{
-    find_above, is_polling, is_strip_waker, mark_serials, place_of, renew_waker, set_observer,
-    wake_slot, woken_strip,
+    find_above, is_polling, mark_serials, place_of, renew_waker, set_observer, wake_slot,
+    woken_strip,
 };
 #[cfg(feature = "tracing")]
 pub(crate) use span::new_send_task;
 pub(super) use spawn::add_task;
-pub(crate) use spawn::{abort, spawn, spawn_from};
+pub(crate) use spawn::{abort, spawn, spawn_from, spawn_send};
 #[cfg(not(feature = "tracing"))]
 pub(crate) use untraced::new_send_task;
-pub(crate) use waker::observable_waker;
+pub(crate) use waker::{is_strip_waker, observable_waker};

@@ -1,12 +1,10 @@
 //! What a simulation needs of the thread's slots, wakers and ids.
 
 use std::sync::Arc;
-use std::task::Waker;
 
 use super::leaf::Leaf;
 use super::local;
 use super::observed::Observer;
-use super::waker;
 use crate::runq::forest::State;
 use crate::runq::ids::{Id, Key, QueueId, Word};
 use crate::runq::task::TaskRef;
@@ -24,11 +22,6 @@ pub(crate) fn renew_waker(key: Key) {
         let generation = &mut forest.slots[key].generation;
         *generation = generation.wrapping_add(1).max(1);
     });
-}
-
-/// Whether `waker` wakes a strip directly, rather than through some combinator.
-pub(crate) fn is_strip_waker(waker: &Waker) -> bool {
-    waker::word_of(waker).is_some()
 }
 
 /// Replaces the thread's observer, and returns the one before.

@@ -32,6 +32,27 @@ pub(crate) fn spawn_from<F: Future + 'static>(
     name: Option<Arc<str>>,
     location: &'static Location<'static>,
 ) -> Claim<F::Output> {
+    local::with(Local::pin);
+    add_new(queue, future, name, location)
+}
+
+/// Like [`spawn_from`], for a task that may move to another thread with its forest.
+#[inline(always)]
+pub(crate) fn spawn_send<F: Future<Output: Send> + Send + 'static>(
+    queue: QueueId,
+    future: &mut Unspawned<F>,
+    location: &'static Location<'static>,
+) -> Claim<F::Output> {
+    add_new(queue, future, None, location)
+}
+
+#[inline(always)]
+fn add_new<F: Future + 'static>(
+    queue: QueueId,
+    future: &mut Unspawned<F>,
+    name: Option<Arc<str>>,
+    location: &'static Location<'static>,
+) -> Claim<F::Output> {
     let id = local::with(Local::next_id);
     let (task, claim) = new_task(future, id, location, name.as_deref(), queue);
     let key = add_task(queue, task);

@@ -50,6 +50,12 @@ pub(in crate::runq) fn word_of(waker: &Waker) -> Option<Word> {
     ptr::eq(waker.vtable(), &VTABLE).then(|| Word(waker.data().addr()))
 }
 
+/// Whether `waker` wakes a strip directly, rather than through some combinator.
+#[inline]
+pub(crate) fn is_strip_waker(waker: &Waker) -> bool {
+    word_of(waker).is_some()
+}
+
 /// Has a task polled with the waker of its slot.
 pub(in crate::runq) struct SlotWaker;
 

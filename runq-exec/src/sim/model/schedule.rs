@@ -102,10 +102,11 @@ pub(crate) enum Topic {
     LoseUnsent = 25,
     LateBytes = 26,
     BudgetOfCombinator = 27,
+    WatchOrder = 28,
 }
 
 impl Topic {
-    pub const ALL: [Self; 28] = [
+    pub const ALL: [Self; 29] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -134,6 +135,7 @@ impl Topic {
         Self::LoseUnsent,
         Self::LateBytes,
         Self::BudgetOfCombinator,
+        Self::WatchOrder,
     ];
 
     pub fn is_in(self, format: Format) -> bool {
@@ -154,6 +156,7 @@ impl Topic {
                 | Self::EarlyStart
                 | Self::TimerTie
                 | Self::Choose
+                | Self::WatchOrder
         )
     }
 
@@ -188,6 +191,7 @@ impl Topic {
             Self::FullBuffer => "have its write find the send buffer full".into(),
             Self::ShortWrite => "have its write take only part of the bytes".into(),
             Self::LoseUnsent => "lose the bytes that were unsent at a reset".into(),
+            Self::WatchOrder => "have its `watch` receiver woken in another order".into(),
             Self::LateBytes => "delay bytes in flight".into(),
         }
     }
@@ -200,6 +204,7 @@ impl From<Choice> for Topic {
             Choice::JoinOrder => Self::JoinOrder,
             Choice::ScopeChild => Self::ScopeChild,
             Choice::EarlyStart => Self::EarlyStart,
+            Choice::WatchOrder => Self::WatchOrder,
             Choice::Budget | Choice::BudgetCheck => Self::Budget,
             Choice::BudgetAtStart | Choice::BudgetBetweenChildren => Self::BudgetOfCombinator,
         }

@@ -170,7 +170,7 @@ impl Summary {
 fn subject(topic: Topic) -> &'static str {
     match topic {
         Topic::SelectOrder | Topic::JoinOrder | Topic::ScopeChild => "the order of branches",
-        Topic::EarlyStart => "the order of tasks",
+        Topic::EarlyStart | Topic::WatchOrder => "the order of tasks",
         Topic::TimerTie => "timer ties",
         Topic::TimePasses | Topic::Late => "time passing",
         Topic::SpuriousPoll => "spurious polls",

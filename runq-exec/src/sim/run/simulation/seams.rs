@@ -4,9 +4,9 @@ use std::thread;
 
 use super::{Simulation, jobs};
 use crate::choice::{Choice, Chooser};
-use crate::executor::director::{Director, Job, JobDelay};
+use crate::executor::director::{Directed, Director, Job, JobDelay, ThreadRole};
 use crate::executor::{Run, current_queue};
-use crate::runq::{Burst, Progress, Runq};
+use crate::runq::{Burst, Progress, QueueId, Runq};
 use crate::sim::model::{Cause, Event, Topic};
 use crate::sim::world::Choices;
 use crate::time::ManualClock;
@@ -16,6 +16,20 @@ impl Director for Simulation {
     fn clock(&self) -> ManualClock {
         self.world.clock.clone()
     }
+
+    fn has_threads(&self) -> bool {
+        false
+    }
+
+    fn forces_multi_thread(&self) -> bool {
+        false
+    }
+
+    fn name_next_thread(&self, _: ThreadRole) {}
+
+    fn add_executor(&self, _: Directed) {}
+
+    fn rouse(&self, _: QueueId) {}
 
     fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress {
         if queue != run.root() {

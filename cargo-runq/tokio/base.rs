@@ -1,0 +1,81 @@
+//! Added to the project's own tokio, which calls it where it would reach into its runtime.
+//!
+//! This crate cannot depend on the layer, so the two meet at link time. The layer's `hooks.rs`
+//! defines each function that is declared here, with the same signature.
+
+#![allow(dead_code, missing_docs, unreachable_pub)]
+
+use std::cell::Cell;
+use std::future::{poll_fn, Future};
+use std::pin::Pin;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+#[cfg(feature = "macros")]
+pub use tokio_macros;
+
+use crate::task::coop::Budget;
+
+extern "Rust" {
+    fn __runq_budget() -> Option<u8>;
+    fn __runq_set_budget(left: Option<u8>);
+    fn __runq_defer(waker: &Waker);
+    fn __runq_is_in_runtime() -> bool;
+    fn __runq_select_start(branches: u32) -> Option<u32>;
+    fn __runq_watch_list(lists: u32) -> Option<u32>;
+    fn __runq_sleep(duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
+}
+
+#[inline(always)]
+pub(crate) fn budget<R>(change: impl FnOnce(&Cell<Budget>) -> R) -> Result<R, ()> {
+    // SAFETY: each of the layer's functions is safe, and has the signature that is declared above.
+    let before = unsafe { __runq_budget() };
+    let cell = Cell::new(Budget(before));
+    let result = change(&cell);
+    if cell.get().0 != before {
+        // SAFETY: as in `budget`.
+        unsafe { __runq_set_budget(cell.get().0) };
+    }
+    Ok(result)
+}
+
+pub(crate) fn defer(waker: &Waker) {
+    // SAFETY: as in `budget`.
+    unsafe { __runq_defer(waker) }
+}
+
+#[cfg(feature = "rt")]
+pub(crate) fn try_enter_blocking_region() -> Option<crate::runtime::park::CachedParkThread> {
+    // SAFETY: as in `budget`.
+    (!unsafe { __runq_is_in_runtime() }).then(crate::runtime::park::CachedParkThread::new)
+}
+
+#[cfg(feature = "macros")]
+pub(crate) fn select_start(branches: u32) -> u32 {
+    // SAFETY: as in `budget`.
+    let chosen = unsafe { __runq_select_start(branches) };
+    chosen.unwrap_or_else(|| crate::runtime::context::thread_rng_n(branches))
+}
+
+#[cfg(any(feature = "macros", all(feature = "sync", feature = "rt")))]
+pub(crate) fn watch_list(lists: u32) -> u32 {
+    // SAFETY: as in `budget`.
+    let chosen = unsafe { __runq_watch_list(lists) };
+    chosen.unwrap_or_else(|| crate::runtime::context::thread_rng_n(lists))
+}
+
+#[cfg(feature = "time")]
+pub(crate) async fn timeout<F: Future>(limit: Duration, future: F) -> Result<F::Output, ()> {
+    // SAFETY: as in `budget`.
+    let (mut future, mut sleep) = (std::pin::pin!(future), unsafe { __runq_sleep(limit) });
+    poll_fn(|cx| match future.as_mut().poll(cx) {
+        Poll::Ready(output) => Poll::Ready(Ok(output)),
+        Poll::Pending => sleep.as_mut().poll(cx).map(Err),
+    })
+    .await
+}
+
+#[cfg(feature = "time")]
+pub fn elapsed() -> crate::time::error::Elapsed {
+    crate::time::error::Elapsed::new()
+}

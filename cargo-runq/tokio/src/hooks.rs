@@ -1,0 +1,46 @@
+//! What `base` calls in place of its own runtime. `base.rs` declares each of these.
+
+#![allow(unsafe_code)]
+
+use std::task::Waker;
+
+use runq_exec::__internal::coop;
+
+#[unsafe(no_mangle)]
+fn __runq_budget() -> Option<u8> {
+    coop::left()
+}
+
+#[unsafe(no_mangle)]
+fn __runq_set_budget(left: Option<u8>) {
+    coop::set_left(left);
+}
+
+#[unsafe(no_mangle)]
+fn __runq_defer(waker: &Waker) {
+    coop::defer(waker);
+}
+
+#[cfg(feature = "rt")]
+#[unsafe(no_mangle)]
+fn __runq_is_in_runtime() -> bool {
+    crate::runtime::context::role().is_some()
+}
+
+#[unsafe(no_mangle)]
+fn __runq_select_start(branches: u32) -> Option<u32> {
+    coop::select_start(branches)
+}
+
+#[unsafe(no_mangle)]
+fn __runq_watch_list(lists: u32) -> Option<u32> {
+    coop::watch_list(lists)
+}
+
+#[cfg(feature = "time")]
+#[unsafe(no_mangle)]
+fn __runq_sleep(
+    duration: std::time::Duration,
+) -> std::pin::Pin<Box<dyn Future<Output = ()> + Send + Sync>> {
+    Box::pin(crate::time::sleep(duration))
+}

@@ -1,0 +1,60 @@
+//! tokio's stable metrics.
+
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use runq_exec::__internal::Worker;
+
+use super::shared::Shared;
+
+#[derive(Clone)]
+pub struct RuntimeMetrics(Arc<Shared>);
+
+impl RuntimeMetrics {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self(shared)
+    }
+
+    pub fn num_workers(&self) -> usize {
+        if self.0.options.is_multi_thread {
+            self.0.counters.len()
+        } else {
+            1
+        }
+    }
+
+    pub fn num_alive_tasks(&self) -> usize {
+        self.0.executors.iter().map(Worker::alive_tasks).sum()
+    }
+
+    /// The tasks that other threads have spawned, and that no worker has taken in yet.
+    pub fn global_queue_depth(&self) -> usize {
+        self.0.executors.iter().map(Worker::tasks_in_transit).sum()
+    }
+
+    pub fn worker_total_busy_duration(&self, worker: usize) -> Duration {
+        Duration::from_nanos(self.0.counters[worker].busy_nanos.load(Relaxed))
+    }
+
+    pub fn worker_park_count(&self, worker: usize) -> u64 {
+        self.worker_park_unpark_count(worker).div_ceil(2)
+    }
+
+    pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
+        self.0.counters[worker].parks_and_unparks.load(Relaxed)
+    }
+}
+
+impl UnwindSafe for RuntimeMetrics {}
+impl RefUnwindSafe for RuntimeMetrics {}
+
+impl fmt::Debug for RuntimeMetrics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RuntimeMetrics")
+            .field("runtime", &self.0.id)
+            .finish()
+    }
+}

@@ -1,0 +1,263 @@
+//! What a runtime's handles and threads share.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Weak};
+use std::task::Poll;
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use runq_exec::__internal::{self as internal, Pool, PoolThreads, Worker};
+use runq_exec::time::ManualClock;
+
+use super::context::{self, Entered, Role, Target};
+use super::id::Id;
+use super::options::{Options, call};
+
+pub(crate) struct Shared {
+    pub id: Id,
+    pub options: Options,
+    /// Whether threads of its own run its tasks. A search can give any runtime some.
+    pub has_worker_threads: bool,
+    /// The thread of a `LocalRuntime`.
+    pub home: Option<ThreadId>,
+    /// `None` if time cannot be paused.
+    pub clock: Option<ManualClock>,
+    /// Timers fire whole milliseconds after this.
+    pub started: Instant,
+    /// One for each worker, except in a search, where they share one.
+    pub executors: Box<[Worker]>,
+    pub counters: Box<[Counters]>,
+    pub pool: Arc<Pool>,
+    next_executor: AtomicUsize,
+    /// In a search: the workers that were added for `block_in_place`, and are not needed now.
+    spare_workers: AtomicUsize,
+    is_closed: AtomicBool,
+}
+
+/// The metrics of one worker.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Counters {
+    pub busy_nanos: AtomicU64,
+    pub parks_and_unparks: AtomicU64,
+}
+
+struct Threads {
+    runtime: Weak<Shared>,
+    options: Options,
+    workers: usize,
+}
+
+impl PoolThreads for Threads {
+    fn limit(&self) -> usize {
+        self.options.blocking_threads.saturating_add(self.workers)
+    }
+
+    fn keep_alive(&self) -> Duration {
+        self.options.keep_alive
+    }
+
+    fn builder(&self) -> thread::Builder {
+        let named = thread::Builder::new().name((self.options.thread_name)());
+        self.options
+            .stack_size
+            .into_iter()
+            .fold(named, thread::Builder::stack_size)
+    }
+
+    fn run(&self, work: &mut dyn FnMut()) {
+        let _entered = self.runtime.upgrade().map(|it| it.enter());
+        call(&self.options.on_start);
+        work();
+        call(&self.options.on_stop);
+    }
+}
+
+impl Shared {
+    pub fn new(options: Options, is_local: bool) -> Arc<Self> {
+        internal::set_pool_finder(|| context::with_runtime(|it| it.pool.clone()));
+        let is_forced = !is_local && internal::forces_multi_thread();
+        let has_worker_threads = options.is_multi_thread || is_forced;
+        let workers = if has_worker_threads {
+            options.worker_count()
+        } else {
+            1
+        };
+        let may_pause = cfg!(feature = "test-util") && !options.is_multi_thread;
+        assert!(
+            may_pause || !options.starts_paused,
+            "{}",
+            super::CANNOT_PAUSE
+        );
+        let clock = may_pause.then(ManualClock::skipping);
+        let started = clock
+            .as_ref()
+            .map_or_else(Instant::now, |it| it.now().into_std());
+        if let Some(clock) = &clock {
+            clock.set_paused(options.starts_paused);
+        }
+        let executors = if internal::is_searched() { 1 } else { workers };
+        let executor = |_| Worker::new(clock.clone(), has_worker_threads);
+        Arc::new_cyclic(|runtime| Self {
+            id: Id::next(),
+            has_worker_threads,
+            home: is_local.then(|| thread::current().id()),
+            started,
+            executors: (0..executors).map(executor).collect(),
+            counters: (0..workers).map(|_| Counters::default()).collect(),
+            pool: Pool::new(
+                Threads {
+                    runtime: runtime.clone(),
+                    options: options.clone(),
+                    workers: if has_worker_threads { workers } else { 0 },
+                },
+                clock.clone(),
+            ),
+            clock: clock.clone(),
+            options,
+            next_executor: AtomicUsize::new(0),
+            spare_workers: AtomicUsize::new(0),
+            is_closed: AtomicBool::new(false),
+        })
+    }
+
+    /// Does nothing while the thread's locals are being destroyed.
+    fn enter(self: &Arc<Self>) -> Option<Entered> {
+        Entered::new(Target::Runtime(self.clone())).ok()
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Relaxed)
+    }
+
+    /// The executor for a new task.
+    #[inline]
+    pub fn next_executor(&self) -> &Worker {
+        match &*self.executors {
+            [only] => only,
+            all => &all[self.next_executor.fetch_add(1, Relaxed) % all.len()],
+        }
+    }
+
+    fn role(&self, worker: Option<usize>) -> Option<Role> {
+        Some(Role {
+            runtime: self.id,
+            worker,
+            may_block_in_place: self.has_worker_threads || worker.is_none(),
+        })
+    }
+
+    pub fn start_worker(self: &Arc<Self>, index: usize) -> io::Result<()> {
+        let this = self.clone();
+        self.pool.start_worker(move || {
+            let executor = &this.executors[index % this.executors.len()];
+            context::with_role(this.role(Some(index)), || {
+                executor.serve(&this.around_sleep(index))
+            });
+        })
+    }
+
+    fn around_sleep(&self, worker: usize) -> impl Fn(&mut dyn FnMut()) {
+        let (counters, woke) = (&self.counters[worker], std::cell::Cell::new(Instant::now()));
+        move |sleep| {
+            call(&self.options.on_park);
+            counters
+                .busy_nanos
+                .fetch_add(woke.get().elapsed().as_nanos() as u64, Relaxed);
+            counters.parks_and_unparks.fetch_add(1, Relaxed);
+            sleep();
+            counters.parks_and_unparks.fetch_add(1, Relaxed);
+            woke.set(Instant::now());
+            call(&self.options.on_unpark);
+        }
+    }
+
+    /// Runs `future`, and a current-thread runtime's tasks too if `drives`.
+    #[track_caller]
+    pub fn block_on<F: Future>(
+        self: &Arc<Self>,
+        mut future: Pin<&mut F>,
+        drives: bool,
+    ) -> F::Output {
+        refuse_nesting();
+        let _entered = self.enter();
+        if self.has_worker_threads || !drives {
+            return self.block_on_beside(future);
+        }
+        let (executor, tick) = (&self.executors[0], self.options.event_interval);
+        loop {
+            let drive = || executor.try_block_on(future.as_mut(), tick, &self.around_sleep(0));
+            if let Some(output) = context::with_role(self.role(Some(0)), drive) {
+                return output;
+            }
+            let until_free = pin!(poll_fn(|cx| match executor.is_free(cx.waker()) {
+                true => Poll::Ready(None),
+                false => future.as_mut().poll(cx).map(Some),
+            }));
+            if let Some(output) = self.block_on_beside(until_free) {
+                return output;
+            }
+        }
+    }
+
+    fn block_on_beside<F: Future>(&self, future: Pin<&mut F>) -> F::Output {
+        let run = || internal::block_on_beside(self.clock.clone(), future);
+        context::with_role(self.role(None), || internal::outside_executors(run))
+    }
+
+    /// Has another thread run the tasks of `worker` meanwhile.
+    #[cfg(feature = "rt-multi-thread")]
+    pub fn block_in_place<T>(self: &Arc<Self>, worker: usize, body: impl FnOnce() -> T) -> T {
+        let take_spare = || {
+            self.spare_workers
+                .fetch_update(SeqCst, SeqCst, |it| it.checked_sub(1))
+        };
+        self.executors[worker % self.executors.len()].lend(|is_lent| {
+            if is_lent && take_spare().is_err() {
+                // Without a thread, the tasks wait for this one.
+                let _ = self.start_worker(worker);
+            }
+            let output = body();
+            self.spare_workers
+                .fetch_add(internal::is_searched().into(), SeqCst);
+            output
+        })
+    }
+
+    /// Drops every task, and waits up to `limit` for the threads.
+    pub fn shut_down(self: &Arc<Self>, limit: Duration) {
+        if self.is_closed.swap(true, SeqCst) {
+            return;
+        }
+        if self.has_worker_threads {
+            self.executors.iter().for_each(Worker::stop_serving);
+        } else {
+            let _entered = self.enter();
+            self.executors.iter().for_each(Worker::close);
+        }
+        self.pool.close();
+        if limit.is_zero() || thread::panicking() && context::role().is_some() {
+            return;
+        }
+        assert!(
+            context::role().is_none(),
+            "Cannot drop a runtime in a context where blocking is not allowed. \
+             This happens when a runtime is dropped from within an asynchronous context."
+        );
+        self.pool.join(limit);
+    }
+}
+
+#[track_caller]
+pub(super) fn refuse_nesting() {
+    assert!(
+        context::role().is_none(),
+        "Cannot start a runtime from within a runtime. This happens because a function (like \
+         `block_on`) attempted to block the current thread while the thread is being used to drive \
+         asynchronous tasks. If you are in an async function, use `.await` on the future instead."
+    );
+}

@@ -1,0 +1,184 @@
+//! The future that waits for a deadline.
+
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
+
+use base::task::coop::poll_proceed;
+use pin_project_lite::pin_project;
+use runq_exec::__internal as internal;
+
+use super::instant::Instant;
+use crate::runtime::{Handle, SHUTTING_DOWN, context};
+use crate::task::JoinHandle;
+
+#[track_caller]
+pub fn sleep(duration: Duration) -> Sleep {
+    sleep_until(Instant::now().later(duration))
+}
+
+#[track_caller]
+pub fn sleep_until(deadline: Instant) -> Sleep {
+    Sleep {
+        timer: Timer::new(deadline),
+    }
+}
+
+pin_project! {
+    #[project(!Unpin)]
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless you `.await` or poll them"]
+    pub struct Sleep {
+        timer: Timer,
+    }
+}
+
+impl Sleep {
+    pub fn deadline(&self) -> Instant {
+        self.timer.deadline
+    }
+
+    pub fn is_elapsed(&self) -> bool {
+        let Timer { is_set, native, .. } = &self.timer;
+        *is_set
+            && (native.is_elapsed() || native.deadline().into_std() <= Instant::now().into_std())
+    }
+
+    pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
+        self.project().timer.reset(deadline);
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.project().timer.poll(cx)
+    }
+}
+
+/// A sleep that may move. It waits on the executor that polls it, if that is its runtime's.
+pub(super) struct Timer {
+    pub deadline: Instant,
+    native: runq_exec::time::Sleep,
+    runtime: Handle,
+    /// Whether it has been polled or reset.
+    is_set: bool,
+    remote: Option<Box<Remote>>,
+}
+
+/// A task of the runtime that sleeps in a timer's place.
+struct Remote {
+    task: JoinHandle<()>,
+    waker: Waker,
+    has_ended: bool,
+}
+
+impl Timer {
+    #[track_caller]
+    pub fn new(deadline: Instant) -> Self {
+        let runtime = Handle::current();
+        assert!(
+            runtime.runtime().is_none_or(|it| it.options.has_time),
+            "A Tokio 1.x context was found, but timers are disabled. Call `enable_time` on the \
+             runtime builder to enable timers."
+        );
+        Self {
+            deadline,
+            native: runq_exec::time::sleep_until(round_up(&runtime, deadline)),
+            runtime,
+            is_set: false,
+            remote: None,
+        }
+    }
+
+    pub fn reset(&mut self, deadline: Instant) {
+        (self.deadline, self.is_set) = (deadline, true);
+        self.native.reset(round_up(&self.runtime, deadline));
+        if let Some(remote) = self.remote.take() {
+            remote.waker.wake_by_ref();
+        }
+    }
+
+    #[inline]
+    pub fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let budget = ready!(poll_proceed(cx));
+        ready!(self.poll_deadline(cx));
+        budget.made_progress();
+        Poll::Ready(())
+    }
+
+    /// Polls without the budget.
+    #[inline]
+    pub fn poll_deadline(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.is_set = true;
+        if self.can_wait_here(cx.waker()) {
+            self.remote = None;
+            return internal::poll_deadline(&mut self.native, cx);
+        }
+        self.poll_remote(cx)
+    }
+
+    #[inline]
+    fn can_wait_here(&self, waker: &Waker) -> bool {
+        let Some(runtime) = self.runtime.runtime() else {
+            return internal::executor_now().is_some();
+        };
+        // Under another executor's waker, this thread may be about to block until the timer fires.
+        let is_driven = || internal::coop::is_own(waker) || internal::is_searched();
+        let role = context::role().filter(|role| role.runtime == runtime.id);
+        let is_here = |role: context::Role| {
+            role.worker.is_some()
+                || runtime.has_worker_threads && !runtime.is_closed() && is_driven()
+        };
+        role.is_some_and(is_here)
+    }
+
+    #[cold]
+    fn poll_remote(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let deadline = self.native.deadline();
+        let remote = self.remote.get_or_insert_with(|| {
+            Box::new(Remote {
+                task: self.runtime.spawn(runq_exec::time::sleep_until(deadline)),
+                waker: cx.waker().clone(),
+                has_ended: false,
+            })
+        });
+        assert!(
+            !self.runtime.runtime().is_some_and(|it| it.is_closed()),
+            "{SHUTTING_DOWN}"
+        );
+        if !remote.has_ended && Instant::now().into_std() < deadline.into_std() {
+            remote.waker.clone_from(cx.waker());
+            let slept = ready!(Pin::new(&mut remote.task.0).poll(cx));
+            assert!(slept.is_ok(), "{SHUTTING_DOWN}");
+        }
+        remote.has_ended = true;
+        Poll::Ready(())
+    }
+}
+
+/// tokio's timers fire on whole milliseconds, and tests on a paused clock see that.
+fn round_up(runtime: &Handle, deadline: Instant) -> runq_exec::time::Instant {
+    const MILLISECOND: u32 = 1_000_000;
+    let deadline = runq_exec::time::Instant::from_std(deadline.into_std());
+    let since_start = runtime.runtime().map(|it| deadline.into_std() - it.started);
+    let beyond = since_start.map_or(0, |it| it.subsec_nanos() % MILLISECOND);
+    deadline + Duration::from_nanos(((MILLISECOND - beyond) % MILLISECOND).into())
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl fmt::Debug for Timer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timer")
+            .field("deadline", &self.deadline)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,76 @@
+//! A deadline on a future.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use base::task::coop::has_budget_remaining;
+use base::time::error::Elapsed;
+use pin_project_lite::pin_project;
+
+use super::instant::Instant;
+use super::sleep::Timer;
+
+#[track_caller]
+pub fn timeout<F>(duration: Duration, future: F) -> Timeout<F::IntoFuture>
+where
+    F: IntoFuture,
+{
+    timeout_at(Instant::now().later(duration), future)
+}
+
+#[track_caller]
+pub fn timeout_at<F>(deadline: Instant, future: F) -> Timeout<F::IntoFuture>
+where
+    F: IntoFuture,
+{
+    Timeout {
+        timer: Timer::new(deadline),
+        value: future.into_future(),
+    }
+}
+
+pin_project! {
+    #[project(!Unpin)]
+    #[derive(Debug)]
+    #[must_use = "futures do nothing unless you `.await` or poll them"]
+    pub struct Timeout<T> {
+        #[pin]
+        value: T,
+        timer: Timer,
+    }
+}
+
+impl<T> Timeout<T> {
+    pub fn get_ref(&self) -> &T {
+        &self.value
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        &mut self.value
+    }
+
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T: Future> Future for Timeout<T> {
+    type Output = Result<T::Output, Elapsed>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let (this, had_budget) = (self.project(), has_budget_remaining());
+        if let Poll::Ready(output) = this.value.poll(cx) {
+            return Poll::Ready(Ok(output));
+        }
+        // A future that takes the whole budget each time must still time out.
+        let poll = match had_budget && !has_budget_remaining() {
+            true => this.timer.poll_deadline(cx),
+            false => this.timer.poll(cx),
+        };
+        poll.map(|()| {
+            runq_exec::__internal::note_timeout();
+            Err(base::__runq::elapsed())
+        })
+    }
+}

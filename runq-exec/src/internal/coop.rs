@@ -1,0 +1,65 @@
+//! The budget, yields and random choices of tokio's own futures.
+
+use std::cell::RefCell;
+use std::task::{Context, Waker};
+
+use crate::choice::{self, Choice};
+use crate::executor::roll_dice;
+pub use crate::runq::budget::{left, set_left};
+use crate::runq::{self, budget};
+use crate::sync::per_thread;
+use crate::unwind::{on_exit, wake_all};
+
+per_thread! {
+    static DEFERRED: RefCell<Option<Vec<Waker>>> = RefCell::new(None);
+}
+
+/// Wakes `waker` once other tasks have had a turn. On a current-thread runtime, that is after its
+/// next look at timers and I/O.
+#[inline]
+pub fn defer(waker: &Waker) {
+    if !DEFERRED.with(|deferred| deferred.borrow().is_some()) {
+        return budget::yield_to_back(&Context::from_waker(waker));
+    }
+    let waker = waker.clone();
+    DEFERRED.with(|deferred| deferred.borrow_mut().get_or_insert_default().push(waker));
+}
+
+/// Has the thread keep what is deferred, while the result lives.
+pub(super) fn keep_deferred() -> impl Drop {
+    let outer = DEFERRED.with(|deferred| deferred.replace(Some(Vec::new())));
+    on_exit(|| wake_all(DEFERRED.with(|it| it.replace(outer)).into_iter().flatten()))
+}
+
+#[inline]
+pub(super) fn any_deferred() -> bool {
+    DEFERRED.with(|deferred| deferred.borrow().as_ref().is_some_and(|it| !it.is_empty()))
+}
+
+/// Last first, as tokio does.
+#[inline]
+pub(super) fn wake_deferred() {
+    let pop = || DEFERRED.with(|deferred| deferred.borrow_mut().as_mut()?.pop());
+    wake_all(std::iter::from_fn(pop));
+}
+
+/// Whether `waker` is that of a task or of a `block_on`, rather than another executor's.
+#[inline]
+pub fn is_own(waker: &Waker) -> bool {
+    runq::is_strip_waker(waker)
+}
+
+/// The branch at which a `select!` starts, if a simulation decides that.
+#[inline]
+pub fn select_start(branches: u32) -> Option<u32> {
+    choice::is_simulated().then(|| {
+        let chosen = choice::choose(Choice::SelectOrder, branches as usize) as u32;
+        (roll_dice(branches).unwrap_or(0) + chosen) % branches
+    })
+}
+
+/// The list in which a `watch` receiver waits, if a simulation decides that.
+#[inline]
+pub fn watch_list(lists: u32) -> Option<u32> {
+    choice::is_simulated().then(|| choice::choose(Choice::WatchOrder, lists as usize) as u32)
+}

@@ -1,0 +1,78 @@
+//! Blocking jobs with a `JoinHandle` of their own, which no executor has to drive.
+
+use std::future::poll_fn;
+use std::io;
+use std::panic::Location;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::task::Poll;
+
+use super::Worker;
+use crate::blocking::job;
+use crate::blocking::threads::{FIND_ENTERED, Job, Pool};
+use crate::executor::Handle;
+use crate::executor::director::ThreadRole;
+use crate::runq::{self, SendTask, Unspawned};
+use crate::task::JoinHandle;
+
+struct Once<F>(Mutex<Option<F>>);
+
+impl<F: FnOnce() + Send> Job for Once<F> {
+    fn run(&self) {
+        let work = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        work.into_iter().for_each(|work| work());
+    }
+
+    fn is_cancelled(&self) -> bool {
+        false
+    }
+}
+
+fn once(work: impl FnOnce() + Send + 'static) -> Arc<dyn Job> {
+    Arc::new(Once(Mutex::new(Some(work))))
+}
+
+impl Pool {
+    /// Runs `work`, unless it is aborted or the pool is closed before it starts. It gets an id from
+    /// `worker`.
+    #[track_caller]
+    pub fn spawn<T: Send + 'static>(
+        self: &Arc<Self>,
+        worker: &Worker,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> io::Result<JoinHandle<T>> {
+        let mut work = Some(work);
+        let future = poll_fn(move |_| work.take().map_or(Poll::Pending, |it| Poll::Ready(it())));
+        let (future, place) = (&mut Unspawned::Here(future), Location::caller());
+        let (task, claim) = runq::new_send_task(future, worker.issue_id(), place);
+        if !self.is_closed() {
+            let pool = Arc::downgrade(self);
+            self.submit(once(move || run_if_open(&pool, task)), Some(place))?;
+        }
+        Ok(JoinHandle::new(claim))
+    }
+
+    /// Gives a thread to `serve`, which polls a runtime's tasks.
+    pub fn start_worker(self: &Arc<Self>, serve: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        self.submit_as(once(serve), ThreadRole::Worker)
+    }
+}
+
+fn run_if_open(pool: &Weak<Pool>, task: SendTask) {
+    if pool.upgrade().is_some_and(|pool| !pool.is_closed()) {
+        task.poll_once();
+    }
+}
+
+/// Like `spawn_blocking`, on the executor of `handle`.
+#[track_caller]
+pub fn spawn_job_on<T: Send + 'static>(
+    handle: &Handle,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> JoinHandle<T> {
+    handle.spawn(job::submit(work))
+}
+
+/// Has the library's own jobs go to the pool that `find` gives.
+pub fn set_pool_finder(find: fn() -> Option<Arc<Pool>>) {
+    FIND_ENTERED.get_or_init(|| find);
+}

@@ -1,0 +1,80 @@
+//! What `cargo runq` and the crates that it adds to a build are made of. Not a public interface.
+
+pub mod coop;
+mod jobs;
+mod local_queue;
+mod shared;
+mod worker;
+
+use std::task::{Context, Poll};
+
+pub use jobs::{set_pool_finder, spawn_job_on};
+pub use local_queue::LocalQueue;
+pub use worker::{AroundSleep, Worker};
+
+pub use crate::blocking::threads::{Pool, PoolThreads};
+use crate::executor::director::{self, Order};
+use crate::executor::{Executor, Handle};
+use crate::time::{self, ManualClock, Sleep};
+use crate::{choice, runq};
+
+/// Whether the calling thread belongs to a schedule of `cargo runq test`.
+pub fn is_searched() -> bool {
+    director::of_process().is_some()
+}
+
+/// Whether the search treats every tokio runtime as a multi-thread one.
+pub fn forces_multi_thread() -> bool {
+    director::of_process().is_some_and(|it| it.forces_multi_thread())
+}
+
+/// The handle of the simulated host on which the caller runs, if there is one.
+#[inline]
+pub fn host() -> Option<Handle> {
+    choice::is_simulated().then(|| Handle::try_current().filter(Handle::is_of_group))?
+}
+
+/// The time of the current executor, if there is one.
+#[inline]
+pub fn executor_now() -> Option<std::time::Instant> {
+    time::with_current(|timers| timers.now().into_std())
+}
+
+/// Polls a sleep, and takes nothing from the budget.
+#[inline]
+pub fn poll_deadline(sleep: &mut Sleep, cx: &Context<'_>) -> Poll<()> {
+    sleep.poll_deadline(cx)
+}
+
+/// Tells a simulation's final replay that a timeout has expired.
+#[inline]
+pub fn note_timeout() {
+    if let Some(observer) = runq::observer() {
+        observer(runq::Observed::TimedOut);
+    }
+}
+
+/// The id of the spawned task that is being polled or dropped.
+pub fn task_id() -> Option<runq::Id> {
+    runq::current_task_id()
+}
+
+/// A number that no other task of the process has.
+pub fn id_number(id: runq::Id) -> u64 {
+    id.number()
+}
+
+/// Runs `future` on the calling thread, beside a runtime whose tasks run elsewhere.
+#[track_caller]
+pub fn block_on_beside<F: Future>(clock: Option<ManualClock>, future: F) -> F::Output {
+    let builder = clock
+        .into_iter()
+        .fold(Executor::builder(), |it, clock| it.clock(clock));
+    let executor = builder.build_under(director::of_process(), Order::TokioMultiThread);
+    executor.block_on(future)
+}
+
+/// Runs `body` as if no executor were running on this thread.
+pub fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
+    crate::executor::outside_executors(body)
+}

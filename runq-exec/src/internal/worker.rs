@@ -1,0 +1,243 @@
+//! The loops of tokio's two runtimes, over an executor that threads take turns to run.
+
+use std::fmt;
+use std::panic::Location;
+use std::pin::Pin;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::task::{Context, Waker};
+
+use super::coop;
+use super::shared::{SharedExecutor, Unshared};
+use crate::executor::Run;
+use crate::executor::director::{self, Order};
+use crate::runq::{self, Burst, Id, MainSlot, Runq, Unspawned};
+use crate::task::JoinHandle;
+use crate::time::ManualClock;
+
+/// Is given each sleep of a worker, to carry out.
+pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
+
+/// The executor of a current-thread runtime, or of one worker of a multi-thread runtime.
+pub struct Worker {
+    shared: SharedExecutor,
+    is_closed: AtomicBool,
+    /// Its tasks, when it last counted them.
+    tasks: AtomicUsize,
+}
+
+impl Worker {
+    /// One with no tasks, which no thread runs yet.
+    pub fn new(clock: Option<ManualClock>, is_multi_thread: bool) -> Self {
+        let order = match is_multi_thread {
+            true => Order::TokioMultiThread,
+            false => Order::TokioCurrentThread,
+        };
+        Self {
+            shared: SharedExecutor::new(clock, order),
+            is_closed: AtomicBool::new(false),
+            tasks: AtomicUsize::new(0),
+        }
+    }
+
+    /// Adds a task, from any thread.
+    #[inline]
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let (future, shared) = (&mut Unspawned::Here(future), &self.shared);
+        if !runq::owns(shared.handle.inbox()) {
+            return shared.handle.try_spawn(future).0;
+        }
+        let queue = runq::running_queue_below(shared.root);
+        JoinHandle::new(runq::spawn_send(queue, future, Location::caller()))
+    }
+
+    /// Adds a task that ties it to the calling thread. `None` if another thread has it.
+    #[track_caller]
+    pub fn spawn_local<F: Future + 'static>(&self, future: F) -> Option<JoinHandle<F::Output>> {
+        let (future, place) = (&mut Unspawned::Here(future), Location::caller());
+        let spawn = |_: &Unshared| runq::spawn_from(self.shared.root, future, None, place);
+        self.briefly(spawn).map(JoinHandle::new)
+    }
+
+    fn briefly<T>(&self, mut body: impl FnMut(&Unshared) -> T) -> Option<T> {
+        let shared = &self.shared;
+        shared.if_held(&mut body).or_else(|| shared.try_hold(body))
+    }
+
+    pub(super) fn issue_id(&self) -> Id {
+        self.shared.handle.inbox().issue_id()
+    }
+
+    /// The tasks that have not ended. From another thread, the count may lag by a few polls.
+    pub fn alive_tasks(&self) -> usize {
+        self.shared
+            .if_held(|it| self.count_tasks(&it.executor.runq()));
+        self.tasks.load(Relaxed) + self.tasks_in_transit()
+    }
+
+    /// The tasks that other threads have sent, and that it has yet to take in.
+    pub fn tasks_in_transit(&self) -> usize {
+        self.shared.handle.tasks_in_transit()
+    }
+
+    fn count_tasks(&self, root: &Runq) {
+        self.tasks.store(root.member_count(), Relaxed);
+    }
+
+    /// Whether no thread is running it. If one is, `waker` is woken when that stops.
+    pub fn is_free(&self, waker: &Waker) -> bool {
+        self.shared.is_free(waker)
+    }
+
+    /// Runs tasks as a current-thread runtime does, until `future` ends. `None` if another thread
+    /// is running them.
+    ///
+    /// # Panics
+    /// If it is tied to another thread.
+    #[track_caller]
+    pub fn try_block_on<F: Future>(
+        &self,
+        mut future: Pin<&mut F>,
+        tick: u32,
+        around: &AroundSleep<'_>,
+    ) -> Option<F::Output> {
+        assert!(
+            !self.shared.is_pinned_elsewhere(),
+            "this runtime has run tasks that are not `Send` on another thread, so it can run only there"
+        );
+        let mut output = None;
+        let main = &mut |cx: &mut Context<'_>| {
+            output = std::task::ready!(future.as_mut().poll(cx).map(Some));
+            std::task::Poll::Ready(())
+        };
+        self.shared
+            .try_hold(|it| self.run_rounds(it, main, tick, around))?;
+        output
+    }
+
+    /// tokio's order: the main future, up to `tick` tasks, a look outside, and then the yielded.
+    fn run_rounds(
+        &self,
+        held: &Unshared,
+        main: &mut runq::MainFuture<'_>,
+        tick: u32,
+        around: &AroundSleep<'_>,
+    ) {
+        let (run, aside) = (held.executor.start("block_on"), &held.aside);
+        let _deferred = coop::keep_deferred();
+        let _slot = MainSlot::new(aside);
+        let _count = crate::unwind::on_exit(|| self.count_tasks(run.root()));
+        loop {
+            if aside.has_work() {
+                let burst = Burst {
+                    limit: 1,
+                    main: Some(&mut *main),
+                    ..Burst::default()
+                };
+                if run.burst_aside(aside, burst) {
+                    return;
+                }
+            }
+            runq::collect_mail();
+            let mut limit = tick;
+            while limit > 0 && run.root().has_work() {
+                limit -= run
+                    .burst(Burst {
+                        limit,
+                        ..Burst::default()
+                    })
+                    .polls;
+            }
+            self.count_tasks(run.root());
+            if limit == 0 || coop::any_deferred() {
+                run.look();
+                coop::wake_deferred();
+            } else if aside.has_work() {
+                run.glance();
+            } else {
+                around(&mut || self.sleep(&run, Some(aside)));
+            }
+        }
+    }
+
+    fn sleep(&self, run: &Run<'_>, aside: Option<&Runq>) {
+        let has_work = || run.root().has_work() || aside.is_some_and(Runq::has_work);
+        if has_work() {
+        } else if self.shared.is_searched || !run.timers().may_skip() {
+            run.sleep();
+        } else {
+            run.look();
+            if !has_work() {
+                run.timers().skip();
+                run.look();
+            }
+        }
+    }
+
+    /// Runs tasks as a worker of a multi-thread runtime, until it is closed or another thread is to
+    /// go on with them. In a search, several threads do so at once.
+    pub fn serve(&self, around: &AroundSleep<'_>) {
+        let serve = |held: &Unshared| {
+            let run = held.executor.start("block_on");
+            let must_stop = || self.is_closed.load(SeqCst) || self.shared.is_wanted();
+            loop {
+                run.look_if_due();
+                self.count_tasks(run.root());
+                if must_stop() {
+                    break;
+                } else if run.root().has_work() {
+                    let _ = run.burst(Burst {
+                        limit: u32::MAX,
+                        ..Burst::default()
+                    });
+                } else {
+                    around(&mut || self.sleep(&run, None));
+                }
+            }
+            drop(run);
+            if self.is_closed.load(SeqCst) {
+                self.drop_tasks(held);
+            }
+        };
+        match self.shared.is_searched {
+            true => self.shared.if_held(serve),
+            false => self.shared.try_hold(serve),
+        };
+    }
+
+    /// Runs `body` outside all executors, in the middle of a poll. It is told whether another
+    /// thread can [`serve`](Self::serve) meanwhile.
+    pub fn lend<T>(&self, body: impl FnOnce(bool) -> T) -> T {
+        self.shared
+            .lend(|is_lent| body(is_lent || self.shared.is_searched))
+    }
+
+    /// Has the threads that serve it drop its tasks, and stop.
+    pub fn stop_serving(&self) {
+        self.is_closed.store(true, SeqCst);
+        match director::of_process() {
+            Some(director) => director.rouse(self.shared.root),
+            None => self.shared.handle.inbox().nudge(),
+        }
+    }
+
+    /// Drops its tasks on this thread, unless another has it.
+    pub fn close(&self) {
+        self.briefly(|held| self.drop_tasks(held));
+    }
+
+    fn drop_tasks(&self, held: &Unshared) {
+        held.executor.close();
+        self.tasks.store(0, Relaxed);
+    }
+}
+
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").finish_non_exhaustive()
+    }
+}
