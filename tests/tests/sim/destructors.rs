@@ -1,5 +1,8 @@
 //! A task that is ended before its first poll, and panics in its destructor.
 
+// Each case gives its handle back unawaited, since awaiting it would receive the panic.
+#![allow(clippy::async_yields_async)]
+
 use std::cell::RefCell;
 
 use runq_exec::sim::{self as controls, FailureKind};
