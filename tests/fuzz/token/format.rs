@@ -7,7 +7,7 @@ const TOPICS: u8 = 18;
 const NUMBERED: u8 = 0xff;
 const WORD: u128 = u32::MAX as u128;
 
-fn scramble(mut bits: u64) -> u64 {
+pub fn scramble(mut bits: u64) -> u64 {
     for (shift, factor) in [
         (30, 0xbf58_476d_1ce4_e5b9),
         (27, 0x94d0_49bb_1331_11eb),
@@ -20,6 +20,13 @@ fn scramble(mut bits: u64) -> u64 {
 
 /// `body` as a token with a true checksum, and whether that is well formed.
 pub fn seal_and_judge(body: &[u8]) -> (String, Option<bool>) {
+    let text = seal(1, body);
+    let is_valid = text.len() <= MAX_LEN && recognise(body).is_some();
+    (text, Some(is_valid))
+}
+
+/// Both formats have the same checksum and digits.
+pub fn seal(format: u8, body: &[u8]) -> String {
     let sum = body.iter().fold(0_u64, |sum, &byte| {
         scramble(sum.wrapping_add(u64::from(byte) + 1))
     });
@@ -29,7 +36,7 @@ pub fn seal_and_judge(body: &[u8]) -> (String, Option<bool>) {
             .get(place / 8)
             .map_or(0, |byte| byte >> (place % 8) & 1)
     };
-    let mut text = String::from("runq1-");
+    let mut text = format!("runq{format}-");
     for start in (0..bytes.len() * 8).step_by(5) {
         let digit: u8 = (0..5).map(|place| bit(start + place) << place).sum();
         text.push(char::from(if digit < 26 {
@@ -38,8 +45,7 @@ pub fn seal_and_judge(body: &[u8]) -> (String, Option<bool>) {
             b'2' + digit - 26
         }));
     }
-    let is_valid = text.len() <= MAX_LEN && recognise(body).is_some();
-    (text, Some(is_valid))
+    text
 }
 
 fn recognise(mut body: &[u8]) -> Option<()> {

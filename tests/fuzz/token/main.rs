@@ -3,6 +3,7 @@
 #![no_main]
 
 mod format;
+mod format_two;
 #[path = "../input.rs"]
 mod input;
 mod programs;
@@ -18,10 +19,11 @@ const PASSING_RUNS: usize = 5;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut input = Input::new(bytes.to_vec());
-    let (source, setup) = (input.below(4), input.below(256));
+    let (source, setup) = (input.below(6), input.below(256));
     let (text, is_valid) = match source {
         0 => (String::from_utf8_lossy(input.rest()).into_owned(), None),
         1 => format::seal_and_judge(input.rest()),
+        2 | 3 => (format_two::sound_token(&mut input), Some(true)),
         _ => format::seal_and_judge(&format::sound_body(&mut input)),
     };
 
