@@ -1,0 +1,74 @@
+"""Compares the crate that `cargo runq` swaps in with tokio. With no step, it runs `api` and `suites`.
+
+steps:
+  api       compares the public APIs, for the oldest and the newest tokio
+  suites    runs the suites under `cargo runq test --real`, and judges them by suites.toml
+  baseline  runs the suites on tokio itself, and checks the counts in suites.toml
+  run       runs the suites under `cargo runq test` with the options that follow `--`
+  prepare   only fetches the suites, and prints the folders of their workspaces
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import api
+import prepare
+import results
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+
+def main():
+    suites = prepare.read_suites()
+    parser = argparse.ArgumentParser(
+        ".ci/tokio", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("step", nargs="?", choices=["api", "suites", "baseline", "run", "prepare"])
+    parser.add_argument("--suite", action="append", choices=[it.name for it in suites])
+    parser.add_argument(
+        "--folder",
+        type=Path,
+        default=REPOSITORY / "target/suites",
+        help="where to keep the suites and their builds (default: target/suites)",
+    )
+    words = [*sys.argv[1:], "--"]
+    arguments = parser.parse_args(words[: words.index("--")])
+    options = words[words.index("--") + 1 : -1]
+    step, root = arguments.step, arguments.folder.resolve()
+
+    sys.stdout.reconfigure(line_buffering=True)
+    runq = None if step in ("baseline", "prepare") else build_command()
+    os.environ["CARGO_TARGET_DIR"] = str(root / "target")
+    workspaces = {
+        version: prepare.workspace(root, [it for it in suites if it.tokio == version])
+        for version in dict.fromkeys(it.tokio for it in suites)
+    }
+    faults = api.check(runq, workspaces, root / "target") if step in (None, "api") else []
+    for version, folder in workspaces.items():
+        wanted = [it for it in suites if it.name in (arguments.suite or [it.name])]
+        if not (wanted := [it for it in wanted if it.tokio == version]):
+            continue
+        match step:
+            case None | "suites":
+                faults += results.check(runq, folder, wanted)
+            case "baseline":
+                faults += results.baseline(folder, wanted)
+            case "run":
+                faults += results.tally(runq, folder, wanted, options)
+            case "prepare":
+                print(folder)
+    sys.exit("\n".join(faults) or None)
+
+
+def build_command():
+    subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=REPOSITORY, check=True)
+    return REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/cargo-runq"
+
+
+try:
+    main()
+except subprocess.CalledProcessError as error:
+    sys.exit(f"`{' '.join(map(str, error.cmd))}` ended with status {error.returncode}")

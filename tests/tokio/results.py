@@ -1,0 +1,92 @@
+"""Runs suites, and judges the results against suites.toml."""
+
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+LEAST_SHARE = 0.97
+# A test that hangs fails alone, by name.
+DEADLINE = ["timeout", "--foreground", "--kill-after=5", "60"]
+# Many of the tests sleep.
+THREADS = 2 * os.cpu_count()
+
+
+def run(runq, folder, suites, options):
+    """Returns the lines of the report of `cargo runq test`."""
+    report = folder / "report.jsonl"
+    report.unlink(missing_ok=True)
+    command = [runq, "test", "--report", report, *selection(suites), *options]
+    if (status := subprocess.run(command, cwd=folder).returncode) not in (0, 1):
+        raise SystemExit(f"`cargo runq test` ended with status {status}")
+    return [json.loads(line) for line in report.read_text().splitlines()]
+
+
+def check(runq, folder, suites):
+    """Runs each test once for real, and returns the faults."""
+    host = re.search(r"host: (.*)", subprocess.check_output(["rustc", "-vV"], text=True))[1]
+    os.environ[f"CARGO_TARGET_{host.upper().replace('-', '_')}_RUNNER"] = " ".join(DEADLINE)
+    lines = run(runq, folder, suites, ["--real", f"--test-threads={THREADS}", "--", "--quiet"])
+    return [f"{suite.name}: {fault}" for suite in suites for fault in judge(suite, lines)]
+
+
+def judge(suite, lines):
+    ran = [it for it in lines if it["package"] == suite.package and it["outcome"] != "ignored"]
+    failed = {it["test"]: it["reason"] for it in ran if it["outcome"] != "passed"}
+    passed = sum(it["outcome"] == "passed" for it in ran)
+    print(f"{suite.name}: {passed} pass, of {suite.passes_on_tokio} that pass on tokio {suite.tokio}")
+    if len(ran) != suite.passes_on_tokio:
+        yield f"{len(ran)} tests ran, not {suite.passes_on_tokio}"
+    if passed < LEAST_SHARE * suite.passes_on_tokio:
+        yield f"fewer than {LEAST_SHARE:.0%} pass"
+    for test in sorted(failed.keys() - suite.exceptions.keys()):
+        yield f"{test} failed: {failed[test]}"
+    for test in sorted(suite.exceptions.keys() - failed.keys()):
+        yield f"{test} is listed as an exception, but did not fail"
+
+
+def tally(runq, folder, suites, options):
+    """Runs the suites with other options, and prints how many tests had each outcome."""
+    lines = run(runq, folder, suites, options)
+    for suite in suites:
+        outcomes = Counter(it["outcome"] for it in lines if it["package"] == suite.package)
+        print(f"{suite.name}: {dict(outcomes)}")
+    return [f"{it['package']}: {it['test']} failed" for it in lines if it["outcome"] == "failed"]
+
+
+def baseline(folder, suites):
+    """Runs each test on tokio itself, in a process of its own too, and returns the faults."""
+    command = ["cargo", "test", "--no-run", "--message-format=json-render-diagnostics"]
+    output = subprocess.check_output(command + selection(suites), cwd=folder, text=True)
+    binaries = [it for it in map(json.loads, output.splitlines()) if it.get("executable")]
+    faults = []
+    for suite in suites:
+        home = folder / suite.crate
+        own = [it["executable"] for it in binaries if Path(it["manifest_path"]).parent == home]
+        tests = [(it, name) for it in own for name in names(it) - names(it, "--ignored")]
+
+        def fails(test):
+            command = [*DEADLINE, test[0], "--exact", test[1]]
+            done = subprocess.run(command, cwd=home, stdin=subprocess.DEVNULL, capture_output=True)
+            return done.returncode != 0
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            failed = [test[1] for test, fault in zip(tests, pool.map(fails, tests)) if fault]
+        passed = len(tests) - len(failed)
+        print(f"{suite.name}: {passed} pass on tokio {suite.tokio}")
+        faults += [f"{suite.name}: {test} fails on tokio" for test in failed]
+        if passed != suite.passes_on_tokio:
+            faults.append(f"{suite.name}: `passes_on_tokio` should be {passed}")
+    return faults
+
+
+def names(binary, *options):
+    listed = subprocess.check_output([binary, "--list", "--format=terse", *options], text=True)
+    return set(re.findall(r"^(.*): test$", listed, flags=re.M))
+
+
+def selection(suites):
+    return [f"--package={suite.package}" for suite in suites]
