@@ -78,3 +78,17 @@ pub fn block_on_beside<F: Future>(clock: Option<ManualClock>, future: F) -> F::O
 pub fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
     crate::executor::outside_executors(body)
 }
+
+/// Whether the caller runs in any simulation.
+pub fn is_simulated() -> bool {
+    choice::is_simulated()
+}
+
+/// Waits for a signal, and says whether this is the first listener to hear it.
+#[cfg(all(feature = "net", unix))]
+pub fn poll_first(
+    signal: &mut crate::signal::Signal,
+    cx: &mut Context<'_>,
+) -> Poll<std::io::Result<bool>> {
+    crate::signal::poll_first(signal, cx)
+}

@@ -1,3 +1,12 @@
 //! tokio's own I/O traits and helpers, and the parts of `tokio::io` that need a runtime.
 
+#[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
+mod read_into;
+#[cfg(feature = "io-std")]
+mod stdio;
+
 pub use base::io::*;
+#[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
+pub(crate) use read_into::read_into;
+#[cfg(feature = "io-std")]
+pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};

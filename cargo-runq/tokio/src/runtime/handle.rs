@@ -245,6 +245,15 @@ impl IoToken {
     }
 }
 
+/// Panics outside a runtime, and fails if its blocking pool has shut down.
+#[allow(dead_code, reason = "only some features have files")]
+pub(crate) fn require_pool() -> io::Result<()> {
+    match Handle::current().runtime().is_some_and(|it| it.is_closed()) {
+        true => Err(io::Error::other("background task failed")),
+        false => Ok(()),
+    }
+}
+
 pub fn is_rt_shutdown_err(err: &io::Error) -> bool {
     let has_text = |inner: &(dyn Error + Send + Sync)| inner.to_string() == SHUTTING_DOWN;
     err.kind() == io::ErrorKind::Other && err.get_ref().is_some_and(|it| has_text(it))

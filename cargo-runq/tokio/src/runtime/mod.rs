@@ -13,7 +13,7 @@ pub use builder::Builder;
 pub use context::worker_index;
 pub use handle::{EnterGuard, Handle, RuntimeFlavor, TryCurrentError, is_rt_shutdown_err};
 #[allow(unused_imports, reason = "only some features have I/O")]
-pub(crate) use handle::{IoToken, require_io};
+pub(crate) use handle::{IoToken, require_io, require_pool};
 pub use id::Id;
 pub use metrics::RuntimeMetrics;
 pub use owned::{LocalOptions, LocalRuntime, Runtime};

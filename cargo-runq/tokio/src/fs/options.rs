@@ -1,0 +1,67 @@
+//! How to open a file, and which timestamps to give it.
+
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use runq_exec::fs as native;
+
+use super::File;
+use crate::runtime::require_pool;
+
+/// Says how to open a file.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions(native::OpenOptions);
+
+macro_rules! setters {
+    ($($name:ident: $type:ty),*) => {$(
+        pub fn $name(&mut self, $name: $type) -> &mut Self {
+            self.0.$name($name);
+            self
+        }
+    )*};
+}
+
+impl OpenOptions {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters!(read: bool, write: bool, append: bool, truncate: bool);
+    setters!(create: bool, create_new: bool, mode: u32, custom_flags: i32);
+
+    pub async fn open(&self, path: impl AsRef<Path>) -> io::Result<File> {
+        require_pool()?;
+        self.0.open(path).await.map(File::new)
+    }
+}
+
+impl From<std::fs::OpenOptions> for OpenOptions {
+    fn from(options: std::fs::OpenOptions) -> Self {
+        Self(options.into())
+    }
+}
+
+/// The timestamps for [`File::set_times`].
+#[derive(Clone, Debug, Default)]
+#[must_use = "it does nothing unless it is given to `File::set_times`"]
+pub struct FileTimes(pub(super) std::fs::FileTimes);
+
+impl FileTimes {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn set_accessed(self, time: SystemTime) -> Self {
+        Self(self.0.set_accessed(time))
+    }
+
+    pub fn set_modified(self, time: SystemTime) -> Self {
+        Self(self.0.set_modified(time))
+    }
+
+    #[cfg(target_vendor = "apple")]
+    pub fn set_created(self, time: SystemTime) -> Self {
+        Self(std::os::darwin::fs::FileTimesExt::set_created(self.0, time))
+    }
+}
