@@ -5,9 +5,10 @@
 
 use std::task::Context;
 
+use crate::choice;
 use crate::executor::spawn_current;
+use crate::reactor;
 use crate::runq::{Unspawned, budget};
-use crate::{choice, reactor};
 
 #[track_caller]
 pub fn spawn_detached(future: impl Future + 'static) {

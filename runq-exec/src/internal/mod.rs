@@ -13,10 +13,11 @@ pub use local_queue::LocalQueue;
 pub use worker::{AroundSleep, Worker};
 
 pub use crate::blocking::threads::{Pool, PoolThreads};
+use crate::choice;
 use crate::executor::director::{self, Order};
 use crate::executor::{Executor, Handle};
+use crate::runq;
 use crate::time::{self, ManualClock, Sleep};
-use crate::{choice, runq};
 
 /// Whether the calling thread belongs to a schedule of `cargo runq test`.
 pub fn is_searched() -> bool {
