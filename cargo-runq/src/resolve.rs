@@ -13,13 +13,16 @@ use cargo_metadata::semver::Version;
 use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 
-use crate::crates::{self, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO};
+use crate::crates::{
+    self, BASE, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO,
+};
 use crate::project::{self, Project};
 use crate::shadow::Shadow;
-use crate::shell;
 use crate::tree::{Entry, digest};
+use crate::{manifest, shell};
 
 const CRATES_IO: &str = "crates-io";
+const PATCH_IN_CONFIG: &str = "If cargo's config patches it, move that patch into `Cargo.toml`.";
 
 #[derive(Serialize, Deserialize)]
 pub struct Resolution {
@@ -55,6 +58,8 @@ struct Locked {
     name: String,
     version: Version,
     source: Option<String>,
+    #[serde(default)]
+    dependencies: Vec<String>,
 }
 
 impl Resolution {
@@ -109,6 +114,7 @@ impl Resolver<'_> {
     }
 
     fn resolve_afresh(&self, inputs: String) -> Result<Resolution> {
+        self.refuse_patches_in_config()?;
         if self.is_locked {
             let manifest = self.project.root.join("Cargo.toml");
             project::metadata(self.metadata_command(&manifest).arg("--locked"))?;
@@ -149,18 +155,30 @@ impl Resolver<'_> {
         }
 
         // Then with ours.
-        let patches = patches_for(&metadata);
-        let shadow = Shadow {
-            crates: &Crates::write(self.store, &needs)?,
-            patches: &patches,
-            has_harness: self.has_harness,
-            ..shadow
+        let mut patches = patches_for(&metadata);
+        let crates = Crates::write(self.store, &needs)?;
+        let swap = |patches: &BTreeSet<_>| {
+            let shadow = Shadow {
+                project: self.project,
+                folder: &folder,
+                target: self.target,
+                crates: &crates,
+                patches,
+                has_harness: self.has_harness,
+            };
+            shadow.write(&read_lock()?)?;
+            self.update(&manifest)
+                .context("could not swap runq-exec into this project")?;
+            anyhow::Ok(read_lock()?)
         };
-        shadow.write(&read_lock()?)?;
-        self.update(&manifest)
-            .context("could not swap runq-exec into this project")?;
-        let lock = read_lock()?;
-        check_swap(&lock)?;
+        let mut lock = swap(&patches)?;
+        // Cargo warns of a patch that nothing uses: tokio's, if only `tokio-io` asked for it.
+        let (used, count) = (locked(&lock)?, patches.len());
+        patches.retain(|(_, name)| used.iter().any(|it| it.name == *name));
+        if patches.len() < count {
+            lock = swap(&patches)?;
+        }
+        check_swap(&lock, &patches)?;
         fs::remove_dir_all(&folder)?;
         Ok(Resolution {
             inputs,
@@ -169,6 +187,19 @@ impl Resolver<'_> {
             upgrades: upgrades(own_lock, &lock)?,
             lock,
         })
+    }
+
+    /// Such a patch would compete with ours, and cannot be taken out.
+    fn refuse_patches_in_config(&self) -> Result<()> {
+        for text in &self.project.config_files {
+            for (name, _) in manifest::dependencies(&mut text.parse()?) {
+                ensure!(
+                    ![TOKIO, LIBRARY, MACROS].contains(&name.as_str()),
+                    "could not swap {name}\n{PATCH_IN_CONFIG}"
+                );
+            }
+        }
+        Ok(())
     }
 
     fn cargo(&self, subcommand: &str, manifest: &Path) -> Command {
@@ -278,23 +309,20 @@ fn locked_git_patches(lock: &str) -> Result<Vec<(String, String)>> {
 }
 
 /// A patch that cargo passes over would leave the build on tokio, with no word said.
-fn check_swap(lock: &str) -> Result<()> {
-    let packages = locked(lock)?;
-    let has = |name: &str| packages.iter().any(|it| it.name == name);
-    for package in packages
-        .iter()
-        .filter(|it| is_swapped(&it.name, &it.version))
-    {
+fn check_swap(lock: &str, patches: &BTreeSet<(String, String)>) -> Result<()> {
+    for package in locked(lock)? {
         let Locked {
             name,
             version,
             source,
-        } = package;
+            dependencies,
+        } = &package;
+        let is_patched = is_swapped(name, version) && patches.iter().any(|(_, it)| it == name);
+        let is_ours =
+            source.is_none() && (name != TOKIO || dependencies.iter().any(|it| it == BASE));
         ensure!(
-            source.is_none() || !has(LIBRARY),
-            "could not swap {name} {version} from {}\n\
-             If cargo's config patches it, move that patch into the workspace's Cargo.toml.",
-            source.as_deref().unwrap_or_default()
+            is_ours || !is_patched,
+            "could not swap {name} {version}\n{PATCH_IN_CONFIG}"
         );
     }
     Ok(())

@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rustc_hash::FxBuildHasher;
 
+/// The file that names all that was written to a folder.
+const LISTING: &str = ".runq-listing";
+
 #[derive(Clone)]
 pub enum Entry {
     File(String),
@@ -45,17 +48,17 @@ impl Tree {
         paths.flat_map(|path| path.ancestors().skip(1)).collect()
     }
 
-    /// Makes `root` hold these entries and no others. It never writes through a link.
+    /// Puts these entries in `root`, and removes those of an earlier call. It never writes through
+    /// a link. What a build script has added stays, as cargo would not run the script again.
     pub fn write(&self, root: &Path) -> Result<()> {
         let failed = |path: &Path| format!("could not write {}", path.display());
         let folders = self.folders();
+        let mut paths = folders.clone();
+        paths.extend(self.0.keys().map(PathBuf::as_path));
+        replace_listing(root, &paths).with_context(|| failed(root))?;
         for folder in &folders {
             let path = root.join(folder);
-            let keep = |name: &Path| {
-                let entry = folder.join(name);
-                self.0.contains_key(&entry) || folders.contains(&*entry)
-            };
-            make_folder(&path, keep).with_context(|| failed(&path))?;
+            make_folder(&path).with_context(|| failed(&path))?;
         }
         for (path, entry) in &self.0 {
             let path = root.join(path);
@@ -95,18 +98,29 @@ pub fn digest(value: impl Hash) -> String {
     format!("{:016x}", FxBuildHasher.hash_one(value))
 }
 
-fn make_folder(path: &Path, keep: impl Fn(&Path) -> bool) -> io::Result<()> {
-    // A trailing slash would make the system follow a link.
-    let path = path.components().as_path();
+/// Records `paths` as ours, and removes what was ours and no longer is.
+fn replace_listing(root: &Path, paths: &BTreeSet<&Path>) -> io::Result<()> {
+    fs::create_dir_all(root)?;
+    let listing = root.join(LISTING);
+    let before = fs::read_to_string(&listing).unwrap_or_default();
+    for old in before
+        .split('\0')
+        .map(Path::new)
+        .filter(|it| !paths.contains(it))
+    {
+        let mut parents = old.ancestors().skip(1);
+        if old.is_relative() && parents.all(|it| is_folder(&root.join(it))) {
+            remove(&root.join(old))?;
+        }
+    }
+    let paths = Vec::from_iter(paths.iter().map(|it| it.to_string_lossy()));
+    Entry::File(paths.join("\0")).write(&listing)
+}
+
+fn make_folder(path: &Path) -> io::Result<()> {
     if !is_folder(path) {
         remove(path)?;
-        return fs::create_dir_all(path);
-    }
-    for entry in fs::read_dir(path)? {
-        let entry = entry?;
-        if !keep(entry.file_name().as_ref()) {
-            remove(&entry.path())?;
-        }
+        fs::create_dir(path)?;
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ pub const LIBRARY: &str = "runq-exec";
 pub const MACROS: &str = "runq-exec-macros";
 pub const TOKIO: &str = "tokio";
 pub const HARNESS: &str = "runq-harness";
-const BASE: &str = "runq-tokio-base";
+pub const BASE: &str = "runq-tokio-base";
 /// The library's package where a facade has taken its name.
 const CORE: &str = "runq-exec-core";
 

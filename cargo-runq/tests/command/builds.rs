@@ -1,5 +1,8 @@
 //! `run`, `build`, `check` and `bench` behave as cargo's do.
 
+use std::fs;
+use std::process::Command;
+
 use crate::fixture::{Fixture, run};
 
 #[test]
@@ -206,4 +209,37 @@ fn locked_refuses_a_stale_lock_file() {
     project.runq("check --locked").exits(101).says("--locked");
     project.runq("check").exits(0);
     assert_eq!(project.stamps(), before);
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn the_shadow_follows_a_repository_and_keeps_what_a_build_script_wrote() {
+    let main = "mod made; fn main() { print!(\"{}\", made::WORD) }";
+    let project = Fixture::app("", main);
+    let script = r#"fn main() {
+        let word = std::fs::read_to_string("data/word").unwrap();
+        let text = format!("pub const WORD: &str = {word:?};");
+        if std::fs::read_to_string("src/made.rs").ok().as_ref() != Some(&text) {
+            std::fs::write("src/made.rs", text).unwrap();
+        }
+    }"#;
+    project
+        .file("build.rs", script)
+        .file("data/word", "old")
+        .file(".gitignore", "made.rs");
+    project.file("tests/gone/main.rs", "#[test] fn here() {}");
+    for words in [&["init"][..], &["add", "."]] {
+        run(Command::new("git").args(words).current_dir(&project.root)).exits(0);
+    }
+    let list = || project.runq("test --no-preempt -- --list");
+    list().prints("here: test");
+    list().prints("here: test").never_says("Compiling");
+    fs::remove_dir_all(project.root.join("tests/gone")).unwrap();
+    list().prints("");
+
+    // The script runs again if any file of the package is newer, even the one that it wrote.
+    project.runq("run").prints("old");
+    project.runq("run").prints("old");
+    project.runq("run").prints("old").never_says("Compiling");
+    project.file("data/word", "new").runq("run").prints("new");
 }

@@ -111,11 +111,13 @@ fn locked_versions_and_patches_are_kept_and_an_old_tokio_is_upgraded() {
     );
     project.file("itoa/src/lib.rs", "pub struct Patched;");
     project.cargo("update tokio --precise 1.40.0").exits(0);
+    project.cargo("update mio --precise 1.0.2").exits(0);
     project.cargo("update cfg-if --precise 1.0.0").exits(0);
     let before = project.stamps();
     let ran = project.runq("run -v");
     ran.prints(SWAPPED)
         .says("Upgrading tokio v1.40.0 -> v1.47.0")
+        .says("Upgrading mio v1.0.2 -> ")
         .says("cfg-if v1.0.0\n");
     assert_eq!(project.stamps(), before);
 }
@@ -137,7 +139,9 @@ fn a_tokio_that_is_held_back_is_refused_with_the_cure() {
 #[ignore = "builds a project"]
 fn a_project_on_the_library_alone_runs() {
     let project = Fixture::app(
-        &format!("[dependencies]\nexec = {{ package = 'runq-exec', path = {LIBRARY:?} }}"),
+        &format!(
+            "[dependencies.exec]\npackage = 'runq-exec'\npath = {LIBRARY:?}\nfeatures = ['tokio-io']"
+        ),
         r#"#[exec::main] async fn main() { print!("{}", exec::spawn(async { 1 }).await.unwrap()) }
            #[exec::test] async fn yields() { exec::yield_now().await }"#,
     );
