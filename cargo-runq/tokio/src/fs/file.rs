@@ -3,6 +3,7 @@
 use std::fs::{Metadata, Permissions};
 use std::io::{self, IoSlice, SeekFrom};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::panic::UnwindSafe;
 use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
@@ -188,6 +189,8 @@ impl AsyncSeek for File {
         Poll::Ready(Ok(self.position))
     }
 }
+
+impl UnwindSafe for File {}
 
 impl From<fs::File> for File {
     fn from(file: fs::File) -> Self {

@@ -1,1 +1,9 @@
-//! Child processes.
+//! Child processes, over [`runq_exec::process`].
+
+mod child;
+mod command;
+mod pipes;
+
+pub use child::Child;
+pub use command::Command;
+pub use pipes::{ChildStderr, ChildStdin, ChildStdout};

@@ -1,0 +1,114 @@
+//! The pipes to and from a child.
+
+use std::io::{self, IoSlice};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::pin::Pin;
+use std::process::{self, Stdio};
+use std::task::{Context, Poll};
+
+use futures_io::AsyncWrite as _;
+use runq_exec::process as native;
+
+use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
+use crate::runtime::{IoToken, require_io};
+
+/// What a pipe holds, unless it has been enlarged.
+const LARGEST_READ: usize = 64 << 10;
+
+macro_rules! pipes {
+    ($($name:ident),*) => {$(
+        #[doc = concat!("See [`runq_exec::process::", stringify!($name), "`].")]
+        #[derive(Debug)]
+        pub struct $name(pub(super) native::$name, pub(super) IoToken);
+
+        impl $name {
+            pub fn from_std(pipe: process::$name) -> io::Result<Self> {
+                let io = require_io();
+                io.check()?;
+                Ok(Self(native::$name::from_std(pipe)?, io))
+            }
+
+            pub fn into_owned_fd(self) -> io::Result<OwnedFd> {
+                self.0.into_owned_fd()
+            }
+
+            fn poll_with<T>(
+                &mut self,
+                poll: impl FnOnce(Pin<&mut native::$name>) -> Poll<io::Result<T>>,
+            ) -> Poll<io::Result<T>> {
+                self.1.check()?;
+                poll(Pin::new(&mut self.0))
+            }
+        }
+
+        impl TryInto<Stdio> for $name {
+            type Error = io::Error;
+
+            fn try_into(self) -> io::Result<Stdio> {
+                self.0.try_into()
+            }
+        }
+
+        impl AsFd for $name {
+            #[track_caller]
+            fn as_fd(&self) -> BorrowedFd<'_> {
+                self.0.as_fd()
+            }
+        }
+
+        impl AsRawFd for $name {
+            #[track_caller]
+            fn as_raw_fd(&self) -> RawFd {
+                self.0.as_raw_fd()
+            }
+        }
+    )*};
+}
+
+pipes!(ChildStdin, ChildStdout, ChildStderr);
+
+impl AsyncWrite for ChildStdin {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_with(|pipe| pipe.poll_write(cx, buf))
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_with(|pipe| pipe.poll_write_vectored(cx, bufs))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        true
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_close(cx)
+    }
+}
+
+macro_rules! readers {
+    ($($name:ident),*) => {$(
+        impl AsyncRead for $name {
+            fn poll_read(
+                mut self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buf: &mut ReadBuf<'_>,
+            ) -> Poll<io::Result<()>> {
+                self.poll_with(|pipe| read_into(pipe, cx, buf, LARGEST_READ))
+            }
+        }
+    )*};
+}
+
+readers!(ChildStdout, ChildStderr);
