@@ -1,8 +1,8 @@
 //! hyper 1 on this executor: HTTP/1 and HTTP/2, servers and clients. Unix only.
 //!
 //! [`serve`] runs an axum `Router`, or any other tower service, on a listener. [`Exec`], [`Timer`]
-//! and [`Io`] are what hyper's own connection builders ask of a runtime. All of it runs unchanged
-//! in a simulation.
+//! and [`Io`] are what hyper's own connection builders ask of a runtime, and [`Connector`] opens the
+//! connections of hyper-util's pooled client. All of it runs unchanged in a simulation.
 //!
 //! ```
 //! use axum::{Router, routing::get};
@@ -26,6 +26,7 @@
 //! ```
 
 mod connections;
+mod connector;
 mod error;
 mod io;
 mod keep_alive;
@@ -35,6 +36,7 @@ mod private;
 mod runtime;
 mod server;
 
+pub use connector::Connector;
 pub use error::ServeError;
 pub use io::Io;
 pub use listener::Listener;

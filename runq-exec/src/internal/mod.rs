@@ -3,6 +3,8 @@
 pub mod coop;
 mod jobs;
 mod local_queue;
+#[cfg(all(feature = "net", unix))]
+pub mod net;
 mod shared;
 mod worker;
 

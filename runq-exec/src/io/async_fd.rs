@@ -10,7 +10,7 @@ use futures_io::{AsyncRead, AsyncWrite};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use crate::reactor::Direction::{Read, Write};
-use crate::reactor::{Source, batch};
+use crate::reactor::{Interest, Ready, Source, batch};
 
 /// A file descriptor whose reads and writes wait without blocking the thread.
 ///
@@ -101,6 +101,29 @@ impl<T: AsFd> Async<T> {
         self.write_with(|io| probe(io.as_fd(), PollFlags::OUT))
             .await
     }
+
+    /// Waits until the OS reports any part of `interest`. That part then counts as ready until an
+    /// operation of this type's gives `WouldBlock`.
+    pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
+        Ok(self.source.observer().ready(interest).await?.ready)
+    }
+
+    /// Runs `op` once if any part of `interest` is ready, and otherwise gives `WouldBlock`.
+    pub fn try_io<R>(
+        &self,
+        interest: Interest,
+        op: impl FnOnce(&T) -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.source
+            .observer()
+            .try_io(interest, || op(self.get_ref()))
+    }
+}
+
+/// Makes a pipe, and gives its reading end and its writing end. This needs no executor.
+pub fn pipe() -> io::Result<(Async<io::PipeReader>, Async<io::PipeWriter>)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((Async::new(reader)?, Async::new(writer)?))
 }
 
 /// Asks the OS, because I/O through `get_ref` leaves the reactor's record stale.

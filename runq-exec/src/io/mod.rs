@@ -5,6 +5,7 @@ mod job;
 mod stdio;
 pub(crate) mod threaded;
 
-pub use async_fd::Async;
+pub use crate::reactor::{Interest, Ready};
+pub use async_fd::{Async, pipe};
 pub(crate) use job::unblock;
 pub use stdio::{Stderr, Stdin, Stdout, stderr, stdin, stdout};

@@ -52,4 +52,96 @@ macro_rules! std_conversions {
     };
 }
 
-pub(super) use {socket_traits, std_conversions};
+/// Adds the methods for callers that do their own I/O, through `self.0`.
+macro_rules! readiness_methods {
+    ($Socket:ident, $poll_read_ready:ident, $poll_write_ready:ident) => {
+        const _: () = {
+            use std::io;
+            use std::task::{Context, Poll};
+            use $crate::reactor::{Direction, Interest, Ready};
+
+            impl $Socket {
+                /// Waits for any part of `interest`. Any number of tasks may wait at once.
+                pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
+                    self.0.readiness().ready(interest).await
+                }
+
+                /// Polls for `readable`. The `poll_` methods that read keep one waker: the latest.
+                pub fn $poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                    self.0.readiness().poll_ready(Direction::Read, cx)
+                }
+
+                /// Polls for `writable`. The `poll_` methods that write keep one waker: the latest.
+                pub fn $poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                    self.0.readiness().poll_ready(Direction::Write, cx)
+                }
+
+                /// Runs `op`, your own call on the descriptor, if any part of `interest` is ready.
+                /// Otherwise it gives `WouldBlock`. `op` must give that only when the OS did.
+                pub fn try_io<R>(
+                    &self,
+                    interest: Interest,
+                    op: impl FnOnce() -> io::Result<R>,
+                ) -> io::Result<R> {
+                    self.0.readiness().try_io(interest, op)
+                }
+
+                /// Like `try_io`, but waits and tries again where that would give `WouldBlock`.
+                pub async fn async_io<R>(
+                    &self,
+                    interest: Interest,
+                    op: impl FnMut() -> io::Result<R>,
+                ) -> io::Result<R> {
+                    self.0.readiness().async_io(interest, op).await
+                }
+            }
+        };
+    };
+}
+
+/// Adds the options of IP sockets that a simulation does not heed.
+macro_rules! ip_options {
+    ($Socket:ident) => {
+        impl $Socket {
+            /// The type of service of outgoing IPv4 packets (`IP_TOS`).
+            pub fn tos_v4(&self) -> std::io::Result<u32> {
+                let view = self.0.view();
+                view.shadow_option("`IP_TOS`", |socket| socket.tos_v4())
+            }
+
+            /// Sets the type of service of outgoing IPv4 packets (`IP_TOS`).
+            pub fn set_tos_v4(&self, tos: u32) -> std::io::Result<()> {
+                let view = self.0.view();
+                view.shadow_option("`IP_TOS`", |socket| socket.set_tos_v4(tos))
+            }
+
+            /// The traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
+            pub fn tclass_v6(&self) -> std::io::Result<u32> {
+                let view = self.0.view();
+                view.shadow_option("`IPV6_TCLASS`", |socket| socket.tclass_v6())
+            }
+
+            /// Sets the traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
+            pub fn set_tclass_v6(&self, class: u32) -> std::io::Result<()> {
+                let view = self.0.view();
+                view.shadow_option("`IPV6_TCLASS`", |socket| socket.set_tclass_v6(class))
+            }
+
+            /// The name of the interface that it is tied to (`SO_BINDTODEVICE`). Linux only.
+            #[cfg(target_os = "linux")]
+            pub fn device(&self) -> std::io::Result<Option<Vec<u8>>> {
+                let view = self.0.view();
+                view.shadow_option("`SO_BINDTODEVICE`", |socket| socket.device())
+            }
+
+            /// Ties it to the interface with this name, or to none. Linux only.
+            #[cfg(target_os = "linux")]
+            pub fn bind_device(&self, interface: Option<&[u8]>) -> std::io::Result<()> {
+                let view = self.0.view();
+                view.shadow_option("`SO_BINDTODEVICE`", |socket| socket.bind_device(interface))
+            }
+        }
+    };
+}
+
+pub(super) use {ip_options, readiness_methods, socket_traits, std_conversions};

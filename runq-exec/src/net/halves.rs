@@ -112,6 +112,14 @@ macro_rules! half {
                 self.stream.peer_addr()
             }
 
+            /// Waits for any part of `interest`. Any number of tasks may wait at once.
+            pub async fn ready(
+                &self,
+                interest: $crate::reactor::Interest,
+            ) -> std::io::Result<$crate::reactor::Ready> {
+                self.stream.ready(interest).await
+            }
+
             fn backend(&self) -> &$crate::net::backend::Stream {
                 self.stream.backend()
             }

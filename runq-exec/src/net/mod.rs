@@ -28,8 +28,11 @@
 
 mod addr;
 mod backend;
+mod datagram;
 mod descriptor;
 mod halves;
+#[cfg(feature = "internals")]
+pub(crate) mod internal;
 mod stream;
 pub mod tcp;
 mod udp;

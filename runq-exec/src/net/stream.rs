@@ -25,6 +25,21 @@ macro_rules! reader {
                     self.backend().try_read_vectored(bufs)
                 }
 
+                /// Like `try_read`, appending to `buf` without clearing its room first.
+                pub fn try_read_buf<B: bytes::BufMut>(&self, buf: &mut B) -> io::Result<usize> {
+                    self.backend().try_read_buf(buf)
+                }
+
+                /// Polls for `try_read_buf`. It shares one waker with `poll_read`: the latest.
+                #[inline]
+                pub fn poll_read_buf<B: bytes::BufMut>(
+                    &self,
+                    cx: &mut Context<'_>,
+                    buf: &mut B,
+                ) -> Poll<io::Result<usize>> {
+                    self.backend().poll_read_buf(cx, buf)
+                }
+
                 /// Waits for bytes and copies them, leaving them for the next read.
                 pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
                     self.backend().peek(buf).await
@@ -65,7 +80,7 @@ macro_rules! reader {
                     cx: &mut Context<'_>,
                     buf: &mut tokio::io::ReadBuf<'_>,
                 ) -> Poll<io::Result<()>> {
-                    self.backend().poll_read_buf(cx, buf)
+                    self.backend().poll_read_tokio(cx, buf)
                 }
             }
         };

@@ -9,8 +9,8 @@ use socket2::Socket;
 
 use super::addr::{ToSocketAddrs, lookup_host, no_addresses, try_each};
 use super::backend::{Datagram, ip_addr};
-use super::descriptor::{socket_traits, std_conversions};
-use crate::reactor::Direction;
+use super::datagram::datagram_methods;
+use super::descriptor::{ip_options, readiness_methods, socket_traits, std_conversions};
 
 /// A UDP socket.
 ///
@@ -33,96 +33,31 @@ use crate::reactor::Direction;
 /// # std::io::Result::Ok(())
 /// # }).unwrap();
 /// ```
-pub struct UdpSocket(Datagram);
+pub struct UdpSocket(pub(super) Datagram);
 
 impl UdpSocket {
     /// Binds the first of the addresses that can be bound, or gives the last one's error.
     /// Port 0 asks for a free port.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        try_each(addr, |addr| ready(Datagram::bind(addr)))
+        try_each(addr, |addr| ready(Datagram::bound(&addr.into())))
             .await
             .map(Self)
     }
 
     /// Chooses the peer that [`send`](Self::send) sends to, and receives from no other.
     pub async fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
-        try_each(addr, |addr| ready(self.0.connect(addr))).await
-    }
-
-    /// The address that it is bound to.
-    pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.view().local_addr()?)
-    }
-
-    /// The address that it is connected to.
-    pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.view().peer_addr()?)
-    }
-
-    /// Sends one datagram to the connected peer.
-    pub async fn send(&self, buf: &[u8]) -> io::Result<usize> {
-        self.0.send(buf, None).await
+        try_each(addr, |addr| ready(self.0.connect(&addr.into()))).await
     }
 
     /// Sends one datagram to the first address of `target`.
     pub async fn send_to<A: ToSocketAddrs>(&self, buf: &[u8], target: A) -> io::Result<usize> {
         let target = lookup_host(target).await?.next().ok_or_else(no_addresses)?;
-        self.0.send(buf, Some(target)).await
-    }
-
-    /// Waits for a datagram, and gives the number of bytes copied.
-    pub async fn recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.recv(buf).await?.0)
-    }
-
-    /// Waits for a datagram, and gives the number of bytes copied and the sender.
-    pub async fn recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.recv(buf).await
-    }
-
-    /// Like [`recv`](Self::recv), but leaves the datagram queued.
-    pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.peek(buf).await?.0)
-    }
-
-    /// Like [`recv_from`](Self::recv_from), but leaves the datagram queued.
-    pub async fn peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.peek(buf).await
-    }
-
-    /// Waits until a receive may succeed. `try_recv` can still give `WouldBlock`.
-    pub async fn readable(&self) -> io::Result<()> {
-        self.0.ready(Direction::Read).await
-    }
-
-    /// Waits until a send may succeed. `try_send` can still give `WouldBlock`.
-    pub async fn writable(&self) -> io::Result<()> {
-        self.0.ready(Direction::Write).await
-    }
-
-    /// Like [`send`](Self::send), but gives `WouldBlock` where that would wait.
-    pub fn try_send(&self, buf: &[u8]) -> io::Result<usize> {
-        self.0.try_send(buf, None)
+        self.0.send(buf, Some(&target.into())).await
     }
 
     /// Like [`send_to`](Self::send_to), but gives `WouldBlock` where that would wait.
     pub fn try_send_to(&self, buf: &[u8], target: SocketAddr) -> io::Result<usize> {
-        self.0.try_send(buf, Some(target))
-    }
-
-    /// Like [`recv`](Self::recv), but gives `WouldBlock` where that would wait.
-    pub fn try_recv(&self, buf: &mut [u8]) -> io::Result<usize> {
-        Ok(self.0.try_recv(buf)?.0)
-    }
-
-    /// Like [`recv_from`](Self::recv_from), but gives `WouldBlock` where that would wait.
-    pub fn try_recv_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        self.0.try_recv(buf)
-    }
-
-    /// Polls for [`send`](Self::send).
-    pub fn poll_send(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.poll_send(cx, buf, None)
+        self.0.try_send(buf, Some(&target.into()))
     }
 
     /// Polls for [`send_to`](Self::send_to).
@@ -132,38 +67,46 @@ impl UdpSocket {
         buf: &[u8],
         target: SocketAddr,
     ) -> Poll<io::Result<usize>> {
-        self.0.poll_send(cx, buf, Some(target))
+        self.0.poll_send(cx, buf, Some(&target.into()))
     }
 
-    /// Polls for [`recv`](Self::recv).
-    pub fn poll_recv(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.0.poll_recv(cx, buf).map_ok(|(count, _)| count)
+    /// Like [`recv`](Self::recv), but leaves the datagram queued.
+    pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
+        Ok(self.0.recv(buf, true).await?.0)
     }
 
-    /// Polls for [`recv_from`](Self::recv_from).
-    pub fn poll_recv_from(
+    /// Like [`recv_from`](Self::recv_from), but leaves the datagram queued.
+    pub async fn peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        let (count, sender) = self.0.recv(buf, true).await?;
+        Ok((count, ip_addr(sender)?))
+    }
+
+    /// Like [`peek_from`](Self::peek_from), but gives `WouldBlock` where that would wait.
+    pub fn try_peek_from(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        let (count, sender) = self.0.try_recv(buf, true)?;
+        Ok((count, ip_addr(sender)?))
+    }
+
+    /// Polls for [`peek_from`](Self::peek_from).
+    pub fn poll_peek_from(
         &self,
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<(usize, SocketAddr)>> {
-        self.0.poll_recv(cx, buf)
-    }
-
-    /// Takes the socket's pending error (`SO_ERROR`).
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.view().take_error()
+        let (count, sender) = std::task::ready!(self.0.poll_recv(cx, buf, true))?;
+        Poll::Ready(Ok((count, ip_addr(sender)?)))
     }
 
     /// Whether `SO_BROADCAST` is set.
     pub fn broadcast(&self) -> io::Result<bool> {
-        self.0.view().os_option("broadcast", Socket::broadcast)
+        self.0.view().shadow_option("broadcast", Socket::broadcast)
     }
 
     /// Allows sending to broadcast addresses (`SO_BROADCAST`).
     pub fn set_broadcast(&self, on: bool) -> io::Result<()> {
         self.0
             .view()
-            .os_option("broadcast", |socket| socket.set_broadcast(on))
+            .shadow_option("broadcast", |socket| socket.set_broadcast(on))
     }
 
     /// The time to live of outgoing packets (`IP_TTL`).
@@ -247,5 +190,8 @@ impl UdpSocket {
     }
 }
 
+datagram_methods!(UdpSocket, SocketAddr, ip_addr);
+readiness_methods!(UdpSocket, poll_recv_ready, poll_send_ready);
+ip_options!(UdpSocket);
 std_conversions!(UdpSocket(Datagram), net::UdpSocket);
 socket_traits!(UdpSocket: local_addr, peer_addr);

@@ -84,7 +84,15 @@ impl<W> Binding<W> {
         self.edit(direction, Waiters::take_first_call)
     }
 
-    pub(super) fn is_awaited(&self, direction: Direction) -> bool {
+    pub(super) fn take_observers(&mut self, direction: Direction, woken: &mut Vec<Waker>) {
+        self.edit(direction, |waiters| waiters.take_observers(woken));
+    }
+
+    pub(super) fn has_calls(&self, direction: Direction) -> bool {
+        self.waiters[direction as usize].has_calls()
+    }
+
+    fn is_awaited(&self, direction: Direction) -> bool {
         self.waiters[direction as usize].any()
     }
 

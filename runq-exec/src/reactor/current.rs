@@ -3,8 +3,12 @@
 use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::LazyReactor;
+use super::background::{self, Background};
+use super::registry::Registry;
+use super::watch::Watch;
 use crate::choice::is_simulated;
 use crate::sync::per_thread;
 
@@ -21,17 +25,24 @@ pub(crate) fn set_current(owner: Option<Owner>) {
     CURRENT.with(|current| current.replace(owner));
 }
 
-/// Fails if no executor is current.
+/// Fails if there is no reactor to wait on.
 #[inline]
 pub(super) fn require() -> io::Result<()> {
     let exists = CURRENT.with(|current| current.borrow().is_some());
-    exists.then_some(()).ok_or_else(no_executor)
+    (exists || background::rule().is_some())
+        .then_some(())
+        .ok_or_else(no_executor)
 }
 
+/// Lends the registry of the reactor that this thread's waits go to.
 #[inline]
-pub(super) fn owner() -> io::Result<Owner> {
+pub(super) fn with_registry<R>(work: impl FnOnce(&Arc<Registry<Watch>>) -> R) -> io::Result<R> {
     let owner = CURRENT.with(|current| current.borrow().clone());
-    owner.ok_or_else(no_executor)
+    match (owner, background::rule()) {
+        (_, Some(Background::Always)) | (None, Some(_)) => Ok(work(&background::registry()?)),
+        (Some(owner), _) => Ok(work(&(*owner).as_ref().get_or_create()?.registry)),
+        (None, None) => Err(no_executor()),
+    }
 }
 
 /// Makes the current executor's reactor now, as there may be no descriptors for it later. If this
@@ -43,7 +54,6 @@ pub(super) fn prepare() {
 }
 
 /// Takes in the OS's events now, so that the next operation on a source finds all that has arrived.
-#[cfg(feature = "hyper")]
 pub(crate) fn refresh() {
     if let Some(owner) = real_owner()
         && let Some(reactor) = (*owner).as_ref().get()

@@ -23,7 +23,7 @@ const READING: Interest = Interest::READABLE.add(Interest::PRIORITY);
 const READING: Interest = Interest::READABLE;
 
 #[derive(Clone, Copy)]
-pub(super) struct Descriptor(RawFd);
+pub(crate) struct Descriptor(pub(crate) RawFd);
 
 impl Descriptor {
     pub(super) fn of(io: &impl AsFd) -> Self {

@@ -9,22 +9,34 @@
 #[cfg_attr(target_os = "linux", path = "alarm/timerfd.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "alarm/coarse.rs")]
 mod alarm;
+mod background;
 mod binding;
 mod current;
 mod descriptor;
+mod interest;
 mod poller;
 mod readiness;
+mod registration;
 mod registry;
 mod source;
 mod vectored;
 mod waiters;
 mod watch;
 
+#[cfg(feature = "internals")]
+pub use background::{Background, wake_background_waiters};
 #[cfg(feature = "hyper")]
 pub(crate) use current::refresh;
 pub(crate) use current::set_current;
+pub(crate) use interest::Direction;
+pub use interest::{Interest, Ready};
 pub(crate) use poller::LazyReactor;
-pub(crate) use readiness::Direction;
+pub(crate) use registration::Observer;
 pub(crate) use source::Source;
 pub(crate) use vectored::batch;
 pub(crate) use waiters::{Waiter, Waiters};
+#[cfg(feature = "internals")]
+pub(crate) use {
+    descriptor::Descriptor,
+    registration::{Registration, Sighting},
+};

@@ -15,7 +15,7 @@ use super::registry::Registry;
 use super::watch::Watch;
 use crate::unwind::wake_all;
 
-// Every other token is a source's key in the registry.
+// Every other token is a source's.
 const ROUSER: Token = Token(usize::MAX - 1);
 const ALARM: Token = Token(usize::MAX - 2);
 
@@ -79,7 +79,7 @@ impl Wake for Rouser {
 
 impl Reactor {
     #[cold]
-    fn new() -> io::Result<Self> {
+    pub(super) fn new() -> io::Result<Self> {
         let poll = mio::Poll::new()?;
         Ok(Self {
             registry: Arc::new(Registry::new(poll.registry().try_clone()?)),
@@ -116,7 +116,7 @@ impl Reactor {
         let timeout = has_woken.then_some(Duration::ZERO).or(timeout);
         match timeout {
             None => self.gather(None),
-            Some(Duration::ZERO) if !self.registry.has_waiters() && !self.embedded.get() => {}
+            Some(Duration::ZERO) if !self.registry.wants_events() && !self.embedded.get() => {}
             Some(Duration::ZERO) => self.gather(timeout),
             Some(timeout) => self.gather(self.alarm.ring_within(timeout)),
         }
@@ -128,7 +128,6 @@ impl Reactor {
         let mut tokens = self.still_awaited.borrow_mut();
         tokens.sort_unstable();
         tokens.dedup();
-        // A key that has passed to another source does no harm: that too must be ready.
         tokens.retain(|&token| {
             let watch = self.registry.find(token);
             watch.is_some_and(|watch| watch.redeliver(&self.registry, woken))
@@ -167,7 +166,6 @@ impl Reactor {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => return 0,
             Err(error) => panic!("the OS poller failed: {error}"),
         }
-        // Only this thread gives out keys, so none of these has passed to another source.
         let woken = &mut *self.woken.borrow_mut();
         let mut count = 0;
         for event in &*events {

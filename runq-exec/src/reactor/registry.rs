@@ -1,19 +1,30 @@
 //! The part of a reactor that its sources reach, from any thread.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use mio::Token;
 use slab::Slab;
 
 use crate::sync::{Mutex, lock};
 
+/// A token is a key, with a serial number above it. An event can outlive its source, and must not
+/// reach the next one to have that key.
+const KEY_BITS: u32 = usize::BITS / 4 * 3;
+
+fn key(token: Token) -> usize {
+    token.0 & ((1 << KEY_BITS) - 1)
+}
+
 /// `W` is the state that each source shares with it.
 pub(super) struct Registry<W> {
     os: mio::Registry,
-    watches: Mutex<Slab<Arc<W>>>,
-    /// Directions of sources that have a waiter. Only the reactor's own thread adds to it.
+    watches: Mutex<Slab<(Token, Arc<W>)>>,
+    serials: AtomicUsize,
+    /// Directions of sources that have a waiter.
     awaited: AtomicUsize,
+    /// Whether anyone has read a source's readiness, which must then be kept fresh.
+    is_observed: AtomicBool,
 }
 
 impl<W> Registry<W> {
@@ -21,7 +32,9 @@ impl<W> Registry<W> {
         Self {
             os,
             watches: Mutex::new(Slab::new()),
+            serials: AtomicUsize::new(0),
             awaited: AtomicUsize::new(0),
+            is_observed: AtomicBool::new(false),
         }
     }
 
@@ -30,15 +43,21 @@ impl<W> Registry<W> {
     }
 
     pub(super) fn insert(&self, watch: Arc<W>) -> Token {
-        Token(lock(&self.watches).insert(watch))
+        let mut watches = lock(&self.watches);
+        let entry = watches.vacant_entry();
+        let token = Token(self.serials.fetch_add(1, Relaxed) << KEY_BITS | entry.key());
+        entry.insert((token, watch));
+        token
     }
 
     pub(super) fn remove(&self, token: Token) {
-        lock(&self.watches).remove(token.0);
+        lock(&self.watches).remove(key(token));
     }
 
     pub(super) fn find(&self, token: Token) -> Option<Arc<W>> {
-        lock(&self.watches).get(token.0).cloned()
+        let watches = lock(&self.watches);
+        let (owner, watch) = watches.get(key(token))?;
+        (*owner == token).then(|| watch.clone())
     }
 
     pub(super) fn source_count(&self) -> usize {
@@ -47,12 +66,19 @@ impl<W> Registry<W> {
 
     pub(super) fn watches(&self) -> Vec<Arc<W>> {
         let watches = lock(&self.watches);
-        watches.iter().map(|(_, watch)| watch.clone()).collect()
+        watches
+            .iter()
+            .map(|(_, (_, watch))| watch.clone())
+            .collect()
+    }
+
+    pub(super) fn note_observer(&self) {
+        self.is_observed.store(true, Relaxed);
     }
 
     #[inline]
-    pub(super) fn has_waiters(&self) -> bool {
-        self.awaited.load(Relaxed) != 0
+    pub(super) fn wants_events(&self) -> bool {
+        self.awaited.load(Relaxed) != 0 || self.is_observed.load(Relaxed)
     }
 
     /// Counts a direction that has gained its first waiter or lost its last.

@@ -8,10 +8,11 @@ use std::task::{Context, Poll, ready};
 
 use super::descriptor::{Descriptor, short_transfer_drains};
 use super::readiness::Snapshot;
+use super::registration::{Observer, Registration, WaitingCall};
 use super::waiters::Waiter;
 use super::watch::Watch;
 use super::{Direction, current};
-use crate::runq::{WaitNote, budget, note_wait};
+use crate::runq::budget;
 
 /// Linux cuts a transfer short near 2 GiB however ready the socket is, so one this long proves nothing.
 const HUGE_TRANSFER: usize = 1 << 30;
@@ -24,41 +25,12 @@ pub(crate) struct Source<T> {
     short_transfer_drains: OnceLock<bool>,
 }
 
-struct Registration(Arc<Watch>);
-
-impl Drop for Registration {
-    fn drop(&mut self) {
-        self.0.unbind();
-    }
-}
-
-/// Takes a call's waker off its source when the call ends or is dropped.
-struct WaitingCall<'a> {
-    watch: &'a Watch,
-    direction: Direction,
-    waiter: Option<Waiter>,
-}
-
-impl WaitingCall<'_> {
-    fn waiter(&mut self) -> Waiter {
-        *self.waiter.get_or_insert_with(|| self.watch.new_call())
-    }
-}
-
-impl Drop for WaitingCall<'_> {
-    fn drop(&mut self) {
-        if let Some(waiter) = self.waiter {
-            self.watch.stop_waiting(self.direction, waiter);
-        }
-    }
-}
-
 impl<T> Source<T> {
     /// `io` must be nonblocking. This needs no executor.
     pub(crate) fn new(io: T) -> Self {
         current::prepare();
         Self {
-            registration: Registration(Arc::new(Watch::new())),
+            registration: Registration::new(),
             io,
             short_transfer_drains: OnceLock::new(),
         }
@@ -129,18 +101,23 @@ impl<T: AsFd> Source<T> {
         direction: Direction,
         mut op: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
-        let mut call = self.new_call(direction);
-        poll_fn(|cx| self.poll_op(direction, cx, || call.waiter(), &mut op))
+        let mut call = WaitingCall::new(self.watch(), direction);
+        poll_fn(|cx| self.poll_op(direction, cx, || call.waiter(Watch::new_call), &mut op))
             .await
             .map(|(output, _)| output)
     }
 
     /// Waits until the poller has reported `direction` since an operation last would have blocked.
     pub(crate) async fn ready(&self, direction: Direction) -> io::Result<()> {
-        let mut call = self.new_call(direction);
+        let mut call = WaitingCall::new(self.watch(), direction);
         poll_fn(|cx| {
-            self.poll_until(direction, cx, || call.waiter(), Snapshot::was_reported)
-                .map_ok(drop)
+            self.poll_until(
+                direction,
+                cx,
+                || call.waiter(Watch::new_call),
+                Snapshot::was_reported,
+            )
+            .map_ok(drop)
         })
         .await
     }
@@ -208,28 +185,14 @@ impl<T: AsFd> Source<T> {
                 current::require()?;
                 return budget::spend(cx).map(|()| Ok(seen));
             }
-            let descriptor = Descriptor::of(&self.io);
-            let (watch, owner) = (self.watch(), current::owner()?);
-            let registry = &(*owner).as_ref().get_or_create()?.registry;
-            if watch
-                .wait(registry, descriptor, direction, seen, waiter(), cx.waker())?
-                .is_pending()
-            {
-                note_wait(WaitNote::Io {
-                    descriptor: descriptor.number(),
-                    writing: direction == Direction::Write,
-                });
-                return Poll::Pending;
-            }
+            ready!((self.observer()).wait(direction, seen, waiter(), cx))?;
         }
     }
 
-    fn new_call(&self, direction: Direction) -> WaitingCall<'_> {
-        WaitingCall {
-            watch: self.watch(),
-            direction,
-            waiter: None,
-        }
+    /// Reaches its readiness, kind by kind.
+    #[inline]
+    pub(crate) fn observer(&self) -> Observer<'_> {
+        self.registration.observer(Descriptor::of(&self.io))
     }
 
     #[inline]

@@ -12,12 +12,18 @@ pub(crate) enum Waiter {
     Poll,
     /// One call of an `async` method. Lower numbers wake first.
     Call(NonZeroU64),
+    /// One call that waits for some kinds of readiness. Every event wakes all of these.
+    Observer(u64),
 }
 
 impl Waiter {
     /// A call that wakes after all those that `calls` has counted.
     pub(crate) fn next_call(calls: &AtomicU64) -> Self {
         Self::Call(NonZeroU64::MIN.saturating_add(calls.fetch_add(1, Relaxed)))
+    }
+
+    pub(crate) fn next_observer(calls: &AtomicU64) -> Self {
+        Self::Observer(calls.fetch_add(1, Relaxed))
     }
 }
 
@@ -26,11 +32,16 @@ impl Waiter {
 pub(crate) struct Waiters {
     poll: Option<Waker>,
     calls: BTreeMap<NonZeroU64, Waker>,
+    observers: BTreeMap<u64, Waker>,
 }
 
 impl Waiters {
     pub(crate) fn any(&self) -> bool {
-        self.poll.is_some() || !self.calls.is_empty()
+        self.poll.is_some() || self.has_calls() || !self.observers.is_empty()
+    }
+
+    pub(super) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
     }
 
     /// Sets or removes the waker of `waiter`, and returns the one that it had.
@@ -39,6 +50,8 @@ impl Waiters {
             (Waiter::Poll, waker) => std::mem::replace(&mut self.poll, waker),
             (Waiter::Call(number), Some(waker)) => self.calls.insert(number, waker),
             (Waiter::Call(number), None) => self.calls.remove(&number),
+            (Waiter::Observer(number), Some(waker)) => self.observers.insert(number, waker),
+            (Waiter::Observer(number), None) => self.observers.remove(&number),
         }
     }
 
@@ -51,6 +64,13 @@ impl Waiters {
     pub(crate) fn take_all(&mut self, woken: &mut Vec<Waker>) {
         woken.extend(self.poll.take());
         while let Some((_, waker)) = self.calls.pop_first() {
+            woken.push(waker);
+        }
+        self.take_observers(woken);
+    }
+
+    pub(super) fn take_observers(&mut self, woken: &mut Vec<Waker>) {
+        while let Some((_, waker)) = self.observers.pop_first() {
             woken.push(waker);
         }
     }

@@ -48,6 +48,23 @@ impl Watch {
         Waiter::next_call(&self.calls)
     }
 
+    pub(super) fn new_observer(&self) -> Waiter {
+        Waiter::next_observer(&self.calls)
+    }
+
+    /// Has the reactor of `registry` record events, although nobody waits for them.
+    pub(super) fn listen(
+        self: &Arc<Self>,
+        registry: &Arc<Registry<Self>>,
+        descriptor: Descriptor,
+        direction: Direction,
+    ) -> io::Result<()> {
+        registry.note_observer();
+        let bindings = &mut *lock(&self.bindings);
+        self.bind(bindings, registry, descriptor, direction)
+            .listen(direction)
+    }
+
     /// Has the reactor of `registry` wake `waker` at the next event. Ready if the readiness has changed
     /// since `seen`.
     pub(super) fn wait(
@@ -126,15 +143,19 @@ impl Watch {
         registry: &Arc<Registry<Self>>,
         woken: &mut Vec<Waker>,
     ) -> bool {
-        self.wake_first(registry, woken, |direction, readiness| {
-            readiness.record(direction, event)
+        self.wake_first(registry, woken, |direction, here, woken| {
+            let is_ready = self.readiness(direction).record(direction, event);
+            if is_ready {
+                here.take_observers(direction, woken);
+            }
+            is_ready
         })
     }
 
     /// Like `deliver`, for earlier events that no operation has used up.
     pub(super) fn redeliver(&self, registry: &Arc<Registry<Self>>, woken: &mut Vec<Waker>) -> bool {
-        self.wake_first(registry, woken, |_, readiness| {
-            readiness.get().was_reported()
+        self.wake_first(registry, woken, |direction, _, _| {
+            self.readiness(direction).get().was_reported()
         })
     }
 
@@ -143,7 +164,7 @@ impl Watch {
         &self,
         registry: &Arc<Registry<Self>>,
         woken: &mut Vec<Waker>,
-        is_ready: impl Fn(Direction, &Readiness) -> bool,
+        is_ready: impl Fn(Direction, &mut Binding<Self>, &mut Vec<Waker>) -> bool,
     ) -> bool {
         let mut bindings = lock(&self.bindings);
         let Some(here) = bindings.iter_mut().find(|binding| binding.is_in(registry)) else {
@@ -151,10 +172,10 @@ impl Watch {
         };
         let mut others_wait = false;
         for direction in Direction::BOTH {
-            if is_ready(direction, self.readiness(direction)) {
+            if is_ready(direction, here, woken) {
                 woken.extend(here.replace(direction, Waiter::Poll, None));
                 woken.extend(here.take_first_call(direction));
-                others_wait |= here.is_awaited(direction);
+                others_wait |= here.has_calls(direction);
             }
         }
         others_wait
@@ -164,7 +185,7 @@ impl Watch {
     pub(super) fn retry(&self, direction: Direction) {
         let mut woken = Vec::new();
         let mut bindings = lock(&self.bindings);
-        self.readiness(direction).record_unreported();
+        self.readiness(direction).record_unreported(direction);
         for binding in bindings.iter_mut() {
             binding.take_waiters(direction, &mut woken);
         }
@@ -176,6 +197,17 @@ impl Watch {
     pub(super) fn evict(&self, registry: &Arc<Registry<Self>>, woken: &mut Vec<Waker>) {
         let mut bindings = lock(&self.bindings);
         for mut binding in bindings.extract_if(.., |binding| binding.is_in(registry)) {
+            for direction in Direction::BOTH {
+                binding.take_waiters(direction, woken);
+            }
+        }
+    }
+
+    /// Moves the wakers that wait in `registry` to `woken`.
+    #[cfg(feature = "internals")]
+    pub(super) fn take_waiters(&self, registry: &Arc<Registry<Self>>, woken: &mut Vec<Waker>) {
+        let mut bindings = lock(&self.bindings);
+        for binding in bindings.iter_mut().filter(|it| it.is_in(registry)) {
             for direction in Direction::BOTH {
                 binding.take_waiters(direction, woken);
             }

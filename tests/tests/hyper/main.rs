@@ -4,6 +4,7 @@
 
 mod accepting;
 mod errors;
+mod pool;
 mod requests;
 mod shutdown;
 mod slow_peers;

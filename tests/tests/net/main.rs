@@ -9,6 +9,7 @@ mod ecosystem;
 mod errors;
 mod fairness;
 mod halves;
+mod readiness;
 mod streams;
 mod support;
 mod waiters;

@@ -1,116 +1,168 @@
-//! A UDP socket.
+//! A datagram socket, UDP or Unix.
 
-use std::io::{self, IoSlice};
-use std::net::{SocketAddr, UdpSocket};
+use std::io::{self, ErrorKind, IoSlice};
+use std::net::Shutdown;
 use std::task::{Context, Poll};
 
-use socket2::{Domain, Type};
+use bytes::BufMut;
+use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::adopt;
-use super::simulated::{self, Protocol, SimulatedSocket};
+use super::readiness::Readiness;
+use super::simulated::{self, Protocol};
+use super::simulated_socket::SimulatedSocket;
 use super::wire::{SocketView, Wire};
+use super::{SEND_FLAGS, platform, read_buf};
 use crate::reactor::Direction::{self, Read, Write};
 
-pub(in crate::net) struct Datagram(Wire<UdpSocket>);
+pub(in crate::net) struct Datagram(Wire);
 
 impl Datagram {
-    pub fn bind(addr: SocketAddr) -> io::Result<Self> {
-        if let Some(network) = simulated::network() {
-            let socket = network.open(Protocol::Udp, addr.is_ipv6());
-            socket.bind(addr)?;
-            return Ok(Self(Wire::Simulated(SimulatedSocket::new(socket))));
+    pub fn open(domain: Domain) -> io::Result<Self> {
+        Ok(Self(match simulated::network() {
+            Some(network) => {
+                Wire::Simulated(SimulatedSocket::open(&*network, domain, Type::DGRAM)?)
+            }
+            None => Wire::new(platform::open(domain, Type::DGRAM)?),
+        }))
+    }
+
+    pub fn bound(addr: &SockAddr) -> io::Result<Self> {
+        let socket = Self::open(addr.domain())?;
+        match &socket.0 {
+            Wire::Os(source) => source.get_ref().bind(addr)?,
+            Wire::Simulated(socket) => socket.bind(addr)?,
         }
-        let socket = super::open(Domain::for_address(addr), Type::DGRAM)?;
-        socket.bind(&addr.into())?;
-        Ok(Self(Wire::new(socket.into())))
+        Ok(socket)
     }
 
-    pub fn from_std(socket: UdpSocket) -> io::Result<Self> {
-        adopt(socket.into()).map(|socket| Self(Wire::new(socket.into())))
+    pub fn pair() -> io::Result<[Self; 2]> {
+        Ok(Wire::pair(Protocol::UnixDatagram)?.map(Self))
     }
 
-    pub fn into_std(self) -> io::Result<UdpSocket> {
-        self.0.into_os()
+    pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
+        Wire::adopt(socket.into()).map(Self)
+    }
+
+    pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
+        self.0.into_os().map(T::from)
     }
 
     pub fn view(&self) -> SocketView<'_> {
         self.0.view()
     }
 
-    pub fn connect(&self, peer: SocketAddr) -> io::Result<()> {
-        match &self.0 {
-            Wire::Os(source) => source.get_ref().connect(peer),
-            Wire::Simulated(socket) => socket.connect(peer),
+    pub fn connect(&self, peer: &SockAddr) -> io::Result<()> {
+        let source = match &self.0 {
+            Wire::Os(source) => source,
+            Wire::Simulated(socket) => return socket.connect(peer),
+        };
+        source.get_ref().connect(peer)?;
+        if peer.is_unix() {
+            // The new peer may have room where the last had none.
+            source.retry(Write);
         }
+        Ok(())
+    }
+
+    pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
+        match &self.0 {
+            Wire::Os(source) => {
+                source.get_ref().shutdown(how)?;
+                source.retry(Read);
+                source.retry(Write);
+            }
+            Wire::Simulated(socket) => socket.shutdown(how),
+        }
+        Ok(())
+    }
+
+    pub fn readiness(&self) -> Readiness<'_> {
+        self.0.readiness()
     }
 
     pub async fn ready(&self, direction: Direction) -> io::Result<()> {
         self.0.ready(direction).await
     }
 
-    pub async fn send(&self, buf: &[u8], to: Option<SocketAddr>) -> io::Result<usize> {
-        match &self.0 {
-            Wire::Os(source) => source.io(Write, |socket| send(socket, buf, to)).await,
-            Wire::Simulated(socket) => socket.io(Write, |_| self.try_send(buf, to)).await,
-        }
+    /// Sends to the connected peer if `to` is `None`.
+    pub async fn send(&self, buf: &[u8], to: Option<&SockAddr>) -> io::Result<usize> {
+        self.0.io(Write, || self.send_now(buf, to)).await
     }
 
     pub fn poll_send(
         &self,
         cx: &mut Context<'_>,
         buf: &[u8],
-        to: Option<SocketAddr>,
+        to: Option<&SockAddr>,
+    ) -> Poll<io::Result<usize>> {
+        self.0.poll_io(Write, cx, || self.send_now(buf, to))
+    }
+
+    pub fn try_send(&self, buf: &[u8], to: Option<&SockAddr>) -> io::Result<usize> {
+        self.0.try_io(Write, || self.send_now(buf, to))
+    }
+
+    /// Tries a send once, within the budget, whatever is known of the socket's readiness.
+    pub fn poll_send_once(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+        to: &SockAddr,
     ) -> Poll<io::Result<usize>> {
         match &self.0 {
-            Wire::Os(source) => source.poll_io(Write, cx, |socket| send(socket, buf, to)),
-            Wire::Simulated(socket) => socket.poll_io(Write, cx, |_| self.try_send(buf, to)),
+            Wire::Os(source) => (source.poll_regardless(cx)?).map(|_| self.send_now(buf, Some(to))),
+            Wire::Simulated(_) => {
+                crate::runq::budget::spend(cx).map(|()| self.send_now(buf, Some(to)))
+            }
         }
     }
 
-    pub fn try_send(&self, buf: &[u8], to: Option<SocketAddr>) -> io::Result<usize> {
-        match &self.0 {
-            Wire::Os(source) => source.try_io(Write, |socket| send(socket, buf, to)),
-            Wire::Simulated(socket) => socket.send(&[IoSlice::new(buf)], to),
-        }
-    }
-
-    pub async fn recv(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        match &self.0 {
-            Wire::Os(source) => source.io(Read, |socket| socket.recv_from(buf)).await,
-            Wire::Simulated(socket) => socket.io(Read, |socket| socket.recv(buf, false)).await,
-        }
+    pub async fn recv(&self, mut buf: impl BufMut, peeks: bool) -> io::Result<(usize, SockAddr)> {
+        self.0.io(Read, || self.recv_now(&mut buf, peeks)).await
     }
 
     pub fn poll_recv(
         &self,
         cx: &mut Context<'_>,
-        buf: &mut [u8],
-    ) -> Poll<io::Result<(usize, SocketAddr)>> {
-        match &self.0 {
-            Wire::Os(source) => source.poll_io(Read, cx, |socket| socket.recv_from(buf)),
-            Wire::Simulated(socket) => socket.poll_io(Read, cx, |socket| socket.recv(buf, false)),
+        mut buf: impl BufMut,
+        peeks: bool,
+    ) -> Poll<io::Result<(usize, SockAddr)>> {
+        self.0.poll_io(Read, cx, || self.recv_now(&mut buf, peeks))
+    }
+
+    pub fn try_recv(&self, mut buf: impl BufMut, peeks: bool) -> io::Result<(usize, SockAddr)> {
+        self.0.try_io(Read, || self.recv_now(&mut buf, peeks))
+    }
+
+    fn send_now(&self, buf: &[u8], to: Option<&SockAddr>) -> io::Result<usize> {
+        match (&self.0, to) {
+            (Wire::Os(source), Some(to)) => {
+                source.get_ref().send_to_with_flags(buf, to, SEND_FLAGS)
+            }
+            (Wire::Os(source), None) => source.get_ref().send_with_flags(buf, SEND_FLAGS),
+            (Wire::Simulated(socket), to) => socket.send(&[IoSlice::new(buf)], to),
         }
     }
 
-    pub fn try_recv(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        match &self.0 {
-            Wire::Os(source) => source.try_io(Read, |socket| socket.recv_from(buf)),
-            Wire::Simulated(socket) => socket.recv(buf, false),
+    fn recv_now(&self, buf: &mut impl BufMut, peeks: bool) -> io::Result<(usize, SockAddr)> {
+        let source = match &self.0 {
+            Wire::Os(source) => source,
+            Wire::Simulated(socket) => {
+                let (bytes, sender) = socket.recv(buf.chunk_mut().len(), peeks)?;
+                buf.put_slice(&bytes);
+                return Ok((bytes.len(), sender));
+            }
+        };
+        let socket = source.get_ref();
+        // Asked first, so that no datagram can arrive between finding none and finding the end.
+        let has_ended = source.is_irregular(Read)
+            && platform::hides_end(socket)?
+            && socket.local_addr()?.is_unix();
+        match read_buf::recv_from(socket, buf, peeks) {
+            Err(error) if has_ended && error.kind() == ErrorKind::WouldBlock => {
+                Ok((0, SockAddr::unix("")?))
+            }
+            result => result,
         }
-    }
-
-    pub async fn peek(&self, buf: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        match &self.0 {
-            Wire::Os(source) => source.io(Read, |socket| socket.peek_from(buf)).await,
-            Wire::Simulated(socket) => socket.io(Read, |socket| socket.recv(buf, true)).await,
-        }
-    }
-}
-
-/// Sends to the connected peer if `to` is `None`.
-fn send(socket: &UdpSocket, buf: &[u8], to: Option<SocketAddr>) -> io::Result<usize> {
-    match to {
-        Some(addr) => socket.send_to(buf, addr),
-        None => socket.send(buf),
     }
 }

@@ -28,8 +28,12 @@ pub(in crate::net) fn abstract_addr(addr: &SockAddr) -> Option<io::Result<Socket
 
 /// Whether a blocking receive would give 0 where a nonblocking one gives `WouldBlock`, as it does
 /// on a datagram socket that is shut down for reading.
-pub(in crate::net) fn hides_end(socket: &impl AsFd) -> io::Result<bool> {
+pub(super) fn hides_end(socket: &impl AsFd) -> io::Result<bool> {
     let mut asked = [PollFd::new(socket, PollFlags::RDHUP)];
     poll(&mut asked, Some(&Timespec::default()))?;
     Ok(asked[0].revents().contains(PollFlags::RDHUP))
+}
+
+pub(super) fn is_listener(socket: &Socket) -> io::Result<bool> {
+    socket.is_listener()
 }

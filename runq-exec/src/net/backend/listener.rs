@@ -5,16 +5,17 @@ use std::task::{Context, Poll};
 
 use socket2::{SockAddr, Socket};
 
-use super::simulated::{Endpoint, SimulatedSocket};
+use super::simulated::Endpoint;
+use super::simulated_socket::SimulatedSocket;
 use super::wire::{SocketView, Wire};
-use super::{Stream, adopt, platform};
+use super::{Stream, platform};
 use crate::reactor::Direction::Read;
 
-pub(in crate::net) struct Listener(pub(super) Wire<Socket>);
+pub(in crate::net) struct Listener(pub(super) Wire);
 
 impl Listener {
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        adopt(socket.into()).map(|socket| Self(Wire::new(socket)))
+        Wire::adopt(socket.into()).map(Self)
     }
 
     pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
@@ -47,8 +48,5 @@ fn accept(listener: &Socket) -> io::Result<(Stream, SockAddr)> {
 
 fn accept_simulated(listener: &dyn Endpoint) -> io::Result<(Stream, SockAddr)> {
     let (socket, peer) = listener.accept()?;
-    Ok((
-        Stream(Wire::Simulated(SimulatedSocket::new(socket))),
-        peer.into(),
-    ))
+    Ok((Stream(Wire::Simulated(SimulatedSocket::new(socket))), peer))
 }

@@ -1,14 +1,16 @@
-//! Every call that TCP, UDP and Unix streams make to the OS, or to a simulation in its place. The
-//! public types only forward here.
+//! Every call that sockets make to the OS, or to a simulation in its place. The public types only
+//! forward here.
 
 mod datagram;
 mod listener;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "posix.rs")]
 mod platform;
-#[cfg(feature = "tokio-io")]
 mod read_buf;
+mod readiness;
+mod shadow;
 pub(crate) mod simulated;
+mod simulated_socket;
 mod stream;
 mod unconnected;
 mod wire;
@@ -16,22 +18,13 @@ mod wire;
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 
-use socket2::{SockAddr, Socket};
+use socket2::SockAddr;
 
 pub(super) use datagram::Datagram;
 pub(super) use listener::Listener;
-pub(super) use platform::{SEND_FLAGS, abstract_addr, hides_end, open};
-pub(super) use simulated::require_os;
+pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
 pub(super) use stream::Stream;
 pub(super) use unconnected::Unconnected;
-pub(super) use wire::SocketView;
-
-/// Makes a socket from std nonblocking. Fails in a simulation.
-pub(super) fn adopt(socket: Socket) -> io::Result<Socket> {
-    require_os("a socket of the OS's")?;
-    socket.set_nonblocking(true)?;
-    Ok(socket)
-}
 
 /// Asks the system's resolver, which blocks, on another thread. Dropping the future cancels a
 /// lookup that has not started.

@@ -31,6 +31,11 @@ pub(in crate::net) fn abstract_addr(_: &SockAddr) -> Option<io::Result<SocketAdd
 }
 
 /// Here a nonblocking receive gives 0 by itself once the socket is shut down for reading.
-pub(in crate::net) fn hides_end(_: &impl std::os::fd::AsFd) -> io::Result<bool> {
+pub(super) fn hides_end(_: &impl std::os::fd::AsFd) -> io::Result<bool> {
     Ok(false)
+}
+
+/// Only the simulation of a whole process asks, and that needs Linux.
+pub(super) fn is_listener(_: &Socket) -> io::Result<bool> {
+    Err(io::ErrorKind::Unsupported.into())
 }

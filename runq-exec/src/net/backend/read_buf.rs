@@ -1,4 +1,4 @@
-//! Reads into tokio's `ReadBuf` without clearing it first.
+//! Reads into buffers without clearing them first.
 //!
 //! Codecs offer all their spare capacity to every read. Clearing it each time would make a large
 //! frame that arrives in small pieces cost quadratic time.
@@ -6,38 +6,48 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::task::{Context, Poll};
 
-use socket2::Socket;
-use tokio::io::ReadBuf;
+use bytes::BufMut;
+use socket2::{SockAddr, Socket};
 
-use super::stream::{MAX_SIMULATED_READ, Stream};
-use super::wire::Wire;
-use crate::reactor::Direction::Read;
-
-impl Stream {
-    pub fn poll_read_buf(
-        &self,
-        cx: &mut Context<'_>,
-        buf: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let Wire::Os(source) = &self.0 else {
-            let room = buf.initialize_unfilled_to(buf.remaining().min(MAX_SIMULATED_READ));
-            return self.poll_read(cx, room).map_ok(|count| buf.advance(count));
-        };
-        let wanted = buf.remaining();
-        source
-            .poll_transfer(Read, cx, wanted, |socket| initialize_from(socket, buf))
-            .map_ok(|count| buf.advance(count))
-    }
+/// Appends a stream's bytes to `buf`.
+#[inline]
+pub(super) fn recv(socket: &Socket, buf: &mut impl BufMut) -> io::Result<usize> {
+    // SAFETY: the slice goes only to `recv`, which never writes uninitialised bytes.
+    let count = socket.recv(unsafe { buf.chunk_mut().as_uninit_slice_mut() })?;
+    // SAFETY: `recv` without flags has written the first `count` bytes of the chunk.
+    unsafe { buf.advance_mut(count) };
+    Ok(count)
 }
 
-/// Receives into the unfilled part of `buf`, and marks the bytes as initialised.
+/// Appends a datagram to `buf`.
+pub(super) fn recv_from(
+    socket: &Socket,
+    buf: &mut impl BufMut,
+    peeks: bool,
+) -> io::Result<(usize, SockAddr)> {
+    // SAFETY: the slice goes only to the calls below, which never write uninitialised bytes.
+    let room = unsafe { buf.chunk_mut().as_uninit_slice_mut() };
+    let (count, sender) = match peeks {
+        true => socket.peek_from(room)?,
+        false => socket.recv_from(room)?,
+    };
+    // SAFETY: without `MSG_TRUNC`, the call has written the first `count` bytes of the chunk.
+    unsafe { buf.advance_mut(count) };
+    Ok((count, sender))
+}
+
+/// Appends a stream's bytes to tokio's buffer.
+#[cfg(feature = "tokio-io")]
 #[inline]
-fn initialize_from(socket: &Socket, buf: &mut ReadBuf<'_>) -> io::Result<usize> {
+pub(super) fn recv_into_tokio(
+    socket: &Socket,
+    buf: &mut tokio::io::ReadBuf<'_>,
+) -> io::Result<usize> {
     // SAFETY: the slice goes only to `recv`, which never writes uninitialised bytes.
     let count = socket.recv(unsafe { buf.unfilled_mut() })?;
     // SAFETY: `recv` without flags has written the first `count` bytes of the unfilled part.
     unsafe { buf.assume_init(count) };
+    buf.advance(count);
     Ok(count)
 }

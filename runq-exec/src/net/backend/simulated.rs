@@ -1,71 +1,92 @@
 //! The seam through which a simulation supplies the network.
 
 use std::cell::RefCell;
-use std::future::poll_fn;
 use std::io::{self, ErrorKind, IoSlice};
-use std::net::{IpAddr, SocketAddr};
-use std::ops::Deref;
+use std::net::{IpAddr, Shutdown};
 use std::rc::{Rc, Weak};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::task::{Context, Poll, Waker, ready};
+use std::task::Waker;
 use std::time::Duration;
 
-use crate::reactor::{Direction, Waiter};
-use crate::runq::{WaitNote, budget, note_wait};
+use socket2::{SockAddr, Type};
+
+use crate::reactor::{Direction, Ready, Waiter};
 use crate::sync::per_thread;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Protocol {
     Tcp,
     Udp,
+    UnixStream,
+    UnixDatagram,
 }
+
+impl Protocol {
+    pub fn is_unix(self) -> bool {
+        matches!(self, Self::UnixStream | Self::UnixDatagram)
+    }
+
+    pub fn kind(self) -> Type {
+        match self {
+            Self::Tcp | Self::UnixStream => Type::STREAM,
+            Self::Udp | Self::UnixDatagram => Type::DGRAM,
+        }
+    }
+}
+
+/// The inode of a real socket, which its duplicates share.
+pub(crate) type Inode = u64;
 
 pub(crate) trait Network {
     /// A socket on the calling task's host.
     fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint>;
 
+    /// Two Unix sockets that are connected to each other.
+    fn pair(&self, protocol: Protocol) -> [Box<dyn Endpoint>; 2];
+
+    /// Takes back the socket that was [parked](Endpoint::park) with this shadow.
+    fn unpark(&self, shadow: Inode) -> Option<Box<dyn Endpoint>>;
+
     fn resolve(&self, name: &str) -> io::Result<IpAddr>;
+
+    /// Whether the simulation has the process to itself. Only then are there shadows and Unix
+    /// sockets.
+    fn is_whole_process(&self) -> bool;
+
+    /// The program has asked for something that the simulation lacks.
+    fn note_unsimulated(&self, what: &str);
 }
 
 /// A simulated socket. Its calls are the OS's nonblocking ones.
 pub(crate) trait Endpoint: Send + Sync {
-    fn bind(&self, addr: SocketAddr) -> io::Result<()>;
+    fn protocol(&self) -> Protocol;
+    /// Whether it may have a real, idle descriptor as its shadow.
+    fn has_shadow(&self) -> bool;
+    /// Keeps the socket open when this handle is dropped, for as long as `shadow` is.
+    fn park(&self, shadow: Inode);
+    fn bind(&self, addr: &SockAddr) -> io::Result<()>;
+    /// Like `bind`, for an address that its shadow has been bound to already.
+    fn take_address(&self, addr: &SockAddr) -> io::Result<()>;
     fn listen(&self) -> io::Result<()>;
-    fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SocketAddr)>;
+    fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)>;
     /// A stream is writable once its handshake has ended, and then has any error to take.
-    fn connect(&self, peer: SocketAddr) -> io::Result<()>;
-    fn send(&self, bufs: &[IoSlice<'_>], to: Option<SocketAddr>) -> io::Result<usize>;
+    fn connect(&self, peer: &SockAddr) -> io::Result<()>;
+    fn send(&self, bufs: &[IoSlice<'_>], to: Option<&SockAddr>) -> io::Result<usize>;
     /// For a stream.
     fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize>;
-    /// For datagrams.
-    fn recv(&self, buf: &mut [u8], peeks: bool) -> io::Result<(usize, SocketAddr)>;
-    fn shutdown_write(&self);
-    fn local_addr(&self) -> SocketAddr;
-    fn peer_addr(&self) -> io::Result<SocketAddr>;
+    /// Gives the first `limit` bytes of a datagram, and its sender.
+    fn recv(&self, limit: usize, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)>;
+    /// TCP shuts down only for writing.
+    fn shutdown(&self, how: Shutdown);
+    fn local_addr(&self) -> SockAddr;
+    fn peer_addr(&self) -> io::Result<SockAddr>;
     fn take_error(&self) -> Option<io::Error>;
     fn settings(&self, access: &mut dyn FnMut(&mut Settings));
     fn is_ready(&self, direction: Direction) -> bool;
+    /// The ends and the error that the OS would report.
+    fn conditions(&self) -> Ready;
     /// Wakes `waker` when the socket is ready, which may be now. It replaces the waiter's last.
     fn watch(&self, direction: Direction, waiter: Waiter, waker: Waker);
     fn unwatch(&self, direction: Direction, waiter: Waiter);
-}
-
-/// Orders the calls that wait, on every socket.
-static CALLS: AtomicU64 = AtomicU64::new(0);
-
-/// Takes a call's waker off its socket when the call ends or is dropped.
-struct Waiting<'a> {
-    socket: &'a dyn Endpoint,
-    direction: Direction,
-    waiter: Option<Waiter>,
-}
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        if let Some(waiter) = self.waiter {
-            self.socket.unwatch(self.direction, waiter);
-        }
-    }
 }
 
 /// The options that a simulated socket keeps. `keepalive` and `ttl` change nothing.
@@ -121,137 +142,20 @@ pub(crate) fn install(network: Option<Weak<dyn Network>>) -> Option<Weak<dyn Net
     NETWORK.with(|installed| installed.replace(network))
 }
 
-pub(super) fn network() -> Option<Rc<dyn Network>> {
+pub(in crate::net) fn network() -> Option<Rc<dyn Network>> {
     NETWORK.with(|installed| installed.borrow().as_ref()?.upgrade())
 }
 
+pub(in crate::net) fn whole_process_network() -> Option<Rc<dyn Network>> {
+    network().filter(|network| network.is_whole_process())
+}
+
 pub(crate) fn not_simulated(what: &str) -> io::Error {
+    if let Some(network) = whole_process_network() {
+        network.note_unsimulated(what);
+        return io::Error::new(ErrorKind::Unsupported, format!("{what} is not simulated"));
+    }
     let message =
         format!("{what} is not simulated; `#[runq_exec::test(real)]` runs a test on real sockets");
     io::Error::new(ErrorKind::Unsupported, message)
-}
-
-/// Fails in a simulation, where `what` would reach the OS.
-pub(in crate::net) fn require_os(what: &str) -> io::Result<()> {
-    network().map_or(Ok(()), |_| Err(not_simulated(what)))
-}
-
-/// Waits on an [`Endpoint`] as a `Source` does on a descriptor.
-pub(in crate::net) struct SimulatedSocket {
-    endpoint: Box<dyn Endpoint>,
-    /// For each direction, whether the latest call of a `poll_` method was pending.
-    is_pending: [AtomicBool; 2],
-}
-
-impl Deref for SimulatedSocket {
-    type Target = dyn Endpoint;
-
-    fn deref(&self) -> &Self::Target {
-        &*self.endpoint
-    }
-}
-
-impl SimulatedSocket {
-    pub(super) fn new(endpoint: Box<dyn Endpoint>) -> Self {
-        let is_pending = Default::default();
-        Self {
-            endpoint,
-            is_pending,
-        }
-    }
-
-    pub fn poll_io<R>(
-        &self,
-        direction: Direction,
-        cx: &mut Context<'_>,
-        operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
-    ) -> Poll<io::Result<R>> {
-        let is_pending = &self.is_pending[direction as usize];
-        if !is_pending.load(Relaxed) {
-            self.begin(direction, cx);
-        }
-        let poll = self.poll_as(|| Waiter::Poll, direction, cx, operation);
-        is_pending.store(poll.is_pending(), Relaxed);
-        poll
-    }
-
-    /// An operation that could end at once may yet pend, for want of budget.
-    fn begin(&self, direction: Direction, cx: &Context<'_>) {
-        if self.is_ready(direction) {
-            budget::may_run_out(cx);
-        }
-    }
-
-    fn poll_as<R>(
-        &self,
-        waiter: impl FnOnce() -> Waiter,
-        direction: Direction,
-        cx: &mut Context<'_>,
-        operation: impl FnOnce(&dyn Endpoint) -> io::Result<R>,
-    ) -> Poll<io::Result<R>> {
-        ready!(budget::spend(cx));
-        match operation(&**self) {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                self.watch(direction, waiter(), cx.waker().clone());
-                note_wait(WaitNote::SimulatedSocket {
-                    writing: direction == Direction::Write,
-                });
-                Poll::Pending
-            }
-            result => Poll::Ready(result),
-        }
-    }
-
-    pub async fn io<R>(
-        &self,
-        direction: Direction,
-        mut operation: impl FnMut(&dyn Endpoint) -> io::Result<R>,
-    ) -> io::Result<R> {
-        let mut waiting = Waiting {
-            socket: &**self,
-            direction,
-            waiter: None,
-        };
-        let mut is_first = true;
-        poll_fn(|cx| {
-            if std::mem::take(&mut is_first) {
-                self.begin(direction, cx);
-            }
-            let waiter = || {
-                *waiting
-                    .waiter
-                    .get_or_insert_with(|| Waiter::next_call(&CALLS))
-            };
-            self.poll_as(waiter, direction, cx, &mut operation)
-        })
-        .await
-    }
-
-    pub async fn ready(&self, direction: Direction) -> io::Result<()> {
-        let check = |socket: &dyn Endpoint| match socket.is_ready(direction) {
-            true => Ok(()),
-            false => Err(ErrorKind::WouldBlock.into()),
-        };
-        self.io(direction, check).await
-    }
-
-    /// Writes to a stream. Unlike the OS's call, it waits for room even if `bufs` is empty.
-    pub fn poll_write(
-        &self,
-        cx: &mut Context<'_>,
-        bufs: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        self.poll_io(Direction::Write, cx, |socket| {
-            match socket.send(bufs, None) {
-                Ok(0) if !socket.is_ready(Direction::Write) => Err(ErrorKind::WouldBlock.into()),
-                result => result,
-            }
-        })
-    }
-
-    pub fn setting<R>(&self, access: impl FnOnce(&mut Settings) -> R) -> R {
-        let (mut access, mut result) = (Some(access), None);
-        self.settings(&mut |settings| result = access.take().map(|access| access(settings)));
-        result.expect("every socket has settings")
-    }
 }

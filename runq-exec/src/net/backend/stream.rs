@@ -5,22 +5,29 @@ use std::net::Shutdown;
 use std::ops::Deref;
 use std::task::{Context, Poll};
 
+use bytes::BufMut;
 use rustix::net::RecvFlags;
 use socket2::Socket;
 
+use super::readiness::Readiness;
+use super::simulated::Protocol;
 use super::wire::{SocketView, Wire};
-use super::{SEND_FLAGS, adopt};
+use super::{SEND_FLAGS, read_buf};
 use crate::reactor::Direction::{self, Read, Write};
 use crate::reactor::{Source, batch};
 
 /// Bounds the room that is cleared for a simulated read, however much the caller offers.
-pub(super) const MAX_SIMULATED_READ: usize = 16 * 1024;
+const MAX_SIMULATED_READ: usize = 16 * 1024;
 
-pub(in crate::net) struct Stream(pub(super) Wire<Socket>);
+pub(in crate::net) struct Stream(pub(super) Wire);
 
 impl Stream {
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        adopt(socket.into()).map(|socket| Self(Wire::new(socket)))
+        Wire::adopt_connection(socket.into()).map(Self)
+    }
+
+    pub fn pair() -> io::Result<[Self; 2]> {
+        Ok(Wire::pair(Protocol::UnixStream)?.map(Self))
     }
 
     pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
@@ -47,6 +54,10 @@ impl Stream {
 
     pub fn view(&self) -> SocketView<'_> {
         self.0.view()
+    }
+
+    pub fn readiness(&self) -> Readiness<'_> {
+        self.0.readiness()
     }
 
     pub async fn ready(&self, direction: Direction) -> io::Result<()> {
@@ -94,6 +105,50 @@ impl Stream {
             Wire::Os(source) => source.try_io(Read, |mut socket| socket.read(buf)),
             Wire::Simulated(socket) => socket.read(buf, false),
         }
+    }
+
+    #[inline]
+    pub fn poll_read_buf(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &mut impl BufMut,
+    ) -> Poll<io::Result<usize>> {
+        match &self.0 {
+            Wire::Os(source) => {
+                let wanted = buf.chunk_mut().len();
+                source.poll_transfer(Read, cx, wanted, |socket| read_buf::recv(socket, buf))
+            }
+            Wire::Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read_buf(buf)),
+        }
+    }
+
+    pub fn try_read_buf(&self, buf: &mut impl BufMut) -> io::Result<usize> {
+        match &self.0 {
+            Wire::Os(source) => source.try_io(Read, |socket| read_buf::recv(socket, buf)),
+            Wire::Simulated(_) => {
+                let mut bytes = vec![0; buf.chunk_mut().len().min(MAX_SIMULATED_READ)];
+                let count = self.try_read(&mut bytes)?;
+                buf.put_slice(&bytes[..count]);
+                Ok(count)
+            }
+        }
+    }
+
+    #[cfg(feature = "tokio-io")]
+    pub fn poll_read_tokio(
+        &self,
+        cx: &mut Context<'_>,
+        buf: &mut tokio::io::ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let Wire::Os(source) = &self.0 else {
+            let room = buf.initialize_unfilled_to(buf.remaining().min(MAX_SIMULATED_READ));
+            return self.poll_read(cx, room).map_ok(|count| buf.advance(count));
+        };
+        source
+            .poll_transfer(Read, cx, buf.remaining(), |it| {
+                read_buf::recv_into_tokio(it, buf)
+            })
+            .map_ok(drop)
     }
 
     pub fn try_read_vectored(&self, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
@@ -157,7 +212,7 @@ impl Stream {
                 result => result,
             },
             Wire::Simulated(socket) => {
-                socket.shutdown_write();
+                socket.shutdown(Shutdown::Write);
                 Ok(())
             }
         }

@@ -6,9 +6,10 @@ use std::os::fd::AsFd;
 use rustix::io::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::simulated::{self, Protocol, SimulatedSocket, not_simulated};
+use super::simulated;
+use super::simulated_socket::SimulatedSocket;
 use super::wire::{SocketView, Wire};
-use super::{Listener, Stream, ip_addr};
+use super::{Listener, Stream};
 use crate::reactor::Direction;
 
 pub(in crate::net) enum Unconnected {
@@ -25,11 +26,27 @@ impl Unconnected {
     pub fn new(domain: Domain) -> io::Result<Self> {
         match simulated::network() {
             None => super::open(domain, Type::STREAM).map(Self::Os),
-            Some(_) if domain == Domain::UNIX => Err(not_simulated("a Unix socket")),
             Some(network) => {
-                let socket = network.open(Protocol::Tcp, domain == Domain::IPV6);
-                Ok(Self::Simulated(SimulatedSocket::new(socket)))
+                SimulatedSocket::open(&*network, domain, Type::STREAM).map(Self::Simulated)
             }
+        }
+    }
+
+    pub fn from_std(socket: Socket) -> Self {
+        // This fails only on a descriptor that every later call fails on too.
+        let _ = socket.set_nonblocking(true);
+        match simulated::whole_process_network() {
+            Some(network) => SimulatedSocket::adopt(&*network, socket)
+                .map_or_else(|(socket, _)| Self::Os(socket), Self::Simulated),
+            None => Self::Os(socket),
+        }
+    }
+
+    #[cfg(feature = "internals")]
+    pub fn into_std(self) -> io::Result<Socket> {
+        match self {
+            Self::Os(socket) => Ok(socket),
+            Self::Simulated(socket) => socket.into_shadow(),
         }
     }
 
@@ -43,7 +60,7 @@ impl Unconnected {
     pub fn bind(&self, addr: &SockAddr) -> io::Result<()> {
         match self {
             Self::Os(socket) => socket.bind(addr),
-            Self::Simulated(socket) => socket.bind(ip_addr(addr.clone())?),
+            Self::Simulated(socket) => socket.bind(addr),
         }
     }
 
@@ -65,7 +82,7 @@ impl Unconnected {
         let socket = match self {
             Self::Os(socket) => socket,
             Self::Simulated(socket) => {
-                socket.connect(ip_addr(addr.clone())?)?;
+                socket.connect(addr)?;
                 socket.ready(Direction::Write).await?;
                 let error = socket.take_error();
                 return error.map_or(Ok(Stream(Wire::Simulated(socket))), Err);

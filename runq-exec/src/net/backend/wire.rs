@@ -2,26 +2,98 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::task::{Context, Poll};
+use std::time::Duration;
 
-use socket2::{SockAddr, SockRef};
+use socket2::{Domain, SockAddr, SockRef, Socket};
 
-use super::simulated::{Settings, SimulatedSocket, not_simulated};
+use super::readiness::Readiness;
+use super::simulated::{self, Protocol, Settings, not_simulated};
+use super::simulated_socket::SimulatedSocket;
 use crate::reactor::{Direction, Source};
 
-pub(in crate::net) enum Wire<T: AsFd> {
-    Os(Source<T>),
+pub(in crate::net) enum Wire {
+    Os(Source<Socket>),
     Simulated(SimulatedSocket),
 }
 
-impl<T: AsFd> Wire<T> {
-    pub(super) fn new(nonblocking: T) -> Self {
+impl Wire {
+    pub(super) fn new(nonblocking: Socket) -> Self {
         Self::Os(Source::new(nonblocking))
     }
 
-    pub(super) fn into_os(self) -> io::Result<T> {
+    /// Two unnamed Unix sockets that are connected to each other.
+    pub(super) fn pair(protocol: Protocol) -> io::Result<[Self; 2]> {
+        if let Some(network) = simulated::network() {
+            return Ok(SimulatedSocket::pair(&*network, protocol)?.map(Self::Simulated));
+        }
+        let (one, other) = Socket::pair(Domain::UNIX, protocol.kind(), None)?;
+        Ok([Self::adopt(one)?, Self::adopt(other)?])
+    }
+
+    /// Takes over a listener or a datagram socket from std.
+    pub(super) fn adopt(socket: Socket) -> io::Result<Self> {
+        let Some(network) = simulated::whole_process_network() else {
+            return Self::adopt_from_os(socket);
+        };
+        let adopted = SimulatedSocket::adopt(&*network, socket);
+        adopted.map(Self::Simulated).map_err(|(_, error)| error)
+    }
+
+    /// Takes over a stream from std. A simulation can take back only one of its own.
+    pub(super) fn adopt_connection(socket: Socket) -> io::Result<Self> {
+        match simulated::whole_process_network() {
+            Some(network) => SimulatedSocket::take_back(&*network, socket).map(Self::Simulated),
+            None => Self::adopt_from_os(socket),
+        }
+    }
+
+    fn adopt_from_os(socket: Socket) -> io::Result<Self> {
+        if simulated::network().is_some() {
+            return Err(not_simulated("a socket of the OS's"));
+        }
+        socket.set_nonblocking(true)?;
+        Ok(Self::new(socket))
+    }
+
+    pub(super) fn into_os(self) -> io::Result<Socket> {
         match self {
             Self::Os(source) => Ok(source.into_inner()),
-            Self::Simulated(_) => Err(not_simulated("`into_std`")),
+            Self::Simulated(socket) => socket.into_shadow(),
+        }
+    }
+
+    pub(super) async fn io<R>(
+        &self,
+        direction: Direction,
+        mut op: impl FnMut() -> io::Result<R>,
+    ) -> io::Result<R> {
+        match self {
+            Self::Os(source) => source.io(direction, |_| op()).await,
+            Self::Simulated(socket) => socket.io(direction, |_| op()).await,
+        }
+    }
+
+    pub(super) fn poll_io<R>(
+        &self,
+        direction: Direction,
+        cx: &mut Context<'_>,
+        mut op: impl FnMut() -> io::Result<R>,
+    ) -> Poll<io::Result<R>> {
+        match self {
+            Self::Os(source) => source.poll_io(direction, cx, |_| op()),
+            Self::Simulated(socket) => socket.poll_io(direction, cx, |_| op()),
+        }
+    }
+
+    pub(super) fn try_io<R>(
+        &self,
+        direction: Direction,
+        mut op: impl FnMut() -> io::Result<R>,
+    ) -> io::Result<R> {
+        match self {
+            Self::Os(source) => source.try_io(direction, |_| op()),
+            Self::Simulated(_) => op(),
         }
     }
 
@@ -29,6 +101,13 @@ impl<T: AsFd> Wire<T> {
         match self {
             Self::Os(source) => SocketView::Os(source.get_ref().as_fd()),
             Self::Simulated(socket) => SocketView::Simulated(socket),
+        }
+    }
+
+    pub(super) fn readiness(&self) -> Readiness<'_> {
+        match self {
+            Self::Os(source) => Readiness::Os(source.observer()),
+            Self::Simulated(socket) => Readiness::Simulated(socket),
         }
     }
 
@@ -50,11 +129,12 @@ impl<'a> SocketView<'a> {
     /// Gets or sets an option, in one way on the OS and in another in a simulation.
     pub fn option<R>(
         self,
-        os: impl FnOnce(&socket2::Socket) -> io::Result<R>,
+        os: impl FnOnce(&Socket) -> io::Result<R>,
         simulated: impl FnOnce(&mut Settings) -> R,
     ) -> io::Result<R> {
         match self {
             Self::Os(descriptor) => os(&SockRef::from(&descriptor)),
+            Self::Simulated(socket) if socket.has_shadow() => socket.shadow_option(os),
             Self::Simulated(socket) => Ok(socket.setting(simulated)),
         }
     }
@@ -63,7 +143,7 @@ impl<'a> SocketView<'a> {
     pub fn os_option<R>(
         self,
         feature: &str,
-        os: impl FnOnce(&socket2::Socket) -> io::Result<R>,
+        os: impl FnOnce(&Socket) -> io::Result<R>,
     ) -> io::Result<R> {
         match self {
             Self::Os(descriptor) => os(&SockRef::from(&descriptor)),
@@ -71,8 +151,31 @@ impl<'a> SocketView<'a> {
         }
     }
 
+    /// Like `os_option`, but a simulated socket's shadow keeps it, to no effect.
+    pub fn shadow_option<R>(
+        self,
+        feature: &str,
+        os: impl FnOnce(&Socket) -> io::Result<R>,
+    ) -> io::Result<R> {
+        match self {
+            Self::Simulated(socket) if socket.has_shadow() => socket.shadow_option(os),
+            _ => self.os_option(feature, os),
+        }
+    }
+
+    pub fn linger(self) -> io::Result<Option<Duration>> {
+        self.option(Socket::linger, |settings| settings.linger)
+    }
+
+    pub fn set_linger(self, linger: Option<Duration>) -> io::Result<()> {
+        self.option(
+            |socket| socket.set_linger(linger),
+            |settings| settings.set_linger(linger),
+        )
+    }
+
     pub fn ttl(self) -> io::Result<u32> {
-        self.option(socket2::Socket::ttl_v4, |settings| settings.ttl)
+        self.option(Socket::ttl_v4, |settings| settings.ttl)
     }
 
     pub fn set_ttl(self, ttl: u32) -> io::Result<()> {
@@ -83,7 +186,7 @@ impl<'a> SocketView<'a> {
     }
 
     pub fn nodelay(self) -> io::Result<bool> {
-        self.option(socket2::Socket::tcp_nodelay, |settings| settings.nodelay)
+        self.option(Socket::tcp_nodelay, |settings| settings.nodelay)
     }
 
     pub fn set_nodelay(self, on: bool) -> io::Result<()> {
@@ -110,14 +213,14 @@ impl<'a> SocketView<'a> {
     pub fn local_addr(self) -> io::Result<SockAddr> {
         match self {
             Self::Os(descriptor) => SockRef::from(&descriptor).local_addr(),
-            Self::Simulated(socket) => Ok(socket.local_addr().into()),
+            Self::Simulated(socket) => Ok(socket.local_addr()),
         }
     }
 
     pub fn peer_addr(self) -> io::Result<SockAddr> {
         match self {
             Self::Os(descriptor) => SockRef::from(&descriptor).peer_addr(),
-            Self::Simulated(socket) => socket.peer_addr().map(SockAddr::from),
+            Self::Simulated(socket) => socket.peer_addr(),
         }
     }
 
@@ -125,7 +228,10 @@ impl<'a> SocketView<'a> {
     pub fn descriptor(self) -> BorrowedFd<'a> {
         match self {
             Self::Os(descriptor) => descriptor,
-            Self::Simulated(_) => panic!("{}", not_simulated("a socket's descriptor")),
+            Self::Simulated(socket) => match socket.lend_shadow() {
+                Ok(shadow) => shadow.as_fd(),
+                Err(error) => panic!("{error}"),
+            },
         }
     }
 }

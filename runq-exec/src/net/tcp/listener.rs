@@ -62,6 +62,11 @@ impl TcpListener {
         ip_addr(self.0.view().local_addr()?)
     }
 
+    /// Takes the socket's pending error (`SO_ERROR`).
+    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
+        self.0.view().take_error()
+    }
+
     /// The time to live of outgoing packets (`IP_TTL`).
     pub fn ttl(&self) -> io::Result<u32> {
         self.0.view().ttl()

@@ -2,12 +2,13 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use socket2::{Domain, Socket};
 
 use super::{listener::TcpListener, stream::TcpStream};
 use crate::net::backend::{Unconnected, ip_addr};
-use crate::net::descriptor::socket_traits;
+use crate::net::descriptor::{ip_options, socket_traits};
 
 /// A TCP socket whose options can be set before it listens or connects.
 ///
@@ -21,7 +22,7 @@ use crate::net::descriptor::socket_traits;
 /// # Ok(())
 /// # }
 /// ```
-pub struct TcpSocket(Unconnected);
+pub struct TcpSocket(pub(in crate::net) Unconnected);
 
 impl TcpSocket {
     /// Opens an IPv4 socket.
@@ -32,6 +33,12 @@ impl TcpSocket {
     /// Opens an IPv6 socket.
     pub fn new_v6() -> io::Result<Self> {
         Unconnected::new(Domain::IPV6).map(Self)
+    }
+
+    /// Takes over a socket that is not connected, such as one from socket2, and makes it
+    /// nonblocking.
+    pub fn from_std_stream(socket: std::net::TcpStream) -> Self {
+        Self(Unconnected::from_std(socket.into()))
     }
 
     /// Gives the socket its own address. Port 0 asks for a free port.
@@ -75,7 +82,7 @@ impl TcpSocket {
     pub fn reuseport(&self) -> io::Result<bool> {
         self.0
             .view()
-            .os_option("`SO_REUSEPORT`", Socket::reuse_port)
+            .shadow_option("`SO_REUSEPORT`", Socket::reuse_port)
     }
 
     /// Lets several listeners share a port (`SO_REUSEPORT`). Linux spreads connections over them,
@@ -83,7 +90,7 @@ impl TcpSocket {
     pub fn set_reuseport(&self, on: bool) -> io::Result<()> {
         self.0
             .view()
-            .os_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
+            .shadow_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
     }
 
     /// Whether `SO_KEEPALIVE` is set.
@@ -109,6 +116,21 @@ impl TcpSocket {
     /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
     pub fn set_nodelay(&self, on: bool) -> io::Result<()> {
         self.0.view().set_nodelay(on)
+    }
+
+    /// How long closing waits for unsent bytes (`SO_LINGER`).
+    pub fn linger(&self) -> io::Result<Option<Duration>> {
+        self.0.view().linger()
+    }
+
+    /// Sets `SO_LINGER`. With more than zero, dropping the stream can block the whole executor.
+    pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
+        self.0.view().set_linger(linger)
+    }
+
+    /// Makes dropping the stream discard unsent bytes and reset the connection.
+    pub fn set_zero_linger(&self) -> io::Result<()> {
+        self.set_linger(Some(Duration::ZERO))
     }
 
     /// The size of the send buffer in bytes (`SO_SNDBUF`).
@@ -144,6 +166,7 @@ impl TcpSocket {
     }
 }
 
+ip_options!(TcpSocket);
 socket_traits!(TcpSocket: local_addr);
 
 /// The OS takes a C `int`, in which a larger size would be negative.

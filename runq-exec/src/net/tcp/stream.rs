@@ -4,12 +4,10 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use socket2::Socket;
-
 use crate::net::ToSocketAddrs;
 use crate::net::addr::try_each;
 use crate::net::backend::{Stream, Unconnected, ip_addr};
-use crate::net::descriptor::{socket_traits, std_conversions};
+use crate::net::descriptor::{readiness_methods, socket_traits, std_conversions};
 use crate::net::stream::{reader, writer};
 
 /// A TCP connection. Dropping it closes it.
@@ -75,19 +73,30 @@ impl TcpStream {
         self.0.view().set_nodelay(nodelay)
     }
 
-    /// How long closing waits for unsent bytes (`SO_LINGER`).
-    pub fn linger(&self) -> io::Result<Option<Duration>> {
+    /// Whether acknowledgements are sent at once (`TCP_QUICKACK`). Linux only.
+    #[cfg(target_os = "linux")]
+    pub fn quickack(&self) -> io::Result<bool> {
         self.0
             .view()
-            .option(Socket::linger, |settings| settings.linger)
+            .shadow_option("`TCP_QUICKACK`", |socket| socket.tcp_quickack())
+    }
+
+    /// Sends acknowledgements at once, until the OS changes its mind (`TCP_QUICKACK`). Linux only.
+    #[cfg(target_os = "linux")]
+    pub fn set_quickack(&self, on: bool) -> io::Result<()> {
+        self.0
+            .view()
+            .shadow_option("`TCP_QUICKACK`", |socket| socket.set_tcp_quickack(on))
+    }
+
+    /// How long closing waits for unsent bytes (`SO_LINGER`).
+    pub fn linger(&self) -> io::Result<Option<Duration>> {
+        self.0.view().linger()
     }
 
     /// Sets `SO_LINGER`. With more than zero, dropping the stream can block the whole executor.
     pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
-        self.0.view().option(
-            |socket| socket.set_linger(linger),
-            |settings| settings.set_linger(linger),
-        )
+        self.0.view().set_linger(linger)
     }
 
     /// Makes dropping the stream discard unsent bytes and reset the connection.
@@ -105,12 +114,13 @@ impl TcpStream {
         self.0.view().set_ttl(ttl)
     }
 
-    pub(super) fn backend(&self) -> &Stream {
+    pub(in crate::net) fn backend(&self) -> &Stream {
         &self.0
     }
 }
 
 reader!(TcpStream);
 writer!(TcpStream);
+readiness_methods!(TcpStream, poll_read_ready, poll_write_ready);
 std_conversions!(TcpStream(Stream), std::net::TcpStream);
 socket_traits!(TcpStream: local_addr, peer_addr);

@@ -7,8 +7,8 @@ use std::path::Path;
 use socket2::{Domain, SockAddr};
 
 use super::{SocketAddr, addr::unix_addr};
-use crate::net::backend::{Stream, Unconnected, require_os};
-use crate::net::descriptor::{socket_traits, std_conversions};
+use crate::net::backend::{Stream, Unconnected};
+use crate::net::descriptor::{readiness_methods, socket_traits, std_conversions};
 use crate::net::stream::{reader, writer};
 
 /// A connection between Unix sockets. Dropping it closes it.
@@ -29,7 +29,7 @@ use crate::net::stream::{reader, writer};
 /// # std::io::Result::Ok(())
 /// # }).unwrap();
 /// ```
-pub struct UnixStream(pub(super) Stream);
+pub struct UnixStream(pub(in crate::net) Stream);
 
 impl UnixStream {
     /// Connects to the listener at `path`. On Linux it gives `WouldBlock` if that listener's
@@ -44,9 +44,7 @@ impl UnixStream {
 
     /// Makes both ends of an unnamed connection.
     pub fn pair() -> io::Result<(Self, Self)> {
-        require_os("a Unix socket")?;
-        let (one, other) = net::UnixStream::pair()?;
-        Ok((Self::from_std(one)?, Self::from_std(other)?))
+        Ok(Stream::pair()?.map(Self).into())
     }
 
     /// The address of this end.
@@ -64,12 +62,13 @@ impl UnixStream {
         self.0.view().take_error()
     }
 
-    pub(super) fn backend(&self) -> &Stream {
+    pub(in crate::net) fn backend(&self) -> &Stream {
         &self.0
     }
 }
 
 reader!(UnixStream);
 writer!(UnixStream);
+readiness_methods!(UnixStream, poll_read_ready, poll_write_ready);
 std_conversions!(UnixStream(Stream), net::UnixStream);
 socket_traits!(UnixStream: local_addr, peer_addr);

@@ -9,6 +9,8 @@ mod hosts;
 #[cfg_attr(not(all(feature = "net", unix)), path = "network/absent.rs")]
 mod network;
 mod state;
+#[cfg(all(feature = "net", unix))]
+mod whole_process;
 
 pub(super) use choices::Choices;
 #[cfg(all(feature = "net", unix))]

@@ -18,7 +18,7 @@ const ALLOWED: &[(&str, &str, &str)] = &[
         "one type and its builder"),
     ("runq-exec/src/runq/run", "bare.rs burst.rs nested.rs",
         "true recursion: a burst steps a sequence or subtask, which runs a burst of its own queue"),
-    ("runq-exec/src/sim/world/network/fabric", "link.rs mod.rs ports.rs tcp.rs udp.rs",
+    ("runq-exec/src/sim/world/network/fabric", "link.rs mod.rs parked.rs ports.rs tcp.rs udp.rs unix.rs",
         "the methods of one type, `Fabric`"),
 ];
 

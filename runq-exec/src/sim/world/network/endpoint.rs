@@ -1,21 +1,31 @@
 //! A socket's owner's handle to it, through which `net` reaches the fabric.
 
 use std::io::{self, IoSlice};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
 use std::sync::Arc;
 use std::task::Waker;
 
 use rustix::io::Errno;
+use socket2::SockAddr;
 
 use super::fabric::{Mailbox, Role, Shared, SocketId};
-use crate::net::simulated::{Endpoint, Protocol, Settings};
-use crate::reactor::{Direction, Waiter};
+use crate::net::simulated::{Endpoint, Inode, Protocol, Settings};
+use crate::reactor::{Direction, Ready, Waiter};
 use crate::sim::world::hosts::HostId;
 
 struct Owned {
     fabric: Arc<Shared>,
     id: SocketId,
     protocol: Protocol,
+}
+
+pub(super) fn own(fabric: &Arc<Shared>, id: SocketId, protocol: Protocol) -> Box<dyn Endpoint> {
+    let fabric = fabric.clone();
+    Box::new(Owned {
+        fabric,
+        id,
+        protocol,
+    })
 }
 
 pub(super) fn open(
@@ -28,76 +38,123 @@ pub(super) fn open(
         true => Ipv6Addr::UNSPECIFIED.into(),
         false => Ipv4Addr::UNSPECIFIED.into(),
     };
-    let role = match protocol {
-        Protocol::Tcp => Role::Unconnected,
-        Protocol::Udp => Role::Datagram(Mailbox::default()),
-    };
-    Box::new(Owned {
-        id: fabric.with(|fabric| fabric.insert(host, (anywhere, 0).into(), role)),
-        fabric: fabric.clone(),
-        protocol,
-    })
+    let local = (anywhere, 0).into();
+    let id = fabric.with(|fabric| match protocol {
+        Protocol::Tcp => fabric.insert(host, local, Role::Unconnected),
+        Protocol::Udp => fabric.insert(host, local, Role::Datagram(Mailbox::default())),
+        Protocol::UnixStream | Protocol::UnixDatagram => fabric.insert_unix(host, protocol),
+    });
+    own(fabric, id, protocol)
+}
+
+fn ip_addr(addr: &SockAddr) -> io::Result<SocketAddr> {
+    Ok(addr.as_socket().ok_or(Errno::AFNOSUPPORT)?)
 }
 
 impl Endpoint for Owned {
-    fn bind(&self, addr: SocketAddr) -> io::Result<()> {
-        self.fabric.with(|fabric| fabric.bind(self.id, addr))
+    fn protocol(&self) -> Protocol {
+        self.protocol
     }
 
-    fn listen(&self) -> io::Result<()> {
-        self.fabric.with(|fabric| fabric.listen(self.id))
+    fn has_shadow(&self) -> bool {
+        self.fabric.is_whole_process
     }
 
-    fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SocketAddr)> {
-        let (id, peer) = self.fabric.with(|fabric| fabric.accept(self.id))?;
-        let (fabric, protocol) = (self.fabric.clone(), self.protocol);
-        Ok((
-            Box::new(Self {
-                fabric,
-                id,
-                protocol,
-            }),
-            peer,
-        ))
+    fn park(&self, shadow: Inode) {
+        self.fabric.with(|fabric| fabric.park(self.id, shadow));
     }
 
-    fn connect(&self, peer: SocketAddr) -> io::Result<()> {
-        self.fabric.with(|fabric| match self.protocol {
-            Protocol::Tcp => fabric.connect_stream(self.id, peer),
-            Protocol::Udp => fabric.connect_datagram(self.id, peer),
+    fn bind(&self, addr: &SockAddr) -> io::Result<()> {
+        self.fabric.with(|fabric| match self.protocol.is_unix() {
+            true => fabric.bind_unix(self.id, addr),
+            false => fabric.bind(self.id, ip_addr(addr)?),
         })
     }
 
-    fn send(&self, bufs: &[IoSlice<'_>], to: Option<SocketAddr>) -> io::Result<usize> {
+    fn take_address(&self, addr: &SockAddr) -> io::Result<()> {
+        match self.protocol.is_unix() {
+            true => self.fabric.with(|fabric| fabric.name_unix(self.id, addr)),
+            false => self.bind(addr),
+        }
+    }
+
+    fn listen(&self) -> io::Result<()> {
+        self.fabric.with(|fabric| match self.protocol.is_unix() {
+            true => fabric.listen_unix(self.id),
+            false => fabric.listen(self.id),
+        })
+    }
+
+    fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)> {
+        let (id, peer) = self.fabric.with(|fabric| match self.protocol.is_unix() {
+            true => fabric.accept_unix(self.id),
+            false => fabric.accept(self.id).map(|(id, peer)| (id, peer.into())),
+        })?;
+        Ok((own(&self.fabric, id, self.protocol), peer))
+    }
+
+    fn connect(&self, peer: &SockAddr) -> io::Result<()> {
+        self.fabric.with(|fabric| match self.protocol {
+            Protocol::Tcp => fabric.connect_stream(self.id, ip_addr(peer)?),
+            Protocol::Udp => fabric.connect_datagram(self.id, ip_addr(peer)?),
+            Protocol::UnixStream => fabric.connect_unix_stream(self.id, peer),
+            Protocol::UnixDatagram => fabric.connect_unix_datagram(self.id, peer),
+        })
+    }
+
+    fn send(&self, bufs: &[IoSlice<'_>], to: Option<&SockAddr>) -> io::Result<usize> {
         self.fabric.with(|fabric| match self.protocol {
             Protocol::Tcp => fabric.write(self.id, bufs),
-            Protocol::Udp => fabric.send_datagram(self.id, bufs, to),
+            Protocol::Udp => fabric.send_datagram(self.id, bufs, to.map(ip_addr).transpose()?),
+            Protocol::UnixStream => fabric.write_unix(self.id, bufs),
+            Protocol::UnixDatagram => fabric.send_unix_datagram(self.id, bufs, to),
         })
     }
 
     fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize> {
-        self.fabric.with(|fabric| fabric.read(self.id, buf, peeks))
+        self.fabric.with(|fabric| match self.protocol.is_unix() {
+            true => fabric.read_unix(self.id, buf, peeks),
+            false => fabric.read(self.id, buf, peeks),
+        })
     }
 
-    fn recv(&self, buf: &mut [u8], peeks: bool) -> io::Result<(usize, SocketAddr)> {
-        self.fabric
-            .with(|fabric| fabric.read_datagram(self.id, buf, peeks))
+    fn recv(&self, limit: usize, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)> {
+        let (mut bytes, sender) = self.fabric.with(|fabric| match self.protocol.is_unix() {
+            true => fabric.read_unix_datagram(self.id, peeks),
+            false => {
+                (fabric.read_datagram(self.id, peeks)).map(|(bytes, sender)| (bytes, sender.into()))
+            }
+        })?;
+        bytes.truncate(limit);
+        Ok((bytes, sender))
     }
 
-    fn shutdown_write(&self) {
-        self.fabric.with(|fabric| fabric.shutdown_write(self.id));
+    fn shutdown(&self, how: Shutdown) {
+        self.fabric.with(|fabric| match self.protocol.is_unix() {
+            true => fabric.shutdown_unix(self.id, how),
+            false => fabric.shutdown_write(self.id),
+        });
     }
 
-    fn local_addr(&self) -> SocketAddr {
-        self.fabric.with(|fabric| fabric.socket(self.id).local)
+    fn local_addr(&self) -> SockAddr {
+        self.fabric.with(|fabric| {
+            let socket = fabric.socket(self.id);
+            match &socket.role {
+                Role::Unix(unix) => unix.local.clone(),
+                _ => socket.local.into(),
+            }
+        })
     }
 
-    fn peer_addr(&self) -> io::Result<SocketAddr> {
+    fn peer_addr(&self) -> io::Result<SockAddr> {
         let peer = self
             .fabric
             .with(|fabric| match &fabric.socket(self.id).role {
-                Role::Stream(connection) => connection.peer_addr(),
-                Role::Datagram(mailbox) => mailbox.peer.filter(|peer| peer.port() != 0),
+                Role::Stream(connection) => connection.peer_addr().map(SockAddr::from),
+                Role::Datagram(mailbox) => {
+                    (mailbox.peer.filter(|peer| peer.port() != 0)).map(SockAddr::from)
+                }
+                Role::Unix(unix) => unix.peer.as_ref().map(|(_, addr)| addr.clone()),
                 Role::Unconnected | Role::Listener(_) | Role::Dead => None,
             });
         Ok(peer.ok_or(Errno::NOTCONN)?)
@@ -118,6 +175,18 @@ impl Endpoint for Owned {
             .with(|fabric| fabric.is_ready(self.id, direction))
     }
 
+    fn conditions(&self) -> Ready {
+        self.fabric.with(|fabric| {
+            let socket = fabric.socket(self.id);
+            let ends = match &socket.role {
+                Role::Stream(connection) => connection.ends(),
+                Role::Unix(unix) => unix.ends(),
+                _ => Ready::EMPTY,
+            };
+            ends | Ready::ERROR.only_if(socket.error.is_some())
+        })
+    }
+
     fn watch(&self, direction: Direction, waiter: Waiter, waker: Waker) {
         let _replaced = self
             .fabric
@@ -133,6 +202,8 @@ impl Endpoint for Owned {
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        let _socket = self.fabric.with(|fabric| fabric.close(self.id));
+        let _socket = self
+            .fabric
+            .with(|fabric| fabric.close_unless_parked(self.id));
     }
 }

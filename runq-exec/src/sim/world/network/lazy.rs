@@ -1,6 +1,6 @@
 //! A run's network, which costs nothing until it is used.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr};
 use std::rc::{Rc, Weak};
@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use super::endpoint;
 use super::fabric::{Fabric, Shared};
-use crate::net::simulated::{self, Endpoint, Protocol};
-use crate::sim::world::choices::refused;
+use crate::net::simulated::{self, Endpoint, Inode, Protocol};
 use crate::sim::world::hosts::{HostId, Hosts};
 use crate::time::{Instant, ManualClock};
 
@@ -20,6 +19,9 @@ pub(crate) struct Network {
     hosts: Rc<RefCell<Hosts>>,
     jitter: Duration,
     fabric: OnceCell<Arc<Shared>>,
+    is_whole_process: Cell<bool>,
+    /// The first thing that was asked for and is not simulated.
+    unsimulated: OnceCell<String>,
 }
 
 impl Network {
@@ -34,6 +36,8 @@ impl Network {
             hosts,
             jitter,
             fabric,
+            is_whole_process: Cell::new(false),
+            unsimulated: OnceCell::new(),
         }
     }
 
@@ -63,6 +67,7 @@ impl Network {
     pub fn flush(&self) {
         if let Some(fabric) = self.fabric.get() {
             fabric.with(Fabric::uncork_all);
+            drop(fabric.with(Fabric::close_abandoned));
         }
     }
 
@@ -80,9 +85,39 @@ impl Network {
     }
 
     fn fabric(&self) -> &Arc<Shared> {
-        self.fabric
-            .get_or_init(|| Shared::new(self.clock.clone(), self.jitter))
+        self.fabric.get_or_init(|| {
+            Shared::new(self.clock.clone(), self.jitter, self.is_whole_process.get())
+        })
     }
+
+    pub fn simulate_whole_process(&self) {
+        assert!(!self.is_in_use(), "the network is in use already");
+        self.is_whole_process.set(true);
+    }
+
+    pub fn outside(&self) -> Outside {
+        let ask = |fabric: &mut Fabric| (fabric.refusal.clone(), fabric.has_stray_socket());
+        let (refusal, has_stray_socket) =
+            self.fabric.get().map_or((None, false), |it| it.with(ask));
+        let unsimulated = self.unsimulated.get().cloned();
+        Outside {
+            unsimulated,
+            refusal,
+            has_stray_socket,
+        }
+    }
+}
+
+/// What a run has met that lies outside the simulation.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Outside {
+    /// The first thing that was asked for and is not simulated. The run then proves nothing.
+    pub unsimulated: Option<String>,
+    /// The first address or name that led nowhere. It may explain a failure.
+    pub refusal: Option<String>,
+    /// Whether `into_std` gave out a shadow that was not given back. No I/O works on one, so this
+    /// too may explain a failure.
+    pub has_stray_socket: bool,
 }
 
 impl simulated::Network for Network {
@@ -91,13 +126,32 @@ impl simulated::Network for Network {
         endpoint::open(self.fabric(), host, protocol, is_ipv6)
     }
 
+    fn pair(&self, protocol: Protocol) -> [Box<dyn Endpoint>; 2] {
+        let host = self.hosts.borrow().current();
+        let ids = self.with(|fabric| fabric.pair_unix(host, protocol));
+        ids.map(|id| endpoint::own(self.fabric(), id, protocol))
+    }
+
+    fn unpark(&self, shadow: Inode) -> Option<Box<dyn Endpoint>> {
+        let (id, protocol) = self.with(|fabric| fabric.unpark(shadow))?;
+        Some(endpoint::own(self.fabric(), id, protocol))
+    }
+
+    fn is_whole_process(&self) -> bool {
+        self.is_whole_process.get()
+    }
+
+    fn note_unsimulated(&self, what: &str) {
+        self.unsimulated.get_or_init(|| what.into());
+    }
+
     fn resolve(&self, name: &str) -> io::Result<IpAddr> {
         if name.eq_ignore_ascii_case("localhost") {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }
         let host = self.hosts.borrow().named(name);
         host.map(HostId::ip).ok_or_else(|| {
-            refused();
+            self.with(|fabric| fabric.note_refusal(name));
             let message = format!("cannot resolve {name:?}: no `sim::host` has that name");
             io::Error::new(ErrorKind::NotFound, message)
         })

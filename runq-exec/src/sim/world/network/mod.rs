@@ -7,4 +7,4 @@ mod fabric;
 mod lazy;
 
 pub(super) use fabric::{Fabric, Pair};
-pub(super) use lazy::{InstalledNetwork, Network};
+pub(super) use lazy::{InstalledNetwork, Network, Outside};

@@ -2,9 +2,11 @@
 
 mod flight;
 mod link;
+mod parked;
 mod ports;
 mod tcp;
 mod udp;
+mod unix;
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
@@ -21,13 +23,16 @@ pub(super) use udp::Mailbox;
 
 use crate::net::simulated::{Protocol, Settings};
 use crate::reactor::{Direction, Waiter, Waiters};
+use crate::sim::world::choices::refused;
 use crate::sim::world::faults::Faults;
 use crate::sim::world::hosts::{HostId, TEST_NAME};
 use crate::time::ManualClock;
 use crate::unwind::wake_all;
 use link::Links;
+use parked::Parked;
 use ports::Ports;
 use tcp::Connection;
+use unix::{UnixNames, UnixSocket};
 
 /// Names a socket, and no later one in its place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -53,8 +58,9 @@ pub(crate) enum Role {
     Unconnected,
     /// With the connections that have yet to be accepted.
     Listener(VecDeque<SocketId>),
-    Stream(Connection),
+    Stream(Box<Connection>),
     Datagram(Mailbox),
+    Unix(Box<UnixSocket>),
     /// Its host has crashed.
     Dead,
 }
@@ -68,7 +74,11 @@ pub(crate) struct Fabric {
     names: Vec<Arc<str>>,
     pub links: Links,
     pub ports: Ports,
-    /// Streams that may be holding a write back.
+    unix_names: UnixNames,
+    parked: Parked,
+    /// The first address or name that led nowhere.
+    pub refusal: Option<String>,
+    /// Streams that may be holding a write back, or for Unix ones, the news of it.
     pub corked: Vec<SocketId>,
     sockets: Slab<Socket>,
     serials: u64,
@@ -76,27 +86,37 @@ pub(crate) struct Fabric {
     woken: Vec<Waker>,
 }
 
-pub(crate) struct Shared(Mutex<Fabric>);
+pub(crate) struct Shared {
+    fabric: Mutex<Fabric>,
+    pub is_whole_process: bool,
+}
 
 impl Shared {
-    pub fn new(clock: ManualClock, jitter: Duration) -> Arc<Self> {
+    pub fn new(clock: ManualClock, jitter: Duration, is_whole_process: bool) -> Arc<Self> {
         let fabric = Fabric {
             clock,
             jitter,
             faults: Faults::new(),
             names: vec![TEST_NAME.into()],
             links: Links::default(),
-            ports: Ports::default(),
+            ports: Ports::new(is_whole_process),
+            unix_names: UnixNames::new(),
+            parked: Parked::default(),
+            refusal: None,
             corked: Vec::new(),
             sockets: Slab::new(),
             serials: 0,
             woken: Vec::new(),
         };
-        Arc::new(Self(Mutex::new(fabric)))
+        let fabric = Mutex::new(fabric);
+        Arc::new(Self {
+            fabric,
+            is_whole_process,
+        })
     }
 
     pub fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
-        let mut fabric = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut fabric = self.fabric.lock().unwrap_or_else(PoisonError::into_inner);
         let result = change(&mut fabric);
         if fabric.woken.is_empty() {
             return result;
@@ -123,6 +143,11 @@ impl Fabric {
     /// Gives links to the host with the next id.
     pub fn attach(&mut self, name: Arc<str>) {
         self.names.push(name);
+    }
+
+    pub fn note_refusal(&mut self, target: impl ToString) {
+        refused();
+        self.refusal.get_or_insert_with(|| target.to_string());
     }
 
     pub fn name(&self, host: HostId) -> &str {
@@ -181,13 +206,15 @@ impl Fabric {
     }
 
     pub fn is_ready(&mut self, id: SocketId, direction: Direction) -> bool {
-        let socket = self.socket(id);
+        let socket = &self.sockets[id.key];
         socket.error.is_some()
             || match (&socket.role, direction) {
                 (Role::Listener(waiting), _) => !waiting.is_empty(),
                 (Role::Stream(stream), Direction::Read) => stream.is_readable(),
                 (Role::Stream(stream), Direction::Write) => stream.room(&socket.settings) > 0,
                 (Role::Datagram(mailbox), Direction::Read) => !mailbox.is_empty(),
+                (Role::Unix(unix), Direction::Read) => unix.is_readable(),
+                (Role::Unix(_), Direction::Write) => self.is_unix_writable(id),
                 (Role::Datagram(_) | Role::Unconnected | Role::Dead, _) => true,
             }
     }
@@ -200,7 +227,8 @@ impl Fabric {
         waiter: Waiter,
         waker: Waker,
     ) -> Option<Waker> {
-        if self.is_ready(id, direction) {
+        // An observer may want another kind of readiness than the socket has.
+        if !matches!(waiter, Waiter::Observer(_)) && self.is_ready(id, direction) {
             self.woken.push(waker);
             return None;
         }
@@ -222,6 +250,9 @@ impl Fabric {
 
     /// Ends a socket's part in the network. `aborts` resets a stream that would otherwise end well.
     fn disconnect(&mut self, id: SocketId, aborts: bool) {
+        if self.socket(id).protocol.is_unix() {
+            return self.hang_up_unix(id, false);
+        }
         self.unbind(id);
         if matches!(self.socket(id).role, Role::Stream(_)) {
             self.hang_up(id, aborts);

@@ -13,6 +13,10 @@ use crate::sim::world::hosts::HostId;
 
 /// Linux's default range.
 const EPHEMERAL: RangeInclusive<u16> = 32768..=60999;
+/// Where sockets that the OS has bound join the simulation, its own ports keep clear of the OS's, so
+/// that they neither depend on those nor clash with them. These come first, and then those below.
+const ABOVE_EPHEMERAL: RangeInclusive<u16> = 61000..=65535;
+const BELOW_EPHEMERAL: RangeInclusive<u16> = 10000..=32767;
 
 #[derive(Default)]
 pub(crate) struct Ports {
@@ -21,6 +25,7 @@ pub(crate) struct Ports {
     accepted: HashMap<(HostId, u16), BTreeSet<SocketId>>,
     /// Goes on rising, so that a port that has just been closed stays closed for a while.
     ephemeral_given: usize,
+    avoids_os: bool,
 }
 
 /// Whether a socket bound to `bound` gets what is sent to `ip`. `[::]` takes both families.
@@ -41,14 +46,33 @@ pub(crate) fn seen_from(local: SocketAddr, addr: SocketAddr) -> SocketAddr {
 }
 
 impl Ports {
+    pub fn new(avoids_os: bool) -> Self {
+        Self {
+            avoids_os,
+            ..Self::default()
+        }
+    }
+
+    fn next_ephemeral(&mut self) -> u16 {
+        let count = self.ephemeral_given;
+        self.ephemeral_given += 1;
+        let port = match self.avoids_os {
+            true => {
+                let index = count % (ABOVE_EPHEMERAL.len() + BELOW_EPHEMERAL.len());
+                ABOVE_EPHEMERAL.chain(BELOW_EPHEMERAL).nth(index)
+            }
+            false => EPHEMERAL.clone().nth(count % EPHEMERAL.len()),
+        };
+        port.expect("the index is within the ranges")
+    }
+
     fn owners(&self, host: HostId, protocol: Protocol, port: u16) -> &[(IpAddr, SocketId)] {
         self.bound.get(&(host, protocol, port)).map_or(&[], |it| it)
     }
 
     fn free_port(&mut self, host: HostId, protocol: Protocol) -> Option<u16> {
         EPHEMERAL.into_iter().find_map(|_| {
-            let port = EPHEMERAL.start() + (self.ephemeral_given % EPHEMERAL.len()) as u16;
-            self.ephemeral_given += 1;
+            let port = self.next_ephemeral();
             let is_taken = self.bound.contains_key(&(host, protocol, port))
                 || (protocol == Protocol::Tcp && self.accepted.contains_key(&(host, port)));
             (!is_taken).then_some(port)
@@ -130,6 +154,7 @@ impl Fabric {
         if socket.local.port() != 0 {
             return Err(Errno::INVAL.into());
         } else if !(ip.is_unspecified() || ip.is_loopback() || ip == host.ip()) {
+            self.refusal.get_or_insert_with(|| addr.to_string());
             return Err(Errno::ADDRNOTAVAIL.into());
         }
         let port = match addr.port() {
@@ -190,7 +215,9 @@ impl Fabric {
             _ => {}
         }
         let (from, local) = (self.socket(id).host, self.socket(id).local);
-        let (host, to) = self.route(from, to)?;
+        let (host, to) = self.route(from, to).inspect_err(|_| {
+            self.refusal.get_or_insert_with(|| to.to_string());
+        })?;
         let source = match (local.ip().to_canonical(), to.ip()) {
             (own, _) if own.is_loopback() && host != from => return Err(Errno::INVAL.into()),
             (own, _) if !own.is_unspecified() => own,

@@ -13,9 +13,9 @@ use super::link::{Body, Event, Packet, Segment, Ticket};
 use super::ports::seen_from;
 use super::{Fabric, Role, Socket, SocketId};
 use crate::net::simulated::{Protocol, Settings};
-use crate::reactor::Direction;
+use crate::reactor::{Direction, Ready};
 use crate::sim::model::Topic;
-use crate::sim::world::choices::{ask, refused};
+use crate::sim::world::choices::ask;
 use crate::sim::world::hosts::HostId;
 use crate::time::Instant;
 
@@ -99,6 +99,14 @@ impl Connection {
     pub fn is_readable(&self) -> bool {
         self.hold.is_none()
             && (!self.inbox.is_empty() || self.has_received_end || self.phase == Phase::Broken)
+    }
+
+    /// The directions that epoll would report as closed.
+    pub fn ends(&self) -> Ready {
+        let is_broken = self.phase == Phase::Broken;
+        let has_read_end = self.has_received_end && self.hold.is_none();
+        Ready::READ_CLOSED.only_if(is_broken || has_read_end)
+            | Ready::WRITE_CLOSED.only_if(is_broken || (has_read_end && self.has_sent_end))
     }
 
     /// Forgets the packets of `count` bytes that were read, and gives when the next byte was due.
@@ -196,7 +204,7 @@ impl Fabric {
         let socket = self.socket(id);
         socket.local = seen_from(socket.local, source);
         let peer = seen_from(socket.local, destination);
-        socket.role = Role::Stream(Connection::new(phase, to, peer));
+        socket.role = Role::Stream(Box::new(Connection::new(phase, to, peer)));
         self.send_in_order(
             id,
             Body::Connect {
@@ -351,7 +359,10 @@ impl Fabric {
 
     pub fn uncork_all(&mut self) {
         for id in take(&mut self.corked) {
-            self.uncork(id);
+            match self.find(id).map(|socket| socket.protocol) {
+                Some(Protocol::UnixStream) => self.wake(id, Direction::Read),
+                _ => self.uncork(id),
+            }
         }
     }
 
@@ -508,7 +519,7 @@ impl Fabric {
         let stream = self.insert(
             host,
             seen_from(local, destination),
-            Role::Stream(connection),
+            Role::Stream(Box::new(connection)),
         );
         self.socket(stream).settings = settings;
         self.share_port(stream);
@@ -561,7 +572,8 @@ impl Fabric {
                 self.wake(id, Direction::Read);
             }
             (Segment::Reset, Phase::Connecting(_)) => {
-                refused();
+                let peer = connection.peer_addr;
+                self.note_refusal(peer);
                 self.break_off(id, Errno::CONNREFUSED);
             }
             (Segment::Reset, _) if connection.has_received_end => self.break_off(id, Errno::PIPE),

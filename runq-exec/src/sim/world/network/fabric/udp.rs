@@ -13,7 +13,7 @@ use super::{Fabric, Role, SocketId};
 use crate::net::simulated::{Protocol, not_simulated};
 use crate::reactor::Direction;
 use crate::sim::model::Topic;
-use crate::sim::world::choices::{ask, refused};
+use crate::sim::world::choices::ask;
 use crate::sim::world::hosts::HostId;
 
 const MAX_IPV4_PAYLOAD: usize = 65_507;
@@ -142,21 +142,21 @@ impl Fabric {
     pub fn read_datagram(
         &mut self,
         id: SocketId,
-        buf: &mut [u8],
         peeks: bool,
-    ) -> io::Result<(usize, SocketAddr)> {
+    ) -> io::Result<(Vec<u8>, SocketAddr)> {
         if let Some(error) = self.socket(id).error.take() {
             return Err(error.into());
         }
         let mailbox = self.mailbox(id)?;
-        let (source, bytes) = mailbox.datagrams.front().ok_or(ErrorKind::WouldBlock)?;
-        let (source, count) = (*source, buf.len().min(bytes.len()));
-        buf[..count].copy_from_slice(&bytes[..count]);
+        let first = match peeks {
+            true => mailbox.datagrams.front().cloned(),
+            false => mailbox.datagrams.pop_front(),
+        };
+        let (source, bytes) = first.ok_or(ErrorKind::WouldBlock)?;
         if !peeks {
             mailbox.size -= footprint(bytes.len());
-            mailbox.datagrams.pop_front();
         }
-        Ok((count, source))
+        Ok((bytes, source))
     }
 
     /// False if no socket there takes datagrams from `source`. One that is full drops them.
@@ -195,8 +195,8 @@ impl Fabric {
             && let Role::Datagram(mailbox) = &socket.role
             && mailbox.peer == Some(seen_from(socket.local, destination))
         {
-            refused();
             socket.error = Some(Errno::CONNREFUSED);
+            self.note_refusal(destination);
             self.wake(id, Direction::Read);
         }
     }

@@ -1,0 +1,164 @@
+//! What the crate that stands in for tokio needs of sockets and descriptors.
+
+use std::fmt;
+use std::io::{self, IoSlice};
+use std::os::fd::{OwnedFd, RawFd};
+use std::path::Path;
+use std::task::{Context, Poll};
+
+use socket2::SockAddr;
+
+use super::backend::{Unconnected, simulated};
+use super::{TcpSocket, TcpStream, UnixDatagram, UnixStream};
+use crate::reactor::{self, Descriptor, Direction, Interest, Observer, Ready};
+
+/// Gives up the socket's descriptor.
+pub fn into_descriptor(socket: TcpSocket) -> io::Result<OwnedFd> {
+    socket.0.into_std().map(OwnedFd::from)
+}
+
+/// Connects a Unix stream socket that was opened elsewhere.
+pub async fn connect_unix(socket: OwnedFd, path: &Path) -> io::Result<UnixStream> {
+    let (socket, addr) = (Unconnected::from_std(socket.into()), SockAddr::unix(path)?);
+    socket.connect(&addr).await.map(UnixStream)
+}
+
+/// Takes a new socket to be writable, until a send finds otherwise.
+pub fn assume_writable(socket: &UnixDatagram) {
+    socket.0.readiness().assume(Ready::WRITABLE);
+}
+
+/// Like `UnixDatagram::send_to`, but waits on the socket and needs no timer.
+pub async fn send_to(socket: &UnixDatagram, buf: &[u8], target: &Path) -> io::Result<usize> {
+    socket.0.send(buf, Some(&SockAddr::unix(target)?)).await
+}
+
+/// Writing to a stream through a shared reference. Only the latest waker is kept.
+pub trait SharedStream {
+    /// Writes.
+    fn poll_write(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>>;
+    /// Writes from each buffer in turn.
+    fn poll_write_vectored(
+        &self,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>>;
+    /// Shuts down the write direction.
+    fn shutdown_write(&self) -> io::Result<()>;
+    /// Takes `kinds` to be ready, until an operation finds otherwise.
+    fn assume_ready(&self, kinds: Ready);
+}
+
+macro_rules! shared_streams {
+    ($($Stream:ty),+) => {$(
+        impl SharedStream for $Stream {
+            #[inline]
+            fn poll_write(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
+                self.backend().poll_write(cx, buf)
+            }
+
+            #[inline]
+            fn poll_write_vectored(
+                &self,
+                cx: &mut Context<'_>,
+                bufs: &[IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                self.backend().poll_write_vectored(cx, bufs)
+            }
+
+            fn shutdown_write(&self) -> io::Result<()> {
+                self.backend().shutdown_write()
+            }
+
+            fn assume_ready(&self, kinds: Ready) {
+                self.backend().readiness().assume(kinds);
+            }
+        }
+    )+};
+}
+
+shared_streams!(TcpStream, UnixStream);
+
+/// The readiness of a descriptor that someone else owns. Drop it before the descriptor closes.
+pub struct Registration(reactor::Registration, Descriptor);
+
+/// What was ready at one moment.
+#[derive(Clone, Copy)]
+pub struct Sighting(reactor::Sighting);
+
+impl Sighting {
+    /// The kinds that were ready.
+    pub fn ready(self) -> Ready {
+        self.0.ready
+    }
+}
+
+impl Registration {
+    /// Fails if the OS cannot poll `descriptor`, as it cannot a regular file.
+    pub fn new(descriptor: RawFd) -> io::Result<Self> {
+        let (source, poller) = (&mut mio::unix::SourceFd(&descriptor), mio::Poll::new()?);
+        (poller.registry()).register(source, mio::Token(0), mio::Interest::READABLE)?;
+        if let Some(network) = simulated::whole_process_network() {
+            network.note_unsimulated("waiting on a pipe or an `AsyncFd`");
+        }
+        Ok(Self(reactor::Registration::new(), Descriptor(descriptor)))
+    }
+
+    /// Waits for any part of `interest`. Any number of calls may wait at once.
+    pub async fn ready(&self, interest: Interest) -> io::Result<Sighting> {
+        self.observer().ready(interest).await.map(Sighting)
+    }
+
+    /// Polls for a read to be possible. Only the latest waker is kept.
+    pub fn poll_read_ready(&self, cx: &Context<'_>) -> Poll<io::Result<Sighting>> {
+        self.observer()
+            .poll_ready(Direction::Read, cx)
+            .map_ok(Sighting)
+    }
+
+    /// Polls for a write to be possible. Only the latest waker is kept.
+    pub fn poll_write_ready(&self, cx: &Context<'_>) -> Poll<io::Result<Sighting>> {
+        self.observer()
+            .poll_ready(Direction::Write, cx)
+            .map_ok(Sighting)
+    }
+
+    /// Forgets `kinds`, unless they have been reported again since `sighting`.
+    pub fn clear(&self, sighting: Sighting, kinds: Ready) {
+        self.observer().clear(sighting.0, kinds);
+    }
+
+    /// Runs `op` if any part of `interest` is ready. After `WouldBlock`, that part is not.
+    pub fn try_io<R>(
+        &self,
+        interest: Interest,
+        op: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.observer().try_io(interest, op)
+    }
+
+    /// Like `try_io`, but waits and tries again where that would give `WouldBlock`.
+    pub async fn async_io<R>(
+        &self,
+        interest: Interest,
+        op: impl FnMut() -> io::Result<R>,
+    ) -> io::Result<R> {
+        self.observer().async_io(interest, op).await
+    }
+
+    fn observer(&self) -> Observer<'_> {
+        self.0.observer(self.1)
+    }
+}
+
+impl fmt::Debug for Registration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Registration").field(&self.1.0).finish()
+    }
+}
+
+impl fmt::Debug for Sighting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.ready().fmt(f)
+    }
+}

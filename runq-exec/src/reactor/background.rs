@@ -1,0 +1,90 @@
+//! One reactor on a thread of its own, for I/O that is polled where no executor is. tokio allows
+//! that, so the crate that stands in for it asks for this. Nothing else does.
+
+use std::cell::Cell;
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::poller::Reactor;
+use super::registry::Registry;
+use super::watch::Watch;
+
+static REGISTRY: Mutex<Option<Arc<Registry<Watch>>>> = Mutex::new(None);
+
+thread_local!(static USE: Cell<Option<Background>> = const { Cell::new(None) });
+
+/// When I/O waits on the background thread.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(not(feature = "internals"), allow(dead_code))]
+pub enum Background {
+    /// Only if no executor is current.
+    IfNeeded,
+    /// Even if one is, as the caller may go on to block its thread.
+    Always,
+}
+
+#[cfg(feature = "internals")]
+impl Background {
+    /// For a caller that may be inside another crate's `block_on`, which has a waker of its own.
+    pub fn unless_ours(waker: &std::task::Waker) -> Self {
+        match crate::runq::is_strip_waker(waker) {
+            true => Self::IfNeeded,
+            false => Self::Always,
+        }
+    }
+
+    /// Runs `work` under this rule.
+    #[inline]
+    pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Restore(Option<Background>);
+        impl Drop for Restore {
+            #[inline]
+            fn drop(&mut self) {
+                USE.set(self.0);
+            }
+        }
+        let _restore = Restore(USE.replace(Some(self)));
+        work()
+    }
+}
+
+/// Wakes everything that waits on the background thread, so that it sees a runtime's shutdown.
+#[cfg(feature = "internals")]
+pub fn wake_background_waiters() {
+    let registry = REGISTRY
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .clone();
+    let Some(registry) = registry else { return };
+    let mut woken = Vec::new();
+    for watch in registry.watches() {
+        watch.take_waiters(&registry, &mut woken);
+    }
+    crate::unwind::wake_all(woken);
+}
+
+#[inline]
+pub(super) fn rule() -> Option<Background> {
+    USE.get()
+}
+
+/// Starts the thread, if this is its first use.
+#[cold]
+pub(super) fn registry() -> io::Result<Arc<Registry<Watch>>> {
+    let mut slot = REGISTRY.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(registry) = &*slot {
+        return Ok(registry.clone());
+    }
+    let reactor = Reactor::new()?;
+    let registry = reactor.registry.clone();
+    let thread = std::thread::Builder::new().name("runq-exec-io".into());
+    thread.spawn(move || {
+        loop {
+            reactor.wait(None);
+            // One waker's panic must not end every other wait.
+            let _ = catch_unwind(AssertUnwindSafe(|| reactor.dispatch()));
+        }
+    })?;
+    Ok(slot.insert(registry).clone())
+}

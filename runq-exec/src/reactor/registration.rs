@@ -1,0 +1,214 @@
+//! A descriptor's readiness, kind by kind, for callers that do their own I/O.
+
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use super::descriptor::Descriptor;
+use super::readiness::Snapshot;
+use super::waiters::Waiter;
+use super::watch::Watch;
+use super::{Direction, Interest, Ready, current};
+use crate::runq::{WaitNote, budget, note_wait};
+
+/// Leaves every poller when it is dropped, so the descriptor must still be open then.
+pub(crate) struct Registration(pub(super) Arc<Watch>);
+
+impl Registration {
+    pub(crate) fn new() -> Self {
+        Self(Arc::new(Watch::new()))
+    }
+
+    /// `descriptor` must be the same each time.
+    #[inline]
+    pub(crate) fn observer(&self, descriptor: Descriptor) -> Observer<'_> {
+        let watch = &self.0;
+        Observer { watch, descriptor }
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        self.0.unbind();
+    }
+}
+
+/// Takes a call's waker off its source when the call ends or is dropped.
+pub(super) struct WaitingCall<'a> {
+    watch: &'a Watch,
+    direction: Direction,
+    waiter: Option<Waiter>,
+}
+
+impl<'a> WaitingCall<'a> {
+    pub(super) fn new(watch: &'a Watch, direction: Direction) -> Self {
+        Self {
+            watch,
+            direction,
+            waiter: None,
+        }
+    }
+
+    pub(super) fn waiter(&mut self, new: fn(&Watch) -> Waiter) -> Waiter {
+        *self.waiter.get_or_insert_with(|| new(self.watch))
+    }
+}
+
+impl Drop for WaitingCall<'_> {
+    fn drop(&mut self) {
+        if let Some(waiter) = self.waiter {
+            self.watch.stop_waiting(self.direction, waiter);
+        }
+    }
+}
+
+/// What was ready at one moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Sighting {
+    pub ready: Ready,
+    seen: [Snapshot; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Observer<'a> {
+    watch: &'a Arc<Watch>,
+    descriptor: Descriptor,
+}
+
+impl Observer<'_> {
+    /// Waits for any part of `interest`. Any number of calls may wait at once.
+    pub(crate) async fn ready(self, interest: Interest) -> io::Result<Sighting> {
+        // What is ready already may be joined by an end, though nobody waits for that.
+        self.listen(interest)?;
+        let mut calls = Direction::BOTH.map(|direction| WaitingCall::new(self.watch, direction));
+        let mut waiter = |direction| calls[direction as usize].waiter(Watch::new_observer);
+        poll_fn(|cx| self.poll_as(interest, cx, &mut waiter)).await
+    }
+
+    /// Keeps only the latest waker, which it shares with the other `poll_` methods of `direction`.
+    pub(crate) fn poll_ready(
+        self,
+        direction: Direction,
+        cx: &Context<'_>,
+    ) -> Poll<io::Result<Sighting>> {
+        self.poll_as(Interest::of(direction), cx, |_| Waiter::Poll)
+    }
+
+    /// Forgets `kinds`, unless they have been reported again since `sighting`.
+    pub(crate) fn clear(self, sighting: Sighting, kinds: Ready) {
+        for (direction, seen) in Direction::BOTH.into_iter().zip(sighting.seen) {
+            self.watch.readiness(direction).clear_kinds(seen, kinds);
+        }
+    }
+
+    /// Runs `op` if any part of `interest` is ready. After `WouldBlock`, that part is not.
+    pub(crate) fn try_io<R>(
+        self,
+        interest: Interest,
+        op: impl FnOnce() -> io::Result<R>,
+    ) -> io::Result<R> {
+        let mut sighting = self.look(interest);
+        if sighting.ready.is_empty() {
+            // No event is taken in while nobody waits, and the caller may never wait.
+            self.listen(interest)?;
+            current::refresh();
+            sighting = self.look(interest);
+        }
+        match sighting.ready.is_empty() {
+            true => Err(ErrorKind::WouldBlock.into()),
+            false => self.attempt(sighting, op),
+        }
+    }
+
+    /// Runs `op` whenever `interest` is ready, until it gives something other than `WouldBlock`.
+    pub(crate) async fn async_io<R>(
+        self,
+        interest: Interest,
+        mut op: impl FnMut() -> io::Result<R>,
+    ) -> io::Result<R> {
+        loop {
+            let sighting = self.ready(interest).await?;
+            match self.attempt(sighting, &mut op) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
+    }
+
+    /// Takes `kinds` to be ready, until an operation finds otherwise.
+    #[cfg(feature = "internals")]
+    pub(crate) fn assume(self, kinds: Ready) {
+        for direction in Direction::BOTH {
+            self.watch.readiness(direction).assume(direction, kinds);
+        }
+    }
+
+    /// Has `cx` woken at the next event. Ready if there has been one since `seen`.
+    pub(super) fn wait(
+        self,
+        direction: Direction,
+        seen: Snapshot,
+        waiter: Waiter,
+        cx: &Context<'_>,
+    ) -> Poll<io::Result<()>> {
+        let Self { watch, descriptor } = self;
+        let poll = current::with_registry(|registry| {
+            watch.wait(registry, descriptor, direction, seen, waiter, cx.waker())
+        })?;
+        if poll.is_pending() {
+            note_wait(WaitNote::Io {
+                descriptor: descriptor.number(),
+                writing: direction == Direction::Write,
+            });
+        }
+        poll
+    }
+
+    fn listen(self, interest: Interest) -> io::Result<()> {
+        current::with_registry(|registry| {
+            let listen = |direction| self.watch.listen(registry, self.descriptor, direction);
+            interest.directions().try_for_each(listen)
+        })?
+    }
+
+    fn attempt<R>(self, sighting: Sighting, op: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+        op().inspect_err(|error| {
+            if error.kind() == ErrorKind::WouldBlock {
+                self.clear(sighting, sighting.ready);
+            }
+        })
+    }
+
+    fn look(self, interest: Interest) -> Sighting {
+        let seen = Direction::BOTH.map(|direction| self.watch.readiness(direction).get());
+        let ready = interest.select(seen[0].kinds() | seen[1].kinds());
+        Sighting { ready, seen }
+    }
+
+    fn poll_as(
+        self,
+        interest: Interest,
+        cx: &Context<'_>,
+        mut waiter: impl FnMut(Direction) -> Waiter,
+    ) -> Poll<io::Result<Sighting>> {
+        loop {
+            let sighting = self.look(interest);
+            if !sighting.ready.is_empty() {
+                current::require()?;
+                ready!(budget::spend(cx));
+                return Poll::Ready(Ok(sighting));
+            }
+            let mut has_changed = false;
+            for direction in interest.directions() {
+                let seen = sighting.seen[direction as usize];
+                has_changed |= self
+                    .wait(direction, seen, waiter(direction), cx)?
+                    .is_ready();
+            }
+            if !has_changed {
+                return Poll::Pending;
+            }
+        }
+    }
+}
