@@ -14,8 +14,8 @@ per_thread! {
     static DEFERRED: RefCell<Option<Vec<Waker>>> = RefCell::new(None);
 }
 
-/// Wakes `waker` once other tasks have had a turn. On a current-thread runtime, that is after its
-/// next look at timers and I/O.
+/// Wakes `waker` once other tasks have had a turn. On a runtime's worker, that is after its next
+/// look at timers and I/O.
 #[inline]
 pub fn defer(waker: &Waker) {
     if !DEFERRED.with(|deferred| deferred.borrow().is_some()) {
@@ -29,6 +29,13 @@ pub fn defer(waker: &Waker) {
 pub(super) fn keep_deferred() -> impl Drop {
     let outer = DEFERRED.with(|deferred| deferred.replace(Some(Vec::new())));
     on_exit(|| wake_all(DEFERRED.with(|it| it.replace(outer)).into_iter().flatten()))
+}
+
+/// Wakes what the thread has deferred, and has it keep no more while the result lives.
+pub(super) fn stop_deferring() -> impl Drop {
+    wake_deferred();
+    let outer = DEFERRED.with(|deferred| deferred.take());
+    on_exit(|| DEFERRED.with(|deferred| *deferred.borrow_mut() = outer))
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::panic::Location;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
 use super::Worker;
@@ -11,7 +11,7 @@ use crate::blocking::job;
 use crate::blocking::threads::{FIND_ENTERED, Job, Pool};
 use crate::executor::Handle;
 use crate::executor::director::ThreadRole;
-use crate::runq::{self, SendTask, Unspawned};
+use crate::runq::{self, Unspawned};
 use crate::task::JoinHandle;
 
 struct Once<F>(Mutex<Option<F>>);
@@ -32,8 +32,8 @@ fn once(work: impl FnOnce() + Send + 'static) -> Arc<dyn Job> {
 }
 
 impl Pool {
-    /// Runs `work`, unless it is aborted or the pool is closed before it starts. It gets an id from
-    /// `worker`.
+    /// Runs `work`, unless the pool is closed already or it is aborted before it starts. It gets an
+    /// id from `worker`.
     #[track_caller]
     pub fn spawn<T: Send + 'static>(
         self: &Arc<Self>,
@@ -45,8 +45,7 @@ impl Pool {
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
         let (task, claim) = runq::new_send_task(future, worker.issue_id(), place);
         if !self.is_closed() {
-            let pool = Arc::downgrade(self);
-            self.submit(once(move || run_if_open(&pool, task)), Some(place))?;
+            self.submit(once(move || task.poll_once()), Some(place))?;
         }
         Ok(JoinHandle::new(claim))
     }
@@ -54,12 +53,6 @@ impl Pool {
     /// Gives a thread to `serve`, which polls a runtime's tasks.
     pub fn start_worker(self: &Arc<Self>, serve: impl FnOnce() + Send + 'static) -> io::Result<()> {
         self.submit_as(once(serve), ThreadRole::Worker)
-    }
-}
-
-fn run_if_open(pool: &Weak<Pool>, task: SendTask) {
-    if pool.upgrade().is_some_and(|pool| !pool.is_closed()) {
-        task.poll_once();
     }
 }
 

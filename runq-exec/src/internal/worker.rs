@@ -166,7 +166,9 @@ impl Worker {
 
     fn sleep(&self, run: &Run<'_>, aside: Option<&Runq>) {
         let has_work = || run.root().has_work() || aside.is_some_and(Runq::has_work);
-        if has_work() {
+        if has_work() || coop::any_deferred() {
+            // A hook that always makes work must not starve timers and I/O.
+            run.look();
         } else if self.shared.is_searched || !run.timers().may_skip() {
             run.sleep();
         } else {
@@ -184,6 +186,8 @@ impl Worker {
         let serve = |held: &Unshared| {
             let run = held.executor.start("block_on");
             let must_stop = || self.is_closed.load(SeqCst) || self.shared.is_wanted();
+            // A search orders the tasks itself.
+            let _deferred = (!self.shared.is_searched).then(coop::keep_deferred);
             loop {
                 run.look_if_due();
                 self.count_tasks(run.root());
@@ -194,8 +198,12 @@ impl Worker {
                         limit: u32::MAX,
                         ..Burst::default()
                     });
-                } else {
+                } else if !coop::any_deferred() {
                     around(&mut || self.sleep(&run, None));
+                }
+                if coop::any_deferred() {
+                    run.look();
+                    coop::wake_deferred();
                 }
             }
             drop(run);
@@ -212,6 +220,7 @@ impl Worker {
     /// Runs `body` outside all executors, in the middle of a poll. It is told whether another
     /// thread can [`serve`](Self::serve) meanwhile.
     pub fn lend<T>(&self, body: impl FnOnce(bool) -> T) -> T {
+        let _undeferred = coop::stop_deferring();
         self.shared
             .lend(|is_lent| body(is_lent || self.shared.is_searched))
     }

@@ -39,6 +39,9 @@ struct State {
     running_since: Option<Instant>,
     /// If it skips to the next deadline when its executor is idle: how many `Hold`s prevent that.
     holds: Option<usize>,
+    /// It skips by a multiple of this.
+    #[cfg_attr(not(feature = "internals"), allow(dead_code))]
+    skip_unit: Duration,
     readings: u64,
     /// Woken by the next advance.
     watchers: Vec<(WatcherId, Waker)>,
@@ -55,6 +58,7 @@ impl ManualClock {
             now: Instant::real_now(),
             running_since: None,
             holds: None,
+            skip_unit: Duration::from_nanos(1),
             readings: 0,
             watchers: Vec::new(),
             next_watcher: 0,
@@ -149,11 +153,22 @@ impl ManualClock {
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 impl ManualClock {
-    /// A paused clock that skips to the next deadline whenever its executor is idle.
-    pub fn skipping() -> Self {
+    /// A paused clock that skips to the next deadline whenever its executor is idle, by a multiple
+    /// of `unit`.
+    pub fn skipping(unit: Duration) -> Self {
         let clock = Self::new();
-        lock(&clock.0).holds = Some(0);
+        let mut state = lock(&clock.0);
+        (state.holds, state.skip_unit) = (Some(0), unit);
+        drop(state);
         clock
+    }
+
+    pub(super) fn skip_to(&self, deadline: Instant) {
+        let unit = lock(&self.0).skip_unit.as_nanos();
+        self.move_with(|now| {
+            let short = (unit - (deadline - now).as_nanos() % unit) % unit;
+            deadline + Duration::from_nanos(short as u64)
+        });
     }
 
     /// Whether it stands still.

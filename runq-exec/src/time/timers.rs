@@ -109,12 +109,11 @@ impl Timers {
         self.clock().is_some_and(ManualClock::may_skip) && self.next_deadline().is_some()
     }
 
-    /// Moves such a clock, by whole milliseconds as tokio does.
+    /// Moves such a clock to the next deadline.
     #[cfg(feature = "internals")]
     pub(crate) fn skip(&self) {
         if let Some((clock, next)) = self.clock().zip(self.next_deadline()) {
-            let millis = (next - clock.now()).as_nanos().div_ceil(1_000_000);
-            clock.advance(Duration::from_millis(millis as u64));
+            clock.skip_to(next);
         }
     }
 

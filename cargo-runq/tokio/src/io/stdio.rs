@@ -9,7 +9,7 @@ use futures_io::AsyncWrite as _;
 use runq_exec::io as native;
 
 use super::{AsyncRead, AsyncWrite, ReadBuf, read_into};
-use crate::runtime::require_pool;
+use crate::runtime::{SHUTTING_DOWN, require_pool};
 
 const LARGEST_READ: usize = 2 << 20;
 
@@ -26,7 +26,7 @@ macro_rules! streams {
 
         impl $name {
             fn on_pool(self: Pin<&mut Self>) -> io::Result<Pin<&mut native::$name>> {
-                require_pool()?;
+                require_pool().map_err(|_| io::Error::other(SHUTTING_DOWN))?;
                 Ok(Pin::new(&mut self.get_mut().0))
             }
         }

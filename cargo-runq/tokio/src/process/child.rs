@@ -1,8 +1,11 @@
 //! A process that has been started.
 
+use std::future::poll_fn;
 use std::io;
+use std::pin::pin;
 use std::process::{ExitStatus, Output};
 
+use runq_exec::__internal::net::Background;
 use runq_exec::process as native;
 
 use super::{ChildStderr, ChildStdin, ChildStdout};
@@ -46,7 +49,7 @@ impl Child {
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
-        self.native.wait().await
+        anywhere(self.native.wait()).await
     }
 
     pub async fn wait_with_output(self) -> io::Result<Output> {
@@ -54,6 +57,12 @@ impl Child {
         drop(self.stdin);
         native.stdout = self.stdout.map(|pipe| pipe.0);
         native.stderr = self.stderr.map(|pipe| pipe.0);
-        native.wait_with_output().await
+        anywhere(native.wait_with_output()).await
     }
+}
+
+/// A child may be awaited on any executor, even after its runtime has gone.
+async fn anywhere<T>(wait: impl Future<Output = T>) -> T {
+    let mut wait = pin!(wait);
+    poll_fn(|cx| Background::unless_ours(cx.waker()).during(|| wait.as_mut().poll(cx))).await
 }

@@ -7,6 +7,7 @@ use std::process::{self, Stdio};
 use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite as _;
+use runq_exec::__internal::net::Background;
 use runq_exec::process as native;
 
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
@@ -34,10 +35,11 @@ macro_rules! pipes {
 
             fn poll_with<T>(
                 &mut self,
-                poll: impl FnOnce(Pin<&mut native::$name>) -> Poll<io::Result<T>>,
+                cx: &mut Context<'_>,
+                poll: impl FnOnce(Pin<&mut native::$name>, &mut Context<'_>) -> Poll<io::Result<T>>,
             ) -> Poll<io::Result<T>> {
                 self.1.check()?;
-                poll(Pin::new(&mut self.0))
+                Background::unless_ours(cx.waker()).during(|| poll(Pin::new(&mut self.0), cx))
             }
         }
 
@@ -73,7 +75,7 @@ impl AsyncWrite for ChildStdin {
         cx: &mut Context<'_>,
         buf: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.poll_with(|pipe| pipe.poll_write(cx, buf))
+        self.poll_with(cx, |pipe, cx| pipe.poll_write(cx, buf))
     }
 
     fn poll_write_vectored(
@@ -81,7 +83,7 @@ impl AsyncWrite for ChildStdin {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.poll_with(|pipe| pipe.poll_write_vectored(cx, bufs))
+        self.poll_with(cx, |pipe, cx| pipe.poll_write_vectored(cx, bufs))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -105,7 +107,7 @@ macro_rules! readers {
                 cx: &mut Context<'_>,
                 buf: &mut ReadBuf<'_>,
             ) -> Poll<io::Result<()>> {
-                self.poll_with(|pipe| read_into(pipe, cx, buf, LARGEST_READ))
+                self.poll_with(cx, |pipe, cx| read_into(pipe, cx, buf, LARGEST_READ))
             }
         }
     )*};

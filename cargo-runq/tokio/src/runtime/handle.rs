@@ -97,7 +97,7 @@ impl Handle {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        JoinHandle(match &self.0 {
+        JoinHandle::of(match &self.0 {
             Target::Runtime(shared) => shared.next_executor().spawn(future),
             Target::Native(handle) => handle.spawn(future),
         })
@@ -109,7 +109,7 @@ impl Handle {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
-        JoinHandle(match &self.0 {
+        JoinHandle::of(match &self.0 {
             Target::Runtime(shared) => match shared.pool.spawn(&shared.executors[0], func) {
                 Ok(job) => job,
                 Err(error) => panic!("OS can't spawn worker thread: {error}"),

@@ -2,6 +2,7 @@
 
 mod builder;
 pub(crate) mod context;
+mod counters;
 mod handle;
 mod id;
 mod metrics;

@@ -3,6 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+/// The minor version of the project's tokio, which this crate is given as its own.
+pub(super) const RELEASE: u32 = match u32::from_str_radix(env!("CARGO_PKG_VERSION_MINOR"), 10) {
+    Ok(minor) => minor,
+    Err(_) => unreachable!(),
+};
+
+const THREAD_NAME: &str = match RELEASE {
+    ..50 => "tokio-runtime-worker",
+    _ => "tokio-rt-worker",
+};
+
 pub(crate) type Callback = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Clone)]
@@ -35,7 +46,7 @@ impl Options {
             workers: None,
             blocking_threads: 512,
             event_interval: 61,
-            thread_name: Arc::new(|| "tokio-rt-worker".into()),
+            thread_name: Arc::new(|| THREAD_NAME.into()),
             stack_size: None,
             keep_alive: Duration::from_secs(10),
             on_start: None,

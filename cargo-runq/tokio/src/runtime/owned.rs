@@ -117,7 +117,7 @@ impl LocalRuntime {
         F::Output: 'static,
     {
         let task = self.0.shared.executors[0].spawn_local(future);
-        JoinHandle(task.expect("only this thread runs it"))
+        JoinHandle::of(task.expect("only this thread runs it"))
     }
 
     #[track_caller]

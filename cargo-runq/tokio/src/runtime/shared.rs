@@ -4,9 +4,9 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Weak};
-use std::task::Poll;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::task::{Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -14,8 +14,9 @@ use runq_exec::__internal::{self as internal, Pool, PoolThreads, Worker};
 use runq_exec::time::ManualClock;
 
 use super::context::{self, Entered, Role, Target};
+use super::counters::Counters;
 use super::id::Id;
-use super::options::{Options, call};
+use super::options::{Options, RELEASE, call};
 
 pub(crate) struct Shared {
     pub id: Id,
@@ -36,14 +37,8 @@ pub(crate) struct Shared {
     /// In a search: the workers that were added for `block_in_place`, and are not needed now.
     spare_workers: AtomicUsize,
     is_closed: AtomicBool,
-}
-
-/// The metrics of one worker.
-#[derive(Default)]
-#[repr(align(128))]
-pub(crate) struct Counters {
-    pub busy_nanos: AtomicU64,
-    pub parks_and_unparks: AtomicU64,
+    /// The futures in `Handle::block_on`, whose timers and sockets must see a shutdown.
+    visitors: Mutex<Vec<Waker>>,
 }
 
 struct Threads {
@@ -93,7 +88,9 @@ impl Shared {
             "{}",
             super::CANNOT_PAUSE
         );
-        let clock = may_pause.then(ManualClock::skipping);
+        // tokio used to skip by whole milliseconds, and so could pass the deadline.
+        let unit = Duration::from_nanos(if RELEASE < 55 { 1_000_000 } else { 1 });
+        let clock = may_pause.then(|| ManualClock::skipping(unit));
         let started = clock
             .as_ref()
             .map_or_else(Instant::now, |it| it.now().into_std());
@@ -122,6 +119,7 @@ impl Shared {
             next_executor: AtomicUsize::new(0),
             spare_workers: AtomicUsize::new(0),
             is_closed: AtomicBool::new(false),
+            visitors: Mutex::default(),
         })
     }
 
@@ -162,16 +160,10 @@ impl Shared {
     }
 
     fn around_sleep(&self, worker: usize) -> impl Fn(&mut dyn FnMut()) {
-        let (counters, woke) = (&self.counters[worker], std::cell::Cell::new(Instant::now()));
+        let shift = self.counters[worker].start_shift();
         move |sleep| {
             call(&self.options.on_park);
-            counters
-                .busy_nanos
-                .fetch_add(woke.get().elapsed().as_nanos() as u64, Relaxed);
-            counters.parks_and_unparks.fetch_add(1, Relaxed);
-            sleep();
-            counters.parks_and_unparks.fetch_add(1, Relaxed);
-            woke.set(Instant::now());
+            shift.park(sleep);
             call(&self.options.on_unpark);
         }
     }
@@ -185,7 +177,9 @@ impl Shared {
     ) -> F::Output {
         refuse_nesting();
         let _entered = self.enter();
-        if self.has_worker_threads || !drives {
+        if !drives {
+            return self.block_on_beside(pin!(self.visit(future)));
+        } else if self.has_worker_threads {
             return self.block_on_beside(future);
         }
         let (executor, tick) = (&self.executors[0], self.options.event_interval);
@@ -202,6 +196,24 @@ impl Shared {
                 return output;
             }
         }
+    }
+
+    /// Polls `future` once more if the runtime shuts down meanwhile.
+    async fn visit<F: Future>(&self, future: Pin<&mut F>) -> F::Output {
+        struct Visit<'a>(&'a Shared, Waker);
+        impl Drop for Visit<'_> {
+            fn drop(&mut self) {
+                let is_own = |it: &Waker| it.data() == self.1.data();
+                self.0.visitors().retain(|it| !is_own(it));
+            }
+        }
+        let visit = Visit(self, poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+        self.visitors().push(visit.1.clone());
+        future.await
+    }
+
+    fn visitors(&self) -> MutexGuard<'_, Vec<Waker>> {
+        self.visitors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn block_on_beside<F: Future>(&self, future: Pin<&mut F>) -> F::Output {
@@ -240,6 +252,10 @@ impl Shared {
             self.executors.iter().for_each(Worker::close);
         }
         self.pool.close();
+        let visitors = std::mem::take(&mut *self.visitors());
+        visitors.into_iter().for_each(Waker::wake);
+        #[cfg(any(feature = "net", feature = "process"))]
+        internal::net::wake_background_waiters();
         if limit.is_zero() || thread::panicking() && context::role().is_some() {
             return;
         }
@@ -258,6 +274,7 @@ pub(super) fn refuse_nesting() {
         context::role().is_none(),
         "Cannot start a runtime from within a runtime. This happens because a function (like \
          `block_on`) attempted to block the current thread while the thread is being used to drive \
-         asynchronous tasks. If you are in an async function, use `.await` on the future instead."
+         asynchronous tasks. If you are in an async function, use `.await` on the future instead \
+         of blocking on it."
     );
 }

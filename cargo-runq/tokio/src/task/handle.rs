@@ -1,6 +1,7 @@
 //! The handles of a task.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -9,27 +10,49 @@ use base::task::coop::poll_proceed;
 use super::error::JoinError;
 use super::id::Id;
 
-pub struct JoinHandle<T>(pub(crate) runq_exec::JoinHandle<T>);
+/// Holds `None` only as it is dropped.
+pub struct JoinHandle<T>(Option<runq_exec::JoinHandle<T>>);
 
 #[derive(Clone)]
 pub struct AbortHandle(pub(super) runq_exec::task::AbortHandle);
 
 impl<T> JoinHandle<T> {
+    #[inline]
+    pub(crate) fn of(native: runq_exec::JoinHandle<T>) -> Self {
+        Self(Some(native))
+    }
+
+    pub(crate) fn into_native(mut self) -> runq_exec::JoinHandle<T> {
+        self.0.take().expect("it is still whole")
+    }
+
+    fn native(&self) -> &runq_exec::JoinHandle<T> {
+        self.0.as_ref().expect("it is still whole")
+    }
+
     pub fn abort(&self) {
-        self.0.abort();
+        self.native().abort();
     }
 
     pub fn is_finished(&self) -> bool {
-        self.0.is_finished()
+        self.native().is_finished()
     }
 
     #[must_use = "abort handles do nothing unless `.abort` is called"]
     pub fn abort_handle(&self) -> AbortHandle {
-        AbortHandle(self.0.abort_handle())
+        AbortHandle(self.native().abort_handle())
     }
 
     pub fn id(&self) -> Id {
-        Id::of(self.0.id())
+        Id::of(self.native().id())
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // An output that nobody took is the task's to drop, so its panic is not the caller's.
+        let _panic = catch_unwind(AssertUnwindSafe(|| drop(self.0.take())));
     }
 }
 
@@ -39,7 +62,8 @@ impl<T> Future for JoinHandle<T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let budget = ready!(poll_proceed(cx));
-        let result = ready!(Pin::new(&mut self.0).poll(cx));
+        let native = self.0.as_mut().expect("it is still whole");
+        let result = ready!(Pin::new(native).poll(cx));
         budget.made_progress();
         Poll::Ready(result.map_err(JoinError::of))
     }

@@ -33,7 +33,7 @@ impl<T> JoinSet<T> {
 
 impl<T: 'static> JoinSet<T> {
     fn insert(&mut self, task: JoinHandle<T>) -> AbortHandle {
-        AbortHandle(self.0.insert(task.0))
+        AbortHandle(self.0.insert(task.into_native()))
     }
 
     #[track_caller]

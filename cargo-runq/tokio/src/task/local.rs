@@ -36,12 +36,12 @@ where
             "Local tasks can only be spawned on a LocalRuntime from the thread the runtime was created on"
         );
         let task = runtime.executors[0].spawn_local(future);
-        return JoinHandle(task.expect("only this thread runs it"));
+        return JoinHandle::of(task.expect("only this thread runs it"));
     }
     let is_native = || context::role().is_none() && runq_exec::Handle::try_current().is_some();
     match CURRENT.try_with(|current| current.borrow().clone()) {
-        Ok(Some(queue)) => JoinHandle(queue.spawn(future)),
-        _ if is_native() => JoinHandle(runq_exec::spawn(future)),
+        Ok(Some(queue)) => JoinHandle::of(queue.spawn(future)),
+        _ if is_native() => JoinHandle::of(runq_exec::spawn(future)),
         _ => panic!(
             "`spawn_local` called from outside of a `task::LocalSet` or `runtime::LocalRuntime`"
         ),
@@ -67,7 +67,7 @@ impl LocalSet {
         F: Future + 'static,
         F::Output: 'static,
     {
-        JoinHandle(self.queue.spawn(future))
+        JoinHandle::of(self.queue.spawn(future))
     }
 
     #[track_caller]

@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use base::task::coop::poll_proceed;
 use pin_project_lite::pin_project;
-use runq_exec::__internal as internal;
+use runq_exec::{__internal as internal, JoinHandle};
 
 use super::instant::Instant;
 use crate::runtime::{Handle, SHUTTING_DOWN, context};
-use crate::task::JoinHandle;
 
 #[track_caller]
 pub fn sleep(duration: Duration) -> Sleep {
@@ -141,7 +140,10 @@ impl Timer {
         let deadline = self.native.deadline();
         let remote = self.remote.get_or_insert_with(|| {
             Box::new(Remote {
-                task: self.runtime.spawn(runq_exec::time::sleep_until(deadline)),
+                task: self
+                    .runtime
+                    .spawn(runq_exec::time::sleep_until(deadline))
+                    .into_native(),
                 waker: cx.waker().clone(),
                 has_ended: false,
             })
@@ -152,7 +154,7 @@ impl Timer {
         );
         if !remote.has_ended && Instant::now().into_std() < deadline.into_std() {
             remote.waker.clone_from(cx.waker());
-            let slept = ready!(Pin::new(&mut remote.task.0).poll(cx));
+            let slept = ready!(Pin::new(&mut remote.task).poll(cx));
             assert!(slept.is_ok(), "{SHUTTING_DOWN}");
         }
         remote.has_ended = true;
