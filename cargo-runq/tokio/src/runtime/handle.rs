@@ -235,6 +235,12 @@ pub(crate) fn require_io() -> IoToken {
 
 #[allow(dead_code, reason = "only some features have I/O")]
 impl IoToken {
+    /// `None` on an executor of runq-exec's own.
+    #[inline]
+    pub(crate) fn id(&self) -> Option<Id> {
+        self.0.runtime().map(|it| it.id)
+    }
+
     /// Fails once the runtime has shut down.
     #[inline]
     pub(crate) fn check(&self) -> io::Result<()> {

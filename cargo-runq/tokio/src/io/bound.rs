@@ -1,0 +1,110 @@
+//! Ties a native I/O object to the runtime on which it was made.
+
+use std::io;
+use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use runq_exec::__internal::net::Background;
+
+use crate::runtime::{IoToken, context, require_io};
+
+/// Its waits fail once that runtime has shut down.
+#[derive(Debug)]
+pub(crate) struct Bound<T> {
+    native: T,
+    runtime: IoToken,
+}
+
+// No native object is left half changed by a panic.
+impl<T> UnwindSafe for Bound<T> {}
+impl<T> RefUnwindSafe for Bound<T> {}
+
+impl<T> Deref for Bound<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.native
+    }
+}
+
+impl<T> Bound<T> {
+    /// Panics outside a runtime that has I/O, before `open` runs.
+    #[track_caller]
+    pub fn new(open: impl FnOnce() -> io::Result<T>) -> io::Result<Self> {
+        let runtime = require_io();
+        runtime.check()?;
+        open().map(|native| Self { native, runtime })
+    }
+
+    pub async fn open(open: impl Future<Output = io::Result<T>>) -> io::Result<Self> {
+        let unopened = Bound::new(|| Ok(()))?;
+        let native = unopened.wait(open).await?;
+        let runtime = unopened.runtime;
+        Ok(Self { native, runtime })
+    }
+
+    pub fn into_native(self) -> T {
+        self.native
+    }
+
+    /// Runs a native call that may wait.
+    #[inline]
+    pub fn poll<R>(
+        &self,
+        cx: &mut Context<'_>,
+        poll: impl FnOnce(&T, &mut Context<'_>) -> Poll<io::Result<R>>,
+    ) -> Poll<io::Result<R>> {
+        self.runtime.check()?;
+        let rule = self.rule(|| Background::unless_ours(cx.waker()));
+        let polled = rule.during(|| poll(&self.native, cx));
+        if polled.is_pending() {
+            // A shutdown since the first check may have missed this waker.
+            self.runtime.check()?;
+        }
+        polled
+    }
+
+    /// Like `poll`, for a native future.
+    #[inline]
+    pub fn wait<F>(&self, future: F) -> Wait<'_, T, F> {
+        let bound = self;
+        Wait { bound, future }
+    }
+
+    /// Runs a native call that asks the reactor and does not wait.
+    pub fn ask<R>(&self, ask: impl FnOnce(&T) -> R) -> R {
+        (self.rule(|| Background::IfNeeded)).during(|| ask(&self.native))
+    }
+
+    /// Under tokio, a wait goes on even if its thread blocks, unless the object's runtime has no
+    /// other thread.
+    #[inline]
+    fn rule(&self, on_multi_thread: impl FnOnce() -> Background) -> Background {
+        match (context::role(), self.runtime.id()) {
+            (Some(role), Some(own)) if role.runtime != own => Background::Always,
+            (Some(role), _) if role.may_block_in_place => on_multi_thread(),
+            _ => Background::IfNeeded,
+        }
+    }
+}
+
+pin_project_lite::pin_project! {
+    pub(crate) struct Wait<'a, T, F> {
+        bound: &'a Bound<T>,
+        #[pin]
+        future: F,
+    }
+}
+
+impl<T, R, F: Future<Output = io::Result<R>>> Future for Wait<'_, T, F> {
+    type Output = io::Result<R>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        let this = self.project();
+        this.bound.poll(cx, |_, cx| this.future.poll(cx))
+    }
+}
