@@ -6,6 +6,8 @@ steps:
   baseline  runs the suites on tokio itself, and checks the counts in suites.toml
   run       runs the suites under `cargo runq test` with the options that follow `--`
   prepare   only fetches the suites, and prints the folders of their workspaces
+
+The suites and their builds are kept in the folder that RUNQ_SUITES names, or else in target/suites.
 """
 
 import argparse
@@ -19,6 +21,7 @@ import prepare
 import results
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
 
 
 def main():
@@ -28,16 +31,10 @@ def main():
     )
     parser.add_argument("step", nargs="?", choices=["api", "suites", "baseline", "run", "prepare"])
     parser.add_argument("--suite", action="append", choices=[it.name for it in suites])
-    parser.add_argument(
-        "--folder",
-        type=Path,
-        default=REPOSITORY / "target/suites",
-        help="where to keep the suites and their builds (default: target/suites)",
-    )
     words = [*sys.argv[1:], "--"]
     arguments = parser.parse_args(words[: words.index("--")])
     options = words[words.index("--") + 1 : -1]
-    step, root = arguments.step, arguments.folder.resolve()
+    step, root = arguments.step, Path(os.environ.get("RUNQ_SUITES", TARGET / "suites")).resolve()
 
     sys.stdout.reconfigure(line_buffering=True)
     runq = None if step in ("baseline", "prepare") else build_command()
@@ -65,7 +62,7 @@ def main():
 
 def build_command():
     subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=REPOSITORY, check=True)
-    return REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/cargo-runq"
+    return TARGET / "debug/cargo-runq"
 
 
 try:
