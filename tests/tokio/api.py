@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tomllib
 from pathlib import Path
@@ -22,6 +23,7 @@ def check(runq, workspaces, target):
     for version, folder in workspaces.items():
         theirs = surface(folder / "Cargo.toml", ["tokio"], target)
         ours = surface(shadow(runq, folder), ["tokio", "runq-tokio-base"], target)
+        theirs = with_new_names(theirs, ours)
         newest = newest or theirs
         # The layer is the same for every version, so it has the newest one's items.
         missing = {f"- {it}" for it in theirs - ours if not is_implied(it, ours)}
@@ -30,6 +32,14 @@ def check(runq, workspaces, target):
         differences |= missing | added
     faults = sorted(differences - allowed.keys(), key=lambda it: it[2:])
     return faults + [f"api.toml is stale: {it}" for it in allowed.keys() - differences]
+
+
+def with_new_names(theirs, ours):
+    """Renames each struct of an old release whose name is now an alias."""
+    for old, new in re.findall(r"^type_alias (\S+): ([\w:]+)", "\n".join(ours), flags=re.M):
+        if any(it.startswith(f"struct {old}") for it in theirs):
+            theirs = {it.replace(old, new) for it in theirs}
+    return theirs
 
 
 def is_unwind_safety(line):

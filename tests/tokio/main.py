@@ -39,6 +39,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     runq = None if step in ("baseline", "prepare") else build_command()
     os.environ["CARGO_TARGET_DIR"] = str(root / "target")
+    os.environ["RUST_BACKTRACE"] = "0"
     workspaces = {
         version: prepare.workspace(root, [it for it in suites if it.tokio == version])
         for version in dict.fromkeys(it.tokio for it in suites)

@@ -12,6 +12,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+HERE = Path(__file__).parent
 TOKIO_FEATURES = ["full", "test-util"]
 PROFILE = {"dev": {"debug": 0, "incremental": False}}
 
@@ -22,9 +23,9 @@ class Suite:
 
     name: str
     crate: str
-    version: str
     tokio: str
     passes_on_tokio: int
+    version: str | None = None
     features: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     exceptions: dict[str, str] = field(default_factory=dict)
@@ -36,7 +37,7 @@ class Suite:
 
 
 def read_suites():
-    entries = tomllib.loads(Path(__file__).with_name("suites.toml").read_text())
+    entries = tomllib.loads((HERE / "suites.toml").read_text())
     return [Suite(name, **{"crate": name, **entry}) for name, entry in entries.items()]
 
 
@@ -47,7 +48,8 @@ def workspace(root, suites):
     manifest = {"workspace": {"members": members, "resolver": "3"}, "profile": PROFILE}
     write(folder / "Cargo.toml", to_toml(manifest))
     for suite in suites:
-        for path, text in package(suite, fetch(suite.crate, suite.version)).items():
+        source = fetch(suite.crate, suite.version) if suite.version else HERE / suite.crate
+        for path, text in package(suite, source).items():
             write(folder / suite.crate / path, text)
     return folder
 
@@ -85,10 +87,9 @@ def package(suite, source):
     manifest = {
         "package": {
             "name": suite.package,
-            "version": suite.version,
             "autobins": False,
             "autotests": False,
-            **pick(original["package"], "edition", "homepage"),
+            **pick(original["package"], "version", "edition", "homepage"),
         },
         "lib": {"name": "empty" if is_tokio else suite.crate.replace("-", "_"), "doctest": False},
         "test": join_tests(files),

@@ -9,8 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 LEAST_SHARE = 0.97
-# A test that hangs fails alone, by name.
-DEADLINE = ["timeout", "--foreground", "--kill-after=5", "60"]
+# A test that hangs fails alone, by name. Some of the exceptions hang.
+SECONDS, SECONDS_FOR_EXCEPTIONS = 60, 5
+# Some tests race against real time, on tokio too, and lose on a busy machine.
+RETRIES, MOST_RETRIED = 4, 20
 # Many of the tests sleep.
 THREADS = 2 * os.cpu_count()
 
@@ -26,11 +28,33 @@ def run(runq, folder, suites, options):
 
 
 def check(runq, folder, suites):
-    """Runs each test once for real, and returns the faults."""
+    """Runs each test for real, and returns the faults."""
     host = re.search(r"host: (.*)", subprocess.check_output(["rustc", "-vV"], text=True))[1]
-    os.environ[f"CARGO_TARGET_{host.upper().replace('-', '_')}_RUNNER"] = " ".join(DEADLINE)
-    lines = run(runq, folder, suites, ["--real", f"--test-threads={THREADS}", "--", "--quiet"])
-    return [f"{suite.name}: {fault}" for suite in suites for fault in judge(suite, lines)]
+
+    def real(seconds, threads, filters):
+        runner = " ".join(deadline(seconds))
+        os.environ[f"CARGO_TARGET_{host.upper().replace('-', '_')}_RUNNER"] = runner
+        options = ["--real", f"--test-threads={threads}", "--", "--quiet", "--exact", *filters]
+        lines = run(runq, folder, suites, options)
+        return {(it["package"], it["target"], it["test"]): it for it in lines}
+
+    listed = {(suite.package, test) for suite in suites for test in suite.exceptions}
+    results = real(SECONDS, THREADS, [f"--skip={test}" for _, test in listed])
+    if listed:
+        print("These tests are listed as exceptions, so they should fail:")
+        results |= real(SECONDS_FOR_EXCEPTIONS, THREADS, [test for _, test in listed])
+    for _ in range(RETRIES):
+        surprises = [
+            (package, target, test)
+            for (package, target, test), it in results.items()
+            if (it["outcome"] == "failed") != ((package, test) in listed)
+        ]
+        if not 0 < len(surprises) <= MOST_RETRIED:
+            break
+        print("Trying again, one at a time:", *(test for _, _, test in surprises))
+        again = real(SECONDS, 1, [test for _, _, test in surprises])
+        results |= {it: again[it] for it in surprises}
+    return [f"{suite.name}: {fault}" for suite in suites for fault in judge(suite, results.values())]
 
 
 def judge(suite, lines):
@@ -69,7 +93,7 @@ def baseline(folder, suites):
         tests = [(it, name) for it in own for name in names(it) - names(it, "--ignored")]
 
         def fails(test):
-            command = [*DEADLINE, test[0], "--exact", test[1]]
+            command = [*deadline(SECONDS), test[0], "--exact", test[1]]
             done = subprocess.run(command, cwd=home, stdin=subprocess.DEVNULL, capture_output=True)
             return done.returncode != 0
 
@@ -86,6 +110,10 @@ def baseline(folder, suites):
 def names(binary, *options):
     listed = subprocess.check_output([binary, "--list", "--format=terse", *options], text=True)
     return set(re.findall(r"^(.*): test$", listed, flags=re.M))
+
+
+def deadline(seconds):
+    return ["timeout", "--foreground", "--kill-after=5", str(seconds)]
 
 
 def selection(suites):

@@ -64,10 +64,12 @@ class Surface:
     def members(self, crate, module):
         named, globbed = {}, {}
         for id in crate.items[module]["inner"]["module"]["items"]:
-            if is_hidden(crate.items[id]):
-                continue
-            name, use = crate.items[id]["name"], crate.items[id]["inner"].get("use")
+            item = crate.items[id]
+            name, use = item["name"], item["inner"].get("use")
             home, id = self.locate(crate, use["id"] if use else id)
+            # A hidden alias keeps an old name working.
+            if is_hidden(item) and "type_alias" not in home.items.get(id, item)["inner"]:
+                continue
             if use and use["is_glob"]:
                 globbed |= self.members(home, id)
             elif id in home.items or id in home.paths:
@@ -93,8 +95,8 @@ class Surface:
 class Printer:
     """Prints the items of one crate, with some type parameters in scope."""
 
-    def __init__(self, surface, crate, scope=None):
-        self.surface, self.crate, self.scope = surface, crate, scope or {}
+    def __init__(self, surface, crate, scope=None, bounded=frozenset()):
+        self.surface, self.crate, self.scope, self.bounded = surface, crate, scope or {}, bounded
 
     def enter(self, generics):
         """Returns a printer with these parameters too, their list, and their `where` clause."""
@@ -107,6 +109,8 @@ class Printer:
         predicates = [it.get("bound_predicate") for it in generics["where_predicates"]]
         bounded += [(it["type"], it["bounds"]) for it in predicates if it]
         bounds = {f"{inner.type(type)}: {it}" for type, list in bounded for it in inner.bounds(list)}
+        # A method may repeat a bound of its `impl`.
+        bounds, inner.bounded = bounds - self.bounded, bounds | self.bounded
         listed = f"<{', '.join(names.values())}>" if names else ""
         return inner, listed, f" where {'; '.join(sorted(bounds))}" if bounds else ""
 
@@ -136,7 +140,8 @@ class Printer:
 
     def children(self, path, ids):
         for child in (self.crate.items[id] for id in ids if id is not None):
-            if not is_hidden(child):
+            # Releases hide the methods that they deprecate, and callers still use them.
+            if not is_hidden(child) or "function" in child["inner"]:
                 yield from self.item(f"{path}::{child['name']}", child)
 
     def impl(self, impl, is_listed_by_trait):

@@ -14,7 +14,7 @@ use super::context::{self, Entered, Role, Target};
 use super::id::Id;
 use super::metrics::RuntimeMetrics;
 use super::shared::{Shared, refuse_nesting};
-use crate::task::JoinHandle;
+use crate::task::{DropOnPanic, JoinHandle};
 
 #[derive(Clone)]
 pub struct Handle(pub(crate) Target);
@@ -97,6 +97,7 @@ impl Handle {
     where
         F: Future<Output: Send> + Send + 'static,
     {
+        let future = DropOnPanic::new(future);
         JoinHandle::of(match &self.0 {
             Target::Runtime(shared) => shared.next_executor().spawn(future),
             Target::Native(handle) => handle.spawn(future),

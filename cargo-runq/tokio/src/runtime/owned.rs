@@ -12,7 +12,7 @@ use super::handle::{EnterGuard, Handle};
 use super::metrics::RuntimeMetrics;
 use super::options::Options;
 use super::shared::Shared;
-use crate::task::JoinHandle;
+use crate::task::{DropOnPanic, JoinHandle};
 
 pub struct Runtime {
     handle: Handle,
@@ -116,7 +116,7 @@ impl LocalRuntime {
         F: Future + 'static,
         F::Output: 'static,
     {
-        let task = self.0.shared.executors[0].spawn_local(future);
+        let task = self.0.shared.executors[0].spawn_local(DropOnPanic::new(future));
         JoinHandle::of(task.expect("only this thread runs it"))
     }
 

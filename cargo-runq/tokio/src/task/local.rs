@@ -10,6 +10,7 @@ use std::task::{Context, Poll};
 use runq_exec::__internal::LocalQueue;
 
 use super::handle::JoinHandle;
+use super::unwinding::DropOnPanic;
 use crate::runtime::context::{self, Role};
 use crate::runtime::{Id, Runtime};
 
@@ -29,6 +30,7 @@ where
     F: Future + 'static,
     F::Output: 'static,
 {
+    let future = DropOnPanic::new(future);
     let runtime = context::with_runtime(|it| Some((it.home?, it.clone()))).flatten();
     if let Some((home, runtime)) = runtime {
         assert!(
@@ -67,7 +69,7 @@ impl LocalSet {
         F: Future + 'static,
         F::Output: 'static,
     {
-        JoinHandle::of(self.queue.spawn(future))
+        JoinHandle::of(self.queue.spawn(DropOnPanic::new(future)))
     }
 
     #[track_caller]

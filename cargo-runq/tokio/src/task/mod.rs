@@ -5,6 +5,7 @@ mod handle;
 mod id;
 mod join_set;
 mod local;
+mod unwinding;
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -19,6 +20,7 @@ pub use id::{Id, id, try_id};
 pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
 use runq_exec::__internal as internal;
+pub(crate) use unwinding::DropOnPanic;
 
 use crate::runtime::Handle;
 

@@ -40,8 +40,7 @@ impl Sleep {
 
     pub fn is_elapsed(&self) -> bool {
         let Timer { is_set, native, .. } = &self.timer;
-        *is_set
-            && (native.is_elapsed() || native.deadline().into_std() <= Instant::now().into_std())
+        *is_set && (native.is_elapsed() || self.timer.is_due())
     }
 
     pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
@@ -120,6 +119,16 @@ impl Timer {
         self.poll_remote(cx)
     }
 
+    /// Asks its own runtime's clock, which the calling thread may not have entered.
+    fn is_due(&self) -> bool {
+        let now = match self.runtime.runtime().map(|it| &it.clock) {
+            Some(Some(clock)) => clock.now().into_std(),
+            Some(None) => std::time::Instant::now(),
+            None => Instant::now().into_std(),
+        };
+        self.native.deadline().into_std() <= now
+    }
+
     #[inline]
     fn can_wait_here(&self, waker: &Waker) -> bool {
         let Some(runtime) = self.runtime.runtime() else {
@@ -137,7 +146,7 @@ impl Timer {
 
     #[cold]
     fn poll_remote(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let deadline = self.native.deadline();
+        let (deadline, is_due) = (self.native.deadline(), self.is_due());
         let remote = self.remote.get_or_insert_with(|| {
             Box::new(Remote {
                 task: self
@@ -152,7 +161,7 @@ impl Timer {
             !self.runtime.runtime().is_some_and(|it| it.is_closed()),
             "{SHUTTING_DOWN}"
         );
-        if !remote.has_ended && Instant::now().into_std() < deadline.into_std() {
+        if !remote.has_ended && !is_due {
             remote.waker.clone_from(cx.waker());
             let slept = ready!(Pin::new(&mut remote.task).poll(cx));
             assert!(slept.is_ok(), "{SHUTTING_DOWN}");
