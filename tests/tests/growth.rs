@@ -6,7 +6,8 @@ use std::future::pending;
 use std::time::Duration;
 
 use futures::FutureExt;
-use runq_exec::sim::Sim;
+use runq_exec::net::UdpSocket;
+use runq_exec::sim::{self, Sim};
 use runq_exec::tag::Tags;
 use runq_exec::{Executor, Group, scope, yield_now};
 use rustix::time::{ClockId, clock_gettime};
@@ -68,6 +69,24 @@ fn searching_a_scope_with_many_children() {
     assert_linear(60_000, |size| {
         let test = || scope(async |s| (0..size).for_each(|_| drop(s.spawn(yield_now()))));
         Sim::new().schedules(2).check(test).unwrap();
+    });
+}
+
+#[test]
+fn crashing_a_host_while_another_has_many_sockets() {
+    assert_linear(18_000, |size| {
+        let test = || async {
+            let mut held = Vec::new();
+            for _ in 0..size {
+                held.push(UdpSocket::bind("127.0.0.1:0").await.unwrap());
+            }
+            let host = sim::host("server", pending);
+            for _ in 0..size {
+                host.restart();
+                yield_now().await;
+            }
+        };
+        Sim::new().schedules(1).check(test).unwrap();
     });
 }
 

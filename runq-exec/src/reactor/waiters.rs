@@ -1,6 +1,7 @@
 //! The wakers that wait on one direction of a socket, real or simulated.
 
 use std::collections::BTreeMap;
+use std::iter;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
@@ -40,7 +41,7 @@ impl Waiters {
         self.poll.is_some() || self.has_calls() || !self.observers.is_empty()
     }
 
-    pub(super) fn has_calls(&self) -> bool {
+    pub(crate) fn has_calls(&self) -> bool {
         !self.calls.is_empty()
     }
 
@@ -62,10 +63,13 @@ impl Waiters {
 
     /// Moves every waker to `woken`, in the order to wake them.
     pub(crate) fn take_all(&mut self, woken: &mut Vec<Waker>) {
+        self.take(usize::MAX, woken);
+    }
+
+    /// Like `take_all`, but leaves the calls past the first `most_calls`.
+    pub(crate) fn take(&mut self, most_calls: usize, woken: &mut Vec<Waker>) {
         woken.extend(self.poll.take());
-        while let Some((_, waker)) = self.calls.pop_first() {
-            woken.push(waker);
-        }
+        woken.extend(iter::from_fn(|| self.take_first_call()).take(most_calls));
         self.take_observers(woken);
     }
 

@@ -3,7 +3,7 @@
 use std::future::pending;
 use std::io::ErrorKind::*;
 
-use futures::{AsyncReadExt, AsyncWriteExt};
+use futures::{AsyncReadExt, AsyncWriteExt, FutureExt};
 use runq_exec::net::{TcpListener, TcpStream, UdpSocket, lookup_host};
 use runq_exec::sim::{self, Host};
 use runq_exec::time::{Instant, sleep, timeout};
@@ -23,6 +23,14 @@ fn names_resolve_as_people_type_them() {
         assert_eq!(stream.local_addr().unwrap().ip(), Host::current().ip());
         ping(&mut stream).await.unwrap();
     });
+}
+
+#[test]
+fn a_name_may_not_resolve_at_once_though_an_address_does() {
+    found("lookup of \"localhost\" wait", || async {
+        assert!(lookup_host("localhost:7").now_or_never().is_some());
+    });
+    always(|| async { assert!(lookup_host("127.0.0.1:7").now_or_never().is_some()) });
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod buffers;
 mod conformance;
+mod crowds;
 mod differential;
 mod differential_udp;
 mod faults;

@@ -15,10 +15,15 @@ mod stream;
 mod unconnected;
 mod wire;
 
+use std::future::poll_fn;
 use std::io;
+use std::mem::take;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::task::Poll;
 
 use socket2::SockAddr;
+
+use crate::runq::budget;
 
 pub(super) use datagram::Datagram;
 pub(super) use listener::Listener;
@@ -29,8 +34,18 @@ pub(super) use unconnected::Unconnected;
 /// Asks the system's resolver, which blocks, on another thread. Dropping the future cancels a
 /// lookup that has not started.
 pub(super) async fn resolve(name: String, port: u16) -> io::Result<Vec<SocketAddr>> {
-    if let Some(network) = simulated::network() {
-        return Ok(vec![(network.resolve(&name)?, port).into()]);
+    let simulated = simulated::network().map(|it| (it.resolve(&name), it.is_lookup_late(&name)));
+    if let Some((ip, mut is_late)) = simulated {
+        poll_fn(|cx| {
+            if !take(&mut is_late) {
+                return Poll::Ready(());
+            }
+            // As a wake from the resolver's thread would, even on an exclusive queue.
+            budget::yield_to_back(cx);
+            Poll::Pending
+        })
+        .await;
+        return Ok(vec![(ip?, port).into()]);
     }
     let lookup =
         crate::blocking::job::submit(move || match (name.as_str(), port).to_socket_addrs() {

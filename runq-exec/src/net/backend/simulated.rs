@@ -46,6 +46,9 @@ pub(crate) trait Network {
     /// Takes back the socket that was [parked](Endpoint::park) with this shadow.
     fn unpark(&self, shadow: Inode) -> Option<Box<dyn Endpoint>>;
 
+    /// Whether the answer is not there yet when a lookup is first polled.
+    fn is_lookup_late(&self, name: &str) -> bool;
+
     fn resolve(&self, name: &str) -> io::Result<IpAddr>;
 
     /// Whether the simulation has the process to itself. Only then are there shadows and Unix

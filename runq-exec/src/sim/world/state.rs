@@ -82,7 +82,7 @@ impl World {
 
     /// Nothing is ready, so no write that has been held back will be joined by another.
     pub fn flush(&self) {
-        self.network.flush();
+        self.network.flush(true);
     }
 
     /// The host that the search may crash, once the poll of `key` has returned.
@@ -93,9 +93,9 @@ impl World {
     }
 
     pub fn after_step(&self, may_crash: Option<HostId>, step: usize) {
-        // Tasks that never block must not keep a write held back for ever.
+        // Tasks that never block must not keep a write or a wake held back for ever.
         if step.is_multiple_of(64) {
-            self.flush();
+            self.network.flush(false);
         }
         let crashed = std::mem::take(&mut self.hosts.borrow_mut().crashed);
         for host in crashed.iter().filter(|host| !host.is_up()) {

@@ -30,7 +30,7 @@ impl Network {
 
     pub fn deliver_due(&self) {}
 
-    pub fn flush(&self) {}
+    pub fn flush(&self, _is_idle: bool) {}
 
     pub fn crash(&self, _: HostId) {}
 

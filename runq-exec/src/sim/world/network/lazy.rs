@@ -10,6 +10,8 @@ use std::time::Duration;
 use super::endpoint;
 use super::fabric::{Fabric, Shared};
 use crate::net::simulated::{self, Endpoint, Inode, Protocol};
+use crate::sim::model::Topic;
+use crate::sim::world::choices::ask;
 use crate::sim::world::hosts::{HostId, Hosts};
 use crate::time::{Instant, ManualClock};
 
@@ -64,9 +66,12 @@ impl Network {
         }
     }
 
-    pub fn flush(&self) {
+    pub fn flush(&self, is_idle: bool) {
         if let Some(fabric) = self.fabric.get() {
-            fabric.with(Fabric::uncork_all);
+            fabric.with(|fabric| {
+                fabric.uncork_all();
+                fabric.wake_more_readers(is_idle);
+            });
             drop(fabric.with(Fabric::close_abandoned));
         }
     }
@@ -143,6 +148,11 @@ impl simulated::Network for Network {
 
     fn note_unsimulated(&self, what: &str) {
         self.unsimulated.get_or_init(|| what.into());
+    }
+
+    fn is_lookup_late(&self, name: &str) -> bool {
+        let detail = |_| format!("have its lookup of {name:?} wait for the resolver");
+        ask(Topic::JobResult, 2, detail) == 1
     }
 
     fn resolve(&self, name: &str) -> io::Result<IpAddr> {

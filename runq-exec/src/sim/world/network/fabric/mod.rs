@@ -7,8 +7,9 @@ mod ports;
 mod tcp;
 mod udp;
 mod unix;
+mod waking;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -22,7 +23,7 @@ pub(crate) use link::Pair;
 pub(super) use udp::Mailbox;
 
 use crate::net::simulated::{Protocol, Settings};
-use crate::reactor::{Direction, Waiter, Waiters};
+use crate::reactor::{Direction, Waiters};
 use crate::sim::world::choices::refused;
 use crate::sim::world::faults::Faults;
 use crate::sim::world::hosts::{HostId, TEST_NAME};
@@ -80,7 +81,11 @@ pub(crate) struct Fabric {
     pub refusal: Option<String>,
     /// Streams that may be holding a write back, or for Unix ones, the news of it.
     pub corked: Vec<SocketId>,
+    /// Sockets whose latest event left some readers waiting.
+    crowded: BTreeSet<SocketId>,
     sockets: Slab<Socket>,
+    /// Every socket, so that a crash need not look at those of other hosts.
+    by_host: BTreeSet<(HostId, SocketId)>,
     serials: u64,
     /// Woken once the lock has been released.
     woken: Vec<Waker>,
@@ -104,7 +109,9 @@ impl Shared {
             parked: Parked::default(),
             refusal: None,
             corked: Vec::new(),
+            crowded: BTreeSet::new(),
             sockets: Slab::new(),
+            by_host: BTreeSet::new(),
             serials: 0,
             woken: Vec::new(),
         };
@@ -190,7 +197,15 @@ impl Fabric {
             waiters: Default::default(),
         });
         let serial = self.serials;
-        SocketId { key, serial }
+        let id = SocketId { key, serial };
+        self.by_host.insert((host, id));
+        id
+    }
+
+    fn remove(&mut self, id: SocketId) -> Socket {
+        let socket = self.sockets.remove(id.key);
+        self.by_host.remove(&(socket.host, id));
+        socket
     }
 
     /// A socket that a packet names, which may have been closed.
@@ -219,35 +234,6 @@ impl Fabric {
             }
     }
 
-    /// Hands back the waker that it replaces, to be dropped outside the lock.
-    pub fn watch(
-        &mut self,
-        id: SocketId,
-        direction: Direction,
-        waiter: Waiter,
-        waker: Waker,
-    ) -> Option<Waker> {
-        // An observer may want another kind of readiness than the socket has.
-        if !matches!(waiter, Waiter::Observer(_)) && self.is_ready(id, direction) {
-            self.woken.push(waker);
-            return None;
-        }
-        self.socket(id).waiters[direction as usize].replace(waiter, Some(waker))
-    }
-
-    pub fn unwatch(&mut self, id: SocketId, direction: Direction, waiter: Waiter) -> Option<Waker> {
-        self.socket(id).waiters[direction as usize].replace(waiter, None)
-    }
-
-    pub fn wake(&mut self, id: SocketId, direction: Direction) {
-        self.sockets[id.key].waiters[direction as usize].take_all(&mut self.woken);
-    }
-
-    pub fn wake_both(&mut self, id: SocketId) {
-        self.wake(id, Direction::Read);
-        self.wake(id, Direction::Write);
-    }
-
     /// Ends a socket's part in the network. `aborts` resets a stream that would otherwise end well.
     fn disconnect(&mut self, id: SocketId, aborts: bool) {
         if self.socket(id).protocol.is_unix() {
@@ -260,7 +246,7 @@ impl Fabric {
         if let Role::Listener(waiting) = std::mem::replace(&mut self.socket(id).role, Role::Dead) {
             for stream in waiting {
                 self.disconnect(stream, true);
-                self.sockets.remove(stream.key);
+                self.remove(stream);
             }
         }
     }
@@ -268,16 +254,13 @@ impl Fabric {
     /// Hands back the socket, whose wakers must be dropped outside the lock.
     pub fn close(&mut self, id: SocketId) -> Socket {
         self.disconnect(id, false);
-        self.sockets.remove(id.key)
+        self.remove(id)
     }
 
     pub fn crash(&mut self, host: HostId) {
-        let own = self.sockets.iter().filter(|(_, it)| it.host == host);
-        let id = |(key, socket): (usize, &Socket)| SocketId {
-            key,
-            serial: socket.serial,
-        };
-        for id in own.map(id).collect::<Vec<_>>() {
+        let first = (host, SocketId { key: 0, serial: 0 });
+        let own = self.by_host.range(first..).take_while(|it| it.0 == host);
+        for (_, id) in own.copied().collect::<Vec<_>>() {
             if self.find(id).is_some() {
                 self.disconnect(id, true);
                 self.wake_both(id);

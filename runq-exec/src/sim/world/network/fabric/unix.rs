@@ -401,7 +401,7 @@ impl Fabric {
         }
         for stream in unix.backlog.into_iter().flatten() {
             self.hang_up_unix(stream, true);
-            self.sockets.remove(stream.key);
+            self.remove(stream);
         }
         self.wake_writers(unix.blocked);
     }
