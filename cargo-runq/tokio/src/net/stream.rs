@@ -2,6 +2,9 @@
 //!
 //! `reader` and `writer` take a type whose `bound` method gives the native stream.
 
+use std::future::poll_fn;
+use std::pin::pin;
+
 macro_rules! reader {
     ($Reader:ty) => {
         const _: () = {
@@ -113,12 +116,16 @@ macro_rules! stream {
             use crate::io::bound::Bound;
 
             impl $Stream {
-                pub(in crate::net) async fn connected(
+                pub(in crate::net) fn connected(
                     connect: impl Future<Output = io::Result<Native>>,
-                ) -> io::Result<Self> {
-                    let stream = Bound::open(connect).await?;
-                    stream.assume_ready(Ready::WRITABLE);
-                    Ok(Self(stream))
+                ) -> impl Future<Output = io::Result<Self>> {
+                    // Boxed, so that a task does not keep room for it for as long as it lives.
+                    Box::pin(async {
+                        let stream =
+                            Bound::open(crate::net::stream::never_at_once(connect)).await?;
+                        stream.assume_ready(Ready::WRITABLE);
+                        stream.take_error()?.map_or(Ok(Self(stream)), Err)
+                    })
                 }
 
                 pub(super) fn accepted(stream: Native) -> io::Result<Self> {
@@ -173,3 +180,19 @@ macro_rules! listener {
 }
 
 pub(super) use {listener, reader, stream, writer};
+
+/// Yields if `connect` has not had to wait. tokio hears of every handshake from its I/O driver, and
+/// callers count on other work running meanwhile.
+pub(super) async fn never_at_once<F: Future>(connect: F) -> F::Output {
+    let (mut connect, mut has_waited) = (pin!(connect), false);
+    let output = poll_fn(|cx| {
+        let poll = connect.as_mut().poll(cx);
+        has_waited |= poll.is_pending();
+        poll
+    })
+    .await;
+    if !has_waited {
+        crate::task::yield_now().await;
+    }
+    output
+}
