@@ -49,6 +49,11 @@ pub fn poll_deadline(sleep: &mut Sleep, cx: &Context<'_>) -> Poll<()> {
     sleep.poll_deadline(cx)
 }
 
+/// Wakes the task that waits on a sleep now, rather than at its executor's next look at the timers.
+pub fn wake_sleeper(sleep: &mut Sleep) {
+    crate::unwind::wake_all(sleep.unbind());
+}
+
 /// Tells a simulation's final replay that a timeout has expired.
 #[inline]
 pub fn note_timeout() {

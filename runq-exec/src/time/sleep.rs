@@ -128,7 +128,7 @@ impl Sleep {
 
     /// Cancels the timer until the next poll. Gives its waker, if it was pending.
     #[inline]
-    pub(super) fn unbind(&mut self) -> Option<Waker> {
+    pub(crate) fn unbind(&mut self) -> Option<Waker> {
         let mut binding = self.binding.take();
         let waker = binding.as_ref()?.remove();
         with_current(|timers| timers.recycle(&mut binding));

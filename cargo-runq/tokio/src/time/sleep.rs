@@ -93,8 +93,12 @@ impl Timer {
     }
 
     pub fn reset(&mut self, deadline: Instant) {
+        let is_earlier = deadline < self.deadline;
         (self.deadline, self.is_set) = (deadline, true);
         self.native.reset(round_up(&self.runtime, deadline));
+        if is_earlier && self.is_due() {
+            internal::wake_sleeper(&mut self.native);
+        }
         if let Some(remote) = self.remote.take() {
             remote.waker.wake_by_ref();
         }
