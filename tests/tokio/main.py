@@ -1,4 +1,6 @@
-"""Compares the crate that `cargo runq` swaps in with tokio. With no step, it runs `api` and `suites`.
+"""Compares the crate that `cargo runq` swaps in with tokio.
+
+With no step, it runs `api`, and `suites` for the newest tokio.
 
 steps:
   api       compares the public APIs, for the oldest and the newest tokio
@@ -45,9 +47,9 @@ def main():
         for version in dict.fromkeys(it.tokio for it in suites)
     }
     faults = api.check(runq, workspaces, root / "target") if step in (None, "api") else []
+    names = arguments.suite or [it.name for it in suites if step or not it.is_extra]
     for version, folder in workspaces.items():
-        wanted = [it for it in suites if it.name in (arguments.suite or [it.name])]
-        if not (wanted := [it for it in wanted if it.tokio == version]):
+        if not (wanted := [it for it in suites if it.name in names and it.tokio == version]):
             continue
         match step:
             case None | "suites":

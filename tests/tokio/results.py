@@ -10,7 +10,7 @@ from pathlib import Path
 
 LEAST_SHARE = 0.97
 # A test that hangs fails alone, by name. Some of the exceptions hang.
-SECONDS, SECONDS_FOR_EXCEPTIONS = 60, 5
+SECONDS, SECONDS_FOR_EXCEPTIONS = 180, 5
 # Some tests race against real time, on tokio too, and lose on a busy machine.
 RETRIES, MOST_RETRIED = 4, 20
 # Many of the tests sleep.

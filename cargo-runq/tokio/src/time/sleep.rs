@@ -39,8 +39,7 @@ impl Sleep {
     }
 
     pub fn is_elapsed(&self) -> bool {
-        let Timer { is_set, native, .. } = &self.timer;
-        *is_set && (native.is_elapsed() || self.timer.is_due())
+        self.timer.is_set && self.timer.is_due()
     }
 
     pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
@@ -128,7 +127,7 @@ impl Timer {
         let now = match self.runtime.runtime().map(|it| &it.clock) {
             Some(Some(clock)) => clock.now().into_std(),
             Some(None) => std::time::Instant::now(),
-            None => Instant::now().into_std(),
+            None => return self.native.is_elapsed(),
         };
         self.native.deadline().into_std() <= now
     }
