@@ -26,13 +26,15 @@ pub fn expand(kind: Kind, options: &Options, function: &Function) -> TokenStream
     let test = is_test.then(|| quote!(#[::core::prelude::v1::test]));
     let unwind = is_test.then(|| quote!(.unhandled_panic(#library::UnhandledPanic::Unwind)));
 
+    let leave = is_test.then(|| quote!(#library::__macros::require_real();));
+
     let body = if is_test && !function.is_async() {
-        function.body_with(statements)
+        function.body_with(&quote!(#leave #statements))
     } else {
         let declaration = declare_output(function);
         let block = quote_spanned!(function.braces=> { #declaration #statements });
         let executor = quote!(#library::Executor::builder() #exclusive #unwind .build());
-        function.body_with(&quote!(#executor.block_on(async move #block)))
+        function.body_with(&quote!(#leave #executor.block_on(async move #block)))
     };
     quote!(#(#attributes)* #test #visibility #defaultness #signature #body)
 }

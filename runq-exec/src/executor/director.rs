@@ -18,17 +18,29 @@ pub(crate) trait Director {
     fn clock(&self) -> ManualClock;
 
     /// Whether every thread of the process is simulated, so that blocking jobs need no special care.
-    fn has_threads(&self) -> bool;
+    fn has_threads(&self) -> bool {
+        false
+    }
 
-    fn forces_multi_thread(&self) -> bool;
+    fn forces_multi_thread(&self) -> bool {
+        false
+    }
 
     /// Says what the next thread that the caller starts is for.
-    fn name_next_thread(&self, role: ThreadRole);
+    fn name_next_thread(&self, _role: ThreadRole) {}
 
-    fn add_executor(&self, executor: Directed);
+    fn add_executor(&self, _executor: Directed) {}
 
     /// Ends the sleep of the threads that run `root`, although it has no work.
-    fn rouse(&self, root: QueueId);
+    fn rouse(&self, _root: QueueId) {}
+
+    /// The caller is about to leave its executor, in the middle of a poll.
+    fn before_lending(&self) {}
+
+    fn after_lending(&self) {}
+
+    /// The test asks not to be simulated, for this reason.
+    fn leave(&self, _why: &str) {}
 
     /// Runs `burst` on `queue`, choosing each strip.
     fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress;
@@ -85,20 +97,21 @@ impl Directed {
         Self { core, root, order }
     }
 
-    /// `None` once the executor has been dropped, as for the other methods.
+    /// `None` once the executor has been dropped.
     pub fn timers(&self) -> Option<Rc<Timers>> {
         Some(self.core.upgrade()?.timers.clone())
     }
 
-    /// Takes in the events of real descriptors, without waiting. Says whether it has any of those.
-    pub fn look_at_io(&self) -> Option<bool> {
-        let core = self.core.upgrade()?;
-        let reactor = core.reactor.get();
-        if let Some(reactor) = reactor {
-            reactor.wait(Some(Duration::ZERO));
-            reactor.dispatch();
-        }
-        Some(reactor.is_some())
+    /// Takes in remote work, and the events of real descriptors. True if it has any descriptor.
+    pub fn collect_outside_work(&self) -> bool {
+        self.core.upgrade().is_some_and(|core| {
+            core.adopt_remote_work();
+            core.reactor.get().is_some_and(|reactor| {
+                reactor.wait(Some(Duration::ZERO));
+                reactor.dispatch();
+                true
+            })
+        })
     }
 }
 

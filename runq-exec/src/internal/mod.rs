@@ -19,6 +19,8 @@ use crate::choice;
 use crate::executor::director::{self, Order};
 use crate::executor::{Executor, Handle};
 use crate::runq;
+#[cfg(feature = "sim")]
+pub use crate::sim::internal::*;
 use crate::time::{self, ManualClock, Sleep};
 
 /// Whether the calling thread belongs to a schedule of `cargo runq test`.

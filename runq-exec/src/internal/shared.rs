@@ -134,6 +134,10 @@ impl SharedExecutor {
     /// Runs `body` outside all executors, in the middle of a poll. If this thread is the holder,
     /// other threads may hold it meanwhile, and `body` is told so.
     pub fn lend<T>(&self, body: impl FnOnce(bool) -> T) -> T {
+        let _return = director::of_process().map(|director| {
+            director.before_lending();
+            on_exit(move || director.after_lending())
+        });
         outside_executors(|| {
             if self.is_searched || !runq::owns(self.handle.inbox()) || !moving::begin_loan() {
                 return body(false);

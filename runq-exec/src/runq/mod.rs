@@ -13,7 +13,7 @@
 //! | `thread` | The thread's forest, wakers, the inbox, the budget and `spawn` |
 //! | `run` | The run loop |
 //! | `queue` | `Runq` |
-//! | `main_slot` | The slot of a `block_on`'s future |
+//! | `main_slot`, `thread_slot` | The slots of a `block_on`'s future and of a simulated thread |
 
 mod forest;
 mod ids;
@@ -24,6 +24,8 @@ mod run;
 mod strip;
 mod task;
 mod thread;
+#[cfg(feature = "internals")]
+mod thread_slot;
 
 pub use forest::Turn;
 pub use ids::Id;
@@ -51,4 +53,6 @@ pub(crate) use thread::{
     woken_strip,
 };
 #[cfg(feature = "internals")]
-pub(crate) use {queue::running_queue_below, thread::current_task_id, thread::moving};
+pub(crate) use {
+    queue::running_queue_below, thread::current_task_id, thread::moving, thread_slot::ThreadSlot,
+};

@@ -13,6 +13,7 @@ use super::model::token::{self, Token};
 use super::report::Failure;
 use super::run::announce;
 use super::search::{Options, Summary};
+use crate::executor::director;
 
 /// A test function, as the attribute found it.
 #[derive(Debug)]
@@ -42,6 +43,15 @@ impl Test {
 
     #[track_caller]
     fn run(self, check: impl FnOnce(&Sim) -> Result<Summary, Failure>) {
+        if director::of_process().is_some() {
+            // These two are about the outcome of a whole search.
+            let is_one_run = !self.should_panic && !self.sim.options.exhaustive;
+            let sim = Sim {
+                is_one_run,
+                ..self.sim
+            };
+            return drop(check(&sim));
+        }
         let sim = match self.configured() {
             Ok(sim) => sim,
             // Such a test fails by returning, and a panic would hide the mistake.
@@ -83,11 +93,11 @@ impl Test {
 
     fn identity(&self) -> Identity {
         // Tokens depend on this text.
-        let hash = token::hash(format!("{} {}", self.package, self.path).as_bytes());
+        let hash = token::hash_of_test(&format!("{} {}", self.package, self.path));
         let ignored = self.is_ignored.then_some(" --include-ignored");
         let (cargo_test, name) = (self.cargo_test, self.name());
         Identity {
-            hash: (hash as u32).max(1),
+            hash,
             command: format!("{cargo_test} -- --exact {name}{}", ignored.unwrap_or("")),
         }
     }

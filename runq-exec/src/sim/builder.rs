@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::model::{Cause, Format, Plan, Record, Rules};
+use super::model::{Cause, Plan, Record};
 use super::report::Failure;
 use super::run::{self, Journal, Test, Watchdog};
 use super::search::{self, Options, Summary};
@@ -35,8 +35,10 @@ use crate::executor::{Exclusion, Executor, UnhandledPanic};
 #[must_use = "a simulation does nothing until `check` is called"]
 pub struct Sim {
     pub(super) options: Options,
-    watchdog: Duration,
-    exclusive: bool,
+    pub(super) watchdog: Duration,
+    pub(super) exclusive: bool,
+    /// Whether `cargo runq test` makes the search, and this is one run of it.
+    pub(super) is_one_run: bool,
 }
 
 type Carry<'a> = dyn FnMut(Plan, &mut dyn FnMut(Plan) -> Record) -> Record + 'a;
@@ -50,30 +52,11 @@ impl Default for Sim {
 impl Sim {
     /// A search of 1,000 schedules from seed 0.
     pub fn new() -> Self {
-        let options = Options {
-            seed: 0,
-            schedules: None,
-            exhaustive: false,
-            token: None,
-            max_time: None,
-            shrink_time: Duration::from_secs(10),
-            rules: Rules {
-                format: Format::Two,
-                max_steps: 1_000_000,
-                jitter: Duration::ZERO,
-                spin_patience: None,
-                foreign_wait: Duration::from_millis(200),
-                time_passes: false,
-                spurious_polls: false,
-                new_wakers: false,
-                forbids_leaks: false,
-            },
-            identity: None,
-        };
         Self {
-            options,
+            options: Options::default(),
             watchdog: Duration::from_secs(10),
             exclusive: false,
+            is_one_run: false,
         }
     }
 
@@ -286,6 +269,11 @@ impl Sim {
             Exclusion::acquire().is_some(),
             "a simulation was started inside a running executor; call `check` from a plain `fn`"
         );
+        #[cfg(all(unix, feature = "internals", feature = "net"))]
+        if let Some(process) = run::Process::current() {
+            process.run_native(Some(&self.options.rules).filter(|_| self.is_one_run), test);
+            return Ok(Summary::of_search(&self.options.rules));
+        }
         let Options {
             identity,
             token,
@@ -295,7 +283,7 @@ impl Sim {
         let journal = Journal::new(identity, token, rules);
         let watchdog = Rc::new(Watchdog::start(self.watchdog, journal));
         let mut run = |plan| run::run(plan, &watchdog, test);
-        search::check(&self.options, &mut |plan| carry(plan, &mut run))
+        search::check(&self.options, &mut |plan| carry(plan, &mut run), &drop)
     }
 
     fn block_on<F: Future>(&self, test: &mut impl FnMut() -> F) -> F::Output {

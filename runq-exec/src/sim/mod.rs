@@ -50,3 +50,14 @@ pub use search::Summary;
 pub use stepper::{Step, Stepper};
 #[cfg(all(feature = "net", unix))]
 pub use world::{Faults, Host, host, partition, repair, set_faults};
+
+/// What `cargo runq test` is made of.
+#[cfg(feature = "internals")]
+pub(crate) mod internal {
+    pub use super::model::Death;
+    #[cfg(all(unix, feature = "net"))]
+    pub use super::run::{Baton, Operation, Process, Supervisor, ThreadNumber};
+    pub use super::search::processes::{
+        Finding, Ran, Request, Runs, Searched, is_token_of, is_void, search,
+    };
+}

@@ -69,10 +69,10 @@ impl ManualClock {
     pub fn now(&self) -> Instant {
         let mut state = lock(&self.0);
         state.readings += 1;
-        match state.running_since {
-            Some(since) => state.now + (Instant::real_now() - since),
-            None => state.now,
-        }
+        let (now, running_since) = (state.now, state.running_since);
+        // A simulated thread may be switched out as it reads std's clock.
+        drop(state);
+        running_since.map_or(now, |since| now + (Instant::real_now() - since))
     }
 
     /// How often it has been read, which tells a simulation that a loop is watching it.

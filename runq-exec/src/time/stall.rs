@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Poll, Waker};
 
 use super::{Instant, ManualClock};
+use crate::sync::per_thread;
 
 /// The first moment, from `not_before` on, at which nothing is ready.
 pub(crate) struct Stall {
@@ -28,7 +29,9 @@ pub(crate) struct SimulatedTime {
     is_job: bool,
 }
 
-thread_local!(static SIMULATED_TIME: RefCell<Option<SimulatedTime>> = const { RefCell::new(None) });
+per_thread! {
+    static SIMULATED_TIME: RefCell<Option<SimulatedTime>> = RefCell::new(None);
+}
 
 impl SimulatedTime {
     pub(crate) fn new(clock: ManualClock) -> Self {
@@ -54,7 +57,7 @@ impl SimulatedTime {
 
     /// Replaces the thread's, and returns the one before.
     pub(crate) fn install(simulated: Option<Self>) -> Option<Self> {
-        SIMULATED_TIME.replace(simulated)
+        SIMULATED_TIME.with(|it| it.replace(simulated))
     }
 
     /// The time for a test's code outside any executor.
@@ -63,8 +66,7 @@ impl SimulatedTime {
     }
 
     fn with<T>(look: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        let found = SIMULATED_TIME.try_with(|simulated| simulated.borrow_mut().as_mut().map(look));
-        found.ok().flatten()
+        SIMULATED_TIME.with(|simulated| simulated.borrow_mut().as_mut().map(look))
     }
 }
 

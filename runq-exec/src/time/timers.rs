@@ -75,14 +75,28 @@ impl Timers {
         self.fire_due_with(|_| ());
     }
 
-    /// The one place where timers fire. `reorder` gets those that are due together, by deadline and
+    /// `reorder` gets those that are due together, by deadline and
     /// then in order of creation, and they are woken in the order that it leaves.
     #[inline]
     pub(crate) fn fire_due_with(&self, reorder: impl FnOnce(&mut [Waker])) {
-        let Some(shared) = self.if_any_pending() else {
-            return;
-        };
-        let (now, mut due) = (self.now(), self.due.take());
+        if let Some(shared) = self.if_any_pending() {
+            self.fire_up_to(shared, self.now(), reorder);
+        }
+    }
+
+    /// Like `fire_due_with`, but `reorder` gets the timers of one deadline at a time.
+    #[cfg(feature = "internals")]
+    pub(crate) fn fire_due_in_ties(&self, reorder: impl Fn(&mut [Waker])) {
+        while let Some((shared, next)) = self.if_any_pending().zip(self.next_deadline())
+            && next <= self.now()
+        {
+            self.fire_up_to(shared, next, &reorder);
+        }
+    }
+
+    #[inline]
+    fn fire_up_to(&self, shared: &Shared, now: Instant, reorder: impl FnOnce(&mut [Waker])) {
+        let mut due = self.due.take();
         shared.change(|queue| due.extend(std::iter::from_fn(|| queue.pop_due(now))));
         if !due.is_empty() {
             reorder(&mut due);
@@ -101,7 +115,12 @@ impl Timers {
     /// How long the thread may really sleep; `None` for ever.
     pub(crate) fn max_sleep(&self) -> Option<Duration> {
         let left = self.next_deadline()? - self.now();
-        (self.clock().is_none_or(ManualClock::is_running) || left.is_zero()).then_some(left)
+        (self.is_running() || left.is_zero()).then_some(left)
+    }
+
+    /// Whether the clock moves as std's does.
+    pub(crate) fn is_running(&self) -> bool {
+        self.clock().is_none_or(ManualClock::is_running)
     }
 
     /// Whether the clock is one that skips to the next deadline, and there is one.

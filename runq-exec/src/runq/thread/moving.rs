@@ -125,6 +125,11 @@ pub(crate) fn take_pin() -> bool {
     local::with(|local| local.mobility.replace(Mobility::Free) == Mobility::Pinned)
 }
 
+/// Whether the thread is in the middle of using its forest, and so cannot give it up.
+pub(crate) fn is_forest_in_use() -> bool {
+    local::with(|local| local.forest.try_borrow_mut().is_err())
+}
+
 /// Keeps the thread's forest from being pinned, until [`end_loan`]. False if it is pinned already.
 pub(crate) fn begin_loan() -> bool {
     local::with(|local| {

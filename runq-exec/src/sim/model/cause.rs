@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::process::Death;
 use super::task::{Site, Task, TaskIndex};
 
 /// Why a simulation failed.
@@ -23,6 +24,8 @@ pub enum FailureKind {
     Stuck,
     /// The token to [replay](crate::sim::Sim::replay) was malformed, so nothing ran.
     InvalidToken,
+    /// Under `cargo runq test`, the process aborted, faulted, exited or ran out of memory.
+    Crash,
 }
 
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
@@ -35,6 +38,9 @@ pub(crate) enum Cause {
     Leak(Vec<LiveTask>),
     /// A blocking job outlasted the watchdog.
     Stuck(TaskIndex, Duration),
+    /// The test harness failed a test that had not panicked.
+    Rejected,
+    Death(TaskIndex, Death),
 }
 
 /// A panic.
@@ -65,6 +71,8 @@ pub(crate) enum Wait {
     Descriptor(i32),
     /// A simulated socket.
     Socket,
+    /// Its thread is blocked on a lock, a channel or the like.
+    Futex,
     Timer,
     /// A timer that is set for where the clock never gets to.
     EndlessTimer,
@@ -97,18 +105,27 @@ impl Cause {
     pub fn kind(&self) -> FailureKind {
         match self {
             Self::Panic(..) => FailureKind::Panic,
-            Self::Error(_) => FailureKind::Error,
+            Self::Error(_) | Self::Rejected => FailureKind::Error,
             Self::Deadlock(_) => FailureKind::Deadlock,
             Self::Livelock(_) => FailureKind::Livelock,
             Self::Leak(_) => FailureKind::Leak,
-            Self::Stuck(..) => FailureKind::Stuck,
+            Self::Stuck(..) | Self::Death(_, Death::Stuck(_)) => FailureKind::Stuck,
+            Self::Death(..) => FailureKind::Crash,
         }
+    }
+
+    /// Whether a watchdog ended the run, so that each replay would be slow and end at another step.
+    pub fn is_overrun(&self) -> bool {
+        matches!(
+            self,
+            Self::Stuck(..) | Self::Death(_, Death::Stuck(_) | Death::Memory(_))
+        )
     }
 
     pub fn live_tasks(&self) -> &[LiveTask] {
         match self {
             Self::Deadlock(tasks) | Self::Livelock(tasks) | Self::Leak(tasks) => tasks,
-            Self::Panic(..) | Self::Error(_) | Self::Stuck(..) => &[],
+            _ => &[],
         }
     }
 }

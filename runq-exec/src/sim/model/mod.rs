@@ -4,6 +4,7 @@ mod cause;
 mod census;
 mod identity;
 mod plan;
+mod process;
 mod record;
 mod schedule;
 mod task;
@@ -15,6 +16,10 @@ pub(super) use census::Census;
 pub(super) use identity::{Identity, replay_line};
 pub use plan::Plan;
 pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
+pub use process::Death;
+pub(super) use process::{
+    Aim, AtomicSite, Distance, Exit, NativeOptions, ProcessRecord, ProcessRules,
+};
 pub use record::{Ending, Record};
 pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, Step, WakeSource};
 pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};

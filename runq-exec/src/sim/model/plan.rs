@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::census::Census;
+use super::process::{Aim, NativeOptions, ProcessRules};
 use super::schedule::{Deviation, Format};
 
 /// A run picks among this many strips, those nearest the front, so that a step takes bounded time
@@ -27,6 +28,8 @@ pub struct Plan {
     pub(crate) give_up_at: usize,
     /// For the final replay: the steps whose waits the report may place.
     pub(crate) traced_steps: Option<BTreeSet<usize>>,
+    /// For a process that has died: it ends after this many steps and answers, just before that.
+    pub(crate) last_event: Option<u64>,
 }
 
 impl Plan {
@@ -37,6 +40,7 @@ impl Plan {
             random_seed,
             give_up_at: usize::MAX,
             traced_steps: None,
+            last_event: None,
         }
     }
 }
@@ -53,6 +57,12 @@ pub(crate) enum Method {
         method: RandomMethod,
         seed: u64,
         census: Arc<Census>,
+    },
+    /// As `base` does, with preemptions.
+    Preempting {
+        base: Box<Self>,
+        aim: Aim,
+        seed: u64,
     },
 }
 
@@ -88,4 +98,49 @@ pub(crate) struct Rules {
     pub spurious_polls: bool,
     pub new_wakers: bool,
     pub forbids_leaks: bool,
+    /// Present if the run is a whole process.
+    pub process: Option<ProcessRules>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            format: Format::Two,
+            max_steps: 1_000_000,
+            jitter: Duration::ZERO,
+            spin_patience: None,
+            foreign_wait: Duration::from_millis(200),
+            time_passes: false,
+            spurious_polls: false,
+            new_wakers: false,
+            forbids_leaks: false,
+            process: None,
+        }
+    }
+}
+
+impl NativeOptions {
+    pub fn of(rules: &Rules) -> Self {
+        Self {
+            max_steps: rules.max_steps,
+            jitter: rules.jitter,
+            time_passes: rules.time_passes,
+            spurious_polls: rules.spurious_polls,
+            new_wakers: rules.new_wakers,
+            forbids_leaks: rules.forbids_leaks,
+        }
+    }
+
+    /// Adds them to the rules that the command has set.
+    pub fn apply(&self, rules: &mut Rules) {
+        rules.max_steps = self.max_steps;
+        if rules.jitter.is_zero() {
+            rules.jitter = self.jitter;
+        }
+        rules.time_passes |= self.time_passes;
+        rules.spurious_polls |= self.spurious_polls;
+        rules.new_wakers |= self.new_wakers;
+        rules.forbids_leaks |= self.forbids_leaks;
+        rules.process.get_or_insert_default().is_native = true;
+    }
 }

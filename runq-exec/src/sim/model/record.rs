@@ -5,6 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::cause::{Caught, Cause, like_tasks};
+use super::process::{Exit, ProcessRecord};
 use super::schedule::{Deviation, PollId, StableId};
 use super::task::{Place, Site, Task, TaskIndex};
 
@@ -58,6 +59,8 @@ pub struct Record {
     pub(crate) topics: u64,
     pub(crate) used_network: bool,
     pub(crate) elapsed: Duration,
+    /// Present if the run was a whole process.
+    pub(crate) process: Option<Box<ProcessRecord>>,
     /// `None` if the run passed.
     pub(crate) cause: Option<Cause>,
 }
@@ -67,6 +70,8 @@ pub struct Record {
 pub(crate) struct Step {
     pub task: u32,
     pub poll: u32,
+    /// After a preemption, the number that stands for the rest of the poll. Otherwise zero.
+    pub rest: u32,
     pub ending: Ending,
 }
 
@@ -83,6 +88,8 @@ pub enum Ending {
     Ended,
     /// The task panicked.
     Panicked,
+    /// The task was stopped before an atomic operation, which only `cargo runq test` does.
+    Preempted,
 }
 
 impl Ending {
@@ -92,6 +99,7 @@ impl Ending {
             Self::Yielded => "yields",
             Self::Ended => "ends",
             Self::Panicked => "panics",
+            Self::Preempted => "is preempted",
         }
     }
 }
@@ -153,14 +161,27 @@ impl Record {
     pub(crate) fn fails_like(&self, other: &Self) -> bool {
         match (&self.cause, &other.cause) {
             (Some(Cause::Panic(_, own)), Some(Cause::Panic(_, others))) => own.site == others.site,
+            (Some(Cause::Death(_, own)), Some(Cause::Death(_, others))) => {
+                std::mem::discriminant(own) == std::mem::discriminant(others)
+            }
             (Some(own), Some(others)) => own.kind() == others.kind(),
             _ => false,
         }
     }
 
+    /// Whether the run was broken off, with no verdict.
+    pub(crate) fn is_void(&self) -> bool {
+        self.process.as_ref().is_some_and(|it| it.exit.is_some())
+    }
+
+    /// Whether the command that made the run is stopping.
+    pub(crate) fn is_stopped(&self) -> bool {
+        (self.process.as_ref()).is_some_and(|it| matches!(it.exit, Some(Exit::Stopped)))
+    }
+
     pub(crate) fn poll_at(&self, step: usize) -> PollId {
-        let Step { task, poll, .. } = self.steps[step];
-        self.tasks[task as usize].poll(poll)
+        let step = self.steps[step];
+        self.tasks[step.task as usize].poll(step.poll.max(step.rest))
     }
 
     /// The first step at which `replay` does not do what this run did.

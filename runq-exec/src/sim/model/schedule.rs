@@ -32,7 +32,7 @@ impl StableId {
     }
 }
 
-/// One of a task's polls, counted from 1.
+/// One of a task's polls, counted from 1, or the rest of a poll after a preemption.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct PollId {
@@ -40,17 +40,31 @@ pub(crate) struct PollId {
     pub number: u32,
 }
 
+impl PollId {
+    /// Set in the number of the rest of a poll. The other bits name the atomic operation.
+    pub const PREEMPTED: u32 = 1 << 31;
+
+    pub fn is_preempted(self) -> bool {
+        self.number & Self::PREEMPTED != 0
+    }
+}
+
 /// One intervention that a reader can follow.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Deviation {
-    /// `poll` waits while anything else can run, up to and including `until`.
+    /// `poll` waits while anything else can run, up to and including `until`. If it is the rest of
+    /// a poll, this is a preemption.
     Hold { poll: PollId, until: Option<PollId> },
     /// `question` gets another answer than production's, which is 0.
     Answer { question: Question, answer: u32 },
 }
 
 impl Deviation {
+    pub fn is_preemption(&self) -> bool {
+        matches!(self, Self::Hold { poll, .. } if poll.is_preempted())
+    }
+
     pub fn topic(&self) -> Option<Topic> {
         match self {
             Self::Hold { .. } => None,

@@ -119,6 +119,14 @@ pub(crate) struct Place {
 }
 
 impl Place {
+    pub fn without_column(&self) -> String {
+        let line = self.file.rsplit_once(':').map_or(&*self.file, |it| it.0);
+        match &self.inside {
+            Some(library) => format!("{line} (in {library})"),
+            None => line.to_owned(),
+        }
+    }
+
     /// The file's name and the line.
     pub fn briefly(&self) -> &str {
         let name = self.file.rsplit('/').next().unwrap_or_default();

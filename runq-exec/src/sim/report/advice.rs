@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use crate::sim::model::{Caught, Cause, Event, Record, Wait};
+use crate::sim::model::{Caught, Cause, Death, Deviation, Event, Record, Topic, Wait};
 
 /// The clock stops a thousand years after the process first used it.
 const END_OF_CLOCK: Duration = Duration::from_secs(999 * 365 * 24 * 60 * 60);
 
 pub(super) fn advice(record: &Record, cause: &Cause) -> impl Iterator<Item = &'static str> {
     let timer = timer_advice(record, cause);
-    let network = record.was_refused.then_some(
+    let is_process = record.process.is_some();
+    let network = (record.was_refused && !is_process).then_some(
         "A connection was refused, or a name was not resolved. The network is simulated, loopback \
          too: it reaches only the sockets that this test binds, and its names are those of \
          `sim::host`. Start the server in the test, or reach a real one with \
@@ -19,8 +20,37 @@ pub(super) fn advice(record: &Record, cause: &Cause) -> impl Iterator<Item = &'s
         "This binary has no line tables, so the lines where tasks wait are missing. Build it with \
          `debug = \"line-tables-only\"` or more in its Cargo profile, and without `strip`.",
     );
-    let advice = [timer, usual_reasons(record, cause), network, lines];
+    let [reasons, flag, split] = match is_process {
+        true => advice_for_process(record, cause),
+        false => [usual_reasons(record, cause), None, None],
+    };
+    let advice = [timer, reasons, flag, split, network, lines];
     advice.into_iter().flatten()
+}
+
+fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 3] {
+    let reasons = match cause {
+        Cause::Livelock(_) => Some(
+            "Something spins or ticks for ever, and the test does not end. It may be deadlocked \
+             beside a timer.",
+        ),
+        Cause::Death(_, Death::Stuck(_)) => Some(
+            "The usual cause is a loop with no `.await`. `--watchdog` sets this limit. Under \
+             `--no-preempt`, a loop that waits for another thread never ends.",
+        ),
+        _ => None,
+    };
+    let is_forced = (record.process.as_ref()).is_some_and(|it| it.forced_multi_thread);
+    let flag = is_forced.then_some(
+        "This test asks for a current-thread runtime, and `--multi-thread` gave it a multi-thread \
+         one. If it passes without that flag, it may be the test that assumes tokio's order.",
+    );
+    let is_split = |it: &Deviation| matches!(it.topic(), Some(Topic::Split | Topic::ShortWrite));
+    let split = record.deviations.iter().any(is_split).then_some(
+        "This needs TCP to deliver part of a write, as it may. If only the test counts on one \
+         `read` getting it all, it is the test that assumes too much.",
+    );
+    [reasons, flag, split]
 }
 
 /// Why a deadlocked task's timer does not end the deadlock, if there is such a timer.

@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use super::advice::{advice, timer_advice};
 use super::live;
 use super::names::Names;
-use crate::sim::model::{Caught, Cause, Record, TaskIndex};
+use crate::sim::model::{Caught, Cause, Death, Record, TaskIndex};
 
 /// The most earlier panics that are quoted.
 const QUOTED_PANICS: usize = 3;
@@ -32,6 +32,11 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
             "stuck: the blocking job of {} has not returned after {limit:?}",
             names.with_origin(*task)
         )?,
+        Cause::Rejected => writeln!(
+            f,
+            "error: the test returned an error, or did not panic as it should have"
+        )?,
+        Cause::Death(task, death) => write_death(f, &names.with_origin(*task), death)?,
     }
     live::write(f, record, names, cause.live_tasks())?;
 
@@ -42,6 +47,19 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
         write_panic(f, "also,", names, *task, caught)?;
     }
     advice(record, cause).try_for_each(|advice| writeln!(f, "{advice}"))
+}
+
+fn write_death(f: &mut Formatter<'_>, task: &str, death: &Death) -> fmt::Result {
+    match death {
+        Death::Signal(6) => writeln!(f, "crash: the process aborted, in {task}"),
+        Death::Signal(number) => writeln!(f, "crash: the process got signal {number}, in {task}"),
+        Death::Exit(status) => writeln!(f, "crash: {task} called `exit({status})`"),
+        Death::Stuck(limit) => writeln!(f, "stuck: {task} ran for {limit:.0?} without a break"),
+        Death::Memory(bytes) => {
+            let mebibytes = bytes >> 20;
+            writeln!(f, "crash: the process took over {mebibytes} MiB, in {task}")
+        }
+    }
 }
 
 fn count(tasks: usize) -> String {

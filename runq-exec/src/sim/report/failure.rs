@@ -55,6 +55,19 @@ impl Failure {
         format!("{cause}\n\n{}", found.unwrap_or_default())
     }
 
+    /// Says so in the report, if the replay of its token went otherwise or passed.
+    #[cfg(feature = "internals")]
+    pub(crate) fn compare_with_replay(&mut self, replay: Option<Self>) {
+        let passed = crate::sim::model::Record::default();
+        let replay = replay.as_ref().and_then(Self::report);
+        if let Inner::Run(report) = &mut self.0
+            && let Some(difference) =
+                Replayed::differently(&report.record, replay.map_or(&passed, |it| &it.record))
+        {
+            report.replayed = difference;
+        }
+    }
+
     /// Why it failed.
     pub fn kind(&self) -> FailureKind {
         let cause = self.report().and_then(|it| it.record.cause.as_ref());

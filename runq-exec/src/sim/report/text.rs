@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::names::{Names, ordinal};
 use super::{cause, timeline};
 use crate::sim::model::{
-    Deviation, Event, Identity, LISTED_DEVIATIONS, PollId, Record, plain, replay_line,
+    Deviation, Ending, Event, Identity, LISTED_DEVIATIONS, PollId, Record, plain, replay_line,
 };
 
 pub(crate) struct Report {
@@ -74,7 +74,11 @@ impl fmt::Display for Report {
                 file.display()
             )?;
         }
-        write!(f, "\n{}", replay_line(self.identity.as_ref(), &self.token))
+        match record.process {
+            // Only the command knows how it was called.
+            Some(_) => Ok(()),
+            None => write!(f, "\n{}", replay_line(self.identity.as_ref(), &self.token)),
+        }
     }
 }
 
@@ -109,8 +113,14 @@ impl Report {
     fn describe(&self, index: usize, names: &Names<'_>) -> String {
         let record = &self.record;
         let name = |id| names.of(record.index_of(id).unwrap_or_default());
-        let poll = |poll: PollId| format!("{}'s {} poll", name(poll.task), ordinal(poll.number));
+        let poll = |poll: PollId| match poll.is_preempted() {
+            true => format!("the rest of {}'s poll", name(poll.task)),
+            false => format!("{}'s {} poll", name(poll.task), ordinal(poll.number)),
+        };
         match record.deviations[index] {
+            Deviation::Hold { poll: held, .. } if held.is_preempted() => {
+                self.describe_preemption(index, names)
+            }
             Deviation::Hold { poll: held, until } => {
                 let until = until.map_or_else(|| "everything else".into(), poll);
                 format!("hold {} until after {until}", poll(held))
@@ -127,6 +137,25 @@ impl Report {
         }
     }
 
+    fn describe_preemption(&self, index: usize, names: &Names<'_>) -> String {
+        let (record, (first, last)) = (&self.record, self.record.spans[index]);
+        let (stopped, awaited) = (first - 1, last.min(record.steps.len() - 1));
+        let name = |step: usize| names.of(record.steps[step].task as usize);
+        let place = |step| record.places.get(&step).and_then(|places| places.last());
+        let at =
+            place(stopped).map_or_else(String::new, |it| format!(" at {}", it.without_column()));
+        let what = match (record.steps[awaited].ending, place(awaited)) {
+            (Ending::Ended, _) => "has ended".into(),
+            (ending, Some(place)) => format!("{} at {}", ending.verb(), place.briefly()),
+            (ending, None) => ending.verb().into(),
+        };
+        format!(
+            "preempt {}{at} until {} {what}",
+            name(stopped),
+            name(awaited)
+        )
+    }
+
     fn write_doubts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.record.heard_outside_world {
             writeln!(
@@ -137,15 +166,24 @@ impl Report {
         }
         if let Replayed::Differently { step, instead } = &self.replayed {
             let original = describe_step(&self.record, *step);
+            let causes = match self.record.process {
+                Some(_) => {
+                    "a file or something else outside the process; the process's id; an order \
+                     that depends on addresses; or a system call that does not go through libc."
+                }
+                None => {
+                    "`futures::select!`, `tokio::select!` and `tokio::sync::watch` are random in \
+                     themselves (`runq_exec::select!` is recorded); so is the order of a `HashMap` \
+                     or `HashSet`; `async-lock` and std's `Instant` read the real clock; or state \
+                     outlives a run. `cargo runq test` repeats all of these."
+                }
+            };
             writeln!(
                 f,
                 "\nNot repeatable: a replay first differs at step {}.\n  \
                  in this run:   {original}\n  \
                  in the replay: {instead}\n\
-                 The usual causes: `futures::select!`, `tokio::select!` and `tokio::sync::watch` \
-                 are random in themselves (`runq_exec::select!` is recorded); so is the order of a \
-                 `HashMap` or `HashSet`; `async-lock` and std's `Instant` read the real clock; or \
-                 state outlives a run.",
+                 The usual causes: {causes}",
                 step + 1
             )?;
         }

@@ -141,7 +141,8 @@ impl Table<'_> {
     fn ending(&self, index: usize) -> String {
         let ending = self.record.steps[index].ending;
         let places = self.record.places.get(&index);
-        if let Some(places) = places.filter(|_| ending == Ending::Blocked)
+        if let Some(places) =
+            places.filter(|_| matches!(ending, Ending::Blocked | Ending::Preempted))
             && let Some(place) = places.last()
         {
             return format!("{} {}", ending.verb(), place.briefly());

@@ -6,7 +6,9 @@ use std::panic::{self, PanicHookInfo};
 use std::sync::{Arc, Once};
 
 use super::journal::{Journal, announce};
+use crate::executor::director;
 use crate::sim::model::Caught;
+use crate::sync::per_thread;
 use crate::unwind;
 
 pub(super) fn describe(payload: &(dyn Any + Send), site: Option<String>) -> Caught {
@@ -46,7 +48,9 @@ impl Log {
     }
 }
 
-thread_local!(static LOG: RefCell<Option<Log>> = const { RefCell::new(None) });
+per_thread! {
+    static LOG: RefCell<Option<Log>> = RefCell::new(None);
+}
 
 /// Records the thread's panics while it lives.
 pub(super) struct Capture(Option<Log>);
@@ -66,18 +70,18 @@ impl Capture {
                 }));
             });
         }
-        let caught = Vec::new();
-        Self(LOG.replace(Some(Log {
+        let log = Log {
             echoes,
-            caught,
+            caught: Vec::new(),
             journal,
-        })))
+        };
+        Self(LOG.with(|it| it.replace(Some(log))))
     }
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        LOG.set(self.0.take());
+        drop(LOG.with(|it| it.replace(self.0.take())));
     }
 }
 
@@ -88,24 +92,29 @@ fn record(info: &PanicHookInfo<'_>) -> Option<bool> {
         let log = log.as_mut()?;
         let site = info.location().map(ToString::to_string);
         let caught = describe(info.payload(), site);
-        if ABORTS.contains(&caught.message.as_str()) {
+        // The death of a whole process is reported from outside it.
+        if ABORTS.contains(&caught.message.as_str()) && director::of_process().is_none() {
             log.announce_abort(&caught.message);
         }
         log.caught.push(caught);
         Some(log.echoes)
     };
-    LOG.try_with(record).ok().flatten()
+    LOG.with(|log| record(log))
 }
 
 /// Whether `take` would give anything.
 #[inline]
 pub(super) fn any() -> bool {
-    LOG.with_borrow(|log| log.as_ref().is_some_and(|it| !it.caught.is_empty()))
+    LOG.with(|log| {
+        log.borrow()
+            .as_ref()
+            .is_some_and(|it| !it.caught.is_empty())
+    })
 }
 
 /// The panics since the last call.
 pub(super) fn take() -> Vec<Caught> {
-    LOG.with_borrow_mut(|log| match log {
+    LOG.with(|log| match &mut *log.borrow_mut() {
         Some(log) => std::mem::take(&mut log.caught),
         None => Vec::new(),
     })

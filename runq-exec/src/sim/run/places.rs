@@ -10,11 +10,12 @@ use crate::sim::model::Place;
 
 /// Files of ours that tell where the others are. The second is generic code, which has line tables
 /// even if only the user's crate is built with them.
-const OWN_FILES: [&str; 2] = ["sim/run/start.rs", "runq/task/cell.rs"];
+const OWN_FILES: [&str; 3] = ["sim/run/start.rs", "runq/task/cell.rs", "sim/run/process/"];
 /// The frames of ours outside which a poll does not reach.
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// What the paths of std and of other crates have in them.
-const LIBRARY_PATHS: [&str; 6] = [
+const LIBRARY_PATHS: [&str; 7] = [
+    "/runq/crates/",
     "/rustc/",
     "/rustlib/",
     "/rust/deps/",
@@ -66,6 +67,17 @@ impl Resolver {
     pub fn lacks_line_tables(&self) -> bool {
         self.has_looked && !self.has_seen_lines
     }
+}
+
+/// The innermost frame in another crate, for a task that has none of the user's.
+pub(super) fn in_dependency(backtrace: &Backtrace) -> Option<Place> {
+    let text = backtrace.to_string();
+    let in_registry = |line: &str| {
+        let (_registry, path) = line.split_once("/registry/src/")?.1.split_once('/')?;
+        Some(path.to_owned())
+    };
+    let file = text.lines().find_map(in_registry)?;
+    Some(Place { file, inside: None })
 }
 
 /// A backtrace's paths start from the current directory, which cargo makes the package's. Those of

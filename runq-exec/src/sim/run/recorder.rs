@@ -9,8 +9,9 @@ use super::roster::Roster;
 use crate::dice::scramble;
 use crate::runq::{Id, Key, Leaf, Outcome, Progress, Runq, StripView, TaskState, WaitNote};
 use crate::sim::model::{
-    Caught, Cause, Deviation, Ending, Event, Fork, Format, LONGEST_LISTED_HOLD, LiveTask, Method,
-    OUTSIDE, Question, Record, Rules, Step, TaskIndex, Topic, WINDOW, Wait,
+    AtomicSite, Caught, Cause, Deviation, Ending, Event, Fork, Format, LONGEST_LISTED_HOLD,
+    LiveTask, Method, OUTSIDE, PollId, Question, Record, Rules, Step, TaskIndex, Topic, WINDOW,
+    Wait,
 };
 use crate::sim::strategy::{self, Ready, Strategy};
 use crate::time::Instant;
@@ -30,6 +31,8 @@ pub(super) struct Recorder {
     /// Has the deviations until the run ends.
     journal: Arc<Journal>,
     lists_forks: bool,
+    /// Whether a panic that nobody receives fails the run. Under tokio it does not.
+    minds_lost_panics: bool,
     /// Past this many steps, the run goes on in production's order.
     last_free_step: usize,
     ready: Vec<Ready>,
@@ -46,6 +49,7 @@ impl Recorder {
             current: OUTSIDE,
             is_over: false,
             lists_forks: matches!(method, Method::Path(_)),
+            minds_lost_panics: rules.process.is_none_or(|it| it.is_native),
             strategy: strategy::for_method(method),
             last_free_step: rules.max_steps / 2,
             ready: Vec::with_capacity(8),
@@ -137,23 +141,63 @@ impl Recorder {
             return Some((key, self.identify(key, Leaf::at(key).id)));
         }
         self.list_ready(queue);
-        let mut chosen = 0;
-        if self.ready.len() > 1 && !self.is_finishing() {
+        let chosen = self.pick(0);
+        self.ready.get(chosen).map(|ready| (ready.key, ready.task))
+    }
+
+    /// Picks among the strips that a process offers: each one's slot, task and `Step::rest`. One
+    /// that has just been preempted comes first, and must give way.
+    pub fn choose_among(
+        &mut self,
+        offers: impl Iterator<Item = (Key, TaskIndex, u32)>,
+        is_preemption: bool,
+    ) -> usize {
+        self.ready.clear();
+        let (step, mut starving) = (self.record.steps.len(), None);
+        for (place, (key, index, rest)) in offers.take(WINDOW).enumerate() {
+            let (task, hold) = (&self.roster.tasks[index], self.roster.tracked[index].hold);
+            if hold.is_some_and(|it| step - self.record.spans[it].0 >= LONGEST_LISTED_HOLD) {
+                starving.get_or_insert(place);
+            }
+            self.ready.push(Ready {
+                key,
+                task: index,
+                poll: task.poll(rest.max(task.polls + 1)),
+                was_held: hold.is_some(),
+            });
+        }
+        self.record.was_curtailed |= self.ready.len() == WINDOW;
+        // Time passes while tasks are busy, and Linux would not hold one back until a timeout.
+        match starving.filter(|_| !is_preemption) {
+            Some(place) => place,
+            None => self.pick(is_preemption.into()),
+        }
+    }
+
+    /// The place in `ready` of the strip to run, from `first` on.
+    #[inline(always)]
+    fn pick(&mut self, first: usize) -> usize {
+        let mut chosen = first;
+        if self.ready.len() > first + 1 && !self.is_finishing() {
             self.record.choice_points += 1;
             if self.lists_forks {
                 self.list_pick();
             }
-            chosen = self.strategy.pick(&self.ready);
+            chosen += self.strategy.pick(&self.ready[first..]);
             self.record.picked_tasks = true;
-            if chosen > 0 {
-                self.record_holds(chosen);
-            }
         }
-        self.ready.get(chosen).map(|ready| (ready.key, ready.task))
+        if chosen > 0 {
+            self.record_holds(chosen);
+        }
+        chosen
+    }
+
+    pub fn wants_preemption(&mut self, rest: PollId, site: AtomicSite, earlier: u32) -> bool {
+        self.strategy.preempts(rest, site, earlier) && !self.is_over && !self.is_finishing()
     }
 
     #[inline(always)]
-    fn identify(&mut self, key: Key, id: Id) -> TaskIndex {
+    pub fn identify(&mut self, key: Key, id: Id) -> TaskIndex {
         self.roster.find(key, id).unwrap_or_else(|| self.admit(key))
     }
 
@@ -231,15 +275,22 @@ impl Recorder {
     /// Returns the number of the poll.
     #[inline(always)]
     pub fn begin_step(&mut self, index: TaskIndex) -> u32 {
-        let task = &mut self.roster.tasks[index];
-        task.polls += 1;
+        self.roster.tasks[index].polls += 1;
+        self.resume(index, 0)
+    }
+
+    /// Begins a step that goes on with a poll, from the preemption that `rest` stands for.
+    #[inline(always)]
+    pub fn resume(&mut self, index: TaskIndex, rest: u32) -> u32 {
+        let poll = self.roster.tasks[index].polls;
         (self.roster.tracked[index].hold, self.current) = (None, index);
         self.record.steps.push(Step {
             task: index as u32,
-            poll: task.polls,
+            poll,
+            rest,
             ending: Ending::Blocked,
         });
-        task.polls
+        poll
     }
 
     #[inline(always)]
@@ -261,12 +312,16 @@ impl Recorder {
                 Ending::Ended
             }
         };
-        let task = &self.roster.tasks[index];
-        let poll = task.poll(task.polls);
+        self.mark_ending(index, ending);
+    }
+
+    #[inline(always)]
+    pub fn mark_ending(&mut self, index: TaskIndex, ending: Ending) {
         if let Some(step) = self.record.steps.last_mut() {
             step.ending = ending;
+            let poll = self.roster.tasks[index].poll(step.poll.max(step.rest));
+            self.strategy.observe(index, poll, ending);
         }
-        self.strategy.observe(index, poll, ending);
     }
 
     /// The tasks that are alive in and below `queues`.
@@ -350,6 +405,10 @@ impl Recorder {
     }
 
     fn unreceived_panic(&self) -> Option<Cause> {
+        self.lost_panic().filter(|_| self.minds_lost_panics)
+    }
+
+    pub fn lost_panic(&self) -> Option<Cause> {
         let tasks = &self.roster.tracked;
         let task = tasks.iter().position(|task| task.has_unreceived_panic())?;
         let panics = self.record.panics.iter();

@@ -17,7 +17,7 @@ pub(crate) type Test<'a> = dyn FnMut() -> Result<(), Cause> + 'a;
 pub(crate) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> Record {
     watchdog.journal.begin(&plan);
     let simulation = Simulation::new(plan, watchdog.clone());
-    let _installed = Installed::new(&simulation);
+    let _installed = Installed::new(&simulation, &simulation);
     let result = catch(test);
     let closed = catch(|| simulation.world.close());
     match result.and_then(|verdict| closed.map(|()| verdict)) {
@@ -48,7 +48,7 @@ pub(crate) fn block_on_test<F: Future>(executor: &Executor, test: impl FnOnce() 
 }
 
 /// Fills the thread's seams, and restores them when dropped.
-struct Installed {
+pub(super) struct Installed {
     simulation: Weak<Simulation>,
     chooser: Option<Rc<dyn Chooser>>,
     director: Option<Weak<dyn Director>>,
@@ -58,12 +58,15 @@ struct Installed {
 }
 
 impl Installed {
-    fn new(simulation: &Rc<Simulation>) -> Self {
+    pub fn new<D: Director + Chooser + 'static>(
+        simulation: &Rc<Simulation>,
+        seams: &Rc<D>,
+    ) -> Self {
         let (weak, is_final) = (Rc::downgrade(simulation), simulation.is_final_replay());
         Self {
-            simulation: Simulation::install(weak.clone()),
-            chooser: choice::install(Some(simulation.clone())),
-            director: director::install(Some(weak)),
+            simulation: Simulation::install(weak),
+            chooser: choice::install(Some(seams.clone())),
+            director: director::install(Some(Rc::<D>::downgrade(seams))),
             _observing: Observing::begin(simulation),
             _world: simulation.world.enter(),
             _panics: Capture::begin(is_final, simulation.watchdog.journal.clone()),

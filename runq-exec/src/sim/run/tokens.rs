@@ -27,6 +27,7 @@ pub(crate) fn issue(test: u32, rules: &Rules, seed: u64, deviations: Vec<Deviati
             Duration::ZERO
         },
         spin_patience: rules.spin_patience,
+        process: rules.process,
         ..Contents::new(Format::Two, test, Schedule::Deviations(deviations))
     });
     let name = hash(whole.text.as_bytes());

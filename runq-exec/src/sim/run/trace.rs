@@ -4,10 +4,10 @@ use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::places::Resolver;
+use super::places::{self, Resolver};
 use super::recorder::Recorder;
 use crate::runq::{Observed, is_polling, woken_strip};
-use crate::sim::model::{Event, OUTSIDE, Place, Record, WakeSource};
+use crate::sim::model::{Ending, Event, OUTSIDE, Place, Record, WakeSource};
 
 /// One poll of a `select!` clones its waker for each branch.
 const BACKTRACES_PER_STEP: usize = 8;
@@ -61,16 +61,27 @@ impl Trace {
                 }
                 recorder.log(Event::TimedOut(None));
             }
-            Observed::WakerCloned if is_traced => {
-                let mut clones = self.clones.borrow_mut();
-                let clones = clones.entry(step).or_default();
-                if clones.len() == BACKTRACES_PER_STEP {
-                    drop(clones.remove(0));
-                }
-                clones.push(Backtrace::force_capture());
-            }
+            Observed::WakerCloned if in_poll => self.note_place(step),
             _ => {}
         }
+    }
+
+    /// Takes a backtrace of where `step` waits or is preempted, if the report may want one.
+    pub fn note_place(&self, step: usize) {
+        if self.steps.contains(&step) {
+            let mut clones = self.clones.borrow_mut();
+            let clones = clones.entry(step).or_default();
+            if clones.len() == BACKTRACES_PER_STEP {
+                drop(clones.remove(0));
+            }
+            clones.push(Backtrace::force_capture());
+        }
+    }
+
+    /// Like `note_place`, where the whole thread stops, so that no earlier place matters.
+    pub fn note_only_place(&self, step: usize) {
+        self.clones.borrow_mut().remove(&step);
+        self.note_place(step);
     }
 
     /// Adds to `record` the places that its report will want. Only those are resolved, which is slow.
@@ -84,7 +95,12 @@ impl Trace {
             let is_latest = unplaced.remove(&(record.steps[step].task as usize));
             if is_latest || shown.contains(&step) {
                 let mut places: Vec<Place> = Vec::new();
-                for place in clones.iter().filter_map(|it| resolver.place(it)) {
+                let is_preempted = record.steps[step].ending == Ending::Preempted;
+                let find = |backtrace| {
+                    let own = resolver.place(backtrace);
+                    own.or_else(|| is_preempted.then(|| places::in_dependency(backtrace))?)
+                };
+                for place in clones.iter().filter_map(find) {
                     if !places.contains(&place) {
                         places.push(place);
                     }

@@ -52,6 +52,16 @@ impl Watchdog {
         }
     }
 
+    /// One with no thread, for a run that another process watches.
+    pub(super) fn absent(journal: Journal) -> Self {
+        Self {
+            limit: Duration::MAX,
+            journal: Arc::new(journal),
+            shared: Arc::default(),
+            thread: None,
+        }
+    }
+
     /// Says what to call a task, before its first poll.
     pub fn introduce(&self, task: TaskIndex, label: &Label) {
         let mut labels = self.shared.labels();

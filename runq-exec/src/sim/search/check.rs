@@ -8,8 +8,8 @@ use super::runner::Runner;
 use super::shrink::shrink;
 use super::source::Source;
 use super::summary::Summary;
-use crate::sim::model::token::{Schedule, Token};
-use crate::sim::model::{Cause, Deviation, Method, Plan, Record, Topic};
+use crate::sim::model::token::{Contents, Schedule, Token};
+use crate::sim::model::{Cause, Deviation, Method, Plan, ProcessRules, Record, Topic};
 use crate::sim::report::{Failure, Replayed, Report};
 use crate::sim::run::{announce, tokens};
 
@@ -22,10 +22,11 @@ const CONFIRMATION_STEPS: usize = 100_000;
 const FIRST_PROGRESS: Duration = Duration::from_secs(30);
 const TRACED_IN_A_REPLAY: usize = 2000;
 
-/// Checks the test whose runs `run` makes.
+/// Checks the test whose runs `run` makes. `progress` is told how many schedules have run.
 pub(crate) fn check(
     options: &Options,
     run: &mut dyn FnMut(Plan) -> Record,
+    progress: &dyn Fn(usize),
 ) -> Result<Summary, Failure> {
     let rules = options.rules;
     let mut check = Check {
@@ -36,10 +37,20 @@ pub(crate) fn check(
         return check.replay_token(Token::parse(token).map_err(Failure::invalid_token)?);
     }
     let mut summary = Summary::of_search(&rules);
-    match check.search(&mut summary) {
+    match check.search(&mut summary, progress) {
         Some(record) => Err(Failure::new(check.explain(record, summary.schedules()))),
         None => Ok(summary),
     }
+}
+
+/// Whether later schedules are planned from this one. Every shard runs it, and so all make the same
+/// plans as one search would.
+fn teaches_every_shard(number: usize) -> bool {
+    number.is_multiple_of(match number {
+        ..32 => 1,
+        32..1024 => 16,
+        1024.. => 256,
+    })
 }
 
 struct Check<'a> {
@@ -49,7 +60,7 @@ struct Check<'a> {
 
 impl Check<'_> {
     /// The first run that fails.
-    fn search(&mut self, summary: &mut Summary) -> Option<Record> {
+    fn search(&mut self, summary: &mut Summary, progress: &dyn Fn(usize)) -> Option<Record> {
         let options = self.options;
         let limit = options.schedules.unwrap_or(match options.exhaustive {
             true => EXHAUSTIVE_SCHEDULES,
@@ -57,14 +68,28 @@ impl Check<'_> {
         });
         let mut source = Source::new(options.exhaustive, options.seed, limit);
         let (began, mut next_word) = (Instant::now(), FIRST_PROGRESS);
-        while let Some((method, random_seed)) = source.next() {
-            let record = self.runner.explore(method, random_seed);
-            summary.count(&record);
-            if record.cause.is_some() {
-                return Some(record);
+        let (shard, shards) = options.shard;
+        for number in 0.. {
+            let Some((method, random_seed)) = source.next() else {
+                break;
+            };
+            let is_own = number % shards == shard;
+            let teaches = options.rules.process.is_none() || teaches_every_shard(number);
+            if is_own || teaches {
+                let record = self.runner.explore(method, random_seed);
+                if record.is_stopped() {
+                    break;
+                } else if record.cause.is_some() || is_own && !record.is_void() {
+                    summary.count(&record);
+                    progress(summary.schedules());
+                }
+                if record.cause.is_some() {
+                    return Some(record);
+                } else if teaches && !record.is_void() {
+                    source.learn(&record);
+                }
             }
-            source.learn(&record);
-            if summary.schedules() == limit {
+            if number + 1 == limit {
                 break;
             }
             let elapsed = began.elapsed();
@@ -91,7 +116,7 @@ impl Check<'_> {
         let (mut record, mut replayed) = (found, None);
         let deviations_found = record.deviations.len();
         let mut is_minimal = deviations_found == 0;
-        if matches!(record.cause, Some(Cause::Stuck(..))) {
+        if record.cause.as_ref().is_some_and(Cause::is_overrun) {
             replayed = Some(Replayed::No);
         } else if self.options.schedules != Some(1) {
             replayed = self.confirm(&record);
@@ -102,7 +127,12 @@ impl Check<'_> {
 
         let test = self.options.identity.as_ref().map_or(0, |test| test.hash);
         let seed = record.random_seed.unwrap_or(0);
-        let issued = tokens::issue(test, &self.runner.rules, seed, record.deviations.clone());
+        let mut rules = self.runner.rules;
+        if let Some((rules, run)) = rules.process.as_mut().zip(record.process.as_ref()) {
+            // So that the same search gives the same token on another day.
+            rules.date *= u64::from(run.read_date);
+        }
+        let issued = tokens::issue(test, &rules, seed, record.deviations.clone());
         if !matches!(replayed, Some(Replayed::No)) {
             let (replay, model) = (self.runner.final_replay(&record), record);
             (record, replayed) = match Replayed::differently(&model, &replay) {
@@ -160,6 +190,8 @@ impl Check<'_> {
         let rules = &mut self.runner.rules;
         (rules.format, rules.jitter) = (contents.format, contents.jitter);
         rules.spin_patience = contents.spin_patience;
+        rules.process = process_of_replay(rules.process, &contents)
+            .map_err(|why| Failure::invalid_token(why.into()))?;
         let (deviations, random_seed) = match contents.schedule {
             Schedule::Deviations(deviations) => (deviations, contents.seed),
             Schedule::Numbered(number) => {
@@ -206,5 +238,20 @@ impl Check<'_> {
         self.runner.rules.time_passes |= asks(Topic::TimePasses);
         self.runner.rules.spurious_polls |= asks(Topic::SpuriousPoll);
         self.runner.rules.new_wakers |= asks(Topic::NewWaker);
+    }
+}
+
+/// A token's rules for a whole process, if the search that has `own` can follow them.
+fn process_of_replay(
+    own: Option<ProcessRules>,
+    token: &Contents,
+) -> Result<Option<ProcessRules>, &'static str> {
+    match (own, token.process) {
+        (None, Some(_)) => Err("this token came from `cargo runq test`; give it to `--replay`"),
+        (Some(_), None) => Err("this token came from `cargo test`; give it to `RUNQ_REPLAY` there"),
+        (Some(own), Some(needed)) if needed.preempts && !own.preempts => {
+            Err("this token came from a search with preemption, and this build has none")
+        }
+        (_, needed) => Ok(needed),
     }
 }

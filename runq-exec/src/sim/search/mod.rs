@@ -4,8 +4,11 @@
 mod check;
 mod options;
 mod portfolio;
+#[cfg(feature = "internals")]
+pub(super) mod processes;
 mod runner;
 mod shrink;
+mod sites;
 mod source;
 mod summary;
 mod tree;

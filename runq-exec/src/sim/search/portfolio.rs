@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::sites::Sites;
 use crate::dice::Dice;
 use crate::sim::model::{Census, Deviation, Method, Question, RandomMethod, Record, Topic};
 
@@ -18,6 +19,7 @@ pub(super) struct Portfolio {
     runs_learned: usize,
     random_runs: usize,
     cancels: VecDeque<Question>,
+    sites: Sites,
 }
 
 impl Portfolio {
@@ -28,6 +30,7 @@ impl Portfolio {
             runs_learned: 0,
             random_runs: 0,
             cancels: VecDeque::new(),
+            sites: Sites::default(),
         }
     }
 
@@ -46,6 +49,19 @@ impl Portfolio {
             let answer = 1;
             return Method::Replay(vec![Deviation::Answer { question, answer }]);
         }
+        let Some(aim) = self.sites.next_aim(&self.seeds) else {
+            return self.random_method();
+        };
+        // Most races need no more than the preemption, and other deviations may hide them.
+        let base = Box::new(match self.seeds.roll(2) {
+            0 => Method::Replay(Vec::new()),
+            _ => self.random_method(),
+        });
+        let seed = self.seeds.bits();
+        Method::Preempting { base, aim, seed }
+    }
+
+    fn random_method(&mut self) -> Method {
         self.random_runs += 1;
         let method = match self.random_runs % 12 {
             2 | 8 => RandomMethod::Pos,
@@ -72,6 +88,9 @@ impl Portfolio {
                 })
             });
             self.cancels.extend(points.take(SWEPT_CANCELS));
+        }
+        if let Some(process) = &record.process {
+            self.sites.learn(process);
         }
         self.runs_learned += 1;
         Arc::make_mut(&mut self.census).count(record);

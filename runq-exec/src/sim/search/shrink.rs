@@ -36,6 +36,7 @@ pub(super) fn shrink(runner: &mut Runner<'_>, found: Record, limit: Duration) ->
 
 impl Shrinker<'_, '_> {
     fn all_passes(&mut self) -> Result<(), OutOfTime> {
+        self.keep_preemptions_alone()?;
         self.hold_one_task_alone()?;
         self.remove_chunks()?;
         while self.lengthen_one_hold_for_another()? {
@@ -65,6 +66,21 @@ impl Shrinker<'_, '_> {
     fn attempt(&mut self, deviations: &[Deviation]) -> Result<bool, OutOfTime> {
         let record = self.run(Method::Replay(deviations.to_vec()))?;
         Ok(self.adopt(record))
+    }
+
+    /// One preemption that lasts until all else has run is the commonest cause, and the clearest.
+    fn keep_preemptions_alone(&mut self) -> Result<(), OutOfTime> {
+        let preemptions = self.best.deviations.iter().filter(|it| it.is_preemption());
+        let all = Vec::from_iter(preemptions.copied());
+        for &one in all.iter().take(LONE_HOLDS) {
+            if self.best.deviations.len() == 1 || self.attempt(&[lengthened(one)])? {
+                return Ok(());
+            }
+        }
+        if all.len() > 1 {
+            self.attempt(&all)?;
+        }
+        Ok(())
     }
 
     /// A random walk lets one task get ahead by many short holds of another, none of which can go.
@@ -127,7 +143,10 @@ impl Shrinker<'_, '_> {
         let Some(fewer @ 1..) = self.best.deviations.len().checked_sub(1) else {
             return Ok(());
         };
-        let mut tree = Tree::new(FRESH_SEARCH_STEPS / self.best.steps.len().max(10), fewer);
+        // Starting a process costs as much as many steps.
+        let least_cost = if self.best.process.is_some() { 500 } else { 10 };
+        let runs = FRESH_SEARCH_STEPS / self.best.steps.len().max(least_cost);
+        let mut tree = Tree::new(runs, fewer);
         while let Some(method) = tree.next() {
             let record = self.run(method)?;
             tree.learn(&record);

@@ -120,7 +120,7 @@ impl Summary {
         self.is_out_of_time
     }
 
-    pub(super) fn of_search(rules: &Rules) -> Self {
+    pub(crate) fn of_search(rules: &Rules) -> Self {
         let mut summary = Self::NONE;
         summary.note(Gap::Threads, true);
         summary.note(Gap::Lateness, !rules.time_passes && rules.jitter.is_zero());

@@ -1,7 +1,7 @@
 //! What a run asks of its strategy.
 
 use crate::runq::Key;
-use crate::sim::model::{Ending, PollId, Question, Task, TaskIndex};
+use crate::sim::model::{AtomicSite, Ending, PollId, Question, Task, TaskIndex};
 
 /// A strip that could run next.
 #[derive(Clone, Copy)]
@@ -27,6 +27,12 @@ pub(crate) trait Strategy {
 
     /// Sees each step, picked or not.
     fn observe(&mut self, _task: TaskIndex, _poll: PollId, _ending: Ending) {}
+
+    /// Whether to stop the running strip before an atomic operation, which `earlier` ones at its
+    /// site precede. If so, `rest` waits for another strip.
+    fn preempts(&mut self, _rest: PollId, _site: AtomicSite, _earlier: u32) -> bool {
+        false
+    }
 
     /// Whether it was told beforehand what to answer.
     fn has_answer(&self, _question: Question) -> bool {

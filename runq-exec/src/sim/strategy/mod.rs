@@ -5,6 +5,7 @@ mod odds;
 mod path;
 mod pct;
 mod pos;
+mod preempting;
 mod replay;
 mod uniform;
 mod urw;
@@ -17,6 +18,9 @@ pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
     match method {
         Method::Replay(deviations) => Box::new(replay::Replay::new(&deviations)),
         Method::Path(branches) => Box::new(path::Path::new(branches)),
+        Method::Preempting { base, aim, seed } => {
+            Box::new(preempting::Preempting::new(for_method(*base), aim, seed))
+        }
         Method::Random {
             method,
             seed,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::interface::{Ready, Strategy};
-use crate::sim::model::{Deviation, Ending, PollId, Question, TaskIndex};
+use crate::sim::model::{AtomicSite, Deviation, Ending, PollId, Question, TaskIndex};
 
 #[derive(Default)]
 pub(super) struct Replay {
@@ -51,6 +51,10 @@ impl Strategy for Replay {
                 self.holds.remove(&held);
             }
         }
+    }
+
+    fn preempts(&mut self, rest: PollId, _: AtomicSite, _: u32) -> bool {
+        self.holds.contains(&rest)
     }
 
     fn has_answer(&self, question: Question) -> bool {

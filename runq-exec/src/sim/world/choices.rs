@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
 use crate::sim::model::Topic;
+use crate::sync::per_thread;
 
 pub(crate) trait Choices {
     /// Picks one of `options`. Production's is 0. For the report, `detail` says what another does.
@@ -16,17 +17,17 @@ pub(crate) trait Choices {
     fn note(&self, text: &dyn Fn() -> String);
 }
 
-thread_local!(static CURRENT: RefCell<Option<Weak<dyn Choices>>> = const { RefCell::new(None) });
+per_thread! {
+    static CURRENT: RefCell<Option<Weak<dyn Choices>>> = RefCell::new(None);
+}
 
 /// Replaces the thread's, and returns the one before.
 pub(super) fn install(choices: Option<Weak<dyn Choices>>) -> Option<Weak<dyn Choices>> {
-    CURRENT.replace(choices)
+    CURRENT.with(|it| it.replace(choices))
 }
 
 fn current() -> Option<Rc<dyn Choices>> {
-    CURRENT
-        .try_with(|it| it.borrow().as_ref()?.upgrade())
-        .ok()?
+    CURRENT.with(|it| it.borrow().as_ref()?.upgrade())
 }
 
 /// On another thread, the answer is production's.

@@ -9,6 +9,7 @@ use super::hosts::{HostId, HostState, Hosts};
 use super::network::{InstalledNetwork, Network};
 use crate::runq::{Key, Leaf};
 use crate::sim::model::Topic;
+use crate::sync::per_thread;
 use crate::time::{Instant, ManualClock, SimulatedTime};
 
 pub(crate) struct World {
@@ -19,7 +20,9 @@ pub(crate) struct World {
     pub(super) network: Rc<Network>,
 }
 
-thread_local!(static CURRENT: RefCell<Weak<World>> = const { RefCell::new(Weak::new()) });
+per_thread! {
+    static CURRENT: RefCell<Weak<World>> = RefCell::new(Weak::new());
+}
 
 #[cold]
 #[track_caller]
@@ -45,7 +48,7 @@ impl World {
     /// The thread's world, for the public function of this name.
     #[track_caller]
     pub(super) fn current(function: &str) -> Rc<Self> {
-        let Ok(Some(world)) = CURRENT.try_with(|current| current.borrow().upgrade()) else {
+        let Some(world) = CURRENT.with(|current| current.borrow().upgrade()) else {
             outside_simulation(function)
         };
         world
@@ -54,7 +57,7 @@ impl World {
     /// Puts this world in place of the real one, on this thread.
     pub fn enter(self: &Rc<Self>) -> Entered {
         Entered {
-            world: CURRENT.replace(Rc::downgrade(self)),
+            world: CURRENT.with(|it| it.replace(Rc::downgrade(self))),
             choices: choices::install(Some(self.choices.clone())),
             time: SimulatedTime::install(Some(SimulatedTime::new(self.clock.clone()))),
             _network: self.network.install(),
@@ -142,7 +145,7 @@ pub(crate) struct Entered {
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        CURRENT.set(std::mem::take(&mut self.world));
+        drop(CURRENT.with(|it| it.replace(std::mem::take(&mut self.world))));
         choices::install(self.choices.take());
         SimulatedTime::install(self.time.take());
     }

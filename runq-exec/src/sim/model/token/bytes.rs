@@ -40,3 +40,8 @@ impl Reader<'_> {
         None
     }
 }
+
+/// Of a test's package, a space and its path. Never zero.
+pub(crate) fn hash_of_test(test: &str) -> u32 {
+    (hash(test.as_bytes()) as u32).max(1)
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::sim::model::process::ProcessRules;
 use crate::sim::model::schedule::{Deviation, Format};
 
 #[derive(Clone, Debug)]
@@ -13,6 +14,7 @@ pub(crate) struct Contents {
     pub seed: u64,
     pub jitter: Duration,
     pub spin_patience: Option<u32>,
+    pub process: Option<ProcessRules>,
     pub schedule: Schedule,
 }
 
@@ -33,6 +35,7 @@ impl Contents {
             seed: 0,
             jitter: Duration::ZERO,
             spin_patience: None,
+            process: None,
             schedule,
         }
     }

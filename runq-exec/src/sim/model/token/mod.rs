@@ -9,6 +9,6 @@ mod one;
 mod text;
 mod two;
 
-pub(crate) use bytes::hash;
+pub(crate) use bytes::{hash, hash_of_test};
 pub(crate) use contents::{Contents, Schedule};
 pub(crate) use text::{MAX_LEN, Token};

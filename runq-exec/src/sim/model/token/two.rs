@@ -9,19 +9,21 @@
 //!       | 4 number(nanoseconds)  of jitter
 //!       | 5 number(polls)        after which time passes under a spin
 //!       | 6 hash:8               of a longer token, which is in a file
-//! poll = task number(poll)
+//!       | 7 number(flags) number(date)  of a whole process: 1 is multi-thread, and 2 preempts
+//! poll = task number(poll)       with bit 31 set, the rest of a poll after a preemption
 //! task = 0 id:8 | number(n)      the nth task that was given by its id
 //! ```
 //!
 //! It holds what a run did and never how a strategy came to do it, so strategies may change. A new
-//! kind of choice or setting, such as a preemption or the seed of a process's randomness, takes the
-//! next free entry or topic. A token that lacks it means what it did before.
+//! kind of choice or setting takes the next free entry or topic. A token that lacks it means what it
+//! did before.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
 use super::bytes::{Reader, write_number};
 use super::contents::{Contents, Schedule};
+use crate::sim::model::process::ProcessRules;
 use crate::sim::model::schedule::{Deviation, Format, PollId, Question, StableId, Topic};
 
 const HOLD: u8 = 0;
@@ -31,6 +33,7 @@ const SEED: u8 = 3;
 const JITTER: u8 = 4;
 const SPIN_PATIENCE: u8 = 5;
 const STORED: u8 = 6;
+const PROCESS: u8 = 7;
 
 pub(super) fn write(contents: &Contents) -> Vec<u8> {
     let mut out = Encoder::default();
@@ -41,6 +44,11 @@ pub(super) fn write(contents: &Contents) -> Vec<u8> {
         u64::try_from(contents.jitter.as_nanos()).unwrap_or(u64::MAX),
     );
     out.setting(SPIN_PATIENCE, contents.spin_patience.unwrap_or(0).into());
+    if let Some(process) = contents.process {
+        let flags = u8::from(process.multi_thread) | u8::from(process.preempts) << 1;
+        out.bytes.extend([PROCESS, flags]);
+        write_number(&mut out.bytes, process.date);
+    }
     match &contents.schedule {
         Schedule::Deviations(all) => all.iter().for_each(|&one| out.deviation(one)),
         Schedule::Stored(hash) => {
@@ -69,6 +77,15 @@ pub(super) fn read(mut input: Reader<'_>) -> Option<Contents> {
             (JITTER, _) => contents.jitter = Duration::from_nanos(input.number()?),
             (SPIN_PATIENCE, _) => {
                 contents.spin_patience = Some(input.number().filter(|&polls| polls > 0)?)
+            }
+            (PROCESS, _) => {
+                let flags = input.byte().filter(|&flags| flags < 4)?;
+                contents.process = Some(ProcessRules {
+                    multi_thread: flags & 1 != 0,
+                    preempts: flags & 2 != 0,
+                    date: input.number()?,
+                    is_native: false,
+                });
             }
             (STORED, schedule) => *schedule = Schedule::Stored(u64::from_le_bytes(input.array()?)),
             (_, Schedule::Deviations(all)) => all.push(decoder.deviation(kind)?),

@@ -1,7 +1,7 @@
 //! Time that passes while tasks are ready.
 
 use super::Simulation;
-use crate::executor::Run;
+use super::executors::Executors;
 use crate::runq::{Id, Outcome};
 use crate::sim::model::{Format, Topic, WINDOW};
 use crate::sim::world::Choices;
@@ -9,22 +9,22 @@ use crate::time::Stall;
 
 impl Simulation {
     /// Lets the search make the machine slow, as far as its rules allow.
-    pub(super) fn delay_ready_tasks(&self, run: &Run<'_>) {
+    pub(in crate::sim::run) fn delay_ready_tasks(&self, run: &dyn Executors) {
         if self.rules.time_passes {
-            while let Some(deadline) = self.next_deadline(run).filter(|_| run.root().has_work())
+            while let Some(deadline) = self.next_deadline(run).filter(|_| run.has_work())
                 && self.ask(Topic::TimePasses, 2) == 1
             {
                 self.move_clock(run, deadline);
             }
         }
-        if !self.rules.jitter.is_zero() && run.timers().runs_on(&self.world.clock) {
+        if !self.rules.jitter.is_zero() && run.run_on(&self.world.clock) {
             self.add_jitter(run);
         }
     }
 
     /// Moves the clock by no more than leaves each ready task within its jitter.
-    fn add_jitter(&self, run: &Run<'_>) {
-        let (ready, now) = (runnable(run), self.world.clock.now());
+    fn add_jitter(&self, run: &dyn Executors) {
+        let (ready, now) = (run.runnable(), self.world.clock.now());
         self.late.borrow_mut().retain(|(id, _)| ready.contains(id));
         let oldest = self.late.borrow().first().map_or(now, |&(_, since)| since);
         let left = self.rules.jitter.saturating_sub(now - oldest);
@@ -44,7 +44,7 @@ impl Simulation {
         let answer = Choices::ask(self, Topic::Late, 3, &detail);
         if answer > 0 {
             self.move_clock(run, now + delay(answer));
-            let (ready, mut late) = (runnable(run), self.late.borrow_mut());
+            let (ready, mut late) = (run.runnable(), self.late.borrow_mut());
             for id in ready {
                 if late.iter().all(|&(known, _)| known != id) {
                     late.push((id, now));
@@ -54,12 +54,17 @@ impl Simulation {
     }
 
     /// The strip has had its poll, so its next may be late again.
-    pub(super) fn forget_lateness(&self, id: Id) {
+    pub(in crate::sim::run) fn forget_lateness(&self, id: Id) {
         self.late.borrow_mut().retain(|&(known, _)| known != id);
     }
 
     /// Counts a poll, and moves the clock after each `patience` of them with no idle between.
-    pub(super) fn count_spin(&self, run: &Run<'_>, outcome: Outcome, patience: u32) {
+    pub(in crate::sim::run) fn count_spin(
+        &self,
+        run: &dyn Executors,
+        outcome: Outcome,
+        patience: u32,
+    ) {
         let mut spin = self.spin.get();
         // Format 1 took only yields for a spin.
         let counts = self.rules.format != Format::One
@@ -69,10 +74,7 @@ impl Simulation {
         } else {
             0
         };
-        if spin.polls == patience - 1
-            && !self.serve_advance(run)
-            && run.timers().runs_on(&self.world.clock)
-        {
+        if spin.polls == patience - 1 && !self.serve_advance(run) && run.run_on(&self.world.clock) {
             let furthest = self.world.clock.now() + spin.stride;
             let deadline = self.next_deadline(run).filter(|next| *next <= furthest);
             if deadline.is_none() {
@@ -84,18 +86,13 @@ impl Simulation {
     }
 
     /// Whether a run that has taken `steps` might end if the clock moved under its spin.
-    pub(super) fn needs_time_to_pass(&self, run: &Run<'_>, steps: usize) -> bool {
+    pub(in crate::sim::run) fn needs_time_to_pass(
+        &self,
+        run: &dyn Executors,
+        steps: usize,
+    ) -> bool {
         let is_watched = self.world.clock.readings() >= steps as u64 / 100;
         steps - self.spin.get().first_step >= steps / 4
             && (is_watched || self.next_deadline(run).is_some() || Stall::earliest().is_some())
     }
-}
-
-fn runnable(run: &Run<'_>) -> Vec<Id> {
-    let mut ids = Vec::new();
-    run.root().visit_runnable(|strip| {
-        ids.push(strip.id);
-        ids.len() < WINDOW
-    });
-    ids
 }

@@ -5,9 +5,9 @@ use std::thread;
 use std::time::Duration;
 
 use super::Simulation;
+use super::executors::Executors;
 use crate::executor::Run;
 use crate::runq::Runq;
-use crate::runq::is_strip_waker;
 use crate::sim::model::{Event, Format, Topic, WINDOW, WakeSource};
 use crate::sim::run::spin::Spin;
 use crate::time::{Instant, Stall};
@@ -22,13 +22,18 @@ impl Simulation {
         if self.has_work(run) {
             return;
         }
+        self.note_stall();
+        if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
+            while self.serve_advance(run) && !self.has_work(run) {}
+        }
+    }
+
+    /// Nothing is ready, so nothing is spinning or late, and no write has anything to wait for.
+    pub(in crate::sim::run) fn note_stall(&self) {
         self.spin
             .set(Spin::since(self.recorder.borrow().record.steps.len()));
         self.late.borrow_mut().clear();
         self.waking(WakeSource::Network, || self.world.flush());
-        if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
-            while self.serve_advance(run) && !self.has_work(run) {}
-        }
     }
 
     pub(super) fn wait_out_stall(&self, run: &Run<'_>) {
@@ -73,7 +78,7 @@ impl Simulation {
     }
 
     /// Takes the earliest `advance` to its next deadline, or ends it. False if there is none.
-    pub(super) fn serve_advance(&self, run: &Run<'_>) -> bool {
+    pub(in crate::sim::run) fn serve_advance(&self, run: &dyn Executors) -> bool {
         let Some(stall) = Stall::earliest() else {
             return false;
         };
@@ -89,33 +94,25 @@ impl Simulation {
     }
 
     /// `None` too if the executor has been given a clock of its own.
-    pub(super) fn next_deadline(&self, run: &Run<'_>) -> Option<Instant> {
-        let timers = run.timers();
-        let deadlines = timers
-            .next_deadline()
-            .into_iter()
-            .chain(self.world.next_deadline());
-        deadlines
-            .min()
-            .filter(|_| timers.runs_on(&self.world.clock))
+    pub(in crate::sim::run) fn next_deadline(&self, run: &dyn Executors) -> Option<Instant> {
+        let deadlines = [run.next_deadline(), self.world.next_deadline()];
+        let earliest = deadlines.into_iter().flatten().min();
+        earliest.filter(|_| run.run_on(&self.world.clock))
     }
 
-    /// Tasks that wake together are ordered as any ready tasks are. This is for the timers of one
-    /// task, where a combinator's own wakers tell them apart.
-    pub(super) fn fire_timers(&self, run: &Run<'_>) {
+    pub(in crate::sim::run) fn fire_timers(&self, run: &dyn Executors) {
         self.waking(WakeSource::Network, || self.world.deliver_due());
-        let reorder = |due: &mut [Waker]| {
-            let is_inner = |&place: &usize| !is_strip_waker(&due[place]);
-            let inner: Vec<usize> = (0..due.len()).filter(is_inner).collect();
-            for (rank, &place) in inner.iter().enumerate() {
-                let pick = self.ask(Topic::TimerTie, (inner.len() - rank).min(WINDOW));
-                due.swap(place, inner[rank + pick]);
+        let shuffle = |due: &mut [Waker], may_move: fn(&Waker) -> bool| {
+            let places = Vec::from_iter((0..due.len()).filter(|&place| may_move(&due[place])));
+            for (rank, &place) in places.iter().enumerate() {
+                let pick = self.ask(Topic::TimerTie, (places.len() - rank).min(WINDOW));
+                due.swap(place, places[rank + pick]);
             }
         };
-        self.waking(WakeSource::Timer, || run.timers().fire_due_with(reorder));
+        self.waking(WakeSource::Timer, || run.fire_timers(&shuffle));
     }
 
-    pub(super) fn move_clock(&self, run: &Run<'_>, to: Instant) {
+    pub(in crate::sim::run) fn move_clock(&self, run: &dyn Executors, to: Instant) {
         if to > self.world.clock.now() {
             self.world.clock.advance_to(to);
             self.recorder

@@ -1,6 +1,7 @@
 //! A run that is under way, as its executors and the test's code see it.
 
 mod delays;
+pub(super) mod executors;
 mod idle;
 mod jobs;
 mod observer;
@@ -12,6 +13,7 @@ use std::panic::resume_unwind;
 use std::rc::{Rc, Weak};
 
 pub(super) use observer::Observing;
+pub(super) use steps::POLL_NANOS;
 
 use super::recorder::Recorder;
 use super::spin::Spin;
@@ -20,6 +22,7 @@ use super::watchdog::Watchdog;
 use crate::runq::{Id, Runq};
 use crate::sim::model::{Cause, Event, LiveTask, Plan, Record, Rules, Topic};
 use crate::sim::world::World;
+use crate::sync::per_thread;
 use crate::time::Instant;
 use crate::unwind::Payload;
 
@@ -27,14 +30,14 @@ pub(crate) struct Simulation {
     pub(super) rules: Rules,
     pub(super) world: Rc<World>,
     random_seed: u64,
-    give_up_at: usize,
+    pub(super) give_up_at: usize,
     /// In the final replay only.
-    trace: Option<Trace>,
+    pub(super) trace: Option<Trace>,
     pub(super) watchdog: Rc<Watchdog>,
     /// Set while the tasks that the test left get their chance to end.
     pub(super) test_has_ended: Cell<bool>,
     /// Never borrowed while a user's code runs.
-    recorder: RefCell<Recorder>,
+    pub(super) recorder: RefCell<Recorder>,
     /// The queue in which a pool's own future waits, outside the executor's tree.
     aside: RefCell<Option<Runq>>,
     spin: Cell<Spin>,
@@ -42,12 +45,16 @@ pub(crate) struct Simulation {
     late: RefCell<Vec<(Id, Instant)>>,
     /// Set until the wakes that a blocking job posted have been collected.
     job_has_run: Cell<bool>,
+    /// Called after each answer but production's, which may lead straight to a process's death.
+    pub(super) after_answer: Cell<Option<fn()>>,
 }
 
 /// The payload with which an executor unwinds to the end of a run that is over.
 struct RunIsOver;
 
-thread_local!(static CURRENT: RefCell<Weak<Simulation>> = const { RefCell::new(Weak::new()) });
+per_thread! {
+    static CURRENT: RefCell<Weak<Simulation>> = RefCell::new(Weak::new());
+}
 
 impl Simulation {
     pub(super) fn new(plan: Plan, watchdog: Rc<Watchdog>) -> Rc<Self> {
@@ -68,18 +75,17 @@ impl Simulation {
             spin: Cell::new(Spin::since(0)),
             late: RefCell::default(),
             job_has_run: Cell::new(false),
+            after_answer: Cell::new(None),
         })
     }
 
     pub fn current() -> Option<Rc<Self>> {
-        CURRENT
-            .try_with(|current| current.borrow().upgrade())
-            .ok()?
+        CURRENT.with(|current| current.borrow().upgrade())
     }
 
     /// Replaces the thread's, and returns the one before.
     pub(super) fn install(simulation: Weak<Self>) -> Weak<Self> {
-        CURRENT.replace(simulation)
+        CURRENT.with(|it| it.replace(simulation))
     }
 
     pub fn is_final_replay(&self) -> bool {
@@ -88,7 +94,17 @@ impl Simulation {
 
     /// Picks one of `options` for the current task. Production's is 0.
     pub fn ask(&self, topic: Topic, options: usize) -> usize {
-        self.recorder.borrow_mut().ask(topic, options)
+        let answer = self.recorder.borrow_mut().ask(topic, options);
+        self.answered(answer)
+    }
+
+    fn answered(&self, answer: usize) -> usize {
+        if answer > 0
+            && let Some(tell) = self.after_answer.get()
+        {
+            tell();
+        }
+        answer
     }
 
     pub fn draw(&self) -> u64 {

@@ -47,7 +47,7 @@ fn destructor_panicked(task: TaskRef) {
 
 impl Simulation {
     /// Has the report credit `source` with the wakes that `cause` makes.
-    pub(super) fn waking(&self, source: WakeSource, cause: impl FnOnce()) {
+    pub(in crate::sim::run) fn waking(&self, source: WakeSource, cause: impl FnOnce()) {
         let outer = self.trace.as_ref().map(|it| it.source.replace(source));
         cause();
         if let Some((trace, outer)) = self.trace.as_ref().zip(outer) {

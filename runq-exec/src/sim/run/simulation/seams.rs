@@ -4,9 +4,9 @@ use std::thread;
 
 use super::{Simulation, jobs};
 use crate::choice::{Choice, Chooser};
-use crate::executor::director::{Directed, Director, Job, JobDelay, ThreadRole};
+use crate::executor::director::{Director, Job, JobDelay};
 use crate::executor::{Run, current_queue};
-use crate::runq::{Burst, Progress, QueueId, Runq};
+use crate::runq::{Burst, Progress, Runq};
 use crate::sim::model::{Cause, Event, Topic};
 use crate::sim::world::Choices;
 use crate::time::ManualClock;
@@ -16,20 +16,6 @@ impl Director for Simulation {
     fn clock(&self) -> ManualClock {
         self.world.clock.clone()
     }
-
-    fn has_threads(&self) -> bool {
-        false
-    }
-
-    fn forces_multi_thread(&self) -> bool {
-        false
-    }
-
-    fn name_next_thread(&self, _: ThreadRole) {}
-
-    fn add_executor(&self, _: Directed) {}
-
-    fn rouse(&self, _: QueueId) {}
 
     fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress {
         if queue != run.root() {
@@ -79,10 +65,11 @@ impl Chooser for Simulation {
 
     fn choose(&self, kind: Choice, options: usize) -> usize {
         match kind {
-            Choice::Budget | Choice::BudgetCheck => self
-                .recorder
-                .borrow_mut()
-                .ask_about_budget(kind == Choice::Budget),
+            Choice::Budget | Choice::BudgetCheck => {
+                let takes = kind == Choice::Budget;
+                let answer = self.recorder.borrow_mut().ask_about_budget(takes);
+                self.answered(answer)
+            }
             Choice::BudgetAtStart if self.recorder.borrow().has_budget() => 0,
             // Each such yield would double an exhaustive search, and let no other task in.
             Choice::BudgetBetweenChildren if !others_are_ready() => 0,

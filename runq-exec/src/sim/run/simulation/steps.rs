@@ -2,16 +2,17 @@
 
 use std::num::NonZeroU32;
 use std::thread;
-use std::time::Duration;
 
 use super::Simulation;
+use super::executors::Executors;
 use crate::executor::Run;
 use crate::runq::{Burst, Key, Leaf, Outcome, Progress, Runq};
 use crate::runq::{renew_waker, wake_slot};
 use crate::sim::model::{Cause, OUTSIDE, Topic};
+use crate::sim::run::recorder::Recorder;
 
 /// What `Turn::Time` charges for each poll.
-const POLL_NANOS: Option<NonZeroU32> = NonZeroU32::new(10_000);
+pub(in crate::sim::run) const POLL_NANOS: Option<NonZeroU32> = NonZeroU32::new(10_000);
 
 impl Simulation {
     /// Does the work of `burst`, one chosen strip at a time.
@@ -52,11 +53,7 @@ impl Simulation {
                     ..Progress::default()
                 };
             };
-            let step_limit = rules
-                .max_steps
-                .saturating_add(recorder.last_deviation)
-                .min(self.give_up_at);
-            if recorder.record.steps.len() >= step_limit && !thread::panicking() {
+            if recorder.record.steps.len() >= self.step_limit(&recorder) && !thread::panicking() {
                 drop(recorder);
                 self.stop_at_step_limit(run);
             }
@@ -67,13 +64,7 @@ impl Simulation {
             }
             self.watchdog.watch(Some(task));
             drop(recorder);
-            if self.rules.new_wakers && poll > 1 && self.ask(Topic::NewWaker, 2) == 1 {
-                renew_waker(key);
-            }
-
-            if has_jitter {
-                self.forget_lateness(Leaf::at(key).id);
-            }
+            self.before_poll(key, poll);
             let host = self.world.host_that_may_crash(key);
             let mut progress = queue.run(Burst {
                 limit: 1,
@@ -95,7 +86,8 @@ impl Simulation {
                 let steps = recorder.record.steps.len();
                 drop(recorder);
                 self.world.after_step(host, steps);
-                self.after_step(run, key, progress.outcome);
+                self.after_poll(run, key, progress.outcome);
+                self.delay_ready_tasks(run);
                 recorder = self.recorder.borrow_mut();
                 recorder.account_for(OUTSIDE);
             }
@@ -104,6 +96,22 @@ impl Simulation {
                 progress.polls = polls;
                 return progress;
             }
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::sim::run) fn step_limit(&self, recorder: &Recorder) -> usize {
+        let limit = self.rules.max_steps.saturating_add(recorder.last_deviation);
+        limit.min(self.give_up_at)
+    }
+
+    #[inline(always)]
+    pub(in crate::sim::run) fn before_poll(&self, key: Key, poll: u32) {
+        if self.rules.new_wakers && poll > 1 && self.ask(Topic::NewWaker, 2) == 1 {
+            renew_waker(key);
+        }
+        if !self.rules.jitter.is_zero() {
+            self.forget_lateness(Leaf::at(key).id);
         }
     }
 
@@ -123,7 +131,7 @@ impl Simulation {
 
     /// What may happen between one step and the next.
     #[inline(never)]
-    fn after_step(&self, run: &Run<'_>, key: Key, outcome: Outcome) {
+    pub(in crate::sim::run) fn after_poll(&self, run: &dyn Executors, key: Key, outcome: Outcome) {
         if self.rules.spurious_polls
             && outcome == Outcome::Blocked
             && self.ask(Topic::SpuriousPoll, 2) == 1
@@ -131,11 +139,10 @@ impl Simulation {
             wake_slot(key);
         }
         if self.job_has_run.take() {
-            run.collect_outside_work(Duration::ZERO);
+            run.collect_outside_work();
         }
         if let Some(patience) = self.rules.spin_patience {
             self.count_spin(run, outcome, patience);
         }
-        self.delay_ready_tasks(run);
     }
 }

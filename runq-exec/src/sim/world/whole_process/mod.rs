@@ -1,7 +1,5 @@
 //! What the simulation of a whole process asks of the world.
 
-#![allow(dead_code, reason = "only the search of `cargo runq` asks")]
-
 use std::net::IpAddr;
 
 use super::network::Outside;
@@ -12,10 +10,6 @@ impl World {
     /// Gives sockets shadows, and simulates Unix sockets. Call it before there is a host or a socket.
     pub fn simulate_whole_process(&self) {
         self.network.simulate_whole_process();
-    }
-
-    pub fn is_whole_process(&self) -> bool {
-        simulated::Network::is_whole_process(&*self.network)
     }
 
     /// The address of `localhost`, of a host, or written out in `name`.

@@ -1,0 +1,70 @@
+//! Preemption, which may come before any atomic operation.
+
+use super::Process;
+use super::contention::Operation;
+use super::thread::{Activity, Thread};
+use super::waits::STEPS_IN_A_SPIN;
+use crate::sim::model::Ending;
+
+/// A thread that makes this many in one step lets the others run.
+const OPERATIONS_IN_A_SPIN: u32 = 1000;
+
+impl Process {
+    /// The running thread is about to make an atomic operation. `locate` gives `None` for our own.
+    #[inline]
+    pub fn before_atomic(
+        &self,
+        address: usize,
+        writes: bool,
+        locate: impl FnOnce() -> Option<Operation>,
+    ) {
+        if self.is_concurrent.get()
+            && self.rules.preempts
+            && self.may_switch()
+            && let Some(operation) = locate()
+        {
+            self.consider(operation, address, writes);
+        }
+    }
+
+    fn consider(&self, operation: Operation, address: usize, writes: bool) {
+        let _inside = self.mark_inside(true);
+        let me = self.me();
+        me.operations.set(me.operations.get() + 1);
+        if me.operations.get() == OPERATIONS_IN_A_SPIN {
+            self.give_way(STEPS_IN_A_SPIN);
+        }
+        let Some(task) = me.acting_task() else {
+            return;
+        };
+        let mut contention = self.contention.borrow_mut();
+        contention.touch(operation, address, writes, me.party());
+        let (earlier, rest) = contention.count(operation, task);
+        drop(contention);
+        let mut recorder = self.simulation.recorder.borrow_mut();
+        let poll = recorder.roster.tasks[task].poll(rest);
+        let is_wanted = recorder.wants_preemption(poll, operation.site(), earlier);
+        drop(recorder);
+        if is_wanted {
+            self.preempt(&me, rest);
+        }
+    }
+
+    /// Does nothing unless another strip can run.
+    fn preempt(&self, me: &Thread, rest: u32) {
+        self.keep_pins();
+        let offers = self.offers();
+        if offers.steps.is_empty()
+            && offers
+                .spinner
+                .as_ref()
+                .is_none_or(|it| it.thread.acting_task().is_none())
+        {
+            return;
+        }
+        self.end_own_step(me, Ending::Preempted);
+        me.activity.replace(Activity::Preempted(rest));
+        me.slot.put(true);
+        self.switch(me, true);
+    }
+}

@@ -1,0 +1,89 @@
+//! How time passes: when nothing is ready, and slowly while something always is.
+
+use std::time::Duration;
+
+use super::Process;
+use crate::runq::Outcome;
+use crate::sim::model::{Cause, OUTSIDE};
+use crate::sim::run::simulation::executors::Executors;
+
+/// No time passes in this many steps after a moment with nothing ready.
+const FREE_STEPS: usize = 2000;
+/// After that the clock moves by `TICK` in this many steps, which is about as in a debug build.
+const STEPS_IN_A_TICK: usize = 125;
+const TICK: Duration = Duration::from_micros(250);
+/// The steps whose time a long spin takes.
+const LONGEST_CHARGE: usize = 10;
+
+impl Process {
+    /// With nothing ready, does the next thing that may make something so, or ends the run.
+    pub(super) fn wait_out_stall(&self) {
+        let (simulation, all) = (&self.simulation, self.all_executors());
+        self.clock.busy_steps.set(0);
+        simulation.fire_timers(&all);
+        if all.has_work() {
+            return;
+        }
+        simulation.note_stall();
+        all.collect_outside_work();
+        if all.has_work() || simulation.serve_advance(&all) || self.skip_paused_clock() {
+            return;
+        }
+        let Some(deadline) = simulation.next_deadline(&all) else {
+            self.end(Some(Cause::Deadlock(self.live_tasks())));
+        };
+        simulation.move_clock(&all, deadline);
+        // Whatever this has woken may be slow to run.
+        self.delay_ready_threads();
+    }
+
+    /// With nothing to do but spin, looks for something better. True if it found some.
+    pub(super) fn relieve_spin(&self) -> bool {
+        let all = self.all_executors();
+        self.simulation.fire_timers(&all);
+        all.collect_outside_work();
+        all.has_work() || self.skip_paused_clock() && all.has_work()
+    }
+
+    /// Moves one of tokio's paused clocks to its next deadline. False if none may move.
+    fn skip_paused_clock(&self) -> bool {
+        let all = self.all_executors();
+        let timers = all.driven_timers().into_iter().map(|it| it.0);
+        let paused = timers.filter(|timers| timers.may_skip());
+        let Some(first) = paused.min_by_key(|it| it.next_deadline().map(|next| next - it.now()))
+        else {
+            return false;
+        };
+        first.skip();
+        self.simulation.fire_timers(&all);
+        true
+    }
+
+    pub(super) fn delay_ready_threads(&self) {
+        self.simulation.recorder.borrow_mut().current = OUTSIDE;
+        (self.simulation).delay_ready_tasks(&self.all_executors().for_delays());
+    }
+
+    /// Lets time pass under tasks and threads that keep each other busy.
+    pub(super) fn charge(&self, steps: usize) {
+        let before = self.clock.busy_steps.get();
+        self.clock.busy_steps.set(before + steps);
+        if before >= FREE_STEPS && (before + steps) / STEPS_IN_A_TICK > before / STEPS_IN_A_TICK {
+            let later = self.simulation.world.clock.now() + TICK;
+            self.simulation.move_clock(&self.all_executors(), later);
+        }
+    }
+
+    pub(super) fn charge_for_spin(&self, steps: usize) {
+        // A long spin soon uses up the free steps.
+        let is_free = self.clock.busy_steps.get() < FREE_STEPS;
+        self.charge(if is_free {
+            steps
+        } else {
+            steps.min(LONGEST_CHARGE)
+        });
+        if let Some(patience) = self.simulation.rules.spin_patience {
+            (self.simulation).count_spin(&self.all_executors(), Outcome::Yielded, patience);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! A run that is a whole process, with every thread in it.
+//!
+//! A thread is a strip: its step runs until it blocks or is preempted. One that runs an executor
+//! stands for that executor's ready tasks instead. Exactly one thread runs at a time, and the
+//! forest goes with it, so that every wake is local. The harness of `cargo runq` sends each thread's
+//! calls of libc here, and keeps all but the running thread away.
+
+mod atomics;
+mod clock;
+mod contention;
+mod end;
+mod executors;
+mod idle;
+mod offers;
+mod seams;
+mod steps;
+mod thread;
+mod threads;
+mod waits;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+
+pub use contention::Operation;
+pub use thread::{Baton, ThreadNumber};
+
+use self::clock::Clock;
+use self::contention::Contention;
+use self::thread::{KnownExecutor, Thread};
+use super::journal::Journal;
+use super::simulation::Simulation;
+use super::watchdog::Watchdog;
+use crate::executor::director::ThreadRole;
+use crate::runq::moving::LooseForest;
+use crate::runq::{Key, Runq};
+use crate::sim::model::{Plan, ProcessRecord, ProcessRules, Record, TaskIndex};
+use crate::sync::per_thread;
+use crate::tag::Tags;
+use crate::time::SimulatedTime;
+use crate::unwind::on_exit;
+
+/// Whoever watches the process from outside.
+pub trait Supervisor {
+    /// Hears how many steps and deviations there have been, in case the process dies.
+    fn note_events(&self, count: u64);
+
+    /// Takes the record, and ends the process.
+    fn end(&self, record: Record) -> !;
+}
+
+/// The simulation of this process.
+pub struct Process {
+    simulation: Rc<Simulation>,
+    rules: ProcessRules,
+    supervisor: &'static dyn Supervisor,
+    clock: Clock,
+    /// Holds the slots of the threads that are ready, or that wait for an executor's tasks.
+    queue: Runq,
+    threads: RefCell<Vec<Rc<Thread>>>,
+    /// Those that have not ended.
+    live: RefCell<BTreeMap<Key, Rc<Thread>>>,
+    running: Cell<ThreadNumber>,
+    next_role: Cell<Option<ThreadRole>>,
+    /// Whether any thread but the harness's and the test's has been started.
+    is_concurrent: Cell<bool>,
+    executors: RefCell<Vec<Rc<KnownExecutor>>>,
+    futexes: Tags<usize>,
+    /// Between one thread and the next, these hold the forest and the time.
+    forest: LooseForest,
+    time: Cell<Option<SimulatedTime>>,
+    /// Set while the running thread is in here, where it is never preempted and time stands still.
+    is_inside: Cell<bool>,
+    /// The task whose step has begun and not ended.
+    open_step: Cell<Option<TaskIndex>>,
+    /// Counts the steps that were no spin.
+    progress: Cell<u64>,
+    /// The steps that long spins count as, beyond those in the record.
+    extra_steps: Cell<usize>,
+    events: Cell<u64>,
+    last_event: Option<u64>,
+    contention: RefCell<Contention>,
+    /// The place among the run's panics of the last that came out of the test's `block_on`.
+    escaped_panic: Cell<Option<usize>>,
+    findings: RefCell<ProcessRecord>,
+}
+
+per_thread! {
+    static CURRENT: RefCell<Weak<Process>> = RefCell::new(Weak::new());
+}
+
+impl Process {
+    /// Begins the run, on the test harness's main thread. The next thread to start is the test's.
+    pub fn begin(
+        plan: Plan,
+        supervisor: &'static dyn Supervisor,
+        baton: &'static dyn Baton,
+    ) -> Rc<Self> {
+        let (rules, last_event) = (plan.rules.process.unwrap_or_default(), plan.last_event);
+        let clock = Clock::new(&plan);
+        let watchdog = Watchdog::absent(Journal::new(None, None, plan.rules));
+        let simulation = Simulation::new(plan, Rc::new(watchdog));
+        simulation.world.simulate_whole_process();
+        let count = || Self::current().into_iter().for_each(|it| it.count_event());
+        simulation.after_answer.set(Some(count));
+        let process = Rc::new(Self {
+            simulation,
+            rules,
+            supervisor,
+            clock,
+            queue: Runq::fair(),
+            threads: RefCell::default(),
+            live: RefCell::default(),
+            running: Cell::new(ThreadNumber::HARNESS),
+            next_role: Cell::new(None),
+            is_concurrent: Cell::new(false),
+            executors: RefCell::default(),
+            futexes: Tags::new(),
+            forest: LooseForest::new(),
+            time: Cell::new(None),
+            is_inside: Cell::new(false),
+            open_step: Cell::new(None),
+            progress: Cell::new(0),
+            extra_steps: Cell::new(0),
+            events: Cell::new(0),
+            last_event,
+            contention: RefCell::default(),
+            escaped_panic: Cell::new(None),
+            findings: RefCell::default(),
+        });
+        process.add_thread(baton);
+        process.me().slot.take();
+        process.install();
+        process
+    }
+
+    pub(crate) fn current() -> Option<Rc<Self>> {
+        CURRENT.with(|current| current.borrow().upgrade())
+    }
+
+    /// Fills the calling thread's seams, for the rest of its life.
+    fn install(self: &Rc<Self>) {
+        CURRENT.with(|current| current.replace(Rc::downgrade(self)));
+        std::mem::forget(super::start::Installed::new(&self.simulation, self));
+    }
+
+    /// The running thread.
+    fn me(&self) -> Rc<Thread> {
+        self.threads.borrow()[self.running.get().0].clone()
+    }
+
+    /// Sets `is_inside`, while the result lives.
+    fn mark_inside(&self, is_inside: bool) -> impl Drop {
+        let before = self.is_inside.replace(is_inside);
+        on_exit(move || self.is_inside.set(before))
+    }
+}
+
+impl std::fmt::Debug for Process {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Process").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,284 @@
+//! What a process does for the executors in it.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::Process;
+use super::thread::{Activity, KnownExecutor, Picked, Polling, Reach, Thread, ThreadNumber};
+use crate::choice::{Choice, Chooser};
+use crate::executor::Run;
+use crate::executor::director::{Directed, Director, Job, JobDelay, Order, ThreadRole};
+use crate::runq::moving::take_pin;
+use crate::runq::{self, Burst, Outcome, Progress, QueueId, Runq};
+use crate::sim::model::{Ending, Exit, OUTSIDE, WakeSource};
+use crate::sim::run::simulation::POLL_NANOS;
+use crate::sim::run::simulation::executors::Executors;
+use crate::time::ManualClock;
+use crate::unwind::Payload;
+
+/// In production's order, the other threads come first after this many polls of one executor.
+const POLLS_IN_A_TURN: u32 = 61;
+
+impl Director for Process {
+    fn clock(&self) -> ManualClock {
+        self.simulation.clock()
+    }
+
+    fn has_threads(&self) -> bool {
+        true
+    }
+
+    fn forces_multi_thread(&self) -> bool {
+        self.findings.borrow_mut().forced_multi_thread |= self.rules.multi_thread;
+        self.rules.multi_thread
+    }
+
+    fn name_next_thread(&self, role: ThreadRole) {
+        self.next_role.set(Some(role));
+    }
+
+    fn add_executor(&self, directed: Directed) {
+        self.findings.borrow_mut().met_current_thread |=
+            directed.order == Order::TokioCurrentThread;
+        // This forgets those that have been dropped, one of which may have had the same root.
+        self.known_executors();
+        self.executors.borrow_mut().push(Rc::new(KnownExecutor {
+            directed,
+            aside: RefCell::default(),
+            home: Cell::new(None),
+            is_roused: Cell::new(false),
+            turn: Cell::new(POLLS_IN_A_TURN),
+        }));
+    }
+
+    fn rouse(&self, root: QueueId) {
+        self.executor(root).is_roused.set(true);
+    }
+
+    fn before_lending(&self) {
+        self.keep_pins();
+    }
+
+    fn after_lending(&self) {
+        take_pin();
+    }
+
+    fn leave(&self, why: &str) {
+        self.refuse(why);
+    }
+
+    fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress {
+        let _inside = self.mark_inside(true);
+        let (me, executor) = (self.me(), self.executor(run.root().id()));
+        if queue != run.root() {
+            executor.aside.replace(Some(queue.clone()));
+        }
+        let reach = match burst.target {
+            Some(key) => Reach::Strip(queue.id(), key),
+            None => Reach::Queue(queue.id()),
+        };
+        loop {
+            if burst.target.is_none() {
+                let _outside = self.mark_inside(false);
+                queue.drop_killed();
+            }
+            if let Some(picked) = self.take_picked(&me, queue, reach) {
+                return self.poll(&me, executor, picked, queue, burst);
+            } else if !queue.has_work() || executor.is_roused.get() {
+                return Progress::default();
+            }
+            self.serve(&me, &executor, reach);
+        }
+    }
+
+    fn look(&self, run: &Run<'_>) {
+        let _inside = self.mark_inside(true);
+        let (simulation, executor) = (&self.simulation, self.executor(run.root().id()));
+        let all = self.all_executors().as_seen_by(run.root().id());
+        simulation.fire_timers(&all);
+        all.collect_outside_work();
+        let aside = executor.aside.borrow().clone();
+        let has_work = || run.root().has_work() || aside.as_ref().is_some_and(Runq::has_work);
+        if executor.directed.order != Order::Any {
+            simulation.waking(WakeSource::Network, || simulation.world.flush());
+        } else if !has_work() && !all.has_work() {
+            simulation.note_stall();
+            while !has_work() && simulation.serve_advance(&all) {}
+        }
+    }
+
+    fn sleep(&self, run: &Run<'_>) {
+        let _inside = self.mark_inside(true);
+        let executor = self.executor(run.root().id());
+        executor.turn.set(0);
+        self.serve(&self.me(), &executor, Reach::Any);
+    }
+
+    fn closing(&self, root: &Runq) {
+        let _inside = self.mark_inside(true);
+        if self.rules.is_native && self.running.get() == ThreadNumber::TEST {
+            self.simulation.closing(root);
+        }
+    }
+
+    fn run_job(&self, _: Job) -> JobDelay {
+        unreachable!("a job is given a simulated thread")
+    }
+
+    fn cancel_job(&self, _: Job) {
+        unreachable!("a job is given a simulated thread")
+    }
+
+    fn lose_job_panic(&self, payload: &Payload) {
+        if self.rules.is_native {
+            self.simulation.lose_job_panic(payload);
+        }
+    }
+}
+
+impl Chooser for Process {
+    fn choose(&self, kind: Choice, options: usize) -> usize {
+        use Choice::{Budget, BudgetAtStart, BudgetBetweenChildren, BudgetCheck};
+        let is_native = |it: &Polling| it.executor.directed.order == Order::Any;
+        match kind {
+            // tokio's budget is always the same, and tests count on that.
+            Budget | BudgetCheck | BudgetAtStart | BudgetBetweenChildren
+                if !self.me().polling.borrow().as_ref().is_some_and(is_native) =>
+            {
+                0
+            }
+            _ => self.simulation.choose(kind, options),
+        }
+    }
+}
+
+impl Process {
+    /// Ends the run with no verdict, as the test has met something that is not simulated.
+    pub fn refuse(&self, why: &str) -> ! {
+        self.break_off(Exit::Unsimulated(why.to_owned()))
+    }
+
+    fn executor(&self, root: QueueId) -> Rc<KnownExecutor> {
+        let executors = self.executors.borrow();
+        let found = executors.iter().rfind(|it| it.directed.root == root);
+        found.expect("each executor is added as it is made").clone()
+    }
+
+    /// Waits until a task is picked for this thread, or there is something else for it to do.
+    fn serve(&self, me: &Thread, executor: &Rc<KnownExecutor>, reach: Reach) {
+        self.close_step(Ending::Blocked);
+        me.activity
+            .replace(Activity::Serving(executor.clone(), reach));
+        if executor.turn.get() > 0 {
+            me.slot.put(true);
+        } else {
+            executor.turn.set(POLLS_IN_A_TURN);
+            let live = self.live.borrow();
+            let workers = live.values().filter(|it| it.serves(executor).is_some());
+            workers.for_each(|worker| worker.slot.put(false));
+        }
+        self.delay_ready_threads();
+        self.switch(me, false);
+        if me.picked.get().is_none() {
+            self.simulation.recorder.borrow_mut().current = me.acting_task().unwrap_or(OUTSIDE);
+        }
+    }
+
+    /// The task that was picked for this thread, unless a hook has since put it out of reach.
+    fn take_picked(&self, me: &Thread, queue: &Runq, reach: Reach) -> Option<Picked> {
+        let picked = me.picked.take().filter(|it| it.queue == queue.id())?;
+        let mut is_ready = reach == Reach::Strip(picked.queue, picked.key);
+        if reach == Reach::Queue(picked.queue) {
+            queue.visit_runnable(|strip| {
+                is_ready = strip.key == picked.key;
+                !is_ready
+            });
+        }
+        (is_ready && self.open_step.get() == Some(picked.task)).then_some(picked)
+    }
+
+    fn poll(
+        &self,
+        me: &Thread,
+        executor: Rc<KnownExecutor>,
+        Picked { key, task, .. }: Picked,
+        queue: &Runq,
+        burst: Burst<'_, '_>,
+    ) -> Progress {
+        let simulation = &self.simulation;
+        let polls = simulation.recorder.borrow().roster.tasks[task].polls;
+        simulation.before_poll(key, polls);
+        let host = simulation.world.host_that_may_crash(key);
+        take_pin();
+        me.readings.set(0);
+        let outer = me.polling.replace(Some(Polling {
+            task,
+            executor: executor.clone(),
+        }));
+        let outside = self.mark_inside(false);
+        let mut progress = queue.run(Burst {
+            limit: 1,
+            target: Some(key),
+            assumed_nanos: POLL_NANOS,
+            probe: None,
+            ..burst
+        });
+        drop(outside);
+        progress.polls = 1;
+        pin(me);
+        me.polling.replace(outer);
+
+        self.ensure_step(task);
+        self.open_step.set(None);
+        self.progress.set(self.progress.get() + 1);
+        let mut recorder = simulation.recorder.borrow_mut();
+        recorder.end_step(task, &progress);
+        if progress.panic.is_some() && me.number == ThreadNumber::TEST {
+            (self.escaped_panic).set(recorder.record.panics.len().checked_sub(1));
+        }
+        let steps = recorder.record.steps.len();
+        drop(recorder);
+        let has_yielded = matches!(progress.outcome, Outcome::Yielded | Outcome::Spent);
+        let left = executor.turn.get().saturating_sub(1);
+        executor.turn.set(if has_yielded { 0 } else { left });
+        if !progress.main_ended && !progress.panic.is_some() {
+            let all = self.all_executors().for_delays();
+            let outside = self.mark_inside(false);
+            simulation.world.after_step(host, steps);
+            drop(outside);
+            let is_native = executor.directed.order == Order::Any;
+            let all = if is_native {
+                all.as_seen_by(executor.directed.root)
+            } else {
+                all
+            };
+            simulation.after_poll(&all, key, progress.outcome);
+            self.charge(usize::from(!is_native));
+        }
+        let mut recorder = simulation.recorder.borrow_mut();
+        recorder.account_for(OUTSIDE);
+        recorder.current = me.acting_task().unwrap_or(OUTSIDE);
+        progress
+    }
+
+    /// Ties an executor to the running thread, if the poll has given it a task that is not `Send`.
+    pub(super) fn keep_pins(&self) {
+        match runq::running_queue() {
+            Some(_) => pin(&self.me()),
+            // It is in `block_in_place`, where nothing can be added to its executor.
+            None => _ = take_pin(),
+        }
+    }
+}
+
+fn pin(me: &Thread) {
+    if take_pin()
+        && let Some(polling) = me
+            .polling
+            .borrow()
+            .as_ref()
+            .filter(|it| it.executor.is_multi_thread())
+    {
+        polling.executor.home.set(Some(me.number));
+    }
+}

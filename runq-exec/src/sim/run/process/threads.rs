@@ -1,0 +1,116 @@
+//! Starting and ending threads, and handing the process from one to the next.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::Process;
+use super::thread::{Activity, Baton, Thread, ThreadNumber};
+use crate::dice::Dice;
+use crate::executor::director::ThreadRole;
+use crate::runq::ThreadSlot;
+use crate::sim::model::{Ending, Label, TaskIndex, Wait};
+use crate::time::SimulatedTime;
+
+impl Process {
+    /// Adds a thread that has just been made, and waits for `baton`.
+    pub fn add_thread(&self, baton: &'static dyn Baton) -> ThreadNumber {
+        let _inside = self.mark_inside(true);
+        let number = ThreadNumber(self.threads.borrow().len());
+        let slot = ThreadSlot::new(&self.queue);
+        let (name, place) = match (number, self.next_role.take()) {
+            (ThreadNumber::HARNESS, _) | (_, Some(ThreadRole::Worker)) => (None, None),
+            (ThreadNumber::TEST, _) => (Some("test"), None),
+            (_, Some(ThreadRole::Job(place))) => (Some("job"), place),
+            (_, None) => (Some("thread"), None),
+        };
+        let label = name.map(|name| Label {
+            name: Some(name.into()),
+            spawned_at: place.map(Into::into),
+            ..Label::default()
+        });
+        let thread = Rc::new(Thread {
+            number,
+            baton,
+            slot,
+            task: label.map(|label| self.admit(slot, label)),
+            activity: RefCell::new(Activity::Ready),
+            polling: RefCell::default(),
+            picked: Cell::new(None),
+            spun_at: Cell::new(None),
+            operations: Cell::new(0),
+            readings: Cell::new(0),
+            joiner: Cell::new(None),
+            dice: Dice::seeded(self.clock.seed ^ (number.0 as u64) << 32),
+        });
+        self.is_concurrent.set(number.0 > ThreadNumber::TEST.0);
+        self.live.borrow_mut().insert(slot.key, thread.clone());
+        self.threads.borrow_mut().push(thread);
+        slot.put(false);
+        number
+    }
+
+    fn admit(&self, slot: ThreadSlot, label: Label) -> TaskIndex {
+        let mut recorder = self.simulation.recorder.borrow_mut();
+        let parent = recorder.current;
+        recorder.account_for(parent);
+        let task = recorder.identify(slot.key, slot.id);
+        recorder.roster.tasks[task].label = label;
+        task
+    }
+
+    /// The first thing that a new thread does, once it has its baton.
+    pub fn enter_thread(self: &Rc<Self>) {
+        self.install();
+        self.take_over();
+        self.is_inside.set(false);
+    }
+
+    /// The last thing that a thread does. It must give the baton that it gets back.
+    pub fn end_thread(&self) -> &'static dyn Baton {
+        self.is_inside.set(true);
+        let me = self.me();
+        self.end_own_step(&me, Ending::Ended);
+        me.activity.replace(Activity::Ended);
+        me.joiner
+            .take()
+            .into_iter()
+            .for_each(std::task::Waker::wake);
+        let next = self.pick(false);
+        self.live.borrow_mut().remove(&me.slot.key);
+        me.slot.free();
+        self.leave_for(&next)
+    }
+
+    /// Blocks until a thread has ended.
+    pub fn join(&self, thread: ThreadNumber) {
+        let thread = self.threads.borrow()[thread.0].clone();
+        self.wait(Wait::Task(thread.task), None, |waker| {
+            thread.joiner.set(Some(waker.clone()));
+            thread.has_ended()
+        });
+    }
+
+    /// Returns when the calling thread is picked.
+    pub(super) fn switch(&self, me: &Thread, is_preemption: bool) {
+        let next = self.pick(is_preemption);
+        if next.number != me.number {
+            let (own, others) = (me.baton, self.leave_for(&next));
+            drop(next);
+            others.give();
+            own.wait();
+            self.take_over();
+        }
+    }
+
+    fn leave_for(&self, next: &Thread) -> &'static dyn Baton {
+        self.running.set(next.number);
+        self.time.set(SimulatedTime::install(None));
+        self.forest.swap_with_thread();
+        next.baton
+    }
+
+    fn take_over(&self) {
+        self.forest.swap_with_thread();
+        SimulatedTime::install(self.time.take());
+    }
+}

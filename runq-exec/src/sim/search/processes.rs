@@ -1,0 +1,322 @@
+//! The search of a test whose runs are whole processes, as `cargo runq test` makes them.
+
+use std::time::{Duration, SystemTime};
+
+use super::check::check;
+use super::options::Options;
+use super::portfolio::Portfolio;
+use crate::sim::model::token::{self, Token};
+use crate::sim::model::{
+    Cause, Death, Exit, FailureKind, Identity, Label, NativeOptions, OUTSIDE, Plan, ProcessRecord,
+    ProcessRules, Record, Rules, StableId, Task,
+};
+use crate::sim::report::Failure;
+
+/// A later schedule may take this many times the steps of the first, however many that is.
+const STEP_MARGIN: usize = 10;
+
+/// What to search, and how far.
+#[derive(Debug)]
+pub struct Request {
+    /// The test's package, a space, and its path from its crate's name on.
+    pub test: String,
+    /// The seed of the search.
+    pub seed: u64,
+    /// The most schedules, in all shards together.
+    pub schedules: Option<usize>,
+    /// The most time.
+    pub max_time: Option<Duration>,
+    /// Whether one schedule is enough, if nothing in it could go otherwise.
+    pub may_stop_early: bool,
+    /// Whether every tokio runtime is taken to be a multi-thread one.
+    pub multi_thread: bool,
+    /// Whether the test's atomic operations are instrumented.
+    pub preempts: bool,
+    /// How late a ready task may be.
+    pub jitter: Duration,
+    /// Which part to run, from 0, and how many there are.
+    pub shard: (usize, usize),
+    /// A schedule to replay, in place of the search.
+    pub token: Option<String>,
+}
+
+/// Makes the runs of one test.
+pub trait Runs {
+    /// Runs `plan` in a fresh process, and keeps what it prints if it `is_shown`.
+    fn run(&mut self, plan: &Plan, is_shown: bool) -> Ran;
+
+    /// Has later runs share nothing with earlier ones, as if another command made them.
+    fn start_afresh(&mut self);
+}
+
+/// How a process ended.
+#[derive(Debug)]
+pub enum Ran {
+    /// With a record.
+    Whole(Box<Record>),
+    /// Without one, after this many events.
+    Died(Death, u64),
+    /// It was killed, as it met this, which is not simulated.
+    Unsimulated(String),
+    /// The command is stopping.
+    Stopped,
+}
+
+/// What a search comes to.
+#[derive(Debug)]
+pub enum Finding {
+    /// Every schedule passed.
+    Passed,
+    /// One failed.
+    Failed(Failure),
+    /// The first schedule ran out of steps, as a long test may too.
+    TooLong(Failure),
+    /// The first schedule passed, and failed when it was run again.
+    LeftState,
+    /// The first schedule met this, which is not simulated.
+    Unsimulated(String),
+    /// The test searches itself.
+    OwnSearch,
+    /// The command is stopping.
+    Stopped,
+}
+
+/// A finding, and what else a user should hear.
+#[derive(Debug)]
+pub struct Searched {
+    /// The verdict.
+    pub finding: Finding,
+    /// The schedules that ran to one.
+    pub schedules: usize,
+    /// About this test.
+    pub warnings: Vec<String>,
+    /// Whether it has a current-thread runtime, whose tasks were kept in tokio's order.
+    pub met_current_thread: bool,
+}
+
+/// Whether `token` came from `test`, which is as in a [`Request`].
+pub fn is_token_of(test: &str, token: &str) -> Result<bool, String> {
+    Ok(Token::parse(token)?.contents.test == token::hash_of_test(test))
+}
+
+/// Whether a run was broken off, with no verdict.
+pub fn is_void(record: &Record) -> bool {
+    record.is_void()
+}
+
+/// Searches or replays a test. `progress` is told how many schedules have run.
+pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) -> Searched {
+    let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let mut search = Search {
+        runs,
+        date: since_1970.as_secs(),
+        native: None,
+        is_stopped: false,
+        met_current_thread: false,
+        lost_panic: None,
+        discarded: None,
+    };
+    let options = options_of(request, search.date);
+    let (finding, schedules) = match request.token {
+        Some(_) => (search.replay(&options), 1),
+        None => search.explore(options, request.may_stop_early, progress),
+    };
+    let lost_panic = search
+        .lost_panic
+        .filter(|_| matches!(finding, Finding::Passed));
+    let discarded = search
+        .discarded
+        .filter(|_| matches!(finding, Finding::Passed));
+    let discarded = discarded.map(|why| format!("some schedules were left out, in which {why}"));
+    Searched {
+        finding: match search.is_stopped {
+            true => Finding::Stopped,
+            false => finding,
+        },
+        schedules,
+        warnings: lost_panic.into_iter().chain(discarded).collect(),
+        met_current_thread: search.met_current_thread,
+    }
+}
+
+fn options_of(request: &Request, date: u64) -> Options {
+    Options {
+        seed: request.seed,
+        schedules: Some(request.schedules.unwrap_or(usize::MAX)),
+        token: request.token.clone(),
+        max_time: request.max_time,
+        shard: request.shard,
+        rules: Rules {
+            jitter: request.jitter,
+            process: Some(ProcessRules {
+                multi_thread: request.multi_thread,
+                preempts: request.preempts,
+                date,
+                is_native: false,
+            }),
+            ..Rules::default()
+        },
+        identity: Some(Identity {
+            hash: token::hash_of_test(&request.test),
+            command: String::new(),
+        }),
+        ..Options::default()
+    }
+}
+
+struct Search<'a> {
+    runs: &'a mut dyn Runs,
+    date: u64,
+    /// The options of a `#[runq_exec::test]`, once it has given them.
+    native: Option<NativeOptions>,
+    is_stopped: bool,
+    met_current_thread: bool,
+    lost_panic: Option<String>,
+    /// Why the latest run with no verdict had none.
+    discarded: Option<String>,
+}
+
+impl Search<'_> {
+    /// Also gives the number of schedules.
+    fn explore(
+        &mut self,
+        mut options: Options,
+        may_stop_early: bool,
+        progress: &dyn Fn(usize),
+    ) -> (Finding, usize) {
+        let (method, seed) = Portfolio::new(options.seed).next();
+        let plan = Plan::new(method, options.rules, seed);
+        let first = self.run(plan.clone(), false);
+        if let Some(finding) = outside_simulation(&first) {
+            return (finding, 1);
+        }
+        match &self.native {
+            Some(native) => native.apply(&mut options.rules),
+            None => {
+                let limit = &mut options.rules.max_steps;
+                *limit = (*limit)
+                    .max(first.steps.len() * STEP_MARGIN * usize::from(first.cause.is_none()));
+            }
+        }
+        if may_stop_early && is_only_schedule(&first) {
+            options.schedules = Some(1);
+        }
+        let (passed_first, mut first) = (first.cause.is_none(), Some(first));
+        let mut run = |plan| first.take().unwrap_or_else(|| self.run(plan, false));
+        let mut failure = match check(&options, &mut run, progress) {
+            Ok(summary) => return (Finding::Passed, summary.schedules()),
+            Err(failure) => failure,
+        };
+        let schedules = failure.schedules();
+        self.runs.start_afresh();
+        if passed_first && self.run(plan, true).cause.is_some() {
+            return (Finding::LeftState, schedules);
+        }
+        options.token = Some(failure.token().to_owned());
+        failure.compare_with_replay(match self.replay(&options) {
+            Finding::Failed(replay) => Some(replay),
+            _ => None,
+        });
+        let is_too_long = failure.kind() == FailureKind::Livelock && !passed_first;
+        match is_too_long && self.native.is_none() {
+            true => (Finding::TooLong(failure), schedules),
+            false => (Finding::Failed(failure), schedules),
+        }
+    }
+
+    fn replay(&mut self, options: &Options) -> Finding {
+        let mut outside = None;
+        let mut run = |plan| {
+            let record = self.run(plan, true);
+            outside = outside_simulation(&record).filter(|_| record.is_void());
+            record
+        };
+        match check(options, &mut run, &drop) {
+            Ok(_) => outside.unwrap_or(Finding::Passed),
+            Err(failure) => Finding::Failed(failure),
+        }
+    }
+
+    fn run(&mut self, mut plan: Plan, is_shown: bool) -> Record {
+        if let Some(native) = &self.native {
+            native.apply(&mut plan.rules);
+        }
+        // The token's run never read the date.
+        if let Some(process) = plan.rules.process.as_mut().filter(|it| it.date == 0) {
+            process.date = self.date;
+        }
+        let mut record = match self.runs.run(&plan, is_shown) {
+            Ran::Whole(record) => *record,
+            Ran::Died(death, events) => self.record_of_death(plan.clone(), death, events),
+            Ran::Unsimulated(why) => void(Exit::Unsimulated(why)),
+            Ran::Stopped => void(Exit::Stopped),
+        };
+        let process = record.process.get_or_insert_default();
+        match &process.exit {
+            Some(Exit::Native(native)) if self.native.is_none() => {
+                self.native = Some(native.clone());
+                return self.run(plan, is_shown);
+            }
+            Some(Exit::Unsimulated(why)) => self.discarded = Some(why.clone()),
+            Some(Exit::Stopped) => self.is_stopped = true,
+            Some(_) => self.discarded = Some("it starts a search of its own".into()),
+            None => {}
+        }
+        self.met_current_thread |= process.met_current_thread;
+        self.lost_panic = self.lost_panic.take().or(process.lost_panic.take());
+        record.cause.take_if(|_| process.exit.is_some());
+        record
+    }
+
+    /// A process that dies gives no record, so it is run again up to just before.
+    fn record_of_death(&mut self, mut plan: Plan, death: Death, events: u64) -> Record {
+        plan.last_event = Some(events);
+        let seed = plan.random_seed;
+        let mut record = match self.runs.run(&plan, false) {
+            Ran::Whole(record) => *record,
+            Ran::Stopped => return void(Exit::Stopped),
+            Ran::Died(..) | Ran::Unsimulated(_) => Record {
+                tasks: vec![Task::new(StableId::OUTSIDE, OUTSIDE, Label::default())],
+                ..Record::default()
+            },
+        };
+        let task = match record.cause {
+            Some(Cause::Death(task, _)) => task,
+            _ => OUTSIDE,
+        };
+        // The last step may have used either.
+        record.random_seed = Some(seed);
+        record.process.get_or_insert_default().read_date = true;
+        record.cause = Some(Cause::Death(task, death));
+        record
+    }
+}
+
+fn void(exit: Exit) -> Record {
+    Record {
+        process: Some(Box::new(ProcessRecord {
+            exit: Some(exit),
+            ..ProcessRecord::default()
+        })),
+        ..Record::default()
+    }
+}
+
+/// Why a test cannot be searched, going by its first schedule.
+fn outside_simulation(first: &Record) -> Option<Finding> {
+    let process = first.process.as_ref()?;
+    Some(match (&process.exit, &process.excuse) {
+        (Some(Exit::Unsimulated(why)), _) => Finding::Unsimulated(why.clone()),
+        (Some(Exit::Stopped), _) => Finding::Stopped,
+        (Some(Exit::OwnSearch | Exit::Native(_)), _) => Finding::OwnSearch,
+        (None, Some(why)) if first.cause.is_some() => Finding::Unsimulated(why.clone()),
+        (None, _) => return None,
+    })
+}
+
+fn is_only_schedule(record: &Record) -> bool {
+    let is_alone = |process: &ProcessRecord| process.contested.is_empty() && process.threads <= 1;
+    record.choice_points == 0
+        && record.random_seed.is_none()
+        && record.process.as_deref().is_some_and(is_alone)
+}

@@ -1,0 +1,67 @@
+//! Another strategy, with preemptions.
+//!
+//! A preempted strip waits until no other is ready. However much unrelated work lies between, the
+//! other party to a race then gets to its own side of it.
+
+use super::interface::{Ready, Strategy};
+use crate::dice::Dice;
+use crate::sim::model::{Aim, AtomicSite, Ending, PollId, Question, Task, TaskIndex};
+
+pub(super) struct Preempting {
+    base: Box<dyn Strategy>,
+    aim: Aim,
+    dice: Dice,
+    /// In some runs a preempted strip may go on sooner, before the other party can mend things.
+    is_impatient: bool,
+    others: Vec<Ready>,
+}
+
+impl Preempting {
+    pub fn new(base: Box<dyn Strategy>, aim: Aim, seed: u64) -> Self {
+        let dice = Dice::seeded(seed);
+        Self {
+            base,
+            aim,
+            is_impatient: dice.roll(6) == 0,
+            dice,
+            others: Vec::new(),
+        }
+    }
+}
+
+impl Strategy for Preempting {
+    fn admit(&mut self, index: TaskIndex, task: &Task) {
+        self.base.admit(index, task);
+    }
+
+    fn pick(&mut self, ready: &[Ready]) -> usize {
+        let places = |is_preempted| {
+            (0..ready.len()).filter(move |&it| ready[it].poll.is_preempted() == is_preempted)
+        };
+        self.others.clear();
+        self.others.extend(places(false).map(|place| ready[place]));
+        let preempted = ready.len() - self.others.len();
+        let resumes =
+            self.others.is_empty() || preempted > 0 && self.is_impatient && self.dice.roll(3) == 0;
+        let place = match &self.others[..] {
+            _ if resumes => places(true).nth(self.dice.roll(preempted as u32) as usize),
+            [_] => places(false).next(),
+            others => places(false).nth(self.base.pick(others)),
+        };
+        place.unwrap_or(0)
+    }
+
+    fn observe(&mut self, task: TaskIndex, poll: PollId, ending: Ending) {
+        self.base.observe(task, poll, ending);
+    }
+
+    fn preempts(&mut self, _: PollId, site: AtomicSite, earlier: u32) -> bool {
+        let aim = &self.aim;
+        aim.once.contains(&(site, earlier))
+            || aim.by_chance.binary_search(&site).is_ok() && self.dice.roll(aim.one_in) == 0
+    }
+
+    fn answer(&mut self, question: Question, options: u32) -> u32 {
+        self.base.answer(question, options)
+    }
+}
