@@ -40,7 +40,7 @@ pub enum Kind {
 pub struct Build {
     pub project: Project,
     pub arguments: CargoArguments,
-    kind: Kind,
+    pub kind: Kind,
     /// Our own target folder.
     output: PathBuf,
     /// The folder of this project and kind.
@@ -51,6 +51,10 @@ impl Build {
     pub fn prepare(project: Project, arguments: CargoArguments, kind: Kind) -> Result<Self> {
         refuse_hooks_in_options(&arguments)?;
         warn_of_unstable(&project)?;
+        let kind = match kind {
+            Kind::Instrumented if !instrument::is_supported(&project)? => Kind::Harnessed,
+            kind => kind,
+        };
         let target = create_target(&project.target_folder(&arguments)?)?;
         let ours = target.join("runq");
         let name = project.root.file_name().unwrap_or_default().display();
@@ -83,6 +87,9 @@ impl Build {
         };
         shadow.write(&resolution.lock)?;
         hooks::install(&home)?;
+        if kind == Kind::Instrumented {
+            instrument::build_entries(&project, &home)?;
+        }
         Ok(Self {
             project,
             arguments,

@@ -12,6 +12,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::project::folder_of;
 use crate::tree::Entry;
 use crate::{instrument, janitor};
 
@@ -141,7 +142,7 @@ fn run(hook: Hook, shadow: &Path, mut words: Vec<OsString>) -> Result<ExitCode> 
             words.push(format!("--remap-path-prefix={}=/", shadow.display()).into());
         }
         Hook::Instrumenter => {
-            words.extend(instrument::flags(&words));
+            words.extend(instrument::flags(&words, folder_of(shadow)));
             words.splice(..0, EVERY_WRAPPER.users());
         }
         Hook::Runner | Hook::Recorder => {

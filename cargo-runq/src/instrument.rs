@@ -5,27 +5,99 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
+use anyhow::{Context, Result, ensure};
+
+use crate::project::Project;
+use crate::shell;
 use crate::tree::digest;
+
+/// The functions that an instrumented program calls in place of atomic operations.
+const ENTRIES: &str = include_str!("../probe/src/entries.rs");
 
 /// The generated packages whose code is never preempted. tokio's own code is not among them.
 const OURS: [&str; 4] = ["runq-exec", "runq-exec-core", "runq-harness", "tokio"];
 
 /// For our packages. A debug build reuses the generic instances of the crates below it, unless
 /// those are optimised.
-const OUR_FLAGS: &[&str] = &["-Copt-level=3", "-Cforce-frame-pointers=yes"];
+const OUR_FLAGS: &[&str] = &[
+    "-Copt-level=3",
+    "-Cforce-frame-pointers=yes",
+    "--cfg=runq_preempt",
+];
 
-/// For every other package. They reach binaries, examples and custom harnesses too, which are not
-/// linked with the harness.
-const USER_FLAGS: &[&str] = &["-Cforce-frame-pointers=yes"];
+/// For every other package. The pass is that of ThreadSanitizer, which without its attribute turns
+/// atomic operations into calls and leaves all else alone. Symbols say whose code an operation is.
+const USER_FLAGS: &[&str] = &[
+    "-Cpasses=tsan",
+    "-Cllvm-args=-tsan-instrument-func-entry-exit=0",
+    "-Cllvm-args=-tsan-instrument-memintrinsics=0",
+    "-Cforce-frame-pointers=yes",
+    "-Cstrip=none",
+];
 
 /// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
 pub fn folder() -> String {
-    format!("search-{}", &digest((OURS, OUR_FLAGS, USER_FLAGS))[..8])
+    format!(
+        "search-{}",
+        &digest((OURS, OUR_FLAGS, USER_FLAGS, ENTRIES))[..8]
+    )
+}
+
+/// Whether the compiler takes the flags, which it does not promise to. If not, this says so.
+pub fn is_supported(project: &Project) -> Result<bool> {
+    let mut rustc = compiler(project);
+    rustc.args(USER_FLAGS).args(["--emit=obj", "-o-", "-"]);
+    let output = rustc
+        .stdin(Stdio::null())
+        .output()
+        .context("could not start rustc")?;
+    if !output.status.success() {
+        shell::warning(format!(
+            "this compiler cannot instrument atomic operations, so the search will not preempt; \
+             `--no-preempt` asks for that\n{}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        ));
+    }
+    Ok(output.status.success())
+}
+
+/// Compiles the entries into `home`. They cannot be a dependency, as binaries and examples need
+/// them too, and those are not linked with the harness.
+pub fn build_entries(project: &Project, home: &Path) -> Result<()> {
+    let (object, source) = (entries(home), home.join("entries.rs"));
+    if !object.exists() {
+        fs::write(&source, ENTRIES)?;
+        let (mut rustc, partial) = (compiler(project), home.join("entries.o"));
+        rustc
+            .args(OUR_FLAGS)
+            .args(["--edition=2024", "-Cpanic=abort", "--emit=obj", "-o"]);
+        ensure!(
+            rustc.arg(&partial).arg(source).status()?.success(),
+            "could not compile the search's atomic operations"
+        );
+        fs::rename(partial, object)?;
+    }
+    Ok(())
+}
+
+fn entries(home: &Path) -> PathBuf {
+    home.join(format!("entries-{}.o", &digest(ENTRIES)[..8]))
+}
+
+/// rustc without its wrappers, for a library.
+fn compiler(project: &Project) -> Command {
+    let rustc = project.config.build.rustc.clone();
+    let mut rustc = Command::new(rustc.unwrap_or_else(|| "rustc".into()));
+    rustc.args(["--crate-type=lib", "--target", &project.targets[0]]);
+    rustc
 }
 
 /// What to add to a call of rustc with these arguments.
-pub fn flags(arguments: &[OsString]) -> Vec<OsString> {
+pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
     let has = |word: &str| arguments.iter().any(|it| it == word);
     // Cargo's queries and a build script's probes have no crate name in their environment.
     if !has("--target") || env::var_os("CARGO_CRATE_NAME").is_none() {
@@ -45,5 +117,7 @@ pub fn flags(arguments: &[OsString]) -> Vec<OsString> {
         }
     }
     flags.extend(if is_ours { OUR_FLAGS } else { USER_FLAGS });
-    flags.into_iter().map(Into::into).collect()
+    let mut link = OsString::from("-Clink-arg=");
+    link.push(entries(home));
+    flags.into_iter().map(Into::into).chain([link]).collect()
 }

@@ -19,7 +19,8 @@ pub const VARIABLES: [&str; 4] = [
     "RUNQ_SEED",
     "RUNQ_REPLAY",
 ];
-const KEYS: &str = "schedules, max-time, seed, multi-thread, no-preempt, jitter, once and real";
+const KEYS: &str =
+    "schedules, max-time, seed, multi-thread, no-preempt, jitter, watchdog, once and real";
 
 const DEFAULT_SCHEDULES: u64 = 1000;
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
@@ -48,6 +49,9 @@ pub struct Settings {
     /// Let a ready task or bytes in flight be up to this late, such as 10ms
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub jitter: Option<Duration>,
+    /// Fail a poll or thread that runs this long without a break [default: 30s in schedule 1]
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
+    pub watchdog: Option<Duration>,
     /// Run part K of a search that N machines share, counting from 1
     #[arg(long, value_name = "K/N", conflicts_with = "real")]
     pub shard: Option<Shard>,
@@ -108,6 +112,7 @@ impl Settings {
             multi_thread: self.multi_thread || other.multi_thread,
             no_preempt: self.no_preempt || other.no_preempt,
             jitter: self.jitter.or(other.jitter),
+            watchdog: self.watchdog.or(other.watchdog),
             shard: self.shard.or(other.shard),
         }
     }
@@ -131,6 +136,8 @@ impl Settings {
             self.no_preempt.then(|| "--no-preempt".to_owned()),
             self.jitter
                 .map(|it| format!("--jitter={it:?}").replace('µ', "u")),
+            self.watchdog
+                .map(|it| format!("--watchdog={it:?}").replace('µ', "u")),
         ];
         options.into_iter().flatten().collect()
     }
@@ -189,6 +196,7 @@ impl Defaults {
             "multi-thread" => self.settings.multi_thread = switch()?,
             "no-preempt" => self.settings.no_preempt = switch()?,
             "jitter" => self.settings.jitter = Some(time(&text)?),
+            "watchdog" => self.settings.watchdog = Some(time(&text)?),
             "once" => self.once.extend(names()?),
             "real" => self.real.extend(names()?),
             _ => return Ok(false),

@@ -33,14 +33,11 @@ use crate::hooks::Hook;
 use crate::project::Project;
 use crate::shell;
 
+const SEARCHED_TARGET: &str = "x86_64-unknown-linux-gnu";
 const A_TEST_FAILED: u8 = 1;
 pub const NOTHING_RAN: u8 = 2;
 
 pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitCode> {
-    ensure!(
-        options.real || cfg!(target_os = "linux"),
-        "the search needs Linux; run each test once with `--real`"
-    );
     if arguments.has(&["--doc"]) {
         return run_doc_tests(options, arguments);
     }
@@ -50,6 +47,10 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     }
     arguments.remove(&["--no-fail-fast"]);
     let project = Project::find(&arguments)?;
+    ensure!(
+        options.real || project.targets == [SEARCHED_TARGET],
+        "the search needs Linux on x86-64 with glibc ({SEARCHED_TARGET}); run each test once with `--real`"
+    );
     let planner = Planner::new(&project, options, &libtest)?;
     let mut report = Report::create(options.report.as_deref())?;
     let build = Build::prepare(project, arguments, planner.kind_of_build())?;

@@ -4,8 +4,10 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
+use std::time::Duration;
 
 use rustix::process::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -60,10 +62,24 @@ impl Processes {
         &self.scratch
     }
 
-    /// Runs `command` to its end. Returns `None` if the run was stopped.
-    pub fn run(&self, command: &mut Command) -> io::Result<Option<ExitStatus>> {
-        self.spawn(command)?
-            .map_or(Ok(None), |child| self.wait(child))
+    /// Runs `command` to its end, or kills it at `limit`. Returns `None` if the run was stopped.
+    pub fn run(
+        &self,
+        command: &mut Command,
+        limit: Option<Duration>,
+    ) -> io::Result<Option<ExitStatus>> {
+        let Some(child) = self.spawn(command)? else {
+            return Ok(None);
+        };
+        let (group, (_running, ended)) = (Pid::from_child(&child), mpsc::channel::<()>());
+        if let Some(limit) = limit {
+            thread::spawn(move || {
+                if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
+                    kill(group);
+                }
+            });
+        }
+        self.wait(child)
     }
 
     /// Returns `None` if the run was stopped. The child must be given to [`Self::wait`].

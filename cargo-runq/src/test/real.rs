@@ -2,6 +2,7 @@
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
 
 use super::outcome::{Outcome, Verdict};
 use super::output;
@@ -10,7 +11,16 @@ use super::suite::Test;
 
 /// Returns `None` if the run was stopped.
 pub fn run(test: &Test, processes: &Processes, captures: bool) -> Option<Verdict> {
-    let (reason, output) = match execute(test, processes, captures).transpose()? {
+    run_within(test, processes, captures, None)
+}
+
+fn run_within(
+    test: &Test,
+    processes: &Processes,
+    captures: bool,
+    limit: Option<Duration>,
+) -> Option<Verdict> {
+    let (reason, output) = match execute(test, processes, captures, limit).transpose()? {
         Ok((status, output)) if status.success() => (None, output),
         Ok((status, output)) => (Some(reason(status, &output)), output),
         Err(error) => (
@@ -31,8 +41,13 @@ pub fn run(test: &Test, processes: &Processes, captures: bool) -> Option<Verdict
 }
 
 /// Runs a test for real in place of a search. If it passes, it is unsimulated because of `cause`.
-pub fn run_instead(test: &Test, processes: &Processes, cause: &str) -> Option<Verdict> {
-    let mut verdict = run(test, processes, true)?;
+pub fn run_instead(
+    test: &Test,
+    processes: &Processes,
+    cause: &str,
+    limit: Option<Duration>,
+) -> Option<Verdict> {
+    let mut verdict = run_within(test, processes, true, limit)?;
     verdict.reason = Some(match verdict.reason {
         Some(failure) => format!("{failure} (it ran for real, as {cause})"),
         None => cause.to_owned(),
@@ -47,6 +62,7 @@ fn execute(
     test: &Test,
     processes: &Processes,
     captures: bool,
+    limit: Option<Duration>,
 ) -> io::Result<Option<(ExitStatus, String)>> {
     let mut command = test.command();
     command.stdin(Stdio::null());
@@ -55,7 +71,7 @@ fn execute(
     if captures {
         command.stdout(file.try_clone()?).stderr(file.try_clone()?);
     }
-    let Some(status) = processes.run(&mut command)? else {
+    let Some(status) = processes.run(&mut command, limit)? else {
         return Ok(None);
     };
     Ok(Some((status, output::read(&mut file, &test.name)?)))

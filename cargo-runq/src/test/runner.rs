@@ -100,9 +100,12 @@ impl<'a> Runner<'a> {
         Ok(match mode {
             Mode::Ignore => Some(Verdict::new(Outcome::Ignored, 0)),
             Mode::Real => real::run(test, self.processes, self.captures),
-            Mode::OnlyReal => {
-                real::run_instead(test, self.processes, "the metadata lists it under `real`")
-            }
+            Mode::OnlyReal => real::run_instead(
+                test,
+                self.processes,
+                "the metadata lists it under `real`",
+                None,
+            ),
             Mode::Search(settings) | Mode::OnlyOnce(settings) => {
                 search::run(test, settings, self.processes, progress)?
             }

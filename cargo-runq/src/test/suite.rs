@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::io::BufReader;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact, Message};
 
-use crate::build::Build;
+use crate::build::{Build, Kind};
 use crate::hooks::{Hook, Launch};
 use crate::project::{self, folder_of};
 use crate::{manifest, settings};
@@ -48,6 +49,12 @@ pub struct Binary {
     pub kind: &'static str,
     pub has_custom_harness: bool,
     pub launch: Launch,
+    pub program: PathBuf,
+    /// Whether its atomic operations call the harness.
+    pub is_instrumented: bool,
+    pub workspace_crates: BTreeSet<String>,
+    /// The file that lists its functions, once a search has made it.
+    pub functions: Mutex<Option<PathBuf>>,
 }
 
 /// Builds what `cargo test` would, with cargo's progress and diagnostics in sight.
@@ -84,7 +91,7 @@ impl Suite {
             let is_program = |it: &&Artifact| it.executable.clone().map(Into::into) == program;
             let artifact = built.iter().find(is_program);
             let artifact = artifact.context("cargo ran a test binary that it had not built")?;
-            tests.extend(Binary::new(artifact, launch)?.tests()?);
+            tests.extend(Binary::new(build, artifact, launch)?.tests()?);
         }
         for artifact in built.iter().filter(|_| !chooses_targets) {
             let path = build.real_path(artifact.manifest_path.as_ref());
@@ -117,7 +124,8 @@ impl Test {
 }
 
 impl Binary {
-    fn new(artifact: &Artifact, launch: Launch) -> Result<Arc<Self>> {
+    fn new(build: &Build, artifact: &Artifact, launch: Launch) -> Result<Arc<Self>> {
+        let targets = build.project.members().flat_map(|(_, it)| &it.targets);
         let manifest = manifest::read(artifact.manifest_path.as_ref())?;
         let package = manifest
             .get("package")
@@ -128,6 +136,10 @@ impl Binary {
             kind: manifest::kind(&artifact.target),
             has_custom_harness: manifest::has_custom_harness(&manifest, &artifact.target),
             launch,
+            program: artifact.executable.clone().unwrap_or_default().into(),
+            is_instrumented: build.kind == Kind::Instrumented,
+            workspace_crates: targets.map(|it| it.name.replace('-', "_")).collect(),
+            functions: Mutex::default(),
         }))
     }
 

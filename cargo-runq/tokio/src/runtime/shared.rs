@@ -75,7 +75,7 @@ impl PoolThreads for Threads {
 impl Shared {
     pub fn new(options: Options, is_local: bool) -> Arc<Self> {
         internal::set_pool_finder(|| context::with_runtime(|it| it.pool.clone()));
-        let is_forced = !is_local && internal::forces_multi_thread();
+        let is_forced = !is_local && !options.is_multi_thread && internal::forces_multi_thread();
         let has_worker_threads = options.is_multi_thread || is_forced;
         let workers = if has_worker_threads {
             options.worker_count()

@@ -1,0 +1,99 @@
+//! Hears of each atomic operation, and finds whose it is. The rules are in the crate's root.
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+
+use runq_exec::__internal::Operation;
+
+use crate::baton::with_process;
+use crate::functions::Functions;
+use crate::protocol::Kind;
+
+/// The most frames that are looked at, and the most of them after the workspace's first.
+const FRAMES: usize = 48;
+const FRAMES_AFTER_LINE: usize = 6;
+/// A longer step is to another stack.
+const LARGEST_FRAME: usize = 16 << 20;
+
+static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
+
+unsafe extern "C" {
+    /// Defined beside the functions that stand in for atomic operations.
+    safe static __runq_atomic_hook: AtomicPtr<()>;
+    /// Defined by the linker.
+    static __executable_start: u8;
+}
+
+/// Gives a bit for each width of atomic that the compiler has not instrumented.
+pub fn install(functions: &Path) -> u8 {
+    static SEEN: AtomicU32 = AtomicU32::new(0);
+    extern "C" fn count(_address: usize, _writes: bool) {
+        SEEN.fetch_add(locate().is_some().into(), Relaxed);
+    }
+    FUNCTIONS.get_or_init(|| Functions::read(functions));
+    __runq_atomic_hook.store(count as _, Relaxed);
+    let mut unseen = 0;
+    for (width, probe) in runq_probe::PROBES.iter().enumerate() {
+        probe();
+        unseen |= u8::from(SEEN.swap(0, Relaxed) != runq_probe::OPERATIONS) << width;
+    }
+    __runq_atomic_hook.store(before_atomic as _, Relaxed);
+    unseen
+}
+
+extern "C" fn before_atomic(address: usize, writes: bool) {
+    with_process(|process| process.before_atomic(address, writes, locate));
+}
+
+/// `None` for an operation that is ours, or the allocator's.
+#[inline(never)]
+fn locate() -> Option<Operation> {
+    let callers = callers(FUNCTIONS.get()?).take(FRAMES);
+    let mut callers = callers.skip_while(|(_, _, kind)| *kind != Kind::Entry);
+    let (mut found, mut is_count) = (None::<Operation>, false);
+    for (offset, name, kind) in &mut callers {
+        match kind {
+            Kind::Entry | Kind::Std => {}
+            Kind::Count => is_count = true,
+            Kind::Allocator => return None,
+            Kind::Ours | Kind::Foreign => return found,
+            Kind::Dependency | Kind::Workspace => {
+                let operation = found.get_or_insert(Operation {
+                    line: 0,
+                    caller: offset,
+                    name,
+                    is_count,
+                });
+                if kind == Kind::Workspace {
+                    operation.line = offset;
+                    operation.name = operation.name.rotate_left(16).wrapping_add(name);
+                    break;
+                }
+            }
+        }
+    }
+    let is_allocating = (callers.take(FRAMES_AFTER_LINE)).any(|(_, _, kind)| kind == Kind::Allocator);
+    found.filter(|_| !is_allocating)
+}
+
+/// The return addresses on the stack, counted from the start of the program, with their functions.
+#[inline(always)]
+fn callers(functions: &Functions) -> impl Iterator<Item = (u32, u32, Kind)> {
+    let start = (&raw const __executable_start).addr();
+    let mut frame: *const [usize; 2];
+    // SAFETY: this only copies the frame pointer.
+    unsafe { std::arch::asm!("mov {}, rbp", out(reg) frame, options(nomem, nostack)) };
+    std::iter::from_fn(move || {
+        // SAFETY: it is null, or the frame of a Rust function that has not returned (rule 5). That
+        // starts with its caller's frame pointer and its return address.
+        let [outer, returns_to] = *unsafe { frame.as_ref() }?;
+        let offset = returns_to.wrapping_sub(start + 1);
+        let (name, kind) = functions.find(offset);
+        let is_near = (1..LARGEST_FRAME).contains(&outer.wrapping_sub(frame.addr()));
+        let goes_on = kind != Kind::Foreign && is_near && outer % 8 == 0;
+        frame = std::ptr::with_exposed_provenance(if goes_on { outer } else { 0 });
+        Some((offset as u32, name, kind))
+    })
+}

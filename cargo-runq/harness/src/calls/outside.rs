@@ -1,0 +1,65 @@
+//! Names, and the calls that would leave the simulation.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+
+use libc::{addrinfo, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sockaddr, socklen_t};
+
+use crate::baton::with_process;
+use crate::real::real;
+
+/// libc is given the address written out, so that its `freeaddrinfo` can free the result.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn getaddrinfo(
+    name: *const c_char,
+    service: *const c_char,
+    hints: *const addrinfo,
+    result: *mut *mut addrinfo,
+) -> c_int {
+    // SAFETY: the name is null or a C string, and the arguments are passed on (rule 3).
+    unsafe {
+        let text = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy());
+        match text.and_then(|text| with_process(|process| process.resolve(&text))) {
+            None => real!(getaddrinfo(name, service, hints, result)),
+            Some(None) => libc::EAI_NONAME,
+            Some(Some(address)) => {
+                let address = CString::new(address.to_string()).unwrap_or_default();
+                real!(getaddrinfo(address.as_ptr(), service, hints, result))
+            }
+        }
+    }
+}
+
+/// Replaces functions by ones that end a schedule with no verdict, before they have any effect.
+macro_rules! refuse {
+    ($($why:literal: $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            with_process(|process| process.refuse($why));
+            // SAFETY: the caller's arguments are passed on (rule 3).
+            unsafe { real!($name($($argument),*)) }
+        }
+    )*};
+}
+
+type Strings = *const *mut c_char;
+type Actions = *const posix_spawn_file_actions_t;
+type Options = *const posix_spawnattr_t;
+
+refuse! {
+    "it starts a child process": fork() -> pid_t;
+    "it starts a child process": posix_spawn(
+        id: *mut pid_t, path: *const c_char, actions: Actions, options: Options,
+        arguments: Strings, environment: Strings
+    ) -> c_int;
+    "it starts a child process": posix_spawnp(
+        id: *mut pid_t, path: *const c_char, actions: Actions, options: Options,
+        arguments: Strings, environment: Strings
+    ) -> c_int;
+    "it connects a real socket, as `std::net` does": connect(
+        socket: c_int, to: *const sockaddr, size: socklen_t
+    ) -> c_int;
+    "it sends on a real socket, as `std::net` does": sendto(
+        socket: c_int, bytes: *const c_void, length: usize, flags: c_int,
+        to: *const sockaddr, size: socklen_t
+    ) -> isize;
+}

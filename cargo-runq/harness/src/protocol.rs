@@ -1,0 +1,69 @@
+//! What the command and a test binary agree on. Both compile this file.
+//!
+//! The binary's standard input is a socket. When its test is about to start, it writes one byte
+//! there: a bit for each width of atomic that is not instrumented. For each byte that it then reads,
+//! it forks, and answers with the child's wait status. The child reads its plan from the mailbox,
+//! and leaves its record there.
+
+#![allow(dead_code, reason = "each side uses a part")]
+
+/// Holds the path of the mailbox, and says that this is a search.
+pub const MAILBOX_VARIABLE: &str = "RUNQ_MAILBOX";
+/// Holds the path of the list of functions, if the search preempts.
+pub const FUNCTIONS_VARIABLE: &str = "RUNQ_FUNCTIONS";
+
+/// Asks for a run whose output is thrown away, or for one whose output is kept.
+pub const RUN_QUIETLY: u8 = 0;
+pub const RUN_ALOUD: u8 = 1;
+
+/// The mailbox is a file. It starts with these numbers of 8 bytes each, and a message follows.
+#[derive(Clone, Copy)]
+pub enum Field {
+    /// The child's process id.
+    Process,
+    /// The id of its running thread, or zero between two.
+    Thread,
+    /// Its steps and deviations so far.
+    Events,
+    /// The length of the plan, and of the record once that has taken its place.
+    PlanLength,
+    RecordLength,
+}
+
+pub const FIELDS: usize = 5;
+pub const MESSAGE_OFFSET: u64 = 8 * FIELDS as u64;
+
+/// Where a function starts, counted from the start of the program; a hash of its name; and its `Kind`.
+/// The list is sorted.
+pub type Function = (u32, u32, u8);
+
+/// Whose code a function is.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Kind {
+    /// Not Rust's, and so it may have no frame pointer.
+    Foreign,
+    /// It stands in for an atomic operation.
+    Entry,
+    Std,
+    /// It clones or drops an `Arc`.
+    Count,
+    /// The global allocator, which our own code calls too.
+    Allocator,
+    Ours,
+    Dependency,
+    Workspace,
+}
+
+impl Kind {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 8] = [
+        Self::Foreign,
+        Self::Entry,
+        Self::Std,
+        Self::Count,
+        Self::Allocator,
+        Self::Ours,
+        Self::Dependency,
+        Self::Workspace,
+    ];
+}

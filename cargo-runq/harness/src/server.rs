@@ -1,0 +1,118 @@
+//! Forks once for each schedule, at the moment when libtest is about to start the test.
+//!
+//! It allocates nothing between forks, so that every schedule starts from the same memory.
+
+use std::env;
+use std::ffi::{c_char, c_int, c_void};
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use runq_exec::__internal::Process;
+
+use crate::baton::{self, ThreadBaton, with_process};
+use crate::mailbox::{MAILBOX, Mailbox};
+use crate::protocol::{FUNCTIONS_VARIABLE, Field, MAILBOX_VARIABLE, RUN_QUIETLY};
+use crate::real::real;
+
+/// A bit for each width of atomic that the compiler has not instrumented.
+static UNSEEN_WIDTHS: AtomicU64 = AtomicU64::new(u64::MAX);
+
+type Constructor = extern "C" fn(c_int, *const *const c_char);
+
+/// glibc calls this before `main`, with the program's arguments.
+#[used]
+#[unsafe(link_section = ".init_array.00101")]
+static CONSTRUCTOR: Constructor = prepare;
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+extern "C" fn prepare(_count: c_int, arguments: *const *const c_char) {
+    std::hint::black_box(crate::calls::all_replacements());
+    let Some(mailbox) = env::var_os(MAILBOX_VARIABLE) else {
+        return;
+    };
+    let no_core_dumps = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: `arguments` ends with null, and there is no other thread to read the environment.
+    unsafe {
+        // Addresses then repeat between commands. A container may forbid this.
+        let persona = libc::personality(0xffff_ffff);
+        let fixed = persona | libc::ADDR_NO_RANDOMIZE;
+        if persona != fixed && libc::personality(fixed as _) != -1 {
+            libc::execv(c"/proc/self/exe".as_ptr(), arguments);
+        }
+        libc::setrlimit(libc::RLIMIT_CORE, &no_core_dumps);
+        // An arena for each thread would only slow its start.
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        on_exit(exit, std::ptr::null_mut());
+        #[cfg(runq_preempt)]
+        if let Some(functions) = env::var_os(FUNCTIONS_VARIABLE) {
+            UNSEEN_WIDTHS.store(crate::atomics::install(functions.as_ref()).into(), Relaxed);
+        }
+        // The test may run its own binary.
+        env::remove_var(MAILBOX_VARIABLE);
+        env::remove_var(FUNCTIONS_VARIABLE);
+    }
+    MAILBOX.get_or_init(|| Mailbox::open(mailbox.as_ref()));
+}
+
+/// In a search, the first call returns once in each schedule's process.
+pub fn serve_if_asked() {
+    static HAS_SERVED: AtomicBool = AtomicBool::new(false);
+    let Some(mailbox) = MAILBOX.get().filter(|_| !HAS_SERVED.swap(true, Relaxed)) else {
+        return;
+    };
+    let socket = std::io::stdin().as_fd().try_clone_to_owned();
+    let mut socket = File::from(socket.expect("the command gives a socket"));
+    let nothing = File::options().read(true).write(true).open("/dev/null");
+    let nothing = nothing.expect("there is a /dev/null");
+    let (mut request, mut status) = ([0], 0);
+    let mut answered = socket.write_all(&[UNSEEN_WIDTHS.load(Relaxed) as u8]);
+    while answered.is_ok() && socket.read_exact(&mut request).is_ok() {
+        // SAFETY: there is one thread, so the child has all that it needs.
+        let child = unsafe { real!(fork()) };
+        assert!(child >= 0, "could not fork: {}", std::io::Error::last_os_error());
+        if child == 0 {
+            let silenced = if request == [RUN_QUIETLY] { 0..3 } else { 0..1 };
+            for stream in silenced {
+                // SAFETY: both are open, and the standard streams have no owner.
+                unsafe { libc::dup2(nothing.as_raw_fd(), stream) };
+            }
+            return begin(mailbox);
+        }
+        mailbox.set(Field::Process, child as u64);
+        // SAFETY: `status` is writable.
+        while unsafe { libc::waitpid(child, &mut status, 0) } != child {}
+        answered = socket.write_all(&status.to_ne_bytes());
+    }
+    // SAFETY: this has no precondition.
+    unsafe { libc::_exit(0) }
+}
+
+fn begin(mailbox: &'static Mailbox) {
+    // SAFETY: a set of zeros is empty, and the set is as large as is said.
+    unsafe {
+        // Only one thread runs at a time, and a switch between processors is slow.
+        let mut one: libc::cpu_set_t = std::mem::zeroed();
+        let current = usize::try_from(libc::sched_getcpu()).unwrap_or(usize::MAX);
+        if current < libc::CPU_SETSIZE as usize {
+            libc::CPU_SET(current, &mut one);
+            libc::sched_setaffinity(0, size_of_val(&one), &one);
+        }
+    }
+    let plan = mailbox.plan();
+    mailbox.set_start_time(Process::start_time(Some(&plan)));
+    let baton: &ThreadBaton = Box::leak(Box::default());
+    baton::begin(Process::begin(plan, mailbox, baton));
+}
+
+extern "C" fn exit(status: c_int, _: *mut c_void) {
+    with_process(|process| process.exit(status));
+}

@@ -1,0 +1,93 @@
+//! Lists a test binary's functions, and whose code each is.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::hash::Hasher;
+use std::path::Path;
+
+use anyhow::Result;
+use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
+
+use super::protocol::{Function, Kind};
+
+const OURS: [&str; 4] = ["runq_exec", "runq_exec_core", "runq_harness", "tokio"];
+const STD: [&str; 4] = ["alloc", "core", "std", "test"];
+
+/// `workspace` has the names of the workspace's crates.
+pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function>> {
+    let bytes = fs::read(program)?;
+    let file = object::File::parse(&*bytes)?;
+    let first = file.segments().map(|it| it.address()).min().unwrap_or(0);
+    let mut all = Vec::new();
+    for symbol in file.symbols() {
+        if symbol.kind() != SymbolKind::Text || symbol.size() == 0 {
+            continue;
+        }
+        let (start, raw) = (symbol.address() - first, symbol.name()?);
+        // Without its hash, a name is the same on every machine.
+        let name = rustc_demangle::try_demangle(raw).map(|it| format!("{it:#}"));
+        let kind = match &name {
+            Ok(name) => kind_of(name, workspace),
+            _ if raw.starts_with("__tsan_") => Kind::Entry,
+            _ => Kind::Foreign,
+        };
+        all.push((
+            u32::try_from(start)?,
+            hash(&name.unwrap_or_default()),
+            kind as u8,
+        ));
+        // What follows a function belongs to none, unless another starts there.
+        all.push((
+            u32::try_from(start + symbol.size())?,
+            0,
+            Kind::Foreign as u8,
+        ));
+    }
+    all.push((0, 0, Kind::Foreign as u8));
+    all.sort_unstable_by_key(|&(start, name, kind)| (start, std::cmp::Reverse(kind), name));
+    all.dedup_by_key(|it| it.0);
+    Ok(all)
+}
+
+/// Tokens depend on this function.
+fn hash(name: &str) -> u32 {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(name.as_bytes());
+    (hasher.finish() >> 16) as u32
+}
+
+fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
+    let of_path = |path: &str| {
+        let path = path.trim_start_matches(['<', '&', '[', '(', ':']);
+        let path = path.trim_start_matches("mut ").trim_start_matches("dyn ");
+        let end = path.find(|it: char| !it.is_alphanumeric() && it != '_');
+        match path.split_at(end.unwrap_or(0)) {
+            (name, rest) if !rest.starts_with("::") || STD.contains(&name) => Kind::Std,
+            (name, _) if OURS.contains(&name) => Kind::Ours,
+            (name, _) if workspace.contains(name) => Kind::Workspace,
+            _ => Kind::Dependency,
+        }
+    };
+    let is_shared = ["<alloc::sync::Arc<", "<alloc::sync::Weak<"]
+        .iter()
+        .any(|it| name.starts_with(it));
+    if name.contains("::GlobalAlloc>::") || name.starts_with("__rustc::") {
+        Kind::Allocator
+    } else if is_shared && (name.ends_with("::Clone>::clone") || name.ends_with("::Drop>::drop")) {
+        Kind::Count
+    } else if let Some(dropped) = name.strip_prefix("core::ptr::drop_in_place") {
+        // It has no line of the user's, but it does say what is ours.
+        Some(of_path(dropped))
+            .filter(|it| *it != Kind::Workspace)
+            .unwrap_or(Kind::Std)
+    } else {
+        // A crate may implement its own trait for a type of std's.
+        let of_trait = || {
+            name.rsplit_once(" as ")
+                .map_or(Kind::Std, |it| of_path(it.1))
+        };
+        Some(of_path(name))
+            .filter(|it| *it != Kind::Std)
+            .unwrap_or_else(of_trait)
+    }
+}

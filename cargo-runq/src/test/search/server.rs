@@ -1,0 +1,184 @@
+//! A test binary that forks for each schedule. `protocol` says how it is spoken to.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ExitStatus};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use runq_exec::__internal::{Death, Ran};
+use runq_exec::sim::Plan;
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use super::protocol::{self, FIELDS, Field, MESSAGE_OFFSET};
+use super::watch::{INTERVAL, Watch};
+use crate::test::output;
+use crate::test::process::Processes;
+use crate::test::suite::Test;
+
+pub struct Server<'a> {
+    processes: &'a Processes,
+    /// `None` only as this is dropped.
+    child: Option<Child>,
+    socket: UnixStream,
+    mailbox: File,
+    output: File,
+    /// The test's temporary folder.
+    temporary: PathBuf,
+    /// A bit for each width of atomic that is not instrumented.
+    pub unseen_widths: u8,
+    _folder: TempDir,
+}
+
+impl<'a> Server<'a> {
+    /// `None` if the command is stopping.
+    pub fn start(
+        test: &Test,
+        functions: Option<&Path>,
+        processes: &'a Processes,
+    ) -> Result<Option<Self>> {
+        let folder = tempfile::Builder::new()
+            .prefix("")
+            .tempdir_in(processes.scratch())?;
+        let path = |name| folder.path().join(name);
+        let mut options = File::options();
+        let mailbox = options
+            .create_new(true)
+            .read(true)
+            .write(true)
+            .open(path("mailbox"))?;
+        mailbox.set_len(MESSAGE_OFFSET)?;
+        let output = options.append(true).open(path("output"))?;
+        fs::create_dir(path("tmp"))?;
+        let (socket, theirs) = UnixStream::pair()?;
+
+        let mut command = test.command();
+        // With more, libtest would time the test.
+        command.arg("--test-threads=1").env("TMPDIR", path("tmp"));
+        command.env(protocol::MAILBOX_VARIABLE, path("mailbox"));
+        command.envs(functions.map(|it| (protocol::FUNCTIONS_VARIABLE, it)));
+        command.stdin(OwnedFd::from(theirs));
+        command
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        let Some(child) = processes.spawn(&mut command)? else {
+            return Ok(None);
+        };
+        drop(command);
+        let mut server = Self {
+            processes,
+            child: Some(child),
+            socket,
+            mailbox,
+            output,
+            temporary: path("tmp"),
+            unseen_widths: 0,
+            _folder: folder,
+        };
+        let greeted = server
+            .socket
+            .read_exact(std::slice::from_mut(&mut server.unseen_widths));
+        if processes.is_stopped() {
+            return Ok(None);
+        }
+        greeted.with_context(|| {
+            let output = server.output(test).unwrap_or_default();
+            format!(
+                "{} ended before it started {}\n{output}",
+                test.binary, test.name
+            )
+        })?;
+        server.socket.set_read_timeout(Some(INTERVAL))?;
+        Ok(Some(server))
+    }
+
+    /// Makes one run, in which no step may last longer than `limit`.
+    pub fn run(&mut self, plan: &Plan, is_shown: bool, limit: Duration) -> Result<Ran> {
+        let plan = postcard::to_allocvec(plan)?;
+        let mut fields = [0; FIELDS];
+        fields[Field::PlanLength as usize] = plan.len() as u64;
+        let message = [fields.map(u64::to_ne_bytes).as_flattened(), &plan].concat();
+        self.mailbox.write_all_at(&message, 0)?;
+        if is_shown {
+            self.output.set_len(0)?;
+        }
+        let request = if is_shown {
+            protocol::RUN_ALOUD
+        } else {
+            protocol::RUN_QUIETLY
+        };
+        self.socket.write_all(&[request])?;
+        let (status, killed_for) = self.wait(Watch::new(limit))?;
+        self.clear_temporary_folder()?;
+
+        let fields = self.fields()?;
+        let mut record = vec![0; fields[Field::RecordLength as usize] as usize];
+        if !record.is_empty() {
+            self.mailbox.read_exact_at(&mut record, MESSAGE_OFFSET)?;
+            return Ok(Ran::Whole(postcard::from_bytes(&record)?));
+        }
+        let death = status
+            .signal()
+            .map_or(Death::Exit(status.code().unwrap_or(0)), Death::Signal);
+        Ok(killed_for.unwrap_or(Ran::Died(death, fields[Field::Events as usize])))
+    }
+
+    /// What the last run that was shown has printed.
+    pub fn output(&mut self, test: &Test) -> io::Result<String> {
+        output::read(&mut self.output, &test.name)
+    }
+
+    /// Also says why the process was killed, if it was.
+    fn wait(&mut self, mut watch: Watch) -> io::Result<(ExitStatus, Option<Ran>)> {
+        let (mut status, mut killed_for) = ([0; 4], None);
+        while let Err(error) = self.socket.read_exact(&mut status) {
+            if !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {
+                return Err(error);
+            }
+            let fields = self.fields()?;
+            let [process, thread, events] =
+                [Field::Process, Field::Thread, Field::Events].map(|it| fields[it as usize]);
+            if let Some(child) = Pid::from_raw(process as i32).filter(|_| killed_for.is_none()) {
+                killed_for = watch.look(process, thread, events);
+                if killed_for.is_some() {
+                    // It may have ended meanwhile.
+                    _ = kill_process(child, Signal::KILL);
+                }
+            }
+        }
+        Ok((ExitStatus::from_raw(i32::from_ne_bytes(status)), killed_for))
+    }
+
+    fn fields(&self) -> io::Result<[u64; FIELDS]> {
+        let mut bytes = [[0; 8]; FIELDS];
+        self.mailbox.read_exact_at(bytes.as_flattened_mut(), 0)?;
+        Ok(bytes.map(u64::from_ne_bytes))
+    }
+
+    fn clear_temporary_folder(&self) -> io::Result<()> {
+        if fs::read_dir(&self.temporary).is_ok_and(|mut it| it.next().is_none()) {
+            return Ok(());
+        }
+        // A test may leave files that it has made impossible to remove.
+        if fs::remove_dir_all(&self.temporary).is_err() && self.temporary.exists() {
+            let aside = tempfile::tempdir_in(self.processes.scratch())?.keep();
+            fs::rename(&self.temporary, aside)?;
+        }
+        fs::create_dir(&self.temporary)
+    }
+}
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            _ = child.kill();
+            _ = self.processes.wait(child);
+        }
+    }
+}

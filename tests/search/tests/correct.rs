@@ -1,0 +1,235 @@
+//! Correct code with threads and clocks. Every test must pass, simulated.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Barrier, Condvar, Mutex, mpsc};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use rayon::prelude::*;
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
+use tokio::task::{LocalSet, block_in_place, spawn_blocking, yield_now};
+use tokio::time::{sleep, timeout};
+
+const HOUR: Duration = Duration::from_secs(3600);
+const MOMENT: Duration = Duration::from_millis(20);
+
+#[tokio::test]
+async fn a_job_waits_for_a_task() {
+    let (sender, receiver) = oneshot::channel();
+    let job = spawn_blocking(|| receiver.blocking_recv());
+    tokio::spawn(async { sender.send(7) });
+    assert_eq!(job.await.unwrap(), Ok(7));
+}
+
+#[tokio::test]
+async fn a_job_waits_for_another() {
+    let (sender, receiver) = mpsc::channel();
+    let first = spawn_blocking(move || receiver.recv());
+    spawn_blocking(move || sender.send(7));
+    assert_eq!(first.await.unwrap(), Ok(7));
+}
+
+#[tokio::test]
+async fn a_thread_sleeps_under_a_timeout() {
+    let (sender, mut receiver) = oneshot::channel();
+    thread::spawn(|| {
+        thread::sleep(2 * HOUR);
+        sender.send(7)
+    });
+    assert!(timeout(HOUR, &mut receiver).await.is_err());
+    assert_eq!(timeout(2 * HOUR, receiver).await, Ok(Ok(7)));
+}
+
+#[tokio::test]
+async fn the_clocks_of_std_see_a_sleep() {
+    let (start, date) = (Instant::now(), SystemTime::now());
+    sleep(HOUR).await;
+    for elapsed in [start.elapsed(), date.elapsed().unwrap()] {
+        assert!((HOUR..HOUR + MOMENT).contains(&elapsed), "{elapsed:?}");
+    }
+    assert!(date > SystemTime::UNIX_EPOCH + HOUR * 24 * 365 * 50);
+}
+
+#[tokio::test(start_paused = true)]
+async fn skipped_time_leaves_the_clocks_of_std() {
+    let (start, paused) = (Instant::now(), tokio::time::Instant::now());
+    spawn_blocking(|| ()).await.unwrap();
+    sleep(HOUR).await;
+    assert_eq!(paused.elapsed(), HOUR);
+    assert!(start.elapsed() < MOMENT);
+}
+
+#[test]
+fn scoped_threads_meet_at_a_barrier() {
+    let (barrier, arrived) = (Barrier::new(3), AtomicUsize::new(0));
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                arrived.fetch_add(1, SeqCst);
+                barrier.wait();
+                assert_eq!(arrived.load(SeqCst), 3);
+            });
+        }
+    });
+}
+
+#[test]
+fn rayon_adds_up() {
+    assert_eq!((1..=100_u32).into_par_iter().sum::<u32>(), 5050);
+}
+
+#[test]
+fn thread_locals_are_dropped_before_a_join_ends() {
+    static DROPS: Mutex<usize> = Mutex::new(0);
+    struct Counted;
+    impl Drop for Counted {
+        fn drop(&mut self) {
+            thread::sleep(MOMENT);
+            *DROPS.lock().unwrap() += 1;
+        }
+    }
+    thread_local!(static LOCAL: Counted = const { Counted });
+    let threads = [(); 3].map(|()| thread::spawn(|| LOCAL.with(|_| ())));
+    threads.into_iter().for_each(|it| it.join().unwrap());
+    assert_eq!(*DROPS.lock().unwrap(), 3);
+}
+
+#[test]
+fn threads_outlive_the_test() {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(thread::park);
+    thread::spawn(move || {
+        loop {
+            _ = sender.send(7);
+            thread::sleep(MOMENT);
+        }
+    });
+    assert_eq!(receiver.recv(), Ok(7));
+}
+
+#[test]
+fn a_spin_lock_lets_its_holder_run() {
+    let (is_locked, count) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let add = || {
+        while is_locked.swap(true, SeqCst) {
+            std::hint::spin_loop();
+        }
+        count.store(count.load(SeqCst) + 1, SeqCst);
+        is_locked.store(false, SeqCst);
+    };
+    thread::scope(|scope| _ = [(); 3].map(|()| scope.spawn(add)));
+    assert_eq!(count.into_inner(), 3);
+}
+
+#[test]
+fn a_spin_outlasts_a_sleep() {
+    let is_done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        let sleeper = scope.spawn(|| {
+            thread::sleep(Duration::from_millis(1));
+            is_done.store(true, SeqCst);
+        });
+        while !is_done.load(SeqCst) {}
+        while !sleeper.is_finished() {
+            thread::yield_now();
+        }
+    });
+    assert!(is_done.into_inner());
+}
+
+#[tokio::test]
+async fn loops_reach_their_deadlines() {
+    let (start, span) = (Instant::now(), Duration::from_millis(2));
+    while start.elapsed() < span {}
+    let timer = tokio::spawn(sleep(span));
+    while !timer.is_finished() {
+        yield_now().await;
+    }
+    assert!((2 * span..HOUR).contains(&start.elapsed()));
+}
+
+#[test]
+fn waits_time_out() {
+    let (start, lock) = (Instant::now(), Mutex::new(()));
+    let (_sender, receiver) = crossbeam::channel::unbounded::<()>();
+    assert!(receiver.recv_timeout(HOUR).is_err());
+    assert!(Condvar::new().wait_timeout(lock.lock().unwrap(), HOUR).unwrap().1.timed_out());
+    let lock = parking_lot::Mutex::new(());
+    assert!(parking_lot::Condvar::new().wait_for(&mut lock.lock(), HOUR).timed_out());
+    assert!((3 * HOUR..3 * HOUR + MOMENT).contains(&start.elapsed()));
+}
+
+#[test]
+fn two_runtimes_talk() {
+    let runtime = || Builder::new_current_thread().enable_all().build().unwrap();
+    let (sender, mut receiver) = tokio::sync::mpsc::channel(1);
+    let other = thread::spawn(move || {
+        runtime().block_on(async {
+            for number in 0..3 {
+                sleep(MOMENT).await;
+                sender.send(number).await.unwrap();
+            }
+        });
+    });
+    let mut all = Vec::new();
+    runtime().block_on(async { while receiver.recv_many(&mut all, 3).await > 0 {} });
+    other.join().unwrap();
+    assert_eq!(all, [0, 1, 2]);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn blocking_in_place_strands_no_task() {
+    let task = tokio::spawn(async {
+        let inner = tokio::spawn(async { sleep(MOMENT).await });
+        block_in_place(|| Handle::current().block_on(inner))
+    });
+    assert!(task.await.unwrap().is_ok());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn local_tasks_stay_on_their_thread() {
+    let (local, own) = (LocalSet::new(), thread::current().id());
+    let task = local.spawn_local(async {
+        tokio::spawn(sleep(MOMENT)).await.unwrap();
+        thread::current().id()
+    });
+    assert_eq!(local.run_until(task).await.unwrap(), own);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn another_executor_blocks_on_a_task() {
+    let task = tokio::spawn(async { sleep(MOMENT).await });
+    assert!(futures::executor::block_on(task).is_ok());
+}
+
+#[tokio::test]
+async fn each_run_has_an_empty_temporary_folder() {
+    let path = std::env::temp_dir().join("searched-marker");
+    assert!(tokio::fs::File::create_new(path).await.is_ok());
+}
+
+#[test]
+fn statics_and_variables_start_afresh() {
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    assert_eq!(RUNS.fetch_add(1, SeqCst), 0);
+    assert!(!std::env::vars_os().any(|it| it.0.to_string_lossy().starts_with("RUNQ_MAIL")));
+}
+
+#[tokio::test]
+#[should_panic(expected = "as it should")]
+async fn a_test_may_have_to_panic() {
+    yield_now().await;
+    panic!("as it should");
+}
+
+#[runq_exec::test]
+async fn a_native_test_has_threads() {
+    let shared = Arc::new(Mutex::new(0));
+    let (own, start) = (shared.clone(), Instant::now());
+    runq_exec::spawn_blocking(move || *own.lock().unwrap() += 1).await.unwrap();
+    runq_exec::time::sleep(HOUR).await;
+    assert_eq!(*shared.lock().unwrap(), 1);
+    assert!(start.elapsed() >= HOUR);
+}

@@ -1,0 +1,221 @@
+//! Tests that end in each of the ways that the command tells apart. A module's name is the outcome,
+//! or the kind of failure.
+
+/// True in about one schedule of ten, so a failure needs the right token.
+fn is_unlucky() -> bool {
+    fastrand::u8(..10) == 0
+}
+
+mod panic {
+    use std::collections::HashMap;
+    use std::future::ready;
+    use std::time::{Instant, SystemTime};
+
+    use futures::{FutureExt, StreamExt};
+
+    #[tokio::test]
+    async fn tokio_select() {
+        for _ in 0..2 {
+            tokio::select! {
+                () = ready(()) => return,
+                () = ready(()) => {}
+            }
+        }
+        panic!("the second branch won twice");
+    }
+
+    #[tokio::test]
+    async fn futures_select() {
+        for _ in 0..3 {
+            futures::select! {
+                () = ready(()).fuse() => return,
+                () = ready(()).fuse() => {}
+            }
+        }
+        panic!("the second branch won three times");
+    }
+
+    #[test]
+    fn hash_order() {
+        assert_ne!(HashMap::<_, _>::from_iter((0..9).zip(0..)).keys().next(), Some(&4));
+    }
+
+    /// This hasher's seed comes from addresses.
+    #[tokio::test(flavor = "multi_thread")]
+    async fn hash_order_by_address() {
+        let tasks: tokio::task::JoinSet<u32> = (0..3).map(ready).collect();
+        let order = tasks.join_all().await;
+        let set = hashbrown::HashSet::<_>::from_iter(0..9);
+        assert!(order == [0, 1, 2] || set.iter().next() != Some(&4));
+    }
+
+    #[tokio::test]
+    async fn stream_map() {
+        let streams = (0..9).map(|key| (key, tokio_stream::once(())));
+        let mut map = tokio_stream::StreamMap::from_iter(streams);
+        assert_ne!(map.next().await, Some((4, ())));
+    }
+
+    #[test]
+    fn three_generators() {
+        assert!(rand::random::<bool>() || rand08::random::<bool>() || fastrand::bool());
+    }
+
+    #[test]
+    fn clocks() {
+        let date = SystemTime::UNIX_EPOCH.elapsed().unwrap();
+        println!("it is {:?}", Instant::now());
+        assert!(!(date.as_secs() + u64::from(date.subsec_micros())).is_multiple_of(10));
+    }
+
+    #[runq_exec::test(spurious_polls)]
+    async fn a_native_test_keeps_its_options() {
+        let mut polls = 0;
+        let mut sleep = std::pin::pin!(runq_exec::time::sleep(std::time::Duration::from_secs(1)));
+        std::future::poll_fn(|cx| {
+            polls += 1;
+            sleep.as_mut().poll(cx)
+        })
+        .await;
+        assert_eq!(polls, 2);
+    }
+}
+
+mod error {
+    #[tokio::test]
+    async fn returned() -> Result<(), &'static str> {
+        if super::is_unlucky() { Err("bad luck") } else { Ok(()) }
+    }
+
+    #[test]
+    #[should_panic]
+    fn no_panic() {
+        assert!(super::is_unlucky());
+    }
+}
+
+mod crash {
+    use std::hint::black_box;
+
+    use super::is_unlucky;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn abort() {
+        let task = tokio::spawn(async { is_unlucky().then(|| std::process::abort()) });
+        task.await.unwrap();
+    }
+
+    #[test]
+    fn exit() {
+        if is_unlucky() {
+            std::process::exit(0);
+        }
+    }
+
+    #[test]
+    fn stack_overflow() {
+        fn descend(depth: u64) -> u64 {
+            if black_box(true) { descend(depth + 1) + 1 } else { depth }
+        }
+        if is_unlucky() {
+            descend(0);
+        }
+    }
+
+    #[test]
+    fn runaway_memory() {
+        let is_unlucky = is_unlucky();
+        while black_box(is_unlucky) {
+            black_box(vec![1_u8; 1 << 20].leak());
+        }
+    }
+}
+
+mod stuck {
+    #[tokio::test]
+    async fn endless_poll() {
+        let is_unlucky = super::is_unlucky();
+        while std::hint::black_box(is_unlucky) {}
+    }
+}
+
+mod deadlock {
+    #[tokio::test]
+    async fn a_guard_across_an_await() {
+        static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let task = tokio::spawn(async { drop(LOCK.lock()) });
+        let _guard = LOCK.lock();
+        task.await.unwrap();
+    }
+}
+
+mod state {
+    #[test]
+    fn a_file_is_left() {
+        let folder = std::path::PathBuf::from(std::env::var_os("SEARCHED_FOLDER").unwrap());
+        std::fs::File::create_new(folder.join("left")).unwrap();
+    }
+}
+
+mod unsimulated {
+    use std::io::{Read, Write};
+    use std::net::{TcpListener, TcpStream};
+    use std::thread;
+
+    #[tokio::test]
+    async fn a_child_process() {
+        assert!(tokio::process::Command::new("true").status().await.unwrap().success());
+    }
+
+    #[test]
+    fn blocking_sockets() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        assert_eq!(listener.accept().unwrap().1, client.local_addr().unwrap());
+    }
+
+    #[tokio::test]
+    async fn a_real_server() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        assert!(tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.is_ok());
+    }
+
+    #[test]
+    fn a_read_of_a_pipe() {
+        let ((mut reader, mut writer), mut byte) = (std::io::pipe().unwrap(), [0]);
+        thread::spawn(move || writer.write_all(&[7]));
+        reader.read_exact(&mut byte).unwrap();
+        assert_eq!(byte, [7]);
+    }
+
+    #[runq_exec::test(real)]
+    async fn a_real_native_test() {
+        assert!(!runq_exec::sim::is_active());
+    }
+}
+
+mod passed {
+    #[tokio::test]
+    async fn a_detached_task_panics() {
+        let (sender, receiver) = tokio::sync::oneshot::channel::<()>();
+        tokio::spawn(async move {
+            let _sender = sender;
+            panic!("nobody waits for this");
+        });
+        assert!(receiver.await.is_err());
+    }
+
+    /// It fails under `--multi-thread`.
+    #[tokio::test]
+    async fn tasks_keep_their_order() {
+        let task = tokio::spawn(async {});
+        tokio::task::yield_now().await;
+        assert!(task.is_finished());
+    }
+
+    #[test]
+    fn its_own_search() {
+        let test = || async { assert_eq!(runq_exec::sim::choose(2), 0) };
+        assert!(runq_exec::sim::Sim::new().check(test).is_err());
+    }
+}
