@@ -129,7 +129,10 @@ macro_rules! stream {
                 }
 
                 pub(super) fn accepted(stream: Native) -> io::Result<Self> {
-                    stream.assume_ready(Ready::READABLE | Ready::WRITABLE);
+                    // Earlier releases wait for the OS's first report.
+                    if crate::runtime::options::RELEASE >= 54 {
+                        stream.assume_ready(Ready::READABLE | Ready::WRITABLE);
+                    }
                     Self::new(|| Ok(stream))
                 }
 

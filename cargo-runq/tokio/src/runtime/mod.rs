@@ -6,7 +6,7 @@ mod counters;
 mod handle;
 mod id;
 mod metrics;
-mod options;
+pub(crate) mod options;
 mod owned;
 pub(crate) mod shared;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// The minor version of the project's tokio, which this crate is given as its own.
-pub(super) const RELEASE: u32 = match u32::from_str_radix(env!("CARGO_PKG_VERSION_MINOR"), 10) {
+pub(crate) const RELEASE: u32 = match u32::from_str_radix(env!("CARGO_PKG_VERSION_MINOR"), 10) {
     Ok(minor) => minor,
     Err(_) => unreachable!(),
 };
