@@ -24,7 +24,8 @@ const OURS: [&str; 4] = ["runq-exec", "runq-exec-core", "runq-harness", "tokio"]
 /// For our packages. A debug build reuses the generic instances of the crates below it, unless
 /// those are optimised.
 const OUR_FLAGS: &[&str] = &[
-    "-Copt-level=3",
+    "-Copt-level=2",
+    "-Cdebuginfo=line-tables-only",
     "-Cforce-frame-pointers=yes",
     "--cfg=runq_preempt",
 ];

@@ -29,8 +29,8 @@ unsafe extern "C" {
 /// Gives a bit for each width of atomic that the compiler has not instrumented.
 pub fn install(functions: &Path) -> u8 {
     static SEEN: AtomicU32 = AtomicU32::new(0);
-    extern "C" fn count(_address: usize, _writes: bool) {
-        SEEN.fetch_add(locate().is_some().into(), Relaxed);
+    extern "C" fn count(address: usize, _writes: bool) {
+        SEEN.fetch_add((address != 0 && locate().is_some()).into(), Relaxed);
     }
     FUNCTIONS.get_or_init(|| Functions::read(functions));
     __runq_atomic_hook.store(count as _, Relaxed);
@@ -39,12 +39,15 @@ pub fn install(functions: &Path) -> u8 {
         probe();
         unseen |= u8::from(SEEN.swap(0, Relaxed) != runq_probe::OPERATIONS) << width;
     }
-    __runq_atomic_hook.store(before_atomic as _, Relaxed);
+    __runq_atomic_hook.store(hear as _, Relaxed);
     unseen
 }
 
-extern "C" fn before_atomic(address: usize, writes: bool) {
-    with_process(|process| process.before_atomic(address, writes, locate));
+extern "C" fn hear(address: usize, writes: bool) {
+    with_process(|process| match address {
+        0 => process.after_atomic(),
+        _ => process.before_atomic(address, writes, locate),
+    });
 }
 
 /// `None` for an operation that is ours, or the allocator's.
@@ -74,7 +77,8 @@ fn locate() -> Option<Operation> {
             }
         }
     }
-    let is_allocating = (callers.take(FRAMES_AFTER_LINE)).any(|(_, _, kind)| kind == Kind::Allocator);
+    let is_allocating =
+        (callers.take(FRAMES_AFTER_LINE)).any(|(_, _, kind)| kind == Kind::Allocator);
     found.filter(|_| !is_allocating)
 }
 

@@ -32,6 +32,8 @@ impl Functions {
         };
         let later = self.all[first as usize..].iter();
         let found = later.take_while(|it| it.0 as usize <= offset).last();
-        found.map_or((0, Kind::Foreign), |it| (it.1, Kind::ALL[usize::from(it.2)]))
+        found.map_or((0, Kind::Foreign), |it| {
+            (it.1, Kind::ALL[usize::from(it.2)])
+        })
     }
 }

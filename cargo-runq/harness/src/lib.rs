@@ -26,6 +26,7 @@ mod baton;
 mod calls;
 #[cfg(runq_preempt)]
 mod functions;
+mod heap;
 mod mailbox;
 mod protocol;
 mod real;

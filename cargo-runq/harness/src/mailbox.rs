@@ -35,7 +35,14 @@ impl Mailbox {
         // SAFETY: this makes a new mapping, which is never removed. The command has made the file
         // long enough, and writes the fields only while no schedule runs.
         let fields = unsafe {
-            let start = libc::mmap(anywhere, length, access, libc::MAP_SHARED, file.as_raw_fd(), 0);
+            let start = libc::mmap(
+                anywhere,
+                length,
+                access,
+                libc::MAP_SHARED,
+                file.as_raw_fd(),
+                0,
+            );
             assert!(start != libc::MAP_FAILED, "could not map the mailbox");
             &*start.cast()
         };

@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use runq_exec::__internal::Process;
 
 use crate::baton::{self, ThreadBaton, with_process};
+use crate::heap;
 use crate::mailbox::{MAILBOX, Mailbox};
 use crate::protocol::{FUNCTIONS_VARIABLE, Field, MAILBOX_VARIABLE, RUN_QUIETLY};
 use crate::real::real;
@@ -32,7 +33,10 @@ unsafe extern "C" {
 }
 
 extern "C" fn prepare(_count: c_int, arguments: *const *const c_char) {
-    std::hint::black_box(crate::calls::all_replacements());
+    std::hint::black_box((
+        crate::calls::all_replacements(),
+        heap::allocate as *const (),
+    ));
     let Some(mailbox) = env::var_os(MAILBOX_VARIABLE) else {
         return;
     };
@@ -78,7 +82,11 @@ pub fn serve_if_asked() {
     while answered.is_ok() && socket.read_exact(&mut request).is_ok() {
         // SAFETY: there is one thread, so the child has all that it needs.
         let child = unsafe { real!(fork()) };
-        assert!(child >= 0, "could not fork: {}", std::io::Error::last_os_error());
+        assert!(
+            child >= 0,
+            "could not fork: {}",
+            std::io::Error::last_os_error()
+        );
         if child == 0 {
             let silenced = if request == [RUN_QUIETLY] { 0..3 } else { 0..1 };
             for stream in silenced {
@@ -107,10 +115,11 @@ fn begin(mailbox: &'static Mailbox) {
             libc::sched_setaffinity(0, size_of_val(&one), &one);
         }
     }
-    let plan = mailbox.plan();
-    mailbox.set_start_time(Process::start_time(Some(&plan)));
-    let baton: &ThreadBaton = Box::leak(Box::default());
-    baton::begin(Process::begin(plan, mailbox, baton));
+    baton::begin(heap::set_up(|| {
+        let plan = mailbox.plan();
+        mailbox.set_start_time(Process::start_time(Some(&plan)));
+        Process::begin(plan, mailbox, Box::leak(Box::<ThreadBaton>::default()))
+    }));
 }
 
 extern "C" fn exit(status: c_int, _: *mut c_void) {

@@ -65,7 +65,8 @@ pub unsafe extern "C" fn pthread_create(
     // The first thread that libtest starts is the test's.
     server::serve_if_asked();
     // SAFETY: the caller's arguments are passed on (rule 3), or `run` with what it expects.
-    let create = |start, argument| unsafe { real!(pthread_create(id, attributes, start, argument)) };
+    let create =
+        |start, argument| unsafe { real!(pthread_create(id, attributes, start, argument)) };
     let simulated = with_process(|process| {
         reap();
         let thread: &Thread = Box::leak(Box::new(Thread {
@@ -76,7 +77,10 @@ pub unsafe extern "C" fn pthread_create(
         }));
         let error = create(run as Start, ptr::from_ref(thread).cast_mut().cast());
         if error == 0 {
-            let (number, mut state) = (process.add_thread(&thread.baton), libc::PTHREAD_CREATE_JOINABLE);
+            let (number, mut state) = (
+                process.add_thread(&thread.baton),
+                libc::PTHREAD_CREATE_JOINABLE,
+            );
             // SAFETY: the caller's attributes are valid unless they are null, and `id` has been set.
             let id = unsafe {
                 if !attributes.is_null() {

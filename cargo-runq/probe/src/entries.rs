@@ -2,15 +2,18 @@
 //!
 //! The command compiles this file alone, and links it into every instrumented program. It is not
 //! instrumented itself, and needs nothing of std. Each function calls the harness's hook, if there
-//! is one, and then makes the operation in the strongest order.
+//! is one, before and after it makes the operation in the strongest order.
 
 #![no_std]
-#![allow(clippy::missing_safety_doc, reason = "the compiler passes what it would have used itself")]
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "the compiler passes what it would have used itself"
+)]
 
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{self, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-/// Null, or an `extern "C" fn(address: usize, writes: bool)`.
+/// Null, or an `extern "C" fn(address: usize, writes: bool)`. After an operation, the address is 0.
 #[unsafe(export_name = "__runq_atomic_hook")]
 pub static HOOK: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -29,7 +32,9 @@ macro_rules! entry {
             #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_", $name))]
             pub unsafe extern "C" fn entry($at: $type $(, $value: $int)*) -> $int {
                 announce(core::ptr::from_ref($at).addr(), $writes);
-                $body
+                let result = $body;
+                announce(0, $writes);
+                result
             }
         };
     };
@@ -69,7 +74,9 @@ pub unsafe extern "C" fn __tsan_atomic128_compare_exchange_val(
 ) -> u128 {
     announce(at.addr(), true);
     // SAFETY: the program was about to run this instruction on these operands.
-    unsafe { core::arch::x86_64::cmpxchg16b(at, old, new, SeqCst, SeqCst) }
+    let result = unsafe { core::arch::x86_64::cmpxchg16b(at, old, new, SeqCst, SeqCst) };
+    announce(0, true);
+    result
 }
 
 #[unsafe(no_mangle)]

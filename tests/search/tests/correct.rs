@@ -155,9 +155,19 @@ fn waits_time_out() {
     let (start, lock) = (Instant::now(), Mutex::new(()));
     let (_sender, receiver) = crossbeam::channel::unbounded::<()>();
     assert!(receiver.recv_timeout(HOUR).is_err());
-    assert!(Condvar::new().wait_timeout(lock.lock().unwrap(), HOUR).unwrap().1.timed_out());
+    assert!(
+        Condvar::new()
+            .wait_timeout(lock.lock().unwrap(), HOUR)
+            .unwrap()
+            .1
+            .timed_out()
+    );
     let lock = parking_lot::Mutex::new(());
-    assert!(parking_lot::Condvar::new().wait_for(&mut lock.lock(), HOUR).timed_out());
+    assert!(
+        parking_lot::Condvar::new()
+            .wait_for(&mut lock.lock(), HOUR)
+            .timed_out()
+    );
     assert!((3 * HOUR..3 * HOUR + MOMENT).contains(&start.elapsed()));
 }
 
@@ -228,7 +238,9 @@ async fn a_test_may_have_to_panic() {
 async fn a_native_test_has_threads() {
     let shared = Arc::new(Mutex::new(0));
     let (own, start) = (shared.clone(), Instant::now());
-    runq_exec::spawn_blocking(move || *own.lock().unwrap() += 1).await.unwrap();
+    runq_exec::spawn_blocking(move || *own.lock().unwrap() += 1)
+        .await
+        .unwrap();
     runq_exec::time::sleep(HOUR).await;
     assert_eq!(*shared.lock().unwrap(), 1);
     assert!(start.elapsed() >= HOUR);

@@ -26,18 +26,22 @@ mod panic {
 
     #[tokio::test]
     async fn futures_select() {
-        for _ in 0..3 {
+        let mut winners = Vec::new();
+        for _ in 0..fastrand::u8(1..9) {
             futures::select! {
-                () = ready(()).fuse() => return,
-                () = ready(()).fuse() => {}
+                () = ready(()).fuse() => winners.push(1),
+                () = ready(()).fuse() => winners.push(2),
             }
         }
-        panic!("the second branch won three times");
+        assert!(winners.len() != 8, "{winners:?}");
     }
 
     #[test]
     fn hash_order() {
-        assert_ne!(HashMap::<_, _>::from_iter((0..9).zip(0..)).keys().next(), Some(&4));
+        assert_ne!(
+            HashMap::<_, _>::from_iter((0..9).zip(0..)).keys().next(),
+            Some(&4)
+        );
     }
 
     /// This hasher's seed comes from addresses.
@@ -45,7 +49,7 @@ mod panic {
     async fn hash_order_by_address() {
         let tasks: tokio::task::JoinSet<u32> = (0..3).map(ready).collect();
         let order = tasks.join_all().await;
-        let set = hashbrown::HashSet::<_>::from_iter(0..9);
+        let set = ahash::HashSet::from_iter(0..9);
         assert!(order == [0, 1, 2] || set.iter().next() != Some(&4));
     }
 
@@ -84,7 +88,11 @@ mod panic {
 mod error {
     #[tokio::test]
     async fn returned() -> Result<(), &'static str> {
-        if super::is_unlucky() { Err("bad luck") } else { Ok(()) }
+        if super::is_unlucky() {
+            Err("bad luck")
+        } else {
+            Ok(())
+        }
     }
 
     #[test]
@@ -115,7 +123,11 @@ mod crash {
     #[test]
     fn stack_overflow() {
         fn descend(depth: u64) -> u64 {
-            if black_box(true) { descend(depth + 1) + 1 } else { depth }
+            if black_box(true) {
+                descend(depth + 1) + 1
+            } else {
+                depth
+            }
         }
         if is_unlucky() {
             descend(0);
@@ -164,7 +176,13 @@ mod unsimulated {
 
     #[tokio::test]
     async fn a_child_process() {
-        assert!(tokio::process::Command::new("true").status().await.unwrap().success());
+        assert!(
+            tokio::process::Command::new("true")
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
     }
 
     #[test]
@@ -177,7 +195,11 @@ mod unsimulated {
     #[tokio::test]
     async fn a_real_server() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        assert!(tokio::net::TcpStream::connect(listener.local_addr().unwrap()).await.is_ok());
+        assert!(
+            tokio::net::TcpStream::connect(listener.local_addr().unwrap())
+                .await
+                .is_ok()
+        );
     }
 
     #[test]

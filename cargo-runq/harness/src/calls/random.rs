@@ -21,7 +21,11 @@ pub unsafe fn fill(buffer: *mut u8, length: usize) -> bool {
         let bits = with_process(|process| process.random_bits());
         let bytes = bits.unwrap_or_else(|| mailbox.early_bits()).to_le_bytes();
         // SAFETY: this stays within the buffer.
-        unsafe { buffer.add(start).copy_from(bytes.as_ptr(), (length - start).min(8)) };
+        unsafe {
+            buffer
+                .add(start)
+                .copy_from(bytes.as_ptr(), (length - start).min(8))
+        };
     }
     true
 }

@@ -12,7 +12,13 @@ use crate::real::{real, set_errno};
 
 fn is_date(clock: clockid_t) -> bool {
     use libc::{CLOCK_REALTIME, CLOCK_REALTIME_ALARM, CLOCK_REALTIME_COARSE, CLOCK_TAI};
-    [CLOCK_REALTIME, CLOCK_REALTIME_ALARM, CLOCK_REALTIME_COARSE, CLOCK_TAI].contains(&clock)
+    [
+        CLOCK_REALTIME,
+        CLOCK_REALTIME_ALARM,
+        CLOCK_REALTIME_COARSE,
+        CLOCK_TAI,
+    ]
+    .contains(&clock)
 }
 
 fn read(clock: clockid_t) -> Option<Duration> {
@@ -20,17 +26,29 @@ fn read(clock: clockid_t) -> Option<Duration> {
         now if is_date(clock) => process.date_at(now),
         now => now,
     });
-    simulated.or_else(|| MAILBOX.get().filter(|_| !is_date(clock)).map(|it| it.start_time()))
+    simulated.or_else(|| {
+        MAILBOX
+            .get()
+            .filter(|_| !is_date(clock))
+            .map(|it| it.start_time())
+    })
 }
 
 /// The monotonic time at which a wait for `time` ends. It is a span, unless it is on a `clock`.
 /// `None` if it is malformed.
 pub fn deadline(process: &Process, time: &timespec, clock: Option<clockid_t>) -> Option<Duration> {
-    let nanos = u32::try_from(time.tv_nsec).ok().filter(|it| *it < 1_000_000_000)?;
-    let (time, now) = (Duration::new(time.tv_sec.try_into().ok()?, nanos), process.now());
+    let nanos = u32::try_from(time.tv_nsec)
+        .ok()
+        .filter(|it| *it < 1_000_000_000)?;
+    let (time, now) = (
+        Duration::new(time.tv_sec.try_into().ok()?, nanos),
+        process.now(),
+    );
     Some(match clock {
         None => now.saturating_add(time),
-        Some(clock) if is_date(clock) => now.saturating_add(time.saturating_sub(process.date_at(now))),
+        Some(clock) if is_date(clock) => {
+            now.saturating_add(time.saturating_sub(process.date_at(now)))
+        }
         Some(_) => time,
     })
 }

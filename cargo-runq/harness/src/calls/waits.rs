@@ -45,8 +45,12 @@ pub unsafe extern "C" fn syscall(
 ///
 /// # Safety
 /// The arguments are those of futex(2).
-unsafe fn futex(process: &Process, [word, operation, value, timeout, _, bits]: [c_long; 6]) -> c_long {
-    let (operation, value, is_for_all) = (operation as c_int, value as u32, bits as u32 == u32::MAX);
+unsafe fn futex(
+    process: &Process,
+    [word, operation, value, timeout, _, bits]: [c_long; 6],
+) -> c_long {
+    let (operation, value, is_for_all) =
+        (operation as c_int, value as u32, bits as u32 == u32::MAX);
     let clock = match operation & libc::FUTEX_CLOCK_REALTIME {
         0 => libc::CLOCK_MONOTONIC,
         _ => libc::CLOCK_REALTIME,

@@ -9,24 +9,20 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use runq_exec::__internal::{self as library, Finding, Ran, Request, Runs, Searched};
 use runq_exec::sim::{Failure, FailureKind, Plan};
 
 use self::server::Server;
+use self::watch::{Limits, Watch};
 use super::outcome::{Outcome, Verdict};
 use super::process::Processes;
 use super::real;
 use super::suite::{Binary, Test};
 use crate::settings::Settings;
 
-/// The longest step in a test's first schedule, unless `--watchdog` says otherwise.
-const FIRST_WATCHDOG: Duration = Duration::from_secs(30);
-/// A later step may last this long, or so many times the whole of the first schedule.
-const LATER_WATCHDOG: Duration = Duration::from_secs(3);
-const WATCHDOG_MARGIN: u32 = 20;
 /// How long a test that has run out of steps gets to end for real.
 const LONG_TEST: Duration = Duration::from_secs(10);
 
@@ -56,7 +52,8 @@ pub fn run(
         processes,
         functions,
         server,
-        watchdog: settings.watchdog,
+        limits: Limits::of_first_schedule(settings.watchdog),
+        is_first: true,
         error: None,
     };
     let count = |schedules| progress.store(schedules as u64, Ordering::Relaxed);
@@ -187,8 +184,9 @@ struct Forks<'a> {
     processes: &'a Processes,
     functions: Option<PathBuf>,
     server: Server<'a>,
-    /// The longest step. `None` until a schedule has shown how slow the test is.
-    watchdog: Option<Duration>,
+    limits: Limits,
+    /// Set until a schedule has shown how much the test takes.
+    is_first: bool,
     error: Option<Error>,
 }
 
@@ -197,15 +195,12 @@ impl Runs for Forks<'_> {
         if self.error.is_some() || self.processes.is_stopped() {
             return Ran::Stopped;
         }
-        let began = Instant::now();
-        let ran = self
-            .server
-            .run(plan, is_shown, self.watchdog.unwrap_or(FIRST_WATCHDOG));
-        self.watchdog = self.watchdog.or(match &ran {
-            Ok(Ran::Whole(record)) if library::is_void(record) => None,
-            Ok(Ran::Whole(_)) => Some(LATER_WATCHDOG.max(began.elapsed() * WATCHDOG_MARGIN)),
-            _ => Some(LATER_WATCHDOG),
-        });
+        let mut watch = Watch::new(self.limits);
+        let ran = self.server.run(plan, is_shown, &mut watch);
+        if self.is_first && !matches!(&ran, Ok(Ran::Whole(record)) if library::is_void(record)) {
+            self.limits = watch.limits_for_later(matches!(ran, Ok(Ran::Whole(_))));
+            self.is_first = false;
+        }
         ran.unwrap_or_else(|error| {
             self.error = Some(error);
             Ran::Stopped

@@ -8,7 +8,6 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ExitStatus};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use runq_exec::__internal::{Death, Ran};
@@ -98,8 +97,7 @@ impl<'a> Server<'a> {
         Ok(Some(server))
     }
 
-    /// Makes one run, in which no step may last longer than `limit`.
-    pub fn run(&mut self, plan: &Plan, is_shown: bool, limit: Duration) -> Result<Ran> {
+    pub fn run(&mut self, plan: &Plan, is_shown: bool, watch: &mut Watch) -> Result<Ran> {
         let plan = postcard::to_allocvec(plan)?;
         let mut fields = [0; FIELDS];
         fields[Field::PlanLength as usize] = plan.len() as u64;
@@ -114,7 +112,7 @@ impl<'a> Server<'a> {
             protocol::RUN_QUIETLY
         };
         self.socket.write_all(&[request])?;
-        let (status, killed_for) = self.wait(Watch::new(limit))?;
+        let (status, killed_for) = self.wait(watch)?;
         self.clear_temporary_folder()?;
 
         let fields = self.fields()?;
@@ -135,7 +133,7 @@ impl<'a> Server<'a> {
     }
 
     /// Also says why the process was killed, if it was.
-    fn wait(&mut self, mut watch: Watch) -> io::Result<(ExitStatus, Option<Ran>)> {
+    fn wait(&mut self, watch: &mut Watch) -> io::Result<(ExitStatus, Option<Ran>)> {
         let (mut status, mut killed_for) = ([0; 4], None);
         while let Err(error) = self.socket.read_exact(&mut status) {
             if !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) {

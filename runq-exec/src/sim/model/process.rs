@@ -23,6 +23,8 @@ pub(crate) struct AtomicSite {
     pub line: u32,
     /// The innermost outside std.
     pub caller: u32,
+    /// Whether this stands for the moment after the operation, and not the one before.
+    pub is_after: bool,
 }
 
 /// How far an atomic operation is from the workspace's own code.
@@ -35,6 +37,16 @@ pub(crate) enum Distance {
 }
 
 impl AtomicSite {
+    pub fn before(self) -> Self {
+        let is_after = false;
+        Self { is_after, ..self }
+    }
+
+    pub fn after(self) -> Self {
+        let is_after = true;
+        Self { is_after, ..self }
+    }
+
     pub fn distance(self) -> Distance {
         match self.line {
             0 => Distance::Elsewhere,

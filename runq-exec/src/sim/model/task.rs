@@ -53,6 +53,11 @@ pub(crate) struct Label {
 }
 
 impl Label {
+    /// Where it was spawned, if that is worth saying.
+    pub fn origin(&self) -> Option<&Site> {
+        self.spawned_at.as_ref().filter(|site| !site.is_internal())
+    }
+
     /// Its group, and its name or else its kind.
     pub fn stem(&self) -> (Option<&str>, &str) {
         let kind = match &self.spawned_at {
@@ -95,6 +100,13 @@ impl From<&'static Location<'static>> for Site {
 }
 
 impl Site {
+    /// Whether it is in std or in a crate that `cargo runq` adds, where it tells a reader nothing.
+    pub fn is_internal(&self) -> bool {
+        ["/rustc/", "/rustlib/", "/runq/crates/"]
+            .iter()
+            .any(|part| self.file.contains(part))
+    }
+
     /// The file's name and the line.
     pub fn briefly(&self) -> String {
         let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -62,7 +62,7 @@ impl Listing<'_> {
 
     fn write_crowd(&self, f: &mut Formatter<'_>, crowd: &[&LiveTask]) -> fmt::Result {
         write!(f, "  each of {} tasks ", crowd.len())?;
-        if let Some(site) = &self.record.tasks[crowd[0].task].label.spawned_at {
+        if let Some(site) = self.record.tasks[crowd[0].task].label.origin() {
             write!(f, "(spawned at {site}) ")?;
         }
         self.write_state(f, crowd[0], true)?;

@@ -60,7 +60,7 @@ impl<'a> Names<'a> {
 
     /// The name, and where the task was spawned.
     pub fn with_origin(&self, task: TaskIndex) -> String {
-        match &self.record.tasks[task].label.spawned_at {
+        match self.record.tasks[task].label.origin() {
             Some(place) => format!("{} (spawned at {place})", self.of(task)),
             None => self.of(task),
         }

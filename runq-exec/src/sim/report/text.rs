@@ -91,6 +91,12 @@ impl Report {
         }
         let (deviations, found) = (&self.record.deviations, self.deviations_found);
         match deviations.len() {
+            0 if self.record.process.is_some() && self.schedules > 1 => {
+                return writeln!(
+                    f,
+                    ". It fails in production's own order, with some random numbers or times."
+                );
+            }
             0 => return writeln!(f, ". It fails in production's own order."),
             1 => write!(f, ", with 1 deviation from production's order")?,
             count => write!(f, ", with {count} deviations from production's order")?,

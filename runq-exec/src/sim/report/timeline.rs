@@ -64,7 +64,7 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     });
     write_rows(f, &rows)?;
 
-    let spawned = |task: &&TaskIndex| record.tasks[**task].label.spawned_at.is_some();
+    let spawned = |task: &&TaskIndex| record.tasks[**task].label.origin().is_some();
     for (index, &task) in tasks.iter().filter(spawned).enumerate() {
         let gap = if index == 0 { "\n" } else { "" };
         writeln!(f, "{gap}  {}", names.with_origin(task))?;

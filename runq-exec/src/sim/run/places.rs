@@ -14,8 +14,9 @@ const OWN_FILES: [&str; 3] = ["sim/run/start.rs", "runq/task/cell.rs", "sim/run/
 /// The frames of ours outside which a poll does not reach.
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// What the paths of std and of other crates have in them.
-const LIBRARY_PATHS: [&str; 7] = [
+const LIBRARY_PATHS: [&str; 8] = [
     "/runq/crates/",
+    "/runq/projects/",
     "/rustc/",
     "/rustlib/",
     "/rust/deps/",
@@ -71,12 +72,7 @@ impl Resolver {
 
 /// The innermost frame in another crate, for a task that has none of the user's.
 pub(super) fn in_dependency(backtrace: &Backtrace) -> Option<Place> {
-    let text = backtrace.to_string();
-    let in_registry = |line: &str| {
-        let (_registry, path) = line.split_once("/registry/src/")?.1.split_once('/')?;
-        Some(path.to_owned())
-    };
-    let file = text.lines().find_map(in_registry)?;
+    let file = backtrace.to_string().lines().find_map(in_crate)?;
     Some(Place { file, inside: None })
 }
 
@@ -93,6 +89,22 @@ fn from_workspace(file: &str) -> Option<String> {
 
 /// `tokio-1.47.0/src/sync/mutex.rs`, from a path into cargo's registry.
 fn crate_file(file: &str) -> Option<String> {
-    let (_registry, path) = file.split_once("/registry/src/")?.1.split_once('/')?;
-    Some(path.split(':').next()?.to_owned())
+    Some(in_crate(file)?.split(':').next()?.to_owned())
+}
+
+/// `cargo runq` keeps its own copy of tokio's source.
+fn in_crate(file: &str) -> Option<String> {
+    let in_copy = || Some(file.split_once("/runq/crates/")?.1.split_once("/base/")?.1);
+    let in_registry = || {
+        Some(
+            file.split_once("/registry/src/")?
+                .1
+                .split_once('/')?
+                .1
+                .to_owned(),
+        )
+    };
+    in_copy()
+        .map(|path| format!("tokio/{path}"))
+        .or_else(in_registry)
 }

@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 
 use super::runner::Runner;
 use super::tree::Tree;
-use crate::sim::model::{Deviation, Method, Record};
+use crate::sim::model::{Aim, AtomicSite, Deviation, Method, Record};
 
 /// The most tasks that are each tried as the only one to be held.
 const LONE_HOLDS: usize = 16;
 /// The steps to spend on looking afresh for a schedule with fewer deviations.
 const FRESH_SEARCH_STEPS: usize = 100_000;
+/// The single preemptions that are tried afresh, and the most of them at one site.
+const FRESH_PREEMPTIONS: usize = 200;
+const FRESH_OPERATIONS: u32 = 8;
 
 /// The time for shrinking is up.
 struct OutOfTime;
@@ -42,6 +45,7 @@ impl Shrinker<'_, '_> {
         while self.lengthen_one_hold_for_another()? {
             self.remove_chunks()?;
         }
+        self.preempt_afresh()?;
         self.search_afresh()?;
         self.shorten_holds()?;
         self.remove_chunks()
@@ -136,6 +140,35 @@ impl Shrinker<'_, '_> {
             }
         }
         Ok(false)
+    }
+
+    /// One preemption at another place may do the work of several deviations.
+    fn preempt_afresh(&mut self) -> Result<(), OutOfTime> {
+        let Some(process) = self
+            .best
+            .process
+            .as_ref()
+            .filter(|_| self.best.deviations.len() > 1)
+        else {
+            return Ok(());
+        };
+        let first_few = |&(site, operations): &(AtomicSite, u32)| {
+            (0..operations.min(FRESH_OPERATIONS)).map(move |earlier| (site, earlier))
+        };
+        let mut points = Vec::from_iter(process.contested.iter().flat_map(first_few));
+        points.sort_by_key(|&(site, earlier)| (site.distance(), earlier));
+        for point in points.into_iter().take(FRESH_PREEMPTIONS) {
+            let (base, seed) = (Box::new(Method::Replay(Vec::new())), 0);
+            let aim = Aim {
+                once: vec![point],
+                ..Aim::default()
+            };
+            let record = self.run(Method::Preempting { base, aim, seed })?;
+            if record.deviations.len() < self.best.deviations.len() && self.adopt(record) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The smallest schedule that fails need be no part of the one that was found.

@@ -22,7 +22,7 @@ impl Preempting {
         Self {
             base,
             aim,
-            is_impatient: dice.roll(6) == 0,
+            is_impatient: seed % 6 == 1,
             dice,
             others: Vec::new(),
         }

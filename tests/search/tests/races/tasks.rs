@@ -92,11 +92,15 @@ pub async fn read_then_write(is_fixed: bool) {
 }
 
 pub async fn two_locks(is_fixed: bool) {
-    together(2, [Mutex::new(()), Mutex::new(())], |locks, index| async move {
-        let first = if is_fixed { 0 } else { index };
-        let _first = locks[first].lock().await;
-        let _second = locks[1 - first].lock().await;
-    })
+    together(
+        2,
+        [Mutex::new(()), Mutex::new(())],
+        |locks, index| async move {
+            let first = if is_fixed { 0 } else { index };
+            let _first = locks[first].lock().await;
+            let _second = locks[1 - first].lock().await;
+        },
+    )
     .await;
 }
 
@@ -137,7 +141,8 @@ pub async fn map_check_then_insert(is_fixed: bool) {
     let state = together(2, state, |state, _| async move {
         let (map, made) = &*state;
         if is_fixed {
-            map.entry("key").or_insert_with(|| made.fetch_add(1, SeqCst));
+            map.entry("key")
+                .or_insert_with(|| made.fetch_add(1, SeqCst));
         } else if !map.contains_key("key") {
             map.insert("key", made.fetch_add(1, SeqCst));
         }

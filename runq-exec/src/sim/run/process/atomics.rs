@@ -1,10 +1,10 @@
-//! Preemption, which may come before any atomic operation.
+//! Preemption, which may come before or after any atomic operation.
 
 use super::Process;
-use super::contention::Operation;
+use super::contention::{Operation, Point};
 use super::thread::{Activity, Thread};
 use super::waits::STEPS_IN_A_SPIN;
-use crate::sim::model::Ending;
+use crate::sim::model::{Distance, Ending};
 
 /// A thread that makes this many in one step lets the others run.
 const OPERATIONS_IN_A_SPIN: u32 = 1000;
@@ -27,6 +27,17 @@ impl Process {
         }
     }
 
+    /// The running thread has made the operation that it last announced.
+    #[inline]
+    pub fn after_atomic(&self) {
+        if !self.is_inside.get()
+            && let Some(point) = self.next_point.take()
+        {
+            let _inside = self.mark_inside(true);
+            self.preempt_if_wanted(point);
+        }
+    }
+
     fn consider(&self, operation: Operation, address: usize, writes: bool) {
         let _inside = self.mark_inside(true);
         let me = self.me();
@@ -39,14 +50,28 @@ impl Process {
         };
         let mut contention = self.contention.borrow_mut();
         contention.touch(operation, address, writes, me.party());
-        let (earlier, rest) = contention.count(operation, task);
+        let [before, after] = contention.count(operation, task);
         drop(contention);
+        self.preempt_if_wanted(before);
+        me.last_site.set(Some(before.site));
+        self.next_point.set(Some(after));
+    }
+
+    /// The step is ending, and no other atomic operation has followed the last.
+    pub(super) fn note_last_site(&self) {
+        let site = self.me().last_site.take();
+        if let Some(site) = site.filter(|it| it.distance() == Distance::InWorkspace) {
+            self.contention.borrow_mut().note_gap_after(site);
+        }
+    }
+
+    fn preempt_if_wanted(&self, point: Point) {
         let mut recorder = self.simulation.recorder.borrow_mut();
-        let poll = recorder.roster.tasks[task].poll(rest);
-        let is_wanted = recorder.wants_preemption(poll, operation.site(), earlier);
+        let poll = recorder.roster.tasks[point.task].poll(point.rest);
+        let is_wanted = recorder.wants_preemption(poll, point.site, point.earlier);
         drop(recorder);
         if is_wanted {
-            self.preempt(&me, rest);
+            self.preempt(&self.me(), point.rest);
         }
     }
 

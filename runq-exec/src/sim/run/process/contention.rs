@@ -24,8 +24,21 @@ pub struct Operation {
     pub is_count: bool,
 }
 
+/// A moment at which a task could be preempted.
+#[derive(Clone, Copy)]
+pub(super) struct Point {
+    pub task: TaskIndex,
+    pub site: AtomicSite,
+    /// The operations at that site before this one.
+    pub earlier: u32,
+    /// The number that stands for the rest of the task's step from here.
+    pub rest: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Contention {
+    /// The sites after which a preemption is not the same as one before the next operation.
+    gaps: BTreeSet<AtomicSite>,
     by_site: HashMap<AtomicSite, u32, FxBuildHasher>,
     by_name: HashMap<(TaskIndex, u32), u32, FxBuildHasher>,
     addresses: HashMap<usize, Touches, FxBuildHasher>,
@@ -43,19 +56,34 @@ struct Touches {
 impl Operation {
     pub(super) fn site(self) -> AtomicSite {
         let Self { line, caller, .. } = self;
-        AtomicSite { line, caller }
+        AtomicSite {
+            line,
+            caller,
+            is_after: false,
+        }
     }
 }
 
 impl Contention {
-    /// Gives the operations at its site before this one, and the number that stands for the rest
-    /// of the task's step from here. Tokens depend on the second.
-    pub fn count(&mut self, operation: Operation, task: TaskIndex) -> (u32, u32) {
+    /// Gives the points before and after an operation. Tokens depend on their `rest`.
+    pub fn count(&mut self, operation: Operation, task: TaskIndex) -> [Point; 2] {
         let next = |count: &mut u32| std::mem::replace(count, count.wrapping_add(1));
         let earlier = next(self.by_site.entry(operation.site()).or_default());
         let ordinal = next(self.by_name.entry((task, operation.name)).or_default());
         let hash = scramble(u64::from(operation.name) << 32 | u64::from(ordinal));
-        (earlier, hash as u32 | PollId::PREEMPTED)
+        let site = operation.site();
+        [(site, hash), (site.after(), hash >> 32)].map(|(site, hash)| Point {
+            task,
+            site,
+            earlier,
+            rest: hash as u32 | PollId::PREEMPTED,
+        })
+    }
+
+    /// What came after this site's operation may have acted on what it saw, and was no atomic
+    /// operation that we hear of: a wait on a `Condvar`, say, or a write to a socket.
+    pub fn note_gap_after(&mut self, site: AtomicSite) {
+        self.gaps.insert(site);
     }
 
     pub fn touch(&mut self, operation: Operation, address: usize, writes: bool, party: TaskIndex) {
@@ -81,13 +109,16 @@ impl Contention {
     pub fn write_to(self, record: &mut ProcessRecord) {
         let is_contested = |it: &Touches| it.is_shared && it.is_written && it.is_more_than_counted;
         let sorted = |mut touches: Touches| {
+            let gaps = touches.sites.iter().filter(|site| self.gaps.contains(site));
+            let afters = Vec::from_iter(gaps.map(|site| site.after()));
+            touches.sites.extend(afters);
             touches.sites.sort_unstable();
             touches.sites
         };
         let contested = self.addresses.into_values().filter(is_contested);
         record.rivals = Vec::from_iter(BTreeSet::from_iter(contested.map(sorted)));
         let sites = record.rivals.iter().flatten();
-        let counts = BTreeMap::from_iter(sites.map(|site| (*site, self.by_site[site])));
+        let counts = BTreeMap::from_iter(sites.map(|site| (*site, self.by_site[&site.before()])));
         record.contested = Vec::from_iter(counts);
     }
 }

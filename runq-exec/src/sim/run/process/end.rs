@@ -108,6 +108,7 @@ impl Process {
         let mut live = (self.simulation.recorder.borrow_mut()).live_tasks(queues.iter());
         for thread in self.live.borrow().values() {
             let waits = match &*thread.activity.borrow() {
+                // It is in a `block_on`, whose own future is listed.
                 Activity::Serving(..) | Activity::Ended => continue,
                 Activity::Waiting(Wait::Timer, _) if self.waits_for_ever(thread.deadline()) => {
                     vec![Wait::EndlessTimer]

@@ -26,7 +26,7 @@ pub use contention::Operation;
 pub use thread::{Baton, ThreadNumber};
 
 use self::clock::Clock;
-use self::contention::Contention;
+use self::contention::{Contention, Point};
 use self::thread::{KnownExecutor, Thread};
 use super::journal::Journal;
 use super::simulation::Simulation;
@@ -80,6 +80,8 @@ pub struct Process {
     events: Cell<u64>,
     last_event: Option<u64>,
     contention: RefCell<Contention>,
+    /// The point after the atomic operation that is being made.
+    next_point: Cell<Option<Point>>,
     /// The place among the run's panics of the last that came out of the test's `block_on`.
     escaped_panic: Cell<Option<usize>>,
     findings: RefCell<ProcessRecord>,
@@ -125,6 +127,7 @@ impl Process {
             events: Cell::new(0),
             last_event,
             contention: RefCell::default(),
+            next_point: Cell::new(None),
             escaped_panic: Cell::new(None),
             findings: RefCell::default(),
         });
@@ -136,6 +139,12 @@ impl Process {
 
     pub(crate) fn current() -> Option<Rc<Self>> {
         CURRENT.with(|current| current.borrow().upgrade())
+    }
+
+    /// Whether the running thread is making or recording a choice. What it allocates for that is
+    /// not the same in a run and its replay.
+    pub fn is_keeping_books(&self) -> bool {
+        self.simulation.recorder.try_borrow_mut().is_err()
     }
 
     /// Fills the calling thread's seams, for the rest of its life.

@@ -225,9 +225,12 @@ impl Process {
         });
         drop(outside);
         progress.polls = 1;
-        pin(me);
+        if take_pin() && executor.is_multi_thread() {
+            executor.home.set(Some(me.number));
+        }
         me.polling.replace(outer);
 
+        self.note_last_site();
         self.ensure_step(task);
         self.open_step.set(None);
         self.progress.set(self.progress.get() + 1);
@@ -263,22 +266,15 @@ impl Process {
 
     /// Ties an executor to the running thread, if the poll has given it a task that is not `Send`.
     pub(super) fn keep_pins(&self) {
-        match runq::running_queue() {
-            Some(_) => pin(&self.me()),
-            // It is in `block_in_place`, where nothing can be added to its executor.
-            None => _ = take_pin(),
+        // In `block_in_place` another executor is running, or none.
+        let running = runq::running_queue().map(|queue| Runq::from_id(queue).root().id());
+        let me = self.me();
+        if take_pin()
+            && let Some(Polling { executor, .. }) = &*me.polling.borrow()
+            && executor.is_multi_thread()
+            && running == Some(executor.directed.root)
+        {
+            executor.home.set(Some(me.number));
         }
-    }
-}
-
-fn pin(me: &Thread) {
-    if take_pin()
-        && let Some(polling) = me
-            .polling
-            .borrow()
-            .as_ref()
-            .filter(|it| it.executor.is_multi_thread())
-    {
-        polling.executor.home.set(Some(me.number));
     }
 }

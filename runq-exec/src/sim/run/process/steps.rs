@@ -85,6 +85,9 @@ impl Process {
         if ending != Ending::Yielded {
             self.progress.set(self.progress.get() + 1);
         }
+        if ending != Ending::Preempted {
+            self.note_last_site();
+        }
         let Some(task) = me.acting_task() else {
             self.extra_steps.set(self.extra_steps.get() + 1);
             return self.close_step(Ending::Blocked);

@@ -17,6 +17,9 @@ impl Process {
     /// clock got to `deadline` first.
     pub fn wait_futex(&self, address: usize, deadline: Option<Duration>) -> bool {
         let _inside = self.mark_inside(true);
+        if let Some(site) = self.me().last_site.take() {
+            self.contention.borrow_mut().note_gap_after(site);
+        }
         let mut wait = self.futexes.wait(address);
         // The wait is the thread's, and not that of the task which it is polling.
         let mut poll = |waker: &Waker| Pin::new(&mut wait).poll(&mut Context::from_waker(waker));
@@ -96,8 +99,6 @@ impl Process {
 
     /// Whether the running thread is at a point where it need not go on.
     pub(super) fn may_switch(&self) -> bool {
-        !self.is_inside.get()
-            && self.simulation.recorder.try_borrow_mut().is_ok()
-            && !is_forest_in_use()
+        !self.is_inside.get() && !self.is_keeping_books() && !is_forest_in_use()
     }
 }

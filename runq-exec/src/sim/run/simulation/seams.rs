@@ -86,8 +86,8 @@ impl Choices for Simulation {
     fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize {
         let answer = self.ask(topic, options);
         if answer > 0 && self.is_final_replay() {
-            let text = detail(answer);
             let mut recorder = self.recorder.borrow_mut();
+            let text = detail(answer);
             let deviation = recorder.record.spans.len() - 1;
             recorder.log(Event::Detail(deviation, text));
         }
@@ -99,6 +99,9 @@ impl Choices for Simulation {
     }
 
     fn note(&self, text: &dyn Fn() -> String) {
-        self.note(text);
+        if self.is_final_replay() {
+            let mut recorder = self.recorder.borrow_mut();
+            recorder.log(Event::Note(text()));
+        }
     }
 }

@@ -1,0 +1,125 @@
+//! A second heap, for the search's own books.
+//!
+//! Those differ between a random run and its replay. On the program's heap they would move all that
+//! comes after them, and some hashers take their seed from an address. The rules are in the crate's
+//! root. Only a thread that holds its baton, or the only thread, gets a block from here or frees one.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+
+use crate::baton::with_process;
+
+/// Only what is used takes memory. Past this, libc's heap is used.
+const SIZE: usize = 1 << 30;
+/// Each block is a power of two. It starts with its class, which is the exponent.
+const HEADER: usize = 16;
+
+static START: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
+static USED: AtomicUsize = AtomicUsize::new(0);
+/// For each class, a list of free blocks. Each has the next where its contents were.
+static FREE: [AtomicPtr<c_void>; 31] = [const { AtomicPtr::new(ptr::null_mut()) }; 31];
+static IS_SETTING_UP: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    safe fn __libc_malloc(size: usize) -> *mut c_void;
+    fn __libc_realloc(block: *mut c_void, size: usize) -> *mut c_void;
+    fn __libc_free(block: *mut c_void);
+}
+
+// The names are weak, as a program may bring an allocator that replaces them all itself.
+std::arch::global_asm!(
+    ".weak malloc, realloc, free",
+    ".type malloc, @function; malloc: jmp {}",
+    ".type realloc, @function; realloc: jmp {}",
+    ".type free, @function; free: jmp {}",
+    sym allocate, sym reallocate, sym release,
+);
+
+/// Runs `body` on the second heap. The process has one thread.
+pub fn set_up<T>(body: impl FnOnce() -> T) -> T {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: this makes a new mapping, which is never removed.
+    let start = unsafe { libc::mmap(ptr::null_mut(), SIZE, access, kind, -1, 0) };
+    if start != libc::MAP_FAILED {
+        START.store(start.cast(), Relaxed);
+    }
+    IS_SETTING_UP.store(true, Relaxed);
+    let result = body();
+    IS_SETTING_UP.store(false, Relaxed);
+    result
+}
+
+pub extern "C" fn allocate(size: usize) -> *mut c_void {
+    let is_ours =
+        IS_SETTING_UP.load(Relaxed) || with_process(|it| it.is_keeping_books()) == Some(true);
+    (is_ours.then(|| take(size)).flatten()).unwrap_or_else(|| __libc_malloc(size))
+}
+
+fn take(size: usize) -> Option<*mut c_void> {
+    let length = size
+        .max(HEADER)
+        .checked_add(HEADER)?
+        .checked_next_power_of_two()?;
+    let (start, used, class) = (
+        START.load(Relaxed),
+        USED.load(Relaxed),
+        length.ilog2() as usize,
+    );
+    let block = FREE.get(class)?.load(Relaxed);
+    // SAFETY: a free block is ours to read, and a new one lies within the mapping. All are aligned
+    // to `HEADER`, as their lengths are multiples of it.
+    unsafe {
+        if !block.is_null() {
+            FREE[class].store(block.cast::<*mut c_void>().read(), Relaxed);
+            return Some(block);
+        }
+        (!start.is_null() && length <= SIZE - used).then_some(())?;
+        USED.store(used + length, Relaxed);
+        start.add(used).cast::<usize>().write(class);
+        Some(start.add(used + HEADER).cast())
+    }
+}
+
+/// `None` for a block of libc's.
+///
+/// # Safety
+/// `block` is null or allocated.
+unsafe fn class_of(block: *mut c_void) -> Option<usize> {
+    let start = START.load(Relaxed);
+    let is_ours = !start.is_null() && block.addr().wrapping_sub(start.addr()) < SIZE;
+    // SAFETY: `take` has written the header.
+    is_ours.then(|| unsafe { block.byte_sub(HEADER).cast::<usize>().read() })
+}
+
+unsafe extern "C" fn reallocate(block: *mut c_void, size: usize) -> *mut c_void {
+    // SAFETY: `block` is null or allocated (rule 3). A new block is larger, and apart from it.
+    unsafe {
+        let Some(room) = class_of(block).map(|class| (1 << class) - HEADER) else {
+            return __libc_realloc(block, size);
+        };
+        if size <= room {
+            return block;
+        }
+        let larger = take(size).unwrap_or_else(|| __libc_malloc(size));
+        if !larger.is_null() {
+            larger.copy_from_nonoverlapping(block, room);
+            release(block);
+        }
+        larger
+    }
+}
+
+unsafe extern "C" fn release(block: *mut c_void) {
+    // SAFETY: `block` is null or allocated (rule 3), and one of ours has room for a pointer.
+    unsafe {
+        match class_of(block) {
+            None => __libc_free(block),
+            Some(class) => block
+                .cast::<*mut c_void>()
+                .write(FREE[class].swap(block, Relaxed)),
+        }
+    }
+}
