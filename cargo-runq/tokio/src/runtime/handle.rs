@@ -262,6 +262,6 @@ pub(crate) fn require_pool() -> io::Result<()> {
 }
 
 pub fn is_rt_shutdown_err(err: &io::Error) -> bool {
-    let has_text = |inner: &(dyn Error + Send + Sync)| inner.to_string() == SHUTTING_DOWN;
-    err.kind() == io::ErrorKind::Other && err.get_ref().is_some_and(|it| has_text(it))
+    let has_text = |inner: &(dyn Error + Send + Sync + 'static)| inner.to_string() == SHUTTING_DOWN;
+    err.kind() == io::ErrorKind::Other && err.get_ref().is_some_and(has_text)
 }

@@ -28,6 +28,7 @@ pub(crate) struct Shared {
     /// `None` if time cannot be paused.
     pub clock: Option<ManualClock>,
     /// Timers fire whole milliseconds after this.
+    #[allow(dead_code, reason = "only some features read this")]
     pub started: Instant,
     /// One for each worker, except in a search, where they share one.
     pub executors: Box<[Worker]>,
@@ -35,6 +36,7 @@ pub(crate) struct Shared {
     pub pool: Arc<Pool>,
     next_executor: AtomicUsize,
     /// In a search: the workers that were added for `block_in_place`, and are not needed now.
+    #[allow(dead_code, reason = "only some features read this")]
     spare_workers: AtomicUsize,
     is_closed: AtomicBool,
     /// The futures in `Handle::block_on`, whose timers and sockets must see a shutdown.
