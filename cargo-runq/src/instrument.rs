@@ -105,17 +105,18 @@ pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
         return Vec::new();
     }
     let is_ours = env::var("CARGO_PKG_NAME").is_ok_and(|it| OURS.contains(&it.as_str()));
+    let is_set = |key: &str| {
+        let mut words = arguments.iter();
+        words.any(|it| it.to_string_lossy().starts_with(key))
+    };
     let mut flags = Vec::new();
-    if is_ours {
-        // Cargo leaves this out where the level of optimisation implies it, and we change the level.
-        let is_set = |key: &str| {
-            arguments
-                .iter()
-                .any(|it| it.to_string_lossy().starts_with(key))
-        };
-        if !is_set("opt-level=") && !is_set("debug-assertions=") {
-            flags.push("-Cdebug-assertions=on");
-        }
+    // Cargo leaves this out where the level of optimisation implies it, and we change the level.
+    if is_ours && !is_set("opt-level=") && !is_set("debug-assertions=") {
+        flags.push("-Cdebug-assertions=on");
+    }
+    // A report names the user's lines, whatever the profile.
+    if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() && !is_set("debuginfo=") {
+        flags.push("-Cdebuginfo=line-tables-only");
     }
     flags.extend(if is_ours { OUR_FLAGS } else { USER_FLAGS });
     let mut link = OsString::from("-Clink-arg=");

@@ -5,8 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
-use std::{env, fs};
+use std::time::{Duration, Instant, SystemTime};
+use std::{env, fs, thread};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -28,7 +28,7 @@ const CLEARED: [&str; 9] = [
 pub struct Fixture {
     /// Its path has a space.
     pub root: PathBuf,
-    _folder: TempDir,
+    folder: TempDir,
     /// The projects share a target folder, where their programs have the same names.
     _turn: MutexGuard<'static, ()>,
 }
@@ -47,8 +47,16 @@ impl Fixture {
         fs::create_dir(&root).unwrap();
         Self {
             root,
-            _folder: folder,
+            folder,
             _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+        }
+    }
+
+    /// A project in this repository, which is only read.
+    pub fn checked_in(path: &str) -> Self {
+        Self {
+            root: Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name(path),
+            ..Self::empty()
         }
     }
 
@@ -96,13 +104,19 @@ impl Fixture {
         run(&mut self.program(env!("CARGO"), words))
     }
 
+    /// That of `report.jsonl`, in the temporary folder.
+    pub fn report_path(&self) -> PathBuf {
+        self.folder.path().join("my project/report.jsonl")
+    }
+
     /// The lines of `report.jsonl`, by the test's name.
     pub fn report(&self) -> BTreeMap<String, Value> {
         let entry = |line: &str| {
             let line: Value = serde_json::from_str(line).unwrap();
             (line["test"].as_str().unwrap().to_owned(), line)
         };
-        self.read("report.jsonl").lines().map(entry).collect()
+        let text = fs::read_to_string(self.report_path()).unwrap();
+        text.lines().map(entry).collect()
     }
 
     /// The time stamp of each file and folder, but for `target` and the root.
@@ -176,5 +190,19 @@ impl Ran {
     pub fn never_says(&self, text: &str) -> &Self {
         assert!(!self.stderr.contains(text), "`{text}` in:\n{}", self.stderr);
         self
+    }
+}
+
+pub const DEADLINE: Duration = Duration::from_secs(120);
+
+#[track_caller]
+pub fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(result) = attempt() {
+            return result;
+        }
+        assert!(start.elapsed() < DEADLINE, "it did not happen in time");
+        thread::sleep(Duration::from_millis(10));
     }
 }

@@ -5,12 +5,10 @@ use std::io::Read;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Stdio};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::fixture::{Fixture, Ran};
+use crate::fixture::{DEADLINE, Fixture, Ran, eventually};
 
 /// The second test and its child hold a socket open for as long as they live.
 const ENDLESS: &str = r#"
@@ -24,19 +22,6 @@ const ENDLESS: &str = r#"
     }
     #[test] fn c_never_starts() {}
 "#;
-const DEADLINE: Duration = Duration::from_secs(120);
-
-#[track_caller]
-fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(result) = attempt() {
-            return result;
-        }
-        assert!(start.elapsed() < DEADLINE, "it did not happen in time");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
 
 /// Returns once the second test's child runs.
 fn start(project: &Fixture) -> (Child, UnixStream) {

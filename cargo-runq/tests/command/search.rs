@@ -1,0 +1,169 @@
+//! The search, on the projects in `tests/search` and `tests/clients`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::fixture::{Fixture, Ran, eventually, run};
+
+type Lines = BTreeMap<String, Value>;
+
+fn project() -> Fixture {
+    Fixture::checked_in("tests/search")
+}
+
+fn search(project: &Fixture, words: &str) -> (Ran, Lines) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = project.command("test --report");
+    command.arg(project.report_path()).args(words.split(' '));
+    let ran = run(command.env("SEARCHED_FOLDER", folder.path()));
+    let lines = project.report();
+    assert!(!lines.is_empty(), "{}", ran.stderr);
+    (ran, lines)
+}
+
+/// Each test that is named `racy` was found, and each other passed all its schedules.
+#[track_caller]
+fn assert_only_racy_fail((ran, lines): &(Ran, Lines), schedules: u64) {
+    for (name, line) in lines {
+        match name.ends_with("racy") {
+            true => assert_eq!(line["outcome"], "failed", "{line}"),
+            false => assert!(
+                line["outcome"] == "passed" && line["schedules"] == schedules,
+                "{line}\n{}",
+                ran.stderr
+            ),
+        }
+    }
+    ran.never_says("Not repeatable").never_says("left out");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
+    let project = project();
+    assert_only_racy_fail(&search(&project, "--test races --schedules 1000"), 1000);
+    for seed in 1..3 {
+        let found = search(&project, &format!("--test races --schedules 1000 --seed {seed} racy"));
+        assert_only_racy_fail(&found, 1000);
+        for (name, line) in &found.1 {
+            let most = if name.starts_with("two_preemptions") { 2 } else { 1 };
+            assert!(line["deviations"].as_u64().unwrap() <= most, "{line}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_report_names_the_lines_of_a_race() {
+    let project = project();
+    let source = project.read("tests/races/tasks.rs");
+    let line = |text| 1 + source.lines().position(|it| it.contains(text)).unwrap();
+    let (ran, _) = search(&project, "--test races two_locks::racy");
+    let gap = [line("let _first"), line("let _second")];
+    let preempts_at = |line| format!("preempt task#1 at tests/races/tasks.rs:{line}");
+    assert!(gap.iter().any(|it| ran.stderr.contains(&preempts_at(it))), "{}", ran.stderr);
+    ran.exits(1)
+        .says("deadlock")
+        .says(&format!("at tests/races/tasks.rs:{}:", gap[1]))
+        .says("replay: cargo runq test --test races --replay runq2-");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn correct_code_with_threads_passes_simulated() {
+    let project = project();
+    for options in ["--seed 1", "--multi-thread"] {
+        let found = search(&project, &format!("--test correct --schedules 300 {options}"));
+        assert_only_racy_fail(&found, 300);
+        found.0.exits(0);
+    }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn each_way_to_end_has_its_verdict() {
+    let (ran, lines) = search(&project(), "--test verdicts --schedules 300");
+    for (name, line) in &lines {
+        let expected = name.split_once("::").unwrap().0;
+        let key = if line["outcome"] == "failed" { "kind" } else { "outcome" };
+        assert_eq!(line[key], expected, "{line}\n{}", ran.stderr);
+        let has_reason = ["state", "unsimulated"].contains(&expected);
+        assert_eq!(line["reason"].is_string(), has_reason, "{line}");
+        assert_eq!(line["token"].is_string(), !has_reason && expected != "passed", "{line}");
+    }
+    ran.exits(1)
+        .says("has overflowed its stack")
+        .says("nobody awaited it: nobody waits for this")
+        .says("try `--multi-thread`")
+        .never_says("Not repeatable");
+    assert_eq!(ran.stderr.matches("it is Instant").count(), 1);
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn tokens_replay_in_new_commands() {
+    let project = project();
+    let (_, lines) = search(&project, "--test verdicts --test races -- panic:: abort lock_twice::racy");
+    for (name, line) in lines.iter().filter(|(_, line)| line["token"].is_string()) {
+        let token = line["token"].as_str().unwrap();
+        let (ran, again) = search(&project, &format!("--test verdicts --test races --replay {token}"));
+        assert_eq!(Vec::from_iter(again.keys()), [name]);
+        assert_eq!(again[name]["kind"], line["kind"], "{}", ran.stderr);
+    }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_failure_that_needs_multi_thread_says_so() {
+    let (ran, _) = search(&project(), "--test verdicts --multi-thread tasks_keep_their_order");
+    ran.exits(1).says("it may be the test that assumes");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn shards_cover_what_one_search_does() {
+    let project = project();
+    let found = |shard: &str| {
+        let words = format!("--test races --schedules 100 --shard {shard} two_preemptions");
+        let lines = search(&project, &words).1;
+        let schedules = lines["two_preemptions::fixed"]["schedules"].as_u64().unwrap();
+        (schedules, lines["two_preemptions::racy"]["token"].clone())
+    };
+    let (whole, parts) = (found("1/1"), ["1/3", "2/3", "3/3"].map(found));
+    assert_eq!(parts.iter().map(|it| it.0).sum::<u64>(), whole.0);
+    assert!(whole.1.is_string() && parts.iter().any(|it| it.1 == whole.1));
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn ctrl_c_ends_a_search_and_leaves_nothing() {
+    let (project, folder) = (project(), tempfile::tempdir().unwrap());
+    project.runq("test --no-run").exits(0);
+    let mut command = project.command("test --test verdicts --watchdog 1h --max-time 1h stuck");
+    let child = command.env("TMPDIR", folder.path()).stderr(Stdio::piped()).spawn().unwrap();
+    let processes = || {
+        let mark = format!("TMPDIR={}", folder.path().display());
+        let variables = |it: fs::DirEntry| fs::read(it.path().join("environ")).ok();
+        let all = fs::read_dir("/proc").unwrap().flatten().filter_map(variables);
+        all.filter(|it| String::from_utf8_lossy(it).contains(&format!("{mark}/runq-"))).count()
+    };
+    // The binary that forks, and a schedule.
+    eventually(|| (processes() == 2).then_some(()));
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).says("1 not finished");
+    eventually(|| (processes() == 0).then_some(()));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn clients_and_servers_run_simulated_and_races_in_handlers_are_found() {
+    let project = Fixture::checked_in("tests/clients");
+    let found = search(&project, "--features search --schedules 200 -- --skip racy");
+    assert_only_racy_fail(&found, 200);
+    assert_only_racy_fail(&search(&project, "--features search --schedules 1000 racy"), 1000);
+}

@@ -1,0 +1,181 @@
+#!/usr/bin/env python3
+"""Measures `cargo runq test`, and prints the tables of docs/findings.md.
+
+steps:
+  races  schedules to the first failure of each race in tests/search, over the seeds, beside
+         shuttle on the same source and the time that a loop on tokio takes
+  fixed  runs each fixed twin for 10,000 schedules
+  noise  schedules to find each race in an axum handler, with 2 requests and with 20
+  cost   the time of a schedule of the reqwest test, and of a suite on one core and on two
+
+Builds are kept in target/search, or in the folder that CARGO_TARGET_DIR names. CARGO_RUNQ may
+name a build of the command. Run `cost` on an idle machine.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+REPOSITORY = HERE.parents[2]
+RACES, CLIENTS = REPOSITORY / "tests/search", REPOSITORY / "tests/clients"
+TARGET = Path(os.environ.setdefault("CARGO_TARGET_DIR", str(REPOSITORY / "target/search")))
+LIMIT = 1000
+STRATEGIES = ["random", "urw", "pct2", "pct3"]
+# shuttle has no types for crossbeam or for an Arc's counts, and no limit on workers.
+NOT_PORTABLE = {"last_owner", "queue_length_then_pop", "map_guard_across_await"}
+PLAIN = """
+crossbeam = "0.8"
+dashmap = "6"
+parking_lot = "0.12"
+tokio = { version = "1", features = ["full"] }
+"""
+SHUTTLE = """
+crossbeam = "0.8"
+dashmap = { package = "shuttle-dashmap", version = "6.1", features = ["shuttle"] }
+parking_lot = { package = "shuttle-parking_lot", version = "0.12.5", features = ["shuttle"] }
+shuttle = "0.9.12"
+tokio = { package = "shuttle-tokio", version = "1", features = ["full", "shuttle"] }
+"""
+
+
+def search(project, words, **variables):
+    """The report's lines, by the test's name."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        command = [os.environ["CARGO_RUNQ"], "test", "--report", report.name, *words.split()]
+        ran = subprocess.run(command, cwd=project, env=os.environ | variables, capture_output=True)
+        assert ran.returncode in (0, 1), ran.stderr.decode()
+        return {line["test"]: line for line in map(json.loads, report)}
+
+
+def schedules_to_fail(project, words, seeds, **variables):
+    """For each race, a count for each seed. It is None where the race was missed."""
+    counts = {}
+    for seed in range(seeds):
+        lines = search(project, f"{words} --schedules {LIMIT} --seed {seed} racy", **variables)
+        for name, line in lines.items():
+            found = line["schedules"] if line["outcome"] == "failed" else None
+            counts.setdefault(name.split("::")[-2], []).append(found)
+    return counts
+
+
+def mean(counts):
+    """A miss counts as the limit."""
+    return statistics.geometric_mean(count or LIMIT for count in counts)
+
+
+def describe(counts):
+    missed = counts.count(None)
+    return f"{mean(counts):.1f} ({f'missed {missed}' if missed else max(counts)})"
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def build_peer(name, dependencies, port):
+    folder = TARGET / "peers" / name
+    (folder / "src").mkdir(parents=True, exist_ok=True)
+    head = f'[package]\nname = "{name}-races"\nedition = "2024"\n[workspace]\n[dependencies]'
+    listing = re.search(r"^races!\[.*?\]", (RACES / "tests/races/main.rs").read_text(), re.M | re.S)
+    files = {"Cargo.toml": head + dependencies, "src/races.rs": listing[0]}
+    files["src/main.rs"] = (HERE / f"{name}.rs").read_text()
+    for module in "tasks.rs", "threads.rs":
+        files[f"src/{module}"] = port((RACES / "tests/races" / module).read_text())
+    for path, text in files.items():
+        (folder / path).write_text(text)
+    subprocess.run(["cargo", "build", "--quiet"], cwd=folder, check=True)
+    return TARGET / f"debug/{name}-races"
+
+
+def to_shuttle(source):
+    source = re.sub(r"\bstd::(sync|thread)\b", r"shuttle::\1", source)
+    return source + "\n#[allow(unused_imports)]\nuse crate::JoinAll;\n"
+
+
+def output(*words):
+    return subprocess.run(list(map(str, words)), capture_output=True, text=True).stdout.strip()
+
+
+def races(seeds):
+    shuttle, looped = build_peer("shuttle", SHUTTLE, to_shuttle), build_peer("looped", PLAIN, str)
+    row("Race", "cargo runq", *(f"shuttle {it}" for it in STRATEGIES), "Looped on tokio")
+    means = []
+    for race, ours in schedules_to_fail(RACES, "--test races", seeds).items():
+        counts = lambda it: [int(output(shuttle, race, it, seed)) or None for seed in range(seeds)]
+        theirs = [] if race in NOT_PORTABLE else [counts(it) for it in STRATEGIES]
+        seconds = output(looped, race)
+        loop = f"{float(seconds):.3f} s" if seconds else "not in 5 s"
+        row(race, describe(ours), *([describe(it) for it in theirs] or "-" * len(STRATEGIES)), loop)
+        means += [[mean(it) for it in [ours, *theirs]]] if theirs else []
+    row("Geometric mean", *(f"{mean(column):.1f}" for column in zip(*means)), "")
+
+
+def fixed(_):
+    for name, line in search(RACES, "--test races --schedules 10000 fixed").items():
+        row(name, line["outcome"], line["schedules"])
+
+
+def noise(seeds):
+    words = "--features search --test search"
+    quiet, noisy = (schedules_to_fail(CLIENTS, words, seeds, NOISE=it) for it in ("0", "18"))
+    row("Race", "2 requests", "20 requests")
+    for race in quiet:
+        row(race, describe(quiet[race]), describe(noisy[race]))
+
+
+def seconds(words, **variables):
+    began = time.perf_counter()
+    lines = search(CLIENTS, f"--features search {words}", **variables)
+    assert lines and all(line["outcome"] == "passed" for line in lines.values()), lines
+    return time.perf_counter() - began
+
+
+def cost(_):
+    def each(flavour, options, forks):
+        """Milliseconds for one more run of the test's body, in a fork or in the same process."""
+        words = f"--test search cost::{flavour} {options} --schedules"
+        few, many = (
+            seconds(f"{words} {count if forks else 1}", REPEATS=str(1 if forks else count))
+            for count in (10, 510)
+        )
+        return (many - few) * 2
+
+    def spread(values):
+        return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+
+    for options in "", "--no-preempt":
+        seconds(f"--test search --test loopback {options} --schedules 1 cost::")
+    row("Runtime", "In place, ms", "A schedule, ms", "Ratio", "With preemption, ms", "Ratio")
+    for flavour in "current_thread", "multi_thread":
+        kinds = [("--no-preempt", False), ("--no-preempt", True), ("", True)]
+        rounds = [[each(flavour, *kind) for kind in kinds] for _ in range(5)]
+        place, fork, preempt = (f"{statistics.median(it):.2f}" for it in zip(*rounds))
+        ratio = lambda at: spread([it[at] / it[at - 1] for it in rounds])
+        row(flavour, place, fork, ratio(1), preempt, ratio(2))
+    suite = lambda threads: seconds(f"--test loopback --schedules 100 --test-threads {threads}")
+    row("A suite on two cores against one", spread([suite(1) / suite(2) for _ in range(3)]))
+
+
+def main():
+    steps = {step.__name__: step for step in (races, fixed, noise, cost)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("step", choices=steps)
+    parser.add_argument("--seeds", type=int, default=20)
+    arguments = parser.parse_args()
+    if "CARGO_RUNQ" not in os.environ:
+        subprocess.run(["cargo", "build", "--release", "-p", "cargo-runq"], cwd=REPOSITORY, check=True)
+        os.environ["CARGO_RUNQ"] = str(TARGET / "release/cargo-runq")
+    os.environ["RUST_BACKTRACE"] = "0"
+    steps[arguments.step](arguments.seeds)
+
+
+main()
