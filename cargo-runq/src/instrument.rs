@@ -114,6 +114,10 @@ pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
     if is_ours && !is_set("opt-level=") && !is_set("debug-assertions=") {
         flags.push("-Cdebug-assertions=on");
     }
+    // These halve the time that the level takes.
+    if is_ours && !is_set("opt-level=") && !is_set("lto") && !is_set("linker-plugin-lto") {
+        flags.extend(["-Clto=off", "-Ccodegen-units=4"]);
+    }
     // A report names the user's lines, whatever the profile.
     if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() && !is_set("debuginfo=") {
         flags.push("-Cdebuginfo=line-tables-only");

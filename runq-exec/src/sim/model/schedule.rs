@@ -117,10 +117,11 @@ pub(crate) enum Topic {
     LateBytes = 26,
     BudgetOfCombinator = 27,
     WatchOrder = 28,
+    Lookup = 29,
 }
 
 impl Topic {
-    pub const ALL: [Self; 29] = [
+    pub const ALL: [Self; 30] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -150,6 +151,7 @@ impl Topic {
         Self::LateBytes,
         Self::BudgetOfCombinator,
         Self::WatchOrder,
+        Self::Lookup,
     ];
 
     pub fn is_in(self, format: Format) -> bool {
@@ -206,6 +208,7 @@ impl Topic {
             Self::ShortWrite => "have its write take only part of the bytes".into(),
             Self::LoseUnsent => "lose the bytes that were unsent at a reset".into(),
             Self::WatchOrder => "have its `watch` receiver woken in another order".into(),
+            Self::Lookup => "have its lookup of a name take a while".into(),
             Self::LateBytes => "delay bytes in flight".into(),
         }
     }

@@ -36,7 +36,7 @@ impl Process {
 }
 
 impl AllExecutors<'_> {
-    pub fn as_seen_by(self, root: QueueId) -> Self {
+    pub fn seen_by(self, root: QueueId) -> Self {
         let looking = Some(root);
         Self { looking, ..self }
     }

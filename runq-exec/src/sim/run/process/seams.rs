@@ -94,7 +94,7 @@ impl Director for Process {
     fn look(&self, run: &Run<'_>) {
         let _inside = self.mark_inside(true);
         let (simulation, executor) = (&self.simulation, self.executor(run.root().id()));
-        let all = self.all_executors().as_seen_by(run.root().id());
+        let all = self.all_executors().seen_by(run.root().id());
         simulation.fire_timers(&all);
         all.collect_outside_work();
         let aside = executor.aside.borrow().clone();
@@ -251,7 +251,7 @@ impl Process {
             drop(outside);
             let is_native = executor.directed.order == Order::Any;
             let all = if is_native {
-                all.as_seen_by(executor.directed.root)
+                all.seen_by(executor.directed.root)
             } else {
                 all
             };

@@ -152,7 +152,7 @@ impl simulated::Network for Network {
 
     fn is_lookup_late(&self, name: &str) -> bool {
         let detail = |_| format!("have its lookup of {name:?} wait for the resolver");
-        ask(Topic::JobResult, 2, detail) == 1
+        ask(Topic::Lookup, 2, detail) == 1
     }
 
     fn resolve(&self, name: &str) -> io::Result<IpAddr> {
