@@ -10,6 +10,7 @@ mod manual {
 }
 mod panics;
 mod process;
+mod program;
 mod property;
 #[cfg(doctest)]
 mod refusals;
@@ -21,5 +22,6 @@ pub use drops::{DropCounter, DropToken, OnDrop};
 pub use log::Log;
 pub use panics::{Panic, assert_panics_here, catch_panic, panic_message};
 pub use process::in_child_process;
+pub use program::{Outcome, run};
 pub use property::check_property;
 pub use wakers::{Gate, WakerSlot, yield_times};

@@ -1,4 +1,4 @@
-//! A replicated key-value service over HTTP. docs/kv.md describes it.
+//! A replicated key-value service over HTTP. examples/README.md describes it.
 //!
 //! Start with `node.rs`, which is the whole protocol. Nothing here knows of the simulation.
 

@@ -88,6 +88,7 @@ fn modules_import_only_from_lower_layers() {
 #[test]
 fn the_files_and_functions_that_the_architecture_names_exist() {
     let sources = sources();
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let exists = |name: &&str| match name.rsplit_once("::") {
         Some((owner, function)) if owner.starts_with(char::is_uppercase) => {
             let defines = |text: &String| {
@@ -95,6 +96,7 @@ fn the_files_and_functions_that_the_architecture_names_exist() {
             };
             sources.values().any(defines)
         }
+        None if name.starts_with("cargo-runq/") => repository.join(name).exists(),
         None if name.ends_with(".rs") => sources.keys().any(|path| path.ends_with(name)),
         _ => true,
     };

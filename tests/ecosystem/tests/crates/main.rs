@@ -1,4 +1,4 @@
-//! Other crates on runq-exec, on real sockets and real time. `docs/crates.md` lists the results.
+//! Other crates on runq-exec, on real sockets and real time. `docs/migrating.md` lists the results.
 
 mod futures_family;
 mod smol_family;

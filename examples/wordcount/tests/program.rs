@@ -1,9 +1,10 @@
+//! Runs the program as a user would.
+
 use std::fs;
 use std::path::Path;
 
+use runq_exec_tests::{Outcome, run};
 use tempfile::TempDir;
-
-use crate::{Outcome, run};
 
 fn wordcount(arguments: &[&Path]) -> Outcome {
     run(env!("CARGO_BIN_EXE_wordcount"), arguments)
@@ -151,9 +152,9 @@ fn two_directories_are_refused() {
 
 #[test]
 fn the_default_directory_is_the_repository() {
-    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let default = wordcount(&[]);
     assert_eq!(default.code, Some(0), "{}", default.stderr);
     assert_eq!(default.stdout.lines().count(), 11);
-    assert_eq!(default.stdout, wordcount(&[repository]).stdout);
+    assert_eq!(default.stdout, wordcount(&[&repository]).stdout);
 }

@@ -72,7 +72,7 @@ async fn main() -> ExitCode {
 }
 
 fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
 /// Sends the text of each file. Reports whatever it cannot read, and returns how much that was.
