@@ -49,6 +49,11 @@ impl HeapUse {
         let probe = TOTALS.replace(Self::NONE);
         assert_eq!(probe.allocations, 1, "CountingAllocator is not installed");
         work();
+        Self::so_far()
+    }
+
+    /// Inside [`of`](Self::of), what it has measured until now.
+    pub fn so_far() -> Self {
         TOTALS.get()
     }
 }

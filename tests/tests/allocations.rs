@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::future::{pending, poll_fn};
 use std::rc::Rc;
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use futures::channel::oneshot;
 use runq_exec::tag::Tags;
-use runq_exec::{Executor, JoinHandle, Runq, Strip, yield_now};
+use runq_exec::{Executor, JoinHandle, Runq, Strip, spawn, yield_now};
 use runq_exec_tests::{CountingAllocator, DropCounter, Gate, HeapUse, with_deadline};
 
 #[global_allocator]
@@ -162,6 +163,86 @@ fn a_million_finished_tasks_give_back_over_99_percent_of_their_memory() {
         });
         assert_eq!(finished.get(), TASKS);
         assert!(heap.live_bytes < heap.peak_bytes / 100, "{heap:?}");
+    });
+}
+
+/// Spawns `tasks` tasks at once, and waits for them.
+async fn burst(tasks: usize) {
+    let handles: Vec<_> = (0..tasks).map(|n| spawn(async move { n })).collect();
+    for (n, handle) in handles.into_iter().enumerate() {
+        assert_eq!(handle.await.unwrap(), n);
+    }
+}
+
+fn is_given_back() -> bool {
+    let heap = HeapUse::so_far();
+    heap.live_bytes < heap.peak_bytes / 20
+}
+
+#[test]
+#[cfg_attr(runq_asan, ignore = "cells are not reused under the sanitizer")]
+fn a_running_executor_reuses_cells_and_frees_them_when_it_returns() {
+    with_deadline(|| {
+        let ex = Executor::fair();
+        let heap = once_warm(|| {
+            ex.block_on(async {
+                for _ in 0..100 {
+                    burst(1000).await;
+                }
+            });
+        });
+        assert!(heap.allocations < 2000, "{heap:?}");
+        assert_eq!(heap.live_bytes, 0);
+    });
+}
+
+#[test]
+fn an_executor_gives_back_the_memory_of_a_burst_when_it_sleeps() {
+    with_deadline(|| {
+        HeapUse::of(|| {
+            runq_exec::block_on(async {
+                burst(200_000).await;
+                // A timer that is due at once, on a busy machine, lets no sleep happen.
+                let mut tries = 0..100;
+                while !is_given_back() {
+                    tries.next().expect("the memory was kept");
+                    runq_exec::time::sleep(Duration::from_millis(1)).await;
+                }
+            });
+        });
+    });
+}
+
+#[test]
+fn an_executor_that_never_sleeps_gives_back_the_memory_of_a_burst() {
+    with_deadline(|| {
+        HeapUse::of(|| {
+            runq_exec::block_on(async {
+                burst(200_000).await;
+                let mut polls = 0..5_000_000;
+                while !is_given_back() {
+                    polls.next().expect("the memory was kept");
+                    yield_now().await;
+                }
+            });
+        });
+    });
+}
+
+#[test]
+fn a_cell_can_be_reused_by_the_thread_that_frees_it() {
+    with_deadline(|| {
+        let ex = Executor::fair();
+        let handles: Vec<_> = (0..100_usize).map(|n| ex.spawn(async move { n })).collect();
+        ex.run();
+        runq_exec_tests::on_another_thread(|| {
+            runq_exec::block_on(async {
+                for (n, handle) in handles.into_iter().enumerate() {
+                    assert_eq!(handle.await.unwrap(), n);
+                }
+                burst(200).await;
+            });
+        });
     });
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::core::Core;
 use crate::reactor;
-use crate::runq::{self, QueueId};
+use crate::runq::{self, KeepCells, QueueId};
 use crate::sync::per_thread;
 use crate::time;
 
@@ -152,6 +152,7 @@ impl Drop for Exclusion {
 /// Keeps an executor current while it runs.
 pub(super) struct Running {
     _exclusion: Exclusion,
+    _cells: KeepCells,
 }
 
 impl Running {
@@ -172,6 +173,7 @@ impl Running {
         publish(Some(core.clone()));
         Self {
             _exclusion: exclusion,
+            _cells: KeepCells::begin(),
         }
     }
 }

@@ -26,6 +26,17 @@ impl Wake for Unpark {
     }
 }
 
+/// Linux ends a thread's timed wait up to 50 µs late, and on an idle processor takes all of that.
+/// So this asks for less. If the wait then ends early, the executor sleeps again for the rest.
+fn less_slack(timeout: Duration) -> Duration {
+    const SLACK: Duration = Duration::from_micros(50);
+    if cfg!(target_os = "linux") && timeout > SLACK {
+        timeout - SLACK
+    } else {
+        timeout
+    }
+}
+
 impl Idle {
     pub(super) fn new(hook: Option<IdleHook>) -> Self {
         Self {
@@ -75,7 +86,7 @@ impl Idle {
         timers.watch_clock(unpark);
         runq::inbox().sleep_unless_mail(unpark, || {
             if !has_work() {
-                park(max_sleep());
+                park(max_sleep().map(less_slack));
             }
         });
     }

@@ -1,5 +1,6 @@
 //! A running executor: bursts from the root queue, with looks at the outside world in between.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -14,6 +15,8 @@ pub(super) const POLLS_BETWEEN_LOOKS: u32 = 61;
 /// An executor while one of its run methods is being called.
 pub(crate) struct Run<'a> {
     pub(super) core: &'a Core,
+    /// Wraps about every four million polls.
+    looks: Cell<u16>,
     _running: Running,
 }
 
@@ -22,12 +25,16 @@ impl<'a> Run<'a> {
     pub(super) fn start(core: &'a Rc<Core>, method: &str) -> Self {
         let run = Self {
             core,
+            looks: Cell::new(0),
             _running: Running::begin(core, method),
         };
         if core.after_run.get().is_some() {
             core.root.unwatch();
         }
         if core.director().is_none() {
+            // Shrinking the table between two bursts of tasks would nearly double a spawn's cost. So
+            // that waits until the executor sleeps or returns, or has been busy for long.
+            runq::defer_trimming(true);
             run.collect_from_threads();
         }
         run
@@ -149,6 +156,7 @@ impl<'a> Run<'a> {
         if let Some(director) = core.director() {
             return director.sleep(self);
         }
+        runq::trim_slots();
         core.idle
             .sleep_unless(&core.timers, &core.reactor, None, || {
                 core.root.has_work() || core.has_remote_work()
@@ -183,6 +191,10 @@ impl<'a> Run<'a> {
 
     fn look_past_io(&self) {
         self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
+        self.looks.set(self.looks.get().wrapping_add(1));
+        if self.looks.get() == 0 {
+            runq::trim_slots();
+        }
         self.core.timers.fire_due();
         self.collect_from_threads();
     }
@@ -219,6 +231,8 @@ impl Run<'_> {
 
 impl Drop for Run<'_> {
     fn drop(&mut self) {
+        runq::defer_trimming(false);
+        runq::trim_slots();
         self.core.prepare_for_foreign_loop();
     }
 }

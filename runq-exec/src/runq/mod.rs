@@ -37,11 +37,11 @@ pub(crate) use forest::{Policy, QueueExecutor, WaitNote};
 pub(crate) use ids::{Key, QueueId};
 pub(crate) use main_slot::MainSlot;
 pub(crate) use progress::{Outcome, Progress};
-pub(crate) use queue::{StripView, running_queue, set_running_queue};
+pub(crate) use queue::{StripView, defer_trimming, running_queue, set_running_queue, trim_slots};
 pub(crate) use run::{Burst, MainFuture, Probe};
 #[cfg(feature = "sim")]
 pub(crate) use task::observe_destructor_panics;
-pub(crate) use task::{Claim, Failure, SendTask, TaskRef, Unspawned};
+pub(crate) use task::{Claim, Failure, KeepCells, SendTask, TaskRef, Unspawned};
 pub(crate) use thread::{
     Inbox, Leaf, Observed, abort, budget, collect_mail, current_id, current_name, inbox,
     is_strip_waker, new_send_task, note_wait, observable_waker, observer, owns, spawn, spawn_from,

@@ -25,6 +25,8 @@ pub(in crate::runq) struct Forest {
     pub deferred_wakers: Vec<Waker>,
     /// Ends the current burst: which strip is next has to be worked out afresh.
     pub interrupt: bool,
+    /// Whether a running executor will call `trim`, so that freeing a slot need not.
+    pub defers_trim: bool,
 }
 
 /// A strip that is not a spawned task.
@@ -44,6 +46,7 @@ impl Forest {
             waits: Vec::new(),
             deferred_wakers: Vec::new(),
             interrupt: false,
+            defers_trim: false,
         }
     }
 }

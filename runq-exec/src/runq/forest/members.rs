@@ -65,7 +65,7 @@ impl Forest {
 
     #[inline(always)]
     pub fn free_slot(&mut self, key: Key) {
-        if self.slots.remove(key) {
+        if self.slots.remove(key) && !self.defers_trim {
             self.trim();
         }
         if !self.names.is_empty() {
@@ -73,8 +73,9 @@ impl Forest {
         }
     }
 
-    #[cold]
-    fn trim(&mut self) {
+    /// Gives back the memory of the free slots at the table's end.
+    #[inline(never)]
+    pub fn trim(&mut self) {
         self.slots.trim();
         self.waits.truncate(self.slots.len());
         if self.waits.capacity() > 4 * self.slots.len() {

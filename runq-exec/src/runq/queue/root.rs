@@ -19,6 +19,16 @@ pub(crate) fn running_queue() -> Option<QueueId> {
     local::with(|local| local.running_queue.get())
 }
 
+/// Sets whether the thread's free slots wait for [`trim_slots`], or are given back at once.
+pub(crate) fn defer_trimming(defers: bool) {
+    local::with(|local| local.forest.borrow_mut().defers_trim = defers);
+}
+
+/// Gives back the memory that a burst of tasks has left in the thread's table.
+pub(crate) fn trim_slots() {
+    local::with(|local| local.forest.borrow_mut().trim());
+}
+
 /// The running queue if that is below `root`, and otherwise `root`.
 #[cfg(feature = "internals")]
 #[inline]

@@ -8,8 +8,9 @@ use std::ptr::{self, NonNull};
 use std::task::{Context, Poll, Waker};
 
 use super::claim::Claim;
-use super::header::{Failure, Header, Holds, TaskRef, Vtable};
+use super::header::{Failure, Header, Holds, Site, TaskRef, Vtable};
 use super::polling::{SendTask, Task};
+use super::spare;
 use super::state::State;
 use super::unspawned::Unspawned;
 use crate::runq::ids::{Id, Word};
@@ -68,27 +69,27 @@ impl<F: Future + 'static> Cell<F> {
         location: &'static Location<'static>,
         state: State,
     ) -> (Task, Claim<F::Output>) {
+        let vtable = const {
+            &Vtable {
+                poll: Self::poll::<W>,
+                cancel: Self::cancel,
+                drop_result: Self::drop_result,
+                free: Self::free,
+                stage_offset: mem::offset_of!(Self, stage),
+            }
+        };
         let header = Header {
-            vtable: const {
-                &Vtable {
-                    poll: Self::poll::<W>,
-                    cancel: Self::cancel,
-                    drop_result: Self::drop_result,
-                    free: Self::free,
-                    stage_offset: mem::offset_of!(Self, stage),
-                }
-            },
+            site: Site::of(vtable, location),
             state,
             // Names no slot.
             key: AtomicU32::new(u32::MAX),
             waker: UnsafeCell::new(None),
             id,
-            location,
             stage_access: RaceCheck::new(),
             waker_access: RaceCheck::new(),
         };
         // Filled in place: a debug build would copy a large future at each level of a literal.
-        let cell = NonNull::from(Box::leak(Box::<Self>::new_uninit())).cast::<Self>();
+        let cell = spare::allocate::<Self>();
         // SAFETY: the allocation is a `Cell<F>`, whose stage is a `repr(C)` union with an `F`.
         unsafe {
             (&raw mut (*cell.as_ptr()).header).write(header);
@@ -183,10 +184,13 @@ impl<F: Future + 'static> Cell<F> {
     /// # Safety
     /// The caller has given up the last reference to this `Cell<F>`.
     unsafe fn free(cell: NonNull<Header>) {
-        // SAFETY: the cell came from a `Box<Self>`, and nobody else can reach it. A union drops
-        // no field, and the stage is empty (rule 1).
-        let cell = unsafe { Box::from_raw(cell.cast::<Self>().as_ptr()) };
-        cell.header.stage_access.write();
-        cell.header.waker_access.write();
+        // SAFETY: the cell came from `spare::allocate`, and nobody else can reach it. The stage is
+        // empty (rule 1), so only the header is left to drop.
+        unsafe {
+            cell.as_ref().stage_access.write();
+            cell.as_ref().waker_access.write();
+            cell.drop_in_place();
+            spare::free(cell.cast::<Self>());
+        }
     }
 }

@@ -90,7 +90,7 @@ impl<T> Claim<T> {
         unsafe {
             self.cell
                 .0
-                .byte_add(header.vtable.stage_offset)
+                .byte_add(header.site.vtable.stage_offset)
                 .cast()
                 .read()
         }

@@ -2,7 +2,8 @@
 
 use std::cell::UnsafeCell;
 use std::panic::Location;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
@@ -18,12 +19,11 @@ pub(crate) enum Failure {
 }
 
 pub(super) struct Header {
-    pub vtable: &'static Vtable,
+    pub site: &'static Site,
     pub state: State,
     pub key: AtomicU32,
     pub waker: UnsafeCell<Option<Waker>>,
     pub id: Id,
-    pub location: &'static Location<'static>,
     pub stage_access: RaceCheck,
     pub waker_access: RaceCheck,
 }
@@ -36,12 +36,61 @@ pub(super) enum Holds {
     Panic,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Vtable {
     pub poll: unsafe fn(NonNull<Header>, Word) -> Holds,
     pub cancel: unsafe fn(NonNull<Header>) -> Holds,
     pub drop_result: unsafe fn(NonNull<Header>) -> Option<Payload>,
     pub free: unsafe fn(NonNull<Header>),
     pub stage_offset: usize,
+}
+
+/// What the tasks of one type from one place have in common, so that each needs only one pointer
+/// to it. It is never freed.
+pub(super) struct Site {
+    /// A copy, which spares each poll a load.
+    pub vtable: Vtable,
+    pub location: &'static Location<'static>,
+    original: &'static Vtable,
+    next: Link,
+}
+
+type Link = OnceLock<Box<Site>>;
+
+/// A hash table of chains that only grow, so a search takes no lock.
+static SITES: [Link; 256] = [const { OnceLock::new() }; 256];
+
+impl Site {
+    #[inline(never)]
+    pub fn of(vtable: &'static Vtable, location: &'static Location<'static>) -> &'static Self {
+        // One line of a generic function can spawn many types, so both addresses count.
+        let hash = (ptr::from_ref(vtable).addr() ^ ptr::from_ref(location).addr()) / 8;
+        let mut link = &SITES[hash % SITES.len()];
+        while let Some(site) = link.get() {
+            if ptr::eq(site.original, vtable) && ptr::eq(site.location, location) {
+                return site;
+            }
+            link = &site.next;
+        }
+        Self::add(link, vtable, location)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add(
+        end: &Link,
+        vtable: &'static Vtable,
+        location: &'static Location<'static>,
+    ) -> &'static Self {
+        // If another thread has taken the link, the next search ends further along.
+        let _ = end.set(Box::new(Self {
+            vtable: *vtable,
+            location,
+            original: vtable,
+            next: OnceLock::new(),
+        }));
+        Self::of(vtable, location)
+    }
 }
 
 /// A reference to a task that reaches neither its future nor its result.
@@ -66,7 +115,7 @@ impl TaskRef {
     }
 
     pub(crate) fn location(&self) -> &'static Location<'static> {
-        self.header().location
+        self.header().site.location
     }
 
     pub(crate) fn is_finished(&self) -> bool {
@@ -101,7 +150,7 @@ impl Clone for TaskRef {
 impl Drop for TaskRef {
     #[inline]
     fn drop(&mut self) {
-        let free = self.header().vtable.free;
+        let free = self.header().site.vtable.free;
         if self.header().state.release() {
             // SAFETY: that was the last reference, and the vtable is this cell's.
             unsafe { free(self.0) };

@@ -25,6 +25,7 @@ mod cell;
 mod claim;
 mod header;
 mod polling;
+mod spare;
 mod state;
 mod unspawned;
 
@@ -37,4 +38,5 @@ pub(crate) use polling::observe_destructor_panics;
 #[cfg(feature = "internals")]
 pub(super) use polling::without_current_task;
 pub(super) use polling::{Ended, Polled, Task, current_task};
+pub(crate) use spare::KeepCells;
 pub(crate) use unspawned::Unspawned;

@@ -84,7 +84,7 @@ impl Task {
         }
         // SAFETY: we are the `Task`, the vtable is this cell's and does not unwind (rule 5), and we
         // end if the future does.
-        match unsafe { while_current(cell, || (header.vtable.poll)(cell, word)) } {
+        match unsafe { while_current(cell, || (header.site.vtable.poll)(cell, word)) } {
             Holds::Future => Polled::Pending(ManuallyDrop::into_inner(task)),
             // SAFETY: the stage holds the result, and `task` is neither used nor dropped.
             holds => Polled::Ended(unsafe { Ended::new(cell, holds) }),
@@ -101,7 +101,7 @@ impl Task {
     /// The `Task` is not used afterwards: its reference passes to the `Ended`.
     #[cold]
     unsafe fn cancel_in_place(&mut self) -> Ended {
-        let (cell, cancel) = (self.cell.0, self.cell.header().vtable.cancel);
+        let (cell, cancel) = (self.cell.0, self.cell.header().site.vtable.cancel);
         let outer = POLLING.with(|polling| polling.get());
         // SAFETY: we are the `Task`, the vtable is this cell's and does not unwind (rule 5), and we
         // end here.
@@ -184,7 +184,7 @@ impl Ended {
                 catch(|| waker.map(std::task::Waker::wake)).err()
             }
             // SAFETY: there is no claim, so the result is ours (rule 3), on its own thread.
-            Published::Unclaimed => unsafe { (cell.header().vtable.drop_result)(cell.0) },
+            Published::Unclaimed => unsafe { (cell.header().site.vtable.drop_result)(cell.0) },
         }
     }
 }
