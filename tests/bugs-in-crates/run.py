@@ -1,0 +1,151 @@
+#!/usr/bin/env python3
+"""Searches each test on the release that had its bug and on the one that fixed it.
+
+It prints a table, and fails unless every bug is found and every fixed release passes. It needs
+`cargo runq`, and works on a copy of this project under the target directory.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+
+
+class Bug(NamedTuple):
+    crate: str  # Also the name of the test's file.
+    buggy: str
+    fixed: str
+    test: str
+
+
+BUGS = [
+    Bug("bb8", "0.8.3", "0.8.4", "a_broken_connection_is_replaced_for_the_next_caller"),
+    Bug("bb8", "0.8.5", "0.8.6", "two_callers_open_two_connections"),
+    Bug("flume", "0.10.14", "0.11.0", "a_message_outlives_its_sender"),
+    Bug("h2", "0.4.5", "0.4.6", "oversized_headers_are_an_error"),
+    Bug("h2", "0.4.19", "0.4.20", "the_connection_ends_with_its_last_handle"),
+    Bug("hyper-util", "0.1.20", "0.1.21", "a_cancelled_caller_does_not_fail_another"),
+    Bug("hyper-util", "0.1.21", "0.1.22", "callers_reconnect_after_a_closed_connection"),
+    Bug("moka", "0.12.13", "0.12.14", "computations_on_one_key_take_turns"),
+    Bug("ractor", "0.10.3", "0.10.4", "stop_and_wait_waits_for_post_stop"),
+    Bug("tokio-graceful", "0.1.4", "0.1.5", "a_task_hears_of_the_shutdown"),
+    Bug("tokio-util", "0.7.11", "0.7.12", "removing_the_last_item_ends_the_wait"),
+    Bug("tokio-util", "0.7.18", "0.7.19", "an_item_that_is_reset_to_the_past_expires"),
+    Bug("tokio-util", "0.7.19", "0.7.20", "clearing_the_queue_ends_the_wait"),
+    Bug("tower", "0.4.12", "0.4.13", "the_last_service_under_a_key_replaces_the_others"),
+]
+
+
+def builds(bugs):
+    """The fewest sets of releases that cover the bugs. A build holds one release of each crate."""
+    releases = {}
+    for bug in bugs:
+        releases.setdefault(bug.crate, {}).update(dict.fromkeys([bug.buggy, bug.fixed]))
+    for index in range(max(map(len, releases.values()))):
+        yield {crate: list(them)[index] for crate, them in releases.items() if index < len(them)}
+
+
+def pin(releases):
+    manifest = Path("Cargo.toml").read_text()
+    for crate, version in releases.items():
+        pattern = rf'^({crate} = {{ version = "=)[^"]+'
+        manifest, count = re.subn(pattern, rf"\g<1>{version}", manifest, flags=re.M)
+        if count != 1:
+            sys.exit(f"Cargo.toml has no exact version of {crate}")
+    Path("Cargo.toml").write_text(manifest)
+    subprocess.run(["cargo", "fetch", "--quiet"], check=True)
+
+
+def targets(bugs):
+    return [f"--test={crate}" for crate in sorted({bug.crate for bug in bugs})]
+
+
+def search(bugs, *options):
+    """Each bug's line of the report."""
+    report = Path("report.jsonl").resolve()
+    report.unlink(missing_ok=True)
+    command = ["cargo", "runq", "test", "--report", report, *options, *targets(bugs)]
+    command += ["--", "--exact", *(bug.test for bug in bugs)]
+    if subprocess.run(command, stdout=sys.stderr).returncode not in (0, 1):
+        sys.exit("`cargo runq test` could not run the tests")
+    lines = {line["test"]: line for line in map(json.loads, report.read_text().splitlines())}
+    return {bug: lines[bug.test] for bug in bugs}
+
+
+def plain_failures(bugs, runs):
+    """How many runs of each test fail on tokio itself, each in a new process."""
+    command = ["cargo", "test", "--no-run", "--message-format=json-render-diagnostics"]
+    built = subprocess.run(command + targets(bugs), stdout=subprocess.PIPE, check=True)
+    messages = map(json.loads, built.stdout.splitlines())
+    programs = {it["target"]["name"]: it["executable"] for it in messages if it.get("executable")}
+
+    def failures(bug):
+        command = [programs[bug.crate], "--exact", bug.test]
+        ended = (subprocess.run(command, capture_output=True, timeout=60) for _ in range(runs))
+        return sum(it.returncode != 0 for it in ended)
+
+    # A failure spends a second asleep, so the tests run side by side.
+    with ThreadPoolExecutor(len(bugs)) as pool:
+        return dict(zip(bugs, pool.map(failures, bugs)))
+
+
+def is_found(line):
+    return line["outcome"] == "failed" and "token" in line
+
+
+def describe(line):
+    if is_found(line):
+        return f"fails schedule {line['schedules']}"
+    return f"passes {line['schedules']}" if line["outcome"] == "passed" else line["outcome"]
+
+
+def main():
+    crates = sorted({bug.crate for bug in BUGS})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--crate", action="append", choices=crates, help="only this crate's bugs")
+    parser.add_argument("--schedules", type=int, default=1000, help="the limit of each search")
+    parser.add_argument("--runs", type=int, default=100, help="how often plain cargo runs a test")
+    arguments = parser.parse_args()
+    bugs = [bug for bug in BUGS if bug.crate in (arguments.crate or crates)]
+    limit = f"--schedules={arguments.schedules}"
+
+    target = Path(os.environ.get("CARGO_TARGET_DIR", HERE / "target")).resolve()
+    os.environ["CARGO_TARGET_DIR"] = str(target)
+    copy = target / "bugs-in-crates"
+    shutil.copytree(HERE / "tests", copy / "tests", dirs_exist_ok=True)
+    for name in ["Cargo.toml", "Cargo.lock"]:
+        shutil.copy(HERE / name, copy)
+    os.chdir(copy)
+
+    buggy, fixed, unpreempted, plain = {}, {}, {}, {}
+    for releases in builds(bugs):
+        pin(releases)
+        present = [bug for bug in bugs if releases.get(bug.crate) == bug.buggy]
+        gone = [bug for bug in bugs if releases.get(bug.crate) == bug.fixed]
+        for bug, line in search(present + gone, limit).items():
+            (buggy if bug in present else fixed)[bug] = line
+        if present:
+            unpreempted |= search(present, limit, "--no-preempt")
+            plain |= plain_failures(present, arguments.runs)
+
+    print("| Crate | Buggy, fixed | Test | Buggy | `--no-preempt` | Fixed | Plain failures |")
+    print("|---" * 7 + "|")
+    for bug in bugs:
+        cells = [bug.crate, f"{bug.buggy}, {bug.fixed}", bug.test]
+        cells += [describe(lines[bug]) for lines in (buggy, unpreempted, fixed)]
+        print("|", " | ".join(cells), f"| {plain[bug]} of {arguments.runs} |")
+    wrong = [bug for bug in bugs if not is_found(buggy[bug]) or fixed[bug]["outcome"] != "passed"]
+    if wrong:
+        sys.exit("not told apart: " + ", ".join(bug.test for bug in wrong))
+
+
+if __name__ == "__main__":
+    main()
