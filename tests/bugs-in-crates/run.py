@@ -118,7 +118,8 @@ def main():
     limit = f"--schedules={arguments.schedules}"
 
     target = Path(os.environ.get("CARGO_TARGET_DIR", HERE / "target")).resolve()
-    os.environ["CARGO_TARGET_DIR"] = str(target)
+    # A backtrace takes longer than most of these tests.
+    os.environ.update(CARGO_TARGET_DIR=str(target), RUST_BACKTRACE="0")
     copy = target / "bugs-in-crates"
     shutil.copytree(HERE / "tests", copy / "tests", dirs_exist_ok=True)
     for name in ["Cargo.toml", "Cargo.lock"]:
