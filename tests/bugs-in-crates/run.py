@@ -27,7 +27,8 @@ class Bug(NamedTuple):
 
 
 BUGS = [
-    Bug("bb8", "0.8.3", "0.8.4", "a_broken_connection_is_replaced_for_the_next_caller"),
+    Bug("bb8", "0.8.3", "0.8.4", "a_broken_connection_is_replaced"),
+    Bug("bb8", "0.8.5", "0.8.6", "a_broken_connection_is_replaced_across_threads"),
     Bug("bb8", "0.8.5", "0.8.6", "two_callers_open_two_connections"),
     Bug("flume", "0.10.14", "0.11.0", "a_message_outlives_its_sender"),
     Bug("h2", "0.4.5", "0.4.6", "oversized_headers_are_an_error"),

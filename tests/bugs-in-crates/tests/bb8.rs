@@ -33,14 +33,23 @@ fn pool(size: u32, connections_break: bool) -> Pool<Manager> {
         .build_unchecked(Manager { connections_break })
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_broken_connection_is_replaced_for_the_next_caller() {
+async fn two_callers_share_a_connection_that_breaks() {
     let pool = pool(1, true);
     let mut callers = JoinSet::new();
     for pool in [pool.clone(), pool] {
         callers.spawn(async move { drop(pool.get().await.unwrap()) });
     }
     callers.join_all().await;
+}
+
+#[tokio::test]
+async fn a_broken_connection_is_replaced() {
+    two_callers_share_a_connection_that_breaks().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_broken_connection_is_replaced_across_threads() {
+    two_callers_share_a_connection_that_breaks().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
