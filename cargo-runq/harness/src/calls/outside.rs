@@ -55,6 +55,8 @@ refuse! {
         id: *mut pid_t, path: *const c_char, actions: Actions, options: Options,
         arguments: Strings, environment: Strings
     ) -> c_int;
+    "it sends a signal": kill(process: pid_t, signal: c_int) -> c_int;
+    "it sends a signal": raise(signal: c_int) -> c_int;
     "it connects a real socket, as `std::net` does": connect(
         socket: c_int, to: *const sockaddr, size: socklen_t
     ) -> c_int;
