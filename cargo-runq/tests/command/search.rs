@@ -163,7 +163,9 @@ fn ctrl_c_ends_a_search_and_leaves_nothing() {
 #[ignore = "builds a project"]
 fn clients_and_servers_run_simulated_and_races_in_handlers_are_found() {
     let project = Fixture::checked_in("tests/clients");
-    let found = search(&project, "--features search --schedules 200 -- --skip racy");
+    // That test meets the bug in hyper-util that docs/findings.md describes.
+    let skipped = "--skip racy --skip http2_requests_share";
+    let found = search(&project, &format!("--features search --schedules 200 -- {skipped}"));
     assert_only_racy_fail(&found, 200);
     assert_only_racy_fail(&search(&project, "--features search --schedules 1000 racy"), 1000);
 }

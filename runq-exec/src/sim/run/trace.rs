@@ -7,13 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::places::{self, Resolver};
 use super::recorder::Recorder;
 use crate::runq::{Observed, is_polling, woken_strip};
-use crate::sim::model::{Ending, Event, OUTSIDE, Place, Record, WakeSource};
+use crate::sim::model::{Ending, Event, OUTSIDE, Place, Record, Step, WakeSource};
 
 /// One poll of a `select!` clones its waker for each branch.
 const BACKTRACES_PER_STEP: usize = 8;
 
 pub(super) struct Trace {
     steps: BTreeSet<usize>,
+    has_threads: bool,
     /// Where those steps cloned their wakers.
     clones: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
     /// Where their timeouts expired, each with the index of its event.
@@ -23,9 +24,10 @@ pub(super) struct Trace {
 }
 
 impl Trace {
-    pub fn new(steps: BTreeSet<usize>) -> Self {
+    pub fn new(steps: BTreeSet<usize>, has_threads: bool) -> Self {
         Self {
             steps,
+            has_threads,
             clones: RefCell::default(),
             timeouts: RefCell::default(),
             source: Cell::new(WakeSource::Other),
@@ -35,7 +37,10 @@ impl Trace {
     pub fn observe(&self, observed: Observed, recorder: &mut Recorder) {
         let next = recorder.record.steps.len();
         let step = next.wrapping_sub(1);
-        let in_poll = recorder.current != OUTSIDE && is_polling();
+        // A thread's step is no poll, but is told like one.
+        let is_last = |step: &Step| step.task as usize == recorder.current;
+        let in_thread = self.has_threads && recorder.record.steps.last().is_some_and(is_last);
+        let in_poll = recorder.current != OUTSIDE && (is_polling() || in_thread);
         let is_traced = in_poll && self.steps.contains(&step);
         match observed {
             Observed::Wake(word) | Observed::PostedWake(word) => {

@@ -63,7 +63,7 @@ impl Simulation {
             world: World::new(this.clone(), plan.rules.jitter),
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
-            trace: plan.traced_steps.map(Trace::new),
+            trace: (plan.traced_steps).map(|steps| Trace::new(steps, plan.rules.process.is_some())),
             recorder: RefCell::new(Recorder::new(
                 plan.method,
                 &plan.rules,
