@@ -51,10 +51,18 @@ extern "C" fn hear(address: usize, writes: bool) {
 }
 
 /// `None` for an operation that is ours, or the allocator's.
-#[inline(never)]
 fn locate() -> Option<Operation> {
+    locate_from(|kind| kind == Kind::Entry)
+}
+
+pub fn locate_call() -> Option<Operation> {
+    locate_from(|kind| matches!(kind, Kind::Dependency | Kind::Workspace))
+}
+
+#[inline(never)]
+fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
     let callers = callers(FUNCTIONS.get()?).take(FRAMES);
-    let mut callers = callers.skip_while(|(_, _, kind)| *kind != Kind::Entry);
+    let mut callers = callers.skip_while(|(_, _, kind)| !is_first(*kind));
     let (mut found, mut is_count) = (None::<Operation>, false);
     for (offset, name, kind) in &mut callers {
         match kind {

@@ -9,6 +9,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+#[cfg(runq_preempt)]
+use runq_exec::__internal::Operation;
 use runq_exec::__internal::{Process, Supervisor};
 use runq_exec::sim::{Plan, Record};
 
@@ -82,6 +84,11 @@ impl Mailbox {
 impl Supervisor for Mailbox {
     fn note_events(&self, count: u64) {
         self.set(Field::Events, count);
+    }
+
+    #[cfg(runq_preempt)]
+    fn locate_call(&self) -> Option<Operation> {
+        crate::atomics::locate_call()
     }
 
     fn end(&self, record: Record) -> ! {

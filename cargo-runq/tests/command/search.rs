@@ -47,10 +47,17 @@ fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
     let project = project();
     assert_only_racy_fail(&search(&project, "--test races --schedules 1000"), 1000);
     for seed in 1..3 {
-        let found = search(&project, &format!("--test races --schedules 1000 --seed {seed} racy"));
+        let found = search(
+            &project,
+            &format!("--test races --schedules 1000 --seed {seed} racy"),
+        );
         assert_only_racy_fail(&found, 1000);
         for (name, line) in &found.1 {
-            let most = if name.starts_with("two_preemptions") { 2 } else { 1 };
+            let most = if name.starts_with("two_preemptions") {
+                2
+            } else {
+                1
+            };
             assert!(line["deviations"].as_u64().unwrap() <= most, "{line}");
         }
     }
@@ -65,7 +72,11 @@ fn a_report_names_the_lines_of_a_race() {
     let (ran, _) = search(&project, "--test races two_locks::racy");
     let gap = [line("let _first"), line("let _second")];
     let preempts_at = |line| format!("preempt task#1 at tests/races/tasks.rs:{line}");
-    assert!(gap.iter().any(|it| ran.stderr.contains(&preempts_at(it))), "{}", ran.stderr);
+    assert!(
+        gap.iter().any(|it| ran.stderr.contains(&preempts_at(it))),
+        "{}",
+        ran.stderr
+    );
     ran.exits(1)
         .says("deadlock")
         .says(&format!("at tests/races/tasks.rs:{}:", gap[1]))
@@ -77,7 +88,10 @@ fn a_report_names_the_lines_of_a_race() {
 fn correct_code_with_threads_passes_simulated() {
     let project = project();
     for options in ["--seed 1", "--multi-thread"] {
-        let found = search(&project, &format!("--test correct --schedules 300 {options}"));
+        let found = search(
+            &project,
+            &format!("--test correct --schedules 300 {options}"),
+        );
         assert_only_racy_fail(&found, 300);
         found.0.exits(0);
     }
@@ -89,11 +103,19 @@ fn each_way_to_end_has_its_verdict() {
     let (ran, lines) = search(&project(), "--test verdicts --schedules 300");
     for (name, line) in &lines {
         let expected = name.split_once("::").unwrap().0;
-        let key = if line["outcome"] == "failed" { "kind" } else { "outcome" };
+        let key = if line["outcome"] == "failed" {
+            "kind"
+        } else {
+            "outcome"
+        };
         assert_eq!(line[key], expected, "{line}\n{}", ran.stderr);
         let has_reason = ["state", "unsimulated"].contains(&expected);
         assert_eq!(line["reason"].is_string(), has_reason, "{line}");
-        assert_eq!(line["token"].is_string(), !has_reason && expected != "passed", "{line}");
+        assert_eq!(
+            line["token"].is_string(),
+            !has_reason && expected != "passed",
+            "{line}"
+        );
     }
     ran.exits(1)
         .says("has overflowed its stack")
@@ -107,10 +129,16 @@ fn each_way_to_end_has_its_verdict() {
 #[ignore = "builds a project"]
 fn tokens_replay_in_new_commands() {
     let project = project();
-    let (_, lines) = search(&project, "--test verdicts --test races -- panic:: abort lock_twice::racy");
+    let (_, lines) = search(
+        &project,
+        "--test verdicts --test races -- panic:: abort lock_twice::racy",
+    );
     for (name, line) in lines.iter().filter(|(_, line)| line["token"].is_string()) {
         let token = line["token"].as_str().unwrap();
-        let (ran, again) = search(&project, &format!("--test verdicts --test races --replay {token}"));
+        let (ran, again) = search(
+            &project,
+            &format!("--test verdicts --test races --replay {token}"),
+        );
         assert_eq!(Vec::from_iter(again.keys()), [name]);
         assert_eq!(again[name]["kind"], line["kind"], "{}", ran.stderr);
     }
@@ -119,7 +147,10 @@ fn tokens_replay_in_new_commands() {
 #[test]
 #[ignore = "builds a project"]
 fn a_failure_that_needs_multi_thread_says_so() {
-    let (ran, _) = search(&project(), "--test verdicts --multi-thread tasks_keep_their_order");
+    let (ran, _) = search(
+        &project(),
+        "--test verdicts --multi-thread tasks_keep_their_order",
+    );
     ran.exits(1).says("it may be the test that assumes");
 }
 
@@ -130,7 +161,9 @@ fn shards_cover_what_one_search_does() {
     let found = |shard: &str| {
         let words = format!("--test races --schedules 100 --shard {shard} two_preemptions");
         let lines = search(&project, &words).1;
-        let schedules = lines["two_preemptions::fixed"]["schedules"].as_u64().unwrap();
+        let schedules = lines["two_preemptions::fixed"]["schedules"]
+            .as_u64()
+            .unwrap();
         (schedules, lines["two_preemptions::racy"]["token"].clone())
     };
     let (whole, parts) = (found("1/1"), ["1/3", "2/3", "3/3"].map(found));
@@ -144,12 +177,20 @@ fn ctrl_c_ends_a_search_and_leaves_nothing() {
     let (project, folder) = (project(), tempfile::tempdir().unwrap());
     project.runq("test --no-run").exits(0);
     let mut command = project.command("test --test verdicts --watchdog 1h --max-time 1h stuck");
-    let child = command.env("TMPDIR", folder.path()).stderr(Stdio::piped()).spawn().unwrap();
+    let child = command
+        .env("TMPDIR", folder.path())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let processes = || {
         let mark = format!("TMPDIR={}", folder.path().display());
         let variables = |it: fs::DirEntry| fs::read(it.path().join("environ")).ok();
-        let all = fs::read_dir("/proc").unwrap().flatten().filter_map(variables);
-        all.filter(|it| String::from_utf8_lossy(it).contains(&format!("{mark}/runq-"))).count()
+        let all = fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(variables);
+        all.filter(|it| String::from_utf8_lossy(it).contains(&format!("{mark}/runq-")))
+            .count()
     };
     // The binary that forks, and a schedule.
     eventually(|| (processes() == 2).then_some(()));
@@ -165,7 +206,13 @@ fn clients_and_servers_run_simulated_and_races_in_handlers_are_found() {
     let project = Fixture::checked_in("tests/clients");
     // That test meets the bug in hyper-util that docs/findings.md describes.
     let skipped = "--skip racy --skip http2_requests_share";
-    let found = search(&project, &format!("--features search --schedules 200 -- {skipped}"));
+    let found = search(
+        &project,
+        &format!("--features search --schedules 200 -- {skipped}"),
+    );
     assert_only_racy_fail(&found, 200);
-    assert_only_racy_fail(&search(&project, "--features search --schedules 1000 racy"), 1000);
+    assert_only_racy_fail(
+        &search(&project, "--features search --schedules 1000 racy"),
+        1000,
+    );
 }

@@ -39,6 +39,12 @@ pub(crate) trait Director {
 
     fn after_lending(&self) {}
 
+    /// The caller is about to abort a task or see whether it has ended, as tokio does atomically.
+    fn before_task_operation(&self) {}
+
+    /// The running task yields, as it has no budget left.
+    fn note_spent_budget(&self) {}
+
     /// The test asks not to be simulated, for this reason.
     fn leave(&self, _why: &str) {}
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::task::{Context, Waker};
 
 use crate::choice::{self, Choice};
-use crate::executor::roll_dice;
+use crate::executor::{director, roll_dice};
 pub use crate::runq::budget::{left, set_left};
 use crate::runq::{self, budget};
 use crate::sync::per_thread;
@@ -18,6 +18,12 @@ per_thread! {
 /// look at timers and I/O.
 #[inline]
 pub fn defer(waker: &Waker) {
+    if cfg!(feature = "sim")
+        && budget::is_spent()
+        && let Some(director) = director::current()
+    {
+        director.note_spent_budget();
+    }
     if !DEFERRED.with(|deferred| deferred.borrow().is_some()) {
         return budget::yield_to_back(&Context::from_waker(waker));
     }

@@ -33,6 +33,16 @@ pub fn forces_multi_thread() -> bool {
     director::of_process().is_some_and(|it| it.forces_multi_thread())
 }
 
+/// Lets a search preempt the caller, which is about to abort a task or see whether it has ended.
+#[inline]
+pub fn before_task_operation() {
+    if cfg!(feature = "sim")
+        && let Some(director) = director::current()
+    {
+        director.before_task_operation();
+    }
+}
+
 /// The handle of the simulated host on which the caller runs, if there is one.
 #[inline]
 pub fn host() -> Option<Handle> {

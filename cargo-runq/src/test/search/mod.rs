@@ -42,7 +42,13 @@ pub fn run(
         true => Some(list_functions(&test.binary, processes.scratch())?),
         false => None,
     };
-    let Some(server) = Server::start(test, functions.as_deref(), processes)? else {
+    let Some(server) = Server::start(
+        test,
+        functions.as_deref(),
+        settings.replay.is_some(),
+        processes,
+    )?
+    else {
         return Ok(None);
     };
     let doubt = functions.as_ref().and_then(|_| doubt(server.unseen_widths));
@@ -208,7 +214,7 @@ impl Runs for Forks<'_> {
     }
 
     fn start_afresh(&mut self) {
-        match Server::start(self.test, self.functions.as_deref(), self.processes) {
+        match Server::start(self.test, self.functions.as_deref(), false, self.processes) {
             Ok(Some(server)) => self.server = server,
             Ok(None) => {}
             Err(error) => self.error = Some(error),

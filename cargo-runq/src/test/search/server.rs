@@ -40,6 +40,7 @@ impl<'a> Server<'a> {
     pub fn start(
         test: &Test,
         functions: Option<&Path>,
+        is_replay: bool,
         processes: &'a Processes,
     ) -> Result<Option<Self>> {
         let folder = tempfile::Builder::new()
@@ -60,6 +61,10 @@ impl<'a> Server<'a> {
         let mut command = test.command();
         // With more, libtest would time the test.
         command.arg("--test-threads=1").env("TMPDIR", path("tmp"));
+        if !is_replay {
+            // Each error that took a backtrace would be slow, and a report has the lines that matter.
+            command.env("RUST_BACKTRACE", "0");
+        }
         command.env(protocol::MAILBOX_VARIABLE, path("mailbox"));
         command.envs(functions.map(|it| (protocol::FUNCTIONS_VARIABLE, it)));
         command.stdin(OwnedFd::from(theirs));

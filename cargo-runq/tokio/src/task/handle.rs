@@ -6,6 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
+use runq_exec::__internal::before_task_operation;
 
 use super::error::JoinError;
 use super::id::Id;
@@ -31,10 +32,12 @@ impl<T> JoinHandle<T> {
     }
 
     pub fn abort(&self) {
+        before_task_operation();
         self.native().abort();
     }
 
     pub fn is_finished(&self) -> bool {
+        before_task_operation();
         self.native().is_finished()
     }
 
@@ -79,10 +82,12 @@ impl<T: fmt::Debug> fmt::Debug for JoinHandle<T> {
 
 impl AbortHandle {
     pub fn abort(&self) {
+        before_task_operation();
         self.0.abort();
     }
 
     pub fn is_finished(&self) -> bool {
+        before_task_operation();
         self.0.is_finished()
     }
 

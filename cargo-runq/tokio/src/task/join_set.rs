@@ -7,6 +7,8 @@ use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
 
+use runq_exec::__internal::before_task_operation;
+
 use super::error::JoinError;
 use super::handle::{AbortHandle, JoinHandle};
 use super::id::Id;
@@ -101,6 +103,7 @@ impl<T: 'static> JoinSet<T> {
     }
 
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
+        before_task_operation();
         self.0.try_join_next_with_id().map(convert)
     }
 
@@ -122,6 +125,7 @@ impl<T: 'static> JoinSet<T> {
     }
 
     pub fn abort_all(&mut self) {
+        before_task_operation();
         self.0.abort_all();
     }
 
@@ -191,5 +195,14 @@ where
 impl<T> fmt::Debug for JoinSet<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
+    }
+}
+
+impl<T> Drop for JoinSet<T> {
+    fn drop(&mut self) {
+        // Its tasks are about to be aborted.
+        if !self.0.is_empty() {
+            before_task_operation();
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// The options of such a run. Tokens hold all but `is_native`.
+/// The options of such a run. Tokens hold the first three.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ProcessRules {
@@ -13,6 +13,8 @@ pub(crate) struct ProcessRules {
     pub date: u64,
     /// Whether the test is a `#[runq_exec::test]`, whose own options the other rules are.
     pub is_native: bool,
+    /// Whether the final replay prints its panics, which its report has too.
+    pub prints_panics: bool,
 }
 
 /// Where an atomic operation is, as two return addresses counted from the start of the program.

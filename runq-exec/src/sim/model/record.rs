@@ -199,7 +199,7 @@ impl Record {
 
     /// The steps that a report shows.
     pub(crate) fn shown_steps(&self) -> BTreeSet<usize> {
-        let len = self.steps.len();
+        let len = self.steps_to_failure();
         if len <= WHOLE {
             return (0..len).collect();
         }
@@ -209,6 +209,22 @@ impl Record {
         let marked = spans.flat_map(|&(first, last)| around(first).chain(around(last)));
         let steps = marked.chain(around(0)).chain(len - LAST_STEPS..len);
         steps.filter(|&step| step < len).collect()
+    }
+
+    /// A process goes on after its test has panicked, to shut its runtime down.
+    fn steps_to_failure(&self) -> usize {
+        let is_it = |step: &Step| {
+            let is_culprit =
+                matches!(self.cause, Some(Cause::Panic(task, _)) if task == step.task as usize);
+            is_culprit && step.ending == Ending::Panicked && self.process.is_some()
+        };
+        let last_deviation = self.spans.iter().map(|span| span.1).max().unwrap_or(0);
+        let last = self
+            .steps
+            .iter()
+            .rposition(is_it)
+            .filter(|it| *it >= last_deviation);
+        last.map_or(self.steps.len(), |last| last + 1)
     }
 
     /// The live tasks whose waits a report places: some of each kind, so that a crowd hides nobody.

@@ -117,7 +117,10 @@ impl Site {
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The crate's own folder says enough about a file in cargo's registry.
-        let in_crate = self.file.split_once("/registry/src/").and_then(|it| it.1.split_once('/'));
+        let in_crate = self
+            .file
+            .split_once("/registry/src/")
+            .and_then(|it| it.1.split_once('/'));
         let file = in_crate.map_or(&*self.file, |it| it.1);
         write!(f, "{file}:{}:{}", self.line, self.column)
     }

@@ -94,9 +94,10 @@ impl Report {
             0 if self.record.process.is_some() && self.schedules > 1 => {
                 return writeln!(
                     f,
-                    ". It fails in production's own order, with some random numbers or times."
+                    ". It needs no deviation, only its random numbers or times."
                 );
             }
+            0 if self.record.process.is_some() => return writeln!(f, ". It needs no deviation."),
             0 => return writeln!(f, ". It fails in production's own order."),
             1 => write!(f, ", with 1 deviation from production's order")?,
             count => write!(f, ", with {count} deviations from production's order")?,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
+use std::time::Duration;
 
 use super::names::Names;
 use crate::sim::model::{
@@ -208,6 +209,11 @@ impl Table<'_> {
         let mut clock = None;
         for events in self.events_between(first, last).chunk_by(is_one_line) {
             match &events[0] {
+                // A process's deadlines are a few readings of the clock off.
+                (_, Event::Clock(time)) if self.record.process.is_some() => {
+                    let micros = (time.as_secs_f64() * 1e5).round() * 10.0;
+                    clock = Some(format!("-- {:?}", Duration::from_micros(micros as u64)));
+                }
                 (_, Event::Clock(time)) => clock = Some(format!("-- {time:?}")),
                 (_, Event::Note(text)) => {
                     lines.extend(clock.take());

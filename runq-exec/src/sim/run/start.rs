@@ -62,14 +62,16 @@ impl Installed {
         simulation: &Rc<Simulation>,
         seams: &Rc<D>,
     ) -> Self {
-        let (weak, is_final) = (Rc::downgrade(simulation), simulation.is_final_replay());
+        let weak = Rc::downgrade(simulation);
+        let echoes = simulation.is_final_replay()
+            && (simulation.rules.process).is_none_or(|it| it.prints_panics);
         Self {
             simulation: Simulation::install(weak),
             chooser: choice::install(Some(seams.clone())),
             director: director::install(Some(Rc::<D>::downgrade(seams))),
             _observing: Observing::begin(simulation),
             _world: simulation.world.enter(),
-            _panics: Capture::begin(is_final, simulation.watchdog.journal.clone()),
+            _panics: Capture::begin(echoes, simulation.watchdog.journal.clone()),
         }
     }
 }

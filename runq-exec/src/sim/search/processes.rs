@@ -1,5 +1,6 @@
 //! The search of a test whose runs are whole processes, as `cargo runq test` makes them.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use super::check::check;
@@ -111,6 +112,7 @@ pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) 
         runs,
         date: since_1970.as_secs(),
         native: None,
+        prints_panics: request.token.is_some(),
         is_stopped: false,
         met_current_thread: false,
         lost_panic: None,
@@ -152,7 +154,7 @@ fn options_of(request: &Request, date: u64) -> Options {
                 multi_thread: request.multi_thread,
                 preempts: request.preempts,
                 date,
-                is_native: false,
+                ..ProcessRules::default()
             }),
             ..Rules::default()
         },
@@ -169,6 +171,7 @@ struct Search<'a> {
     date: u64,
     /// The options of a `#[runq_exec::test]`, once it has given them.
     native: Option<NativeOptions>,
+    prints_panics: bool,
     is_stopped: bool,
     met_current_thread: bool,
     lost_panic: Option<String>,
@@ -185,7 +188,7 @@ impl Search<'_> {
         progress: &dyn Fn(usize),
     ) -> (Finding, usize) {
         let (method, seed) = Portfolio::new(options.seed).next();
-        let plan = Plan::new(method, options.rules, seed);
+        let mut plan = Plan::new(method, options.rules, seed);
         let first = self.run(plan.clone(), false);
         if let Some(finding) = outside_simulation(&first) {
             return (finding, 1);
@@ -209,9 +212,14 @@ impl Search<'_> {
         };
         let schedules = failure.schedules();
         self.runs.start_afresh();
-        if passed_first && self.run(plan, true).cause.is_some() {
+        if passed_first && self.run(plan.clone(), false).cause.is_some() {
+            plan.traced_steps = Some(BTreeSet::new());
+            self.prints_panics = true;
+            self.run(plan, true);
             return (Finding::LeftState, schedules);
         }
+        // The record of a process that dies ends before its last panics.
+        self.prints_panics = failure.kind() == FailureKind::Crash;
         options.token = Some(failure.token().to_owned());
         failure.compare_with_replay(match self.replay(&options) {
             Finding::Failed(replay) => Some(replay),
@@ -241,8 +249,10 @@ impl Search<'_> {
         if let Some(native) = &self.native {
             native.apply(&mut plan.rules);
         }
+        let process = plan.rules.process.get_or_insert_default();
+        process.prints_panics = self.prints_panics;
         // The token's run never read the date.
-        if let Some(process) = plan.rules.process.as_mut().filter(|it| it.date == 0) {
+        if process.date == 0 {
             process.date = self.date;
         }
         let mut record = match self.runs.run(&plan, is_shown) {

@@ -178,7 +178,9 @@ fn subject(topic: Topic) -> &'static str {
         Topic::Cancel => "cancellation",
         Topic::Choose => "`sim::choose`",
         Topic::Budget | Topic::BudgetOfCombinator => "yields for the budget",
-        Topic::JobRuns | Topic::JobResult | Topic::JobLasts | Topic::Lookup => "when blocking jobs run",
+        Topic::JobRuns | Topic::JobResult | Topic::JobLasts | Topic::Lookup => {
+            "when blocking jobs run"
+        }
         Topic::Latency
         | Topic::Partition
         | Topic::Crash

@@ -17,7 +17,11 @@ async fn two_requests() {
 
 fn repeat(mut builder: Builder) {
     for _ in 0..std::env::var("REPEATS").map_or(1, |it| it.parse().unwrap()) {
-        builder.enable_all().build().unwrap().block_on(two_requests());
+        builder
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(two_requests());
     }
 }
 

@@ -131,4 +131,11 @@ macro_rules! races {
     )*};
 }
 
-races![flag_then_wait, limit_then_count, read_then_write, two_locks, lock_twice, load_then_store];
+races![
+    flag_then_wait,
+    limit_then_count,
+    read_then_write,
+    two_locks,
+    lock_twice,
+    load_then_store
+];

@@ -41,7 +41,14 @@ async fn a_partition_times_a_request_out() {
     let server = start_server().await;
     let client = sim::host("client", || async {});
     sim::partition(&client, &server);
-    assert!(client.spawn(fetch()).await.unwrap().unwrap_err().is_timeout());
+    assert!(
+        client
+            .spawn(fetch())
+            .await
+            .unwrap()
+            .unwrap_err()
+            .is_timeout()
+    );
     sim::repair(&client, &server);
     assert_eq!(client.spawn(fetch()).await.unwrap().unwrap(), "hello");
 }

@@ -179,3 +179,19 @@ pub async fn torn_pair(is_fixed: bool) {
     })
     .await;
 }
+
+/// A task may have started on another worker before it is aborted.
+pub async fn abort_after_start(is_fixed: bool) {
+    let in_use = Arc::new(AtomicBool::new(false));
+    let shared = in_use.clone();
+    let task = tokio::spawn(async move {
+        shared.store(true, SeqCst);
+        std::future::pending::<()>().await;
+    });
+    task.abort();
+    assert!(task.await.unwrap_err().is_cancelled());
+    if is_fixed {
+        in_use.store(false, SeqCst);
+    }
+    assert!(!in_use.load(SeqCst));
+}

@@ -84,7 +84,7 @@ pub(super) fn read(mut input: Reader<'_>) -> Option<Contents> {
                     multi_thread: flags & 1 != 0,
                     preempts: flags & 2 != 0,
                     date: input.number()?,
-                    is_native: false,
+                    ..ProcessRules::default()
                 });
             }
             (STORED, schedule) => *schedule = Schedule::Stored(u64::from_le_bytes(input.array()?)),

@@ -1,7 +1,7 @@
 //! Preemption, which may come before or after any atomic operation.
 
 use super::Process;
-use super::contention::{Operation, Point};
+use super::contention::{Operation, Point, TASKS};
 use super::thread::{Activity, Thread};
 use super::waits::STEPS_IN_A_SPIN;
 use crate::sim::model::{Distance, Ending};
@@ -25,6 +25,12 @@ impl Process {
         {
             self.consider(operation, address, writes);
         }
+    }
+
+    /// A call of ours stands for an atomic operation of tokio's, on a task that may yet have to run.
+    pub(super) fn before_call(&self) {
+        self.before_atomic(TASKS, true, || self.supervisor.locate_call());
+        self.next_point.take();
     }
 
     /// The running thread has made the operation that it last announced.

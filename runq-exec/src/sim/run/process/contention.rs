@@ -11,6 +11,9 @@ use crate::sim::model::{AtomicSite, PollId, ProcessRecord, TaskIndex};
 const ADDRESSES: usize = 1 << 16;
 const SITES_AT_AN_ADDRESS: usize = 64;
 
+/// Stands for the state of every task, which is always contested.
+pub(super) const TASKS: usize = 1;
+
 /// An atomic operation of the user's program.
 #[derive(Clone, Copy, Debug)]
 pub struct Operation {
@@ -92,7 +95,7 @@ impl Contention {
         }
         let touches = self.addresses.entry(address).or_insert(Touches {
             first: party,
-            is_shared: false,
+            is_shared: address == TASKS,
             is_written: false,
             is_more_than_counted: false,
             sites: Vec::new(),

@@ -12,8 +12,11 @@ const FREE_STEPS: usize = 2000;
 /// After that the clock moves by `TICK` in this many steps, which is about as in a debug build.
 const STEPS_IN_A_TICK: usize = 125;
 const TICK: Duration = Duration::from_micros(250);
-/// The steps whose time a long spin takes.
-const LONGEST_CHARGE: usize = 10;
+/// A long spin takes the time of this many steps, and of one more for every other spin before it.
+const SPIN_STEPS: usize = 10;
+const MOST_SPIN_STEPS: usize = 2 * STEPS_IN_A_TICK;
+/// A poll that uses up its budget takes the time of this many steps.
+pub(super) const FULL_POLL_STEPS: usize = 50;
 
 impl Process {
     /// With nothing ready, does the next thing that may make something so, or ends the run.
@@ -68,8 +71,9 @@ impl Process {
     pub(super) fn charge(&self, steps: usize) {
         let before = self.clock.busy_steps.get();
         self.clock.busy_steps.set(before + steps);
-        if before >= FREE_STEPS && (before + steps) / STEPS_IN_A_TICK > before / STEPS_IN_A_TICK {
-            let later = self.simulation.world.clock.now() + TICK;
+        let ticks = (before + steps) / STEPS_IN_A_TICK - before / STEPS_IN_A_TICK;
+        if before >= FREE_STEPS && ticks > 0 {
+            let later = self.simulation.world.clock.now() + TICK * ticks as u32;
             self.simulation.move_clock(&self.all_executors(), later);
         }
     }
@@ -77,10 +81,10 @@ impl Process {
     pub(super) fn charge_for_spin(&self, steps: usize) {
         // A long spin soon uses up the free steps.
         let is_free = self.clock.busy_steps.get() < FREE_STEPS;
-        self.charge(if is_free {
-            steps
-        } else {
-            steps.min(LONGEST_CHARGE)
+        let spins = &self.clock.spins;
+        self.charge(match is_free || steps == 1 {
+            true => steps,
+            false => MOST_SPIN_STEPS.min(SPIN_STEPS + spins.replace(spins.get() + 1) / 2),
         });
         if let Some(patience) = self.simulation.rules.spin_patience {
             (self.simulation).count_spin(&self.all_executors(), Outcome::Yielded, patience);

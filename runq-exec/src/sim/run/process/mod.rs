@@ -12,6 +12,7 @@ mod end;
 mod executors;
 mod idle;
 mod offers;
+mod readings;
 mod seams;
 mod steps;
 mod thread;
@@ -45,6 +46,11 @@ pub trait Supervisor {
     /// Hears how many steps and deviations there have been, in case the process dies.
     fn note_events(&self, count: u64);
 
+    /// The user's call into our crates that is under way, as if it were an atomic operation.
+    fn locate_call(&self) -> Option<Operation> {
+        None
+    }
+
     /// Takes the record, and ends the process.
     fn end(&self, record: Record) -> !;
 }
@@ -77,6 +83,7 @@ pub struct Process {
     progress: Cell<u64>,
     /// The steps that long spins count as, beyond those in the record.
     extra_steps: Cell<usize>,
+    has_spent_budget: Cell<bool>,
     events: Cell<u64>,
     last_event: Option<u64>,
     contention: RefCell<Contention>,
@@ -99,7 +106,7 @@ impl Process {
         baton: &'static dyn Baton,
     ) -> Rc<Self> {
         let (rules, last_event) = (plan.rules.process.unwrap_or_default(), plan.last_event);
-        let clock = Clock::new(&plan);
+        let clock = Clock::new(Some(&plan));
         let watchdog = Watchdog::absent(Journal::new(None, None, plan.rules));
         let simulation = Simulation::new(plan, Rc::new(watchdog));
         simulation.world.simulate_whole_process();
@@ -124,6 +131,7 @@ impl Process {
             open_step: Cell::new(None),
             progress: Cell::new(0),
             extra_steps: Cell::new(0),
+            has_spent_budget: Cell::new(false),
             events: Cell::new(0),
             last_event,
             contention: RefCell::default(),

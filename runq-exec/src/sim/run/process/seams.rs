@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::Process;
+use super::idle::FULL_POLL_STEPS;
 use super::thread::{Activity, KnownExecutor, Picked, Polling, Reach, Thread, ThreadNumber};
 use crate::choice::{Choice, Chooser};
 use crate::executor::Run;
@@ -61,6 +62,14 @@ impl Director for Process {
 
     fn after_lending(&self) {
         take_pin();
+    }
+
+    fn before_task_operation(&self) {
+        self.before_call();
+    }
+
+    fn note_spent_budget(&self) {
+        self.has_spent_budget.set(true);
     }
 
     fn leave(&self, why: &str) {
@@ -167,6 +176,7 @@ impl Process {
     /// Waits until a task is picked for this thread, or there is something else for it to do.
     fn serve(&self, me: &Thread, executor: &Rc<KnownExecutor>, reach: Reach) {
         self.close_step(Ending::Blocked);
+        self.forget_opening_step();
         me.activity
             .replace(Activity::Serving(executor.clone(), reach));
         if executor.turn.get() > 0 {
@@ -233,7 +243,7 @@ impl Process {
         self.note_last_site();
         self.ensure_step(task);
         self.open_step.set(None);
-        self.progress.set(self.progress.get() + 1);
+        self.note_progress();
         let mut recorder = simulation.recorder.borrow_mut();
         recorder.end_step(task, &progress);
         if progress.panic.is_some() && me.number == ThreadNumber::TEST {
@@ -256,7 +266,11 @@ impl Process {
                 all
             };
             simulation.after_poll(&all, key, progress.outcome);
-            self.charge(usize::from(!is_native));
+            self.charge(match self.has_spent_budget.take() {
+                _ if is_native => 0,
+                true => FULL_POLL_STEPS,
+                false => 1,
+            });
         }
         let mut recorder = simulation.recorder.borrow_mut();
         recorder.account_for(OUTSIDE);

@@ -70,6 +70,12 @@ impl Process {
         thread
     }
 
+    /// A step has ended that was no spin.
+    pub(super) fn note_progress(&self) {
+        self.progress.set(self.progress.get() + 1);
+        self.clock.spins.set(0);
+    }
+
     /// Begins a step of `task`, unless one is open. Code that runs between polls has none at first.
     pub(super) fn ensure_step(&self, task: TaskIndex) {
         if self.open_step.get() != Some(task) {
@@ -83,7 +89,7 @@ impl Process {
     /// Ends the step of whatever the running thread is doing, at the point where it is.
     pub(super) fn end_own_step(&self, me: &Thread, ending: Ending) {
         if ending != Ending::Yielded {
-            self.progress.set(self.progress.get() + 1);
+            self.note_progress();
         }
         if ending != Ending::Preempted {
             self.note_last_site();
@@ -111,6 +117,15 @@ impl Process {
         recorder.account_for(acting);
         if let Some(task) = self.open_step.take() {
             recorder.mark_ending(task, ending);
+        }
+    }
+
+    /// A test that only starts a runtime has no step worth showing before its future's first.
+    pub(super) fn forget_opening_step(&self) {
+        let record = &mut self.simulation.recorder.borrow_mut().record;
+        if self.events.get() == 1 && record.steps.len() == 1 {
+            record.steps.clear();
+            record.events.clear();
         }
     }
 
