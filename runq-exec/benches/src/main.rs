@@ -1,22 +1,23 @@
 //! Runs the same futures on runq-exec and its peers, and prints Markdown tables of the ratios.
 //!
 //! `harness` measures and reports, `runtimes` and `networked` start each executor, `workloads` holds
-//! the futures, and `sections` makes rows of them. docs/benchmarks.md describes the method.
+//! the futures, and `sections` makes rows of them. README.md describes the method.
 
+mod floor;
 mod harness;
 mod networked;
+mod publish;
 mod runtimes;
 mod sections;
 mod workloads;
 
-use std::fs;
 use std::process::ExitCode;
 
-use harness::{Figure, Row, Section, chart, report, rounds};
+use harness::{Outcome, Row, Section, report, rounds};
 
 const USAGE: &str = "\
 Usage: runq-exec-bench [--rounds N] [FILTER...]   measure the rows whose id starts with a filter
-       runq-exec-bench --chart PATH [FILTER...]   also draw them as SVG (default filter: groups)
+       runq-exec-bench [--rounds N] --publish     measure every row, and rewrite the documents
        runq-exec-bench --list [FILTER...]         list those rows and their runtimes
        runq-exec-bench --once ROW RUNTIME [OPS]   take one figure, for perf or callgrind";
 
@@ -38,11 +39,11 @@ fn run(args: &[&str]) -> Result<(), String> {
         ["--list", ref filters @ ..] => list(&select(filters)?),
         ["--once", row, runtime] => once(row, runtime, None)?,
         ["--once", row, runtime, ops] => once(row, runtime, Some(count(ops)?))?,
+        ["--publish"] => measure_and_publish(None)?,
+        ["--rounds", rounds, "--publish"] => measure_and_publish(Some(count(rounds)?))?,
         ["--rounds", rounds, ref filters @ ..] => {
             measure(&select(filters)?, Some(count(rounds)?));
         }
-        ["--chart", path] => draw(path, &select(&["groups"])?)?,
-        ["--chart", path, ref filters @ ..] => draw(path, &select(filters)?)?,
         ref filters => {
             measure(&select(filters)?, None);
         }
@@ -104,35 +105,25 @@ fn once(id: &str, runtime: &str, ops: Option<u64>) -> Result<(), String> {
     Ok(())
 }
 
-fn draw(path: &str, sections: &[Section]) -> Result<(), String> {
-    if path.starts_with('-') {
-        return Err(format!("--chart needs a path, not `{path}`"));
-    }
-    let unwritable = |error| format!("cannot write `{path}`: {error}");
-    // A bad path is refused before the long run, and an old chart outlives an interrupted one.
-    fs::File::options()
-        .create(true)
-        .append(true)
-        .open(path)
-        .map_err(unwritable)?;
-    fs::write(path, chart::svg(&measure(sections, None))).map_err(unwritable)
+fn measure_and_publish(rounds: Option<u64>) -> Result<(), String> {
+    let sections = sections::all();
+    publish::check(&sections)?;
+    publish::write(&measure(&sections, rounds))
 }
 
-/// Prints each row as soon as it is measured, and returns them all.
-fn measure(sections: &[Section], rounds: Option<u64>) -> Vec<(&Row, Vec<Figure>)> {
+/// Prints each section as soon as it is measured, and returns them all.
+fn measure(sections: &[Section], rounds: Option<u64>) -> Vec<(&Section, Vec<Outcome<'_>>)> {
     if cfg!(debug_assertions) {
         eprintln!("warning: these figures mean nothing without --release");
     }
     let mut results = Vec::new();
     for section in sections {
-        let table = report::Table::new(section);
-        println!("{}", table.head());
-        for row in &section.rows {
-            let figures = rounds::best(row, rounds.unwrap_or(row.rounds));
-            println!("{}", table.line(row, &figures));
-            results.push((row, figures));
-        }
-        println!();
+        println!("## {}\n", section.title);
+        let rows = section.rows.iter();
+        let outcomes = rows.map(|row| rounds::measure(row, rounds.unwrap_or(row.rounds)));
+        let outcomes: Vec<_> = outcomes.collect();
+        println!("{}", report::full(&outcomes));
+        results.push((section, outcomes));
     }
     results
 }

@@ -1,6 +1,6 @@
 //! Draws measured rows as an SVG bar chart.
 
-use super::{Figure, OURS, Row, Target};
+use super::{Figure, OURS, Outcome};
 
 const WIDTH: usize = 720;
 const MARGIN: usize = 16;
@@ -15,16 +15,16 @@ text{font:13px sans-serif;fill:#1f2328}.title{font-weight:bold}
 @media(prefers-color-scheme:dark){text{fill:#e6edf3}.page{fill:#0d1117}.ours{fill:#4493f8}}";
 
 /// A panel for each row, on a linear scale of its own that starts at zero.
-pub fn svg(results: &[(&Row, Vec<Figure>)]) -> String {
+pub fn svg(results: &[&Outcome<'_>]) -> String {
     let mut body = String::new();
     let mut y = MARGIN / 2;
-    for (row, figures) in results {
+    // A bar that stands alone would show nothing.
+    for Outcome { row, figures } in results.iter().filter(|it| it.figures.len() > 1) {
         y += LINE;
         let title = escaped(&row.label);
         body += &format!("<text class=\"title\" x=\"{MARGIN}\" y=\"{y}\">{title}</text>\n");
-        let bars: Vec<Figure> = figures.iter().copied().chain(limits(row)).collect();
-        let largest = bars.iter().map(|bar| bar.value).fold(0.0, f64::max);
-        for figure in bars {
+        let largest = figures.iter().map(Figure::value).fold(0.0, f64::max);
+        for figure in figures {
             y += LINE;
             body += &bar(figure, row.unit, largest, y);
         }
@@ -39,18 +39,8 @@ pub fn svg(results: &[(&Row, Vec<Figure>)]) -> String {
     )
 }
 
-/// The row's bounds as bars, which give a scale to a figure that has no peer.
-fn limits(row: &Row) -> impl Iterator<Item = Figure> {
-    row.targets.iter().filter_map(|target| match *target {
-        Target::AtMost(value) => Some(Figure {
-            runtime: "target, at most",
-            value,
-        }),
-        Target::Times(..) => None,
-    })
-}
-
-fn bar(Figure { runtime, value }: Figure, unit: &str, largest: f64, y: usize) -> String {
+fn bar(figure: &Figure, unit: &str, largest: f64, y: usize) -> String {
+    let (runtime, value) = (figure.runtime, figure.value());
     let class = if runtime == OURS { "ours" } else { "other" };
     // A sliver stays visible. `max` also replaces the NaN of a row of zeros.
     let width = (LONGEST_BAR * value / largest).max(1.0);
@@ -79,12 +69,16 @@ fn escaped(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::harness::Meter;
+    use crate::harness::{Meter, Row};
 
     fn draw(label: &str, ours: f64, peer: f64) -> String {
         let figures = [(OURS, ours), ("peer", peer)];
-        let figures = figures.map(|(runtime, value)| Figure { runtime, value });
-        svg(&[(&Row::new("id", label, Meter::Time, 1), figures.to_vec())])
+        let figures = figures.map(|(runtime, value)| Figure {
+            runtime,
+            samples: vec![value],
+        });
+        let (row, figures) = (&Row::new("id", label, Meter::Time, 1), figures.into());
+        svg(&[&Outcome { row, figures }])
     }
 
     #[test]

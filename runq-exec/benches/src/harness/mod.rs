@@ -3,11 +3,11 @@
 mod allocator;
 pub mod chart;
 mod meter;
+mod outcome;
 pub mod report;
 pub mod rounds;
 mod row;
-mod target;
 
 pub use meter::{Meter, Window};
-pub use row::{Better, Entry, Figure, LIMIT, OURS, Row, Section, WITHOUT};
-pub use target::{Peers, Target};
+pub use outcome::{Figure, Outcome};
+pub use row::{Better, Entry, FLOOR, OURS, Row, Section, WITHOUT};

@@ -1,74 +1,66 @@
-//! Writes a section as a Markdown table.
+//! Writes outcomes as Markdown tables.
 
-use super::{Figure, Peers, Row, Section, Target};
+use super::{FLOOR, Figure, OURS, Outcome};
 
-pub struct Table {
-    title: &'static str,
-    /// A column for each runtime that is in any row.
-    runtimes: Vec<&'static str>,
-}
-
-impl Table {
-    pub fn new(section: &Section) -> Self {
-        let mut runtimes = Vec::new();
-        for runtime in section.rows.iter().flat_map(Row::runtimes) {
-            if !runtimes.contains(&runtime) {
-                runtimes.push(runtime);
-            }
-        }
-        Table {
-            title: section.title,
-            runtimes,
+/// A column for each runtime that is in any row.
+pub fn full(outcomes: &[Outcome<'_>]) -> String {
+    let mut runtimes = Vec::new();
+    for figure in outcomes.iter().flat_map(|outcome| &outcome.figures) {
+        if !runtimes.contains(&figure.runtime) {
+            runtimes.push(figure.runtime);
         }
     }
-
-    pub fn head(&self) -> String {
-        format!(
-            "### {}\n\n| Workload | Unit | {} | Ratio to the best peer | Target |\n|---|---|{}---|---|",
-            self.title,
-            self.runtimes.join(" | "),
-            "--:|".repeat(self.runtimes.len()),
-        )
-    }
-
-    pub fn line(&self, row: &Row, figures: &[Figure]) -> String {
-        let mut cells = vec![row.label.clone(), row.unit.to_owned()];
-        cells.extend(self.runtimes.iter().map(|&runtime| {
-            let figure = figures.iter().find(|figure| figure.runtime == runtime);
-            figure.map_or_else(String::new, |figure| rounded(figure.value))
-        }));
-        cells.push(match Peers::All.compare(row.better, figures) {
-            Some((peer, ratio)) => format!("{ratio:.2}× {peer}"),
-            None => String::new(),
-        });
-        let verdicts = row
-            .targets
-            .iter()
-            .map(|&target| verdict(target, row, figures));
-        cells.push(verdicts.collect::<Vec<_>>().join("; "));
-        format!("| {} |", cells.join(" | "))
-    }
+    let head = [&["Workload", "Unit"], &*runtimes, &["Ratio", "To"]].concat();
+    let line = |outcome: &Outcome<'_>| {
+        let mut cells = vec![outcome.row.label.clone(), outcome.row.unit.to_owned()];
+        cells.extend(runtimes.iter().map(|runtime| number(outcome.of(runtime))));
+        let baseline = outcome.baseline().map_or("", |it| it.runtime);
+        cells.extend([ratio(outcome), baseline.to_owned()]);
+        cells
+    };
+    table(&head, outcomes.iter().map(line))
 }
 
-fn verdict(target: Target, row: &Row, figures: &[Figure]) -> String {
-    let verdict = if target.is_met(row.better, figures) {
-        "met"
-    } else {
-        "**missed**"
-    };
-    // The ratio to the best of all peers has its own column.
-    let ratio = match target {
-        Target::Times(_, Peers::All) | Target::AtMost(_) => None,
-        Target::Times(_, peers) => peers.compare(row.better, figures),
-    };
-    match ratio {
-        Some((_, ratio)) => format!("{target}: {verdict} ({ratio:.2}×)"),
-        None => format!("{target}: {verdict}"),
+/// Only runq-exec, its baseline and, if a row has one, the floor.
+pub fn brief(outcomes: &[&Outcome<'_>]) -> String {
+    let mut head = vec!["Workload", OURS, "Best peer", "Ratio"];
+    if outcomes.iter().any(|outcome| outcome.of(FLOOR).is_some()) {
+        head.push("Floor");
     }
+    let line = |outcome: &&Outcome<'_>| {
+        let baseline = outcome.baseline();
+        let name = baseline.map_or("", |it| it.runtime);
+        vec![
+            outcome.row.label.clone(),
+            format!("{} {}", number(outcome.of(OURS)), outcome.row.unit),
+            format!("{} {name}", number(baseline)),
+            ratio(outcome),
+            number(outcome.of(FLOOR)),
+        ]
+    };
+    table(&head, outcomes.iter().map(line))
+}
+
+/// Cells beyond the last heading are left out.
+pub fn table(head: &[&str], lines: impl Iterator<Item = Vec<String>>) -> String {
+    let mut text = format!("| {} |\n|{}\n", head.join(" | "), "---|".repeat(head.len()));
+    for cells in lines {
+        text += &format!("| {} |\n", cells[..head.len()].join(" | "));
+    }
+    text
+}
+
+pub fn ratio(outcome: &Outcome<'_>) -> String {
+    outcome
+        .ratio()
+        .map_or_else(String::new, |it| it.to_string())
 }
 
 /// Only a whole number has no point, so a count just over one does not read as that number.
-fn rounded(value: f64) -> String {
+fn number(figure: Option<&Figure>) -> String {
+    let Some(value) = figure.map(Figure::value) else {
+        return String::new();
+    };
     let decimals = match value {
         _ if value.fract() == 0.0 => 0,
         ..5.0 => 2,

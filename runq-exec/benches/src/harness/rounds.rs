@@ -2,48 +2,42 @@
 
 use std::process::{Command, Stdio};
 
-use super::{Entry, Figure, Row};
+use super::{Entry, Figure, Outcome, Row};
 
-/// Each entry's best figure over `rounds` rounds.
-///
 /// A round samples every entry once, so a slow spell of the machine falls on all alike. Each round
 /// starts one entry later, so none is always first.
-pub fn best(row: &Row, rounds: u64) -> Vec<Figure> {
-    let mut samples = vec![Vec::new(); row.entries.len()];
+pub fn measure(row: &Row, rounds: u64) -> Outcome<'_> {
+    let figure = |entry: &Entry| Figure {
+        runtime: entry.runtime,
+        samples: Vec::new(),
+    };
+    let mut figures: Vec<_> = row.entries.iter().map(figure).collect();
     for round in 0..rounds as usize {
         for turn in 0..row.entries.len() {
             let index = (round + turn) % row.entries.len();
-            let entry = &row.entries[index];
-            let value = if row.isolated {
-                sample_in_child(row, entry)
-            } else {
-                entry.sample(row.ops)
-            };
-            samples[index].push(Figure {
-                runtime: entry.runtime,
-                value,
-            });
+            figures[index]
+                .samples
+                .push(sample(row, &row.entries[index]));
         }
     }
-    samples
-        .into_iter()
-        .filter_map(|samples| row.better.best(samples))
-        .collect()
+    Outcome { row, figures }
 }
 
-fn sample_in_child(row: &Row, entry: &Entry) -> f64 {
+fn sample(row: &Row, entry: &Entry) -> f64 {
+    if !row.isolated {
+        return entry.sample(row.ops);
+    }
     let program = std::env::current_exe().expect("the benchmark cannot find its own file");
-    let child = Command::new(program)
-        .args(["--once", &row.id, entry.runtime])
-        .stderr(Stdio::inherit())
-        .output()
-        .expect("the benchmark cannot start itself");
+    printed_by(Command::new(program).args(["--once", &row.id, entry.runtime]))
+}
+
+/// The number with which the command's output starts.
+pub fn printed_by(command: &mut Command) -> f64 {
+    let child = command.stderr(Stdio::inherit()).output();
+    let child = child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
     let printed = String::from_utf8_lossy(&child.stdout);
     match printed.split_whitespace().next().map(str::parse) {
         Some(Ok(figure)) if child.status.success() => figure,
-        _ => panic!(
-            "{} on {} gave no figure ({})",
-            row.id, entry.runtime, child.status
-        ),
+        _ => panic!("{command:?} gave no figure ({})", child.status),
     }
 }

@@ -1,15 +1,15 @@
 //! Sections, their rows, and the runtimes entered in each row.
 
-use super::{Meter, Target};
+use super::Meter;
 
-/// The entry that ratios and targets are about.
+/// The entry that ratios are about.
 pub const OURS: &str = "runq-exec";
 
-/// Starts the name of runq-exec without some ability. It is in a ratio only if a target names it.
+/// Starts the name of runq-exec without some ability. It is in a ratio only if the row has no peer.
 pub const WITHOUT: &str = "no-";
 
-/// The same work with no executor: shown, but in no ratio.
-pub const LIMIT: &str = "bare-mio";
+/// The same work with the least possible around it: shown, but in no ratio.
+pub const FLOOR: &str = "floor";
 
 /// One table of the report.
 pub struct Section {
@@ -26,16 +26,15 @@ pub struct Row {
     pub better: Better,
     /// The operations in one sample.
     pub ops: u64,
-    /// The samples taken of each entry, of which the best is reported.
+    /// The samples taken of each entry, of which the median is reported.
     pub rounds: u64,
     /// Whether each sample needs a process of its own.
     pub isolated: bool,
     pub entries: Vec<Entry>,
-    pub targets: Vec<Target>,
 }
 
 impl Row {
-    /// A row with no entries or targets, and the settings that suit `meter`.
+    /// A row with no entries, and the settings that suit `meter`.
     pub fn new(id: impl Into<String>, label: impl Into<String>, meter: Meter, ops: u64) -> Self {
         Row {
             id: id.into(),
@@ -43,22 +42,16 @@ impl Row {
             unit: meter.unit(),
             better: Better::Lower,
             ops,
-            // Many short samples: one of them is likely to run undisturbed. Counts do not vary.
+            // Many short samples, so that most run undisturbed. Counts do not vary.
             rounds: if matches!(meter, Meter::Time) { 15 } else { 1 },
             // Memory that an earlier sample freed would be reused, and not be seen to grow.
             isolated: matches!(meter, Meter::ResidentMemory),
             entries: Vec::new(),
-            targets: Vec::new(),
         }
     }
 
     pub fn entries(mut self, entries: impl IntoIterator<Item = Entry>) -> Self {
         self.entries.extend(entries);
-        self
-    }
-
-    pub fn target(mut self, target: Target) -> Self {
-        self.targets.push(target);
         self
     }
 
@@ -98,13 +91,6 @@ impl Entry {
     }
 }
 
-/// One runtime's result in a row.
-#[derive(Clone, Copy)]
-pub struct Figure {
-    pub runtime: &'static str,
-    pub value: f64,
-}
-
 /// Which way a row's figures improve.
 #[derive(Clone, Copy)]
 pub enum Better {
@@ -119,14 +105,6 @@ impl Better {
             _ if value == other => 1.0,
             Better::Lower => other / value,
             Better::Higher => value / other,
-        }
-    }
-
-    pub fn best(self, figures: impl IntoIterator<Item = Figure>) -> Option<Figure> {
-        let by_value = |a: &Figure, b: &Figure| a.value.total_cmp(&b.value);
-        match self {
-            Better::Lower => figures.into_iter().min_by(by_value),
-            Better::Higher => figures.into_iter().max_by(by_value),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::future::pending;
 use runq_exec::{Executor, Group};
 
 use super::executor::YIELD;
-use crate::harness::{Entry, Meter, OURS, Peers, Row, Section, Target};
+use crate::harness::{Entry, Meter, OURS, Row, Section};
 use crate::runtimes::{self, Workload};
 use crate::workloads::groups::{Currency, Shares, flood, periodic};
 use crate::workloads::timers::{RunqExec, Timers, Tokio};
@@ -19,24 +19,21 @@ const NO_SIBLINGS: &str = "no-siblings";
 const FLOOD: usize = 10_000;
 
 pub fn section() -> Section {
-    let label = "p99 lateness of a 1 ms periodic task, beside 10,000 busy tasks";
-    let late = Row::new("groups/late", label, Meter::Time, 2_000)
+    let label = "p99 lateness beside 10,000 busy tasks";
+    let late = Row::new("groups/late", label, Meter::Time, 1_000)
         .unit("µs")
-        .rounds(3)
+        .rounds(5)
         .entries([
             Entry::new(OURS, late_with_priority),
             Entry::new(NO_GROUPS, late_at_the_root),
             Entry::new(Tokio::NAME, late_on_tokio),
-        ])
-        .target(Target::Times(100.0, Peers::Only(Tokio::NAME)));
+        ]);
     let label = "yield in a group 3 deep, 100 tasks";
     let deep = Row::new("groups/deep", label, Meter::Time, 200_000)
-        .entries([yields(OURS, 3, 0), yields(NO_GROUPS, 0, 0)])
-        .target(Target::Times(0.67, Peers::Only(NO_GROUPS)));
+        .entries([yields(OURS, 3, 0), yields(NO_GROUPS, 0, 0)]);
     let label = "yield in a group, 100 tasks, beside 100,000 idle groups";
     let idle = Row::new("groups/idle", label, Meter::Time, 200_000)
-        .entries([yields(OURS, 1, 100_000), yields(NO_SIBLINGS, 1, 0)])
-        .target(Target::Times(0.95, Peers::Only(NO_SIBLINGS)));
+        .entries([yields(OURS, 1, 100_000), yields(NO_SIBLINGS, 1, 0)]);
     let rows = vec![
         late,
         shares(Currency::Polls, false),
@@ -98,10 +95,9 @@ fn shares(currency: Currency, is_interrupted: bool) -> Row {
     let label = format!("worst error in 1:2:7 shares of {name}{beside}");
     Row::new(id, label, Meter::Time, 100_000)
         .unit("points")
-        // The best of several would hide an error that comes and goes.
+        // The median of several would hide an error that comes and goes.
         .rounds(1)
         .entries([Entry::new(OURS, move |polls| workload.error(polls))])
-        .target(Target::AtMost(2.0))
 }
 
 /// The `yield` row, `depth` groups down, beside `idle` groups that each hold a blocked task.

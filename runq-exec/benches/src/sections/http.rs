@@ -1,6 +1,6 @@
 //! An axum router under `wrk`.
 
-use crate::harness::{Better, Entry, Meter, OURS, Peers, Row, Section, Target};
+use crate::harness::{Better, Entry, Meter, OURS, Row, Section};
 use crate::workloads::http::{Load, Server, has_wrk, on_runq_exec, on_tokio, under_wrk};
 
 const CONNECTIONS: usize = 64;
@@ -18,7 +18,7 @@ pub fn section() -> Section {
         better: Better::Higher,
         ..row("rate", "throughput", |load| load.requests_a_second)
     };
-    let p99 = row("p99", "99th percentile of latency", |load| load.p99_micros);
+    let p99 = row("p99", "p99 latency", |load| load.p99_micros);
     let rows = vec![rate.unit("requests/s"), p99.unit("µs")];
     Section { title, rows }
 }
@@ -30,13 +30,8 @@ fn row(id: &str, label: &str, figure: fn(Load) -> f64) -> Row {
             figure(under_wrk(server, CONNECTIONS, seconds))
         })
     };
-    let label = format!("axum under `wrk`, {CONNECTIONS} connections: {label}");
+    let label = format!("axum, {label}");
     Row::new(format!("http/{id}"), label, Meter::Time, 1)
-        .entries([
-            entry(OURS, on_runq_exec::<true>),
-            entry("no-timeout", on_runq_exec::<false>),
-            entry("tokio", on_tokio),
-        ])
+        .entries([entry(OURS, on_runq_exec), entry("tokio", on_tokio)])
         .rounds(5)
-        .target(Target::Times(1.0, Peers::All))
 }

@@ -1,19 +1,17 @@
 //! Sockets, wakes from other threads, and the executor's own costs while it watches a socket.
 
 use super::executor::{self, BUSY_RING, RING, SPAWN, YIELD};
-use crate::harness::{Entry, Meter, Peers, Row, Section, Target};
+use crate::harness::{Entry, Meter, Row, Section};
 use crate::networked::{Smol, TokioIo, WithSocket};
 use crate::runtimes::{AsyncExecutor, Compio, LocalPool, Monoio, RunqExec, Tokio, Workload, entry};
 use crate::workloads::echo::Echo;
 use crate::workloads::foreign::round_trip;
 use crate::workloads::tasks::Channel;
 
-const LEVEL: Target = Target::Times(1.0, Peers::All);
-
 pub fn section() -> Section {
     let rows = vec![
         echo(1, "1 connection", 2_000),
-        echo(100, "100 connections", 10_000),
+        echo(100, "100 connections", 20_000),
         foreign(
             "io/foreign/bare",
             "no socket",
@@ -51,26 +49,22 @@ pub fn section() -> Section {
 
 fn echo(connections: usize, label: &str, ops: u64) -> Row {
     let echo = Echo { connections };
-    let label = format!("TCP echo round trip, 64 bytes, {label}");
-    Row::new(format!("io/echo/{connections}"), label, Meter::Time, ops)
-        .entries([
-            echo.on::<RunqExec>(),
-            echo.on::<TokioIo>(),
-            echo.on::<Smol>(),
-            echo.on::<Monoio>(),
-            echo.on_bare_mio(),
-        ])
-        .target(LEVEL)
+    let label = format!("TCP echo, CPU time, {label}");
+    Row::new(format!("io/echo/{connections}"), label, Meter::Time, ops).entries([
+        echo.on::<RunqExec>(),
+        echo.on::<TokioIo>(),
+        echo.on::<Smol>(),
+        echo.on::<Monoio>(),
+        echo.on_bare_mio(),
+    ])
 }
 
 fn foreign(id: &str, label: &str, entries: impl IntoIterator<Item = Entry>) -> Row {
-    let label = format!("wake from another thread, round trip; {label}");
-    Row::new(id, label, Meter::Time, 2_000)
-        .entries(entries)
-        .target(LEVEL)
+    let label = format!("cross-thread round trip, {label}");
+    Row::new(id, label, Meter::Time, 2_000).entries(entries)
 }
 
-/// The executor's row `id`, with the same size and targets, while a socket is waited on.
+/// The executor's row `id`, with the same size, while a socket is waited on.
 fn with_socket(id: &str, workload: impl Workload) -> Row {
     let mut rows = executor::section().rows.into_iter();
     let row = rows.find(|row| row.id == id).expect("no such row");

@@ -1,5 +1,6 @@
 //! The tables of the report, one a file. To add one, write its `section()` and list it here.
 
+mod build;
 mod executor;
 mod groups;
 mod http;
@@ -8,11 +9,13 @@ mod scaling;
 mod sim;
 mod simnet;
 mod timers;
+pub mod tokio;
 
 use crate::harness::Section;
 
 pub fn all() -> Vec<Section> {
     vec![
+        tokio::section(),
         executor::section(),
         groups::section(),
         http::section(),
@@ -21,5 +24,6 @@ pub fn all() -> Vec<Section> {
         sim::section(),
         simnet::section(),
         timers::section(),
+        build::section(),
     ]
 }

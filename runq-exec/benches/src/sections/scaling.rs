@@ -11,10 +11,10 @@ use crate::workloads::tasks::{Channel, SpawnAndJoin, WakeRing, Yield};
 
 /// A number of tasks, as it is written in ids and in labels, and the rounds that it has time for.
 const SIZES: [(usize, &str, &str, u64); 4] = [
-    (1_000, "1k", "1,000", 5),
-    (10_000, "10k", "10,000", 5),
-    (100_000, "100k", "100,000", 3),
-    (1_000_000, "1m", "1,000,000", 2),
+    (1_000, "1k", "1,000", 9),
+    (10_000, "10k", "10,000", 9),
+    (100_000, "100k", "100,000", 9),
+    (1_000_000, "1m", "1,000,000", 5),
 ];
 
 pub fn section() -> Section {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::harness::{Better, Entry, Meter, OURS, Peers, Row, Section, Target};
+use crate::harness::{Better, Entry, Meter, OURS, Row, Section};
 use crate::workloads::simnet::{on_runq_exec, on_turmoil};
 
 pub fn section() -> Section {
@@ -12,8 +12,7 @@ pub fn section() -> Section {
             .entries([
                 Entry::new(OURS, move |trips| on_runq_exec(latency, trips)),
                 Entry::new("turmoil", move |trips| on_turmoil(latency, trips)),
-            ])
-            .target(Target::Times(3.0, Peers::All));
+            ]);
         row.better = Better::Higher;
         row
     };

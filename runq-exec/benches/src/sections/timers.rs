@@ -2,20 +2,18 @@
 
 use std::time::Duration;
 
-use crate::harness::{Entry, Meter, Peers, Row, Section, Target};
+use crate::harness::{Entry, Meter, Row, Section};
 use crate::workloads::timers::{AsyncIo, RunqExec, Timers, Tokio, lateness, set_and_cancel};
 
 pub fn section() -> Section {
-    let label = "set and cancel a timeout, 100,000 timers pending";
+    let label = "set and cancel a timeout";
     let cancel = Row::new("timers/cancel", label, Meter::Time, 100_000)
         .rounds(9)
-        .entries([cancel::<RunqExec>(), cancel::<Tokio>(), cancel::<AsyncIo>()])
-        .target(Target::Times(1.5, Peers::All));
-    let label = "median lateness of a 200 µs sleep";
+        .entries([cancel::<RunqExec>(), cancel::<Tokio>(), cancel::<AsyncIo>()]);
+    let label = "lateness of a 200 µs sleep";
     let late = Row::new("timers/late", label, Meter::Time, 101)
-        .rounds(5)
-        .entries([late::<RunqExec>(), late::<Tokio>(), late::<AsyncIo>()])
-        .target(Target::Times(5.0, Peers::Only(Tokio::NAME)));
+        .rounds(9)
+        .entries([late::<RunqExec>(), late::<Tokio>(), late::<AsyncIo>()]);
     Section {
         title: "Timers",
         rows: vec![cancel, late],

@@ -1,13 +1,15 @@
 //! TCP echo round trips. The server varies; the client is always the same thread of blocking calls.
+//! The figure is the CPU time of the server's thread, for each message.
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
-use std::thread;
 
 use mio::{Events, Interest, Poll, Token};
+use rustix::time::{ClockId, clock_gettime};
 
+use super::cores::on_two_cores;
 use super::tasks::join_all;
-use crate::harness::{Entry, LIMIT, Meter};
+use crate::harness::{Entry, FLOOR};
 use crate::networked::{BUFFER, Networked, connection};
 
 const MESSAGE: usize = 64;
@@ -31,7 +33,7 @@ impl Echo {
 
     /// Serves them with no executor at all.
     pub fn on_bare_mio(self) -> Entry {
-        self.entry(LIMIT, |streams| {
+        self.entry(FLOOR, |streams| {
             serve_with_mio(streams).expect("the mio loop failed")
         })
     }
@@ -39,15 +41,19 @@ impl Echo {
     fn entry(self, name: &'static str, serve: fn(Vec<TcpStream>)) -> Entry {
         Entry::new(name, move |ops| {
             let (clients, servers) = (0..self.connections).map(|_| connection()).unzip();
-            let client = thread::spawn(move || drive(clients, ops));
-            serve(servers);
-            client.join().expect("the client failed")
+            let sweeps = ops.div_ceil(self.connections as u64);
+            let server = || {
+                let before = cpu_nanos();
+                serve(servers);
+                (cpu_nanos() - before) / (sweeps * self.connections as u64) as f64
+            };
+            on_two_cores(server, || drive(clients, sweeps))
         })
     }
 }
 
 /// Writes to every connection, then reads and checks every reply, and repeats.
-fn drive(streams: Vec<TcpStream>, ops: u64) -> f64 {
+fn drive(streams: Vec<TcpStream>, sweeps: u64) {
     let sweep = |number: u64| {
         let message = |index: usize| [(number as u8).wrapping_add(index as u8); MESSAGE];
         for (index, mut stream) in streams.iter().enumerate() {
@@ -59,11 +65,12 @@ fn drive(streams: Vec<TcpStream>, ops: u64) -> f64 {
             assert_eq!(reply, message(index));
         }
     };
-    let sweeps = ops.div_ceil(streams.len() as u64);
-    (0..sweeps.div_ceil(10)).for_each(sweep);
-    let started = Meter::Time.start();
     (0..sweeps).for_each(sweep);
-    started.stop(sweeps * streams.len() as u64)
+}
+
+fn cpu_nanos() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 * 1e9 + time.tv_nsec as f64
 }
 
 /// One read and one write for each event. That is enough only because the client waits for each

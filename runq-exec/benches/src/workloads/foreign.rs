@@ -1,13 +1,14 @@
 //! Wakes that cross threads.
 
 use std::future::poll_fn;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
-use std::{mem, thread};
 
 use futures::task::AtomicWaker;
 
+use super::cores::on_two_cores;
 use crate::harness::{Entry, Meter};
 use crate::runtimes::Runtime;
 
@@ -19,7 +20,7 @@ pub fn round_trip<R: Runtime>() -> Entry {
     Entry::new(R::NAME, |ops| {
         let bells = Arc::new([Bell::default(), Bell::default()]);
         let far_bells = bells.clone();
-        let far = thread::spawn(move || {
+        let far = move || {
             run_as_task::<R, _>(async move {
                 let [there, back] = &*far_bells;
                 for _ in 0..WARM_UP + ops {
@@ -27,22 +28,23 @@ pub fn round_trip<R: Runtime>() -> Entry {
                     back.ring();
                 }
             })
-        });
-        let figure = run_as_task::<R, _>(async move {
-            let [there, back] = &*bells;
-            let trips = async |count| {
-                for _ in 0..count {
-                    there.ring();
-                    back.rung().await;
-                }
-            };
-            trips(WARM_UP).await;
-            let started = Meter::Time.start();
-            trips(ops).await;
-            started.stop(ops)
-        });
-        far.join().expect("the other thread failed");
-        figure
+        };
+        let near = move || {
+            run_as_task::<R, _>(async move {
+                let [there, back] = &*bells;
+                let trips = async |count| {
+                    for _ in 0..count {
+                        there.ring();
+                        back.rung().await;
+                    }
+                };
+                trips(WARM_UP).await;
+                let started = Meter::Time.start();
+                trips(ops).await;
+                started.stop(ops)
+            })
+        };
+        on_two_cores(near, far)
     })
 }
 

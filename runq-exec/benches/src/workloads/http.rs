@@ -25,15 +25,9 @@ fn router() -> Router {
     Router::new().route("/", hello).with_state(())
 }
 
-pub fn on_runq_exec<const HEADER_TIMEOUT: bool>(
-    listener: TcpListener,
-    stop: oneshot::Receiver<()>,
-) {
+pub fn on_runq_exec(listener: TcpListener, stop: oneshot::Receiver<()>) {
     let listener = runq_exec::net::TcpListener::from_std(listener).expect("cannot register");
-    let mut server = runq_exec::hyper::serve(listener, router());
-    if !HEADER_TIMEOUT {
-        server = server.header_read_timeout(None);
-    }
+    let server = runq_exec::hyper::serve(listener, router());
     let server = server.with_graceful_shutdown(stop.map(drop));
     runq_exec::block_on(server.into_future()).expect("the server failed");
 }
@@ -60,13 +54,13 @@ pub fn under_wrk(server: Server, connections: usize, seconds: u64) -> Load {
     let address = listener.local_addr().expect("the listener has no address");
     let (stop, stopped) = oneshot::channel();
     let thread = thread::spawn(move || server(listener, stopped));
-    let report = wrk(address, connections, seconds);
+    let load = wrk(address, connections, seconds);
     drop(stop);
     thread.join().expect("the server panicked");
-    parse(&report).unwrap_or_else(|| panic!("wrk saw errors, or gave no figures:\n{report}"))
+    load
 }
 
-fn wrk(address: SocketAddr, connections: usize, seconds: u64) -> String {
+pub fn wrk(address: SocketAddr, connections: usize, seconds: u64) -> Load {
     let output = Command::new("wrk")
         .args(["--latency", "--threads", "1"])
         .args(["--connections", &connections.to_string()])
@@ -74,7 +68,9 @@ fn wrk(address: SocketAddr, connections: usize, seconds: u64) -> String {
         .arg(format!("http://{address}/"))
         .output()
         .expect("cannot run wrk");
-    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+    let report = [output.stdout, output.stderr].concat();
+    let report = String::from_utf8_lossy(&report);
+    parse(&report).unwrap_or_else(|| panic!("wrk saw errors, or gave no figures:\n{report}"))
 }
 
 fn parse(report: &str) -> Option<Load> {
