@@ -12,9 +12,6 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(not(runq_loom))]
 mod primitives {
-    use std::mem::ManuallyDrop;
-    use std::thread::LocalKey;
-
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32};
     pub(crate) use std::sync::{Mutex, MutexGuard};
     pub(crate) use std::thread;
@@ -23,27 +20,13 @@ mod primitives {
         timeout.map_or_else(thread::park, thread::park_timeout);
     }
 
-    /// A thread-local with no destructor, which therefore works inside other destructors.
-    pub(crate) struct PerThread<T: 'static>(pub &'static LocalKey<ManuallyDrop<T>>);
-
-    impl<T> PerThread<T> {
-        /// Without LTO, std's `with` often stays a call that makes a second, through a pointer.
-        /// Its `try_with` is inlined.
-        #[inline]
-        pub(crate) fn with<R>(self, body: impl FnOnce(&ManuallyDrop<T>) -> R) -> R {
-            self.0.try_with(body).expect("it has no destructor")
-        }
-    }
-
+    /// Declares a thread-local with no destructor, which therefore works inside other destructors.
     macro_rules! per_thread {
         (static $name:ident: $type:ty = $init:expr;) => {
-            const $name: $crate::sync::PerThread<$type> = {
-                std::thread_local! {
-                    static KEY: std::mem::ManuallyDrop<$type> =
-                        const { std::mem::ManuallyDrop::new($init) };
-                }
-                $crate::sync::PerThread(&KEY)
-            };
+            std::thread_local! {
+                static $name: std::mem::ManuallyDrop<$type> =
+                    const { std::mem::ManuallyDrop::new($init) };
+            }
         };
     }
 
