@@ -116,6 +116,9 @@ impl Build {
         let mut wrappers = vec![(MEMBERS_WRAPPER, &config.build.rustc_workspace_wrapper)];
         if self.kind == Kind::Instrumented {
             wrappers.push((EVERY_WRAPPER, &config.build.rustc_wrapper));
+            // That would instrument our own code too, and inline it.
+            let profiles = ["DEV", "TEST", "RELEASE", "BENCH"];
+            cargo.envs(profiles.map(|it| (format!("CARGO_PROFILE_{it}_LTO"), "false")));
             if !self.arguments.has(&["--target"]) && config.build.target.is_none() {
                 cargo.arg("--target").arg(config.host_triple()?);
             }

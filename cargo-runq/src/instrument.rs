@@ -118,9 +118,17 @@ pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
     if is_ours && !is_set("opt-level=") && !is_set("lto") && !is_set("linker-plugin-lto") {
         flags.extend(["-Clto=off", "-Ccodegen-units=4"]);
     }
+    let is_member =
+        env::var_os("CARGO_MANIFEST_DIR").is_some_and(|it| Path::new(&it).starts_with(home));
     // A report names the user's lines, whatever the profile.
-    if env::var_os("CARGO_PRIMARY_PACKAGE").is_some() && !is_set("debuginfo=") {
+    if is_member && !is_set("debuginfo=") {
         flags.push("-Cdebuginfo=line-tables-only");
+    }
+    // Inlining would mix the user's atomic operations with ours, and hide them. Crates that know
+    // nothing of us, such as those for cryptography, keep their level.
+    if !is_ours && is_set("opt-level=") && (is_member || is_set("tokio=") || is_set("runq_exec=")) {
+        flags.push("-Copt-level=0");
+        flags.extend((!is_set("debug-assertions=")).then_some("-Cdebug-assertions=off"));
     }
     flags.extend(if is_ours { OUR_FLAGS } else { USER_FLAGS });
     let mut link = OsString::from("-Clink-arg=");

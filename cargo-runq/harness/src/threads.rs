@@ -91,6 +91,7 @@ pub unsafe extern "C" fn pthread_create(
             if state == libc::PTHREAD_CREATE_JOINABLE {
                 table().joinable.insert(id, (thread, number));
             }
+            process.thread_has_started(number);
         }
         error
     });

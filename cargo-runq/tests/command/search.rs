@@ -53,7 +53,7 @@ fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
         );
         assert_only_racy_fail(&found, 1000);
         for (name, line) in &found.1 {
-            let most = if name.starts_with("two_preemptions") {
+            let most = if name.starts_with("two_preemptions") || name.starts_with("parent_") {
                 2
             } else {
                 1
@@ -61,6 +61,14 @@ fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
             assert!(line["deviations"].as_u64().unwrap() <= most, "{line}");
         }
     }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn optimisation_hides_no_race() {
+    let words =
+        "--config profile.dev.package.searched.opt-level=3 --test races --schedules 1000 racy";
+    assert_only_racy_fail(&search(&project(), words), 1000);
 }
 
 #[test]

@@ -42,6 +42,9 @@ pub(crate) trait Director {
     /// The caller is about to abort a task or see whether it has ended, as tokio does atomically.
     fn before_task_operation(&self) {}
 
+    /// The caller has started a task or a job that another thread may run.
+    fn after_spawn(&self) {}
+
     /// The running task yields, as it has no budget left.
     fn note_spent_budget(&self) {}
 

@@ -43,6 +43,16 @@ pub fn before_task_operation() {
     }
 }
 
+/// Lets a search run the task or job that the caller has just started, on another thread.
+#[inline]
+pub fn after_spawn() {
+    if cfg!(feature = "sim")
+        && let Some(director) = director::current()
+    {
+        director.after_spawn();
+    }
+}
+
 /// The handle of the simulated host on which the caller runs, if there is one.
 #[inline]
 pub fn host() -> Option<Handle> {

@@ -210,6 +210,17 @@ mod unsimulated {
         assert_eq!(byte, [7]);
     }
 
+    #[test]
+    fn a_read_with_a_short_timeout() {
+        let (mut reader, mut writer) = std::os::unix::net::UnixStream::pair().unwrap();
+        // For real, the reader finds the byte however slow the writer is.
+        let limit = std::time::Duration::from_millis(20);
+        reader.set_read_timeout(Some(limit)).unwrap();
+        let tries = if runq_exec::sim::is_active() { 1 } else { 3000 };
+        thread::spawn(move || writer.write_all(&[7]));
+        assert!((0..tries).any(|_| reader.read_exact(&mut [0]).is_ok()));
+    }
+
     #[runq_exec::test(real)]
     async fn a_real_native_test() {
         assert!(!runq_exec::sim::is_active());

@@ -65,3 +65,26 @@ refuse! {
         to: *const sockaddr, size: socklen_t
     ) -> isize;
 }
+
+/// Replaces functions by ones that may block for real, too briefly for the command to see. If the
+/// first schedule then fails, the test is run for real.
+macro_rules! excuse {
+    ($($why:literal: $name:ident($($argument:ident: $type:ty),*);)*) => {$(
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
+            with_process(|process| process.excuse($why));
+            // SAFETY: the caller's arguments are passed on (rule 3).
+            unsafe { real!($name($($argument),*)) }
+        }
+    )*};
+}
+
+excuse! {
+    "it makes a real pair of sockets": socketpair(
+        domain: c_int, kind: c_int, protocol: c_int, pair: *mut c_int
+    );
+    "it waits on a real descriptor": poll(all: *mut libc::pollfd, count: libc::nfds_t, limit: c_int);
+    "it waits on a real descriptor": epoll_wait(
+        epoll: c_int, events: *mut libc::epoll_event, count: c_int, limit: c_int
+    );
+}

@@ -22,6 +22,16 @@ fn is_date(clock: clockid_t) -> bool {
 }
 
 fn read(clock: clockid_t) -> Option<Duration> {
+    // These count processor time, which does not pass in a sleep.
+    if clock < 0
+        || [
+            libc::CLOCK_PROCESS_CPUTIME_ID,
+            libc::CLOCK_THREAD_CPUTIME_ID,
+        ]
+        .contains(&clock)
+    {
+        return None;
+    }
     let simulated = with_process(|process| match process.read_clock() {
         now if is_date(clock) => process.date_at(now),
         now => now,

@@ -11,7 +11,16 @@ use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 use super::protocol::{Function, Kind};
 
 const OURS: [&str; 4] = ["runq_exec", "runq_exec_core", "runq_harness", "tokio"];
-const STD: [&str; 4] = ["alloc", "core", "std", "test"];
+const STD: [&str; 3] = ["alloc", "core", "std"];
+/// They tell our `tokio` from a test target of that name.
+const TOKIO_MODULES: [&str; 9] = [
+    "fs", "hooks", "io", "net", "process", "runtime", "signal", "task", "time",
+];
+
+/// Whether the functions of a crate with this name are taken for std's.
+pub fn is_mistaken_for_std(name: &str) -> bool {
+    STD.contains(&name)
+}
 
 /// `workspace` has the names of the workspace's crates.
 pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function>> {
@@ -29,6 +38,7 @@ pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function
         let kind = match &name {
             Ok(name) => kind_of(name, workspace),
             _ if raw.starts_with("__tsan_") => Kind::Entry,
+            _ if raw == "pthread_create" => Kind::Ours,
             _ => Kind::Foreign,
         };
         all.push((
@@ -63,8 +73,10 @@ fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
         let end = path.find(|it: char| !it.is_alphanumeric() && it != '_');
         match path.split_at(end.unwrap_or(0)) {
             (name, rest) if !rest.starts_with("::") || STD.contains(&name) => Kind::Std,
+            ("tokio", rest) if workspace.contains("tokio") && !is_in_tokio(rest) => Kind::Workspace,
             (name, _) if OURS.contains(&name) => Kind::Ours,
             (name, _) if workspace.contains(name) => Kind::Workspace,
+            ("test", _) => Kind::Std,
             _ => Kind::Dependency,
         }
     };
@@ -90,4 +102,10 @@ fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
             .filter(|it| *it != Kind::Std)
             .unwrap_or_else(of_trait)
     }
+}
+
+fn is_in_tokio(path: &str) -> bool {
+    path.split("::")
+        .nth(1)
+        .is_some_and(|it| TOKIO_MODULES.contains(&it))
 }

@@ -28,6 +28,8 @@ const LONG_TEST: Duration = Duration::from_secs(10);
 
 const TRY_MULTI_THREAD: &str = "some tests use tokio's current-thread runtime, whose tasks keep \
     their order; if this code runs on a multi-thread runtime in production, try `--multi-thread`";
+const CUT_SHORT: &str = "a test that runs for real does so after its first schedule was cut short, \
+    which may have left files behind; list it under `real` in `[package.metadata.runq]` to skip that";
 
 /// Searches `test`, or replays it if `settings` has a token. It counts schedules in `progress`.
 ///
@@ -53,6 +55,10 @@ pub fn run(
     };
     let doubt = functions.as_ref().and_then(|_| doubt(server.unseen_widths));
     let request = request(test, settings, functions.is_some() && doubt.is_none());
+    let target = &test.binary.target;
+    let doubt = doubt.or((request.preempts && functions::is_mistaken_for_std(target)).then(|| {
+        format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
+    }));
     let mut runs = Forks {
         test,
         processes,
@@ -149,7 +155,10 @@ fn judge(
     Ok(match searched.finding {
         Finding::Stopped => None,
         Finding::OwnSearch => real::run(test, processes, true),
-        Finding::Unsimulated(cause) => real::run_instead(test, processes, &cause, None),
+        Finding::Unsimulated(cause) => real::run_instead(test, processes, &cause, None).map(|mut real| {
+            real.advice.extend((real.outcome == Outcome::Failed).then(|| CUT_SHORT.into()));
+            real
+        }),
         Finding::Passed => Some(Verdict {
             advice: Vec::from_iter(searched.met_current_thread.then(|| TRY_MULTI_THREAD.into())),
             ..plain(Outcome::Passed)

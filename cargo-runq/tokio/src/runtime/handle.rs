@@ -99,7 +99,13 @@ impl Handle {
     {
         let future = DropOnPanic::new(future);
         JoinHandle::of(match &self.0 {
-            Target::Runtime(shared) => shared.next_executor().spawn(future),
+            Target::Runtime(shared) => {
+                let task = shared.next_executor().spawn(future);
+                if shared.has_worker_threads {
+                    internal::after_spawn();
+                }
+                task
+            }
             Target::Native(handle) => handle.spawn(future),
         })
     }
@@ -112,7 +118,10 @@ impl Handle {
     {
         JoinHandle::of(match &self.0 {
             Target::Runtime(shared) => match shared.pool.spawn(&shared.executors[0], func) {
-                Ok(job) => job,
+                Ok(job) => {
+                    internal::after_spawn();
+                    job
+                }
                 Err(error) => panic!("OS can't spawn worker thread: {error}"),
             },
             Target::Native(handle) => {

@@ -25,8 +25,17 @@ pub(crate) struct AtomicSite {
     pub line: u32,
     /// The innermost outside std.
     pub caller: u32,
-    /// Whether this stands for the moment after the operation, and not the one before.
-    pub is_after: bool,
+    pub moment: Moment,
+}
+
+/// When, around an operation, a preemption comes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Moment {
+    Before,
+    After,
+    /// It has started a task or a thread, which may run at once.
+    Spawned,
 }
 
 /// How far an atomic operation is from the workspace's own code.
@@ -39,14 +48,8 @@ pub(crate) enum Distance {
 }
 
 impl AtomicSite {
-    pub fn before(self) -> Self {
-        let is_after = false;
-        Self { is_after, ..self }
-    }
-
-    pub fn after(self) -> Self {
-        let is_after = true;
-        Self { is_after, ..self }
+    pub fn at(self, moment: Moment) -> Self {
+        Self { moment, ..self }
     }
 
     pub fn distance(self) -> Distance {
@@ -67,6 +70,8 @@ pub(crate) struct Aim {
     /// Sorted. Any operation of these, with a chance of 1 in `one_in`.
     pub by_chance: Vec<AtomicSite>,
     pub one_in: u32,
+    /// Sorted. Every operation of these.
+    pub always: Vec<AtomicSite>,
 }
 
 #[derive(Default)]

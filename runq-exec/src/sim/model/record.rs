@@ -90,6 +90,8 @@ pub enum Ending {
     Panicked,
     /// The task was stopped before an atomic operation, which only `cargo runq test` does.
     Preempted,
+    /// Its thread gave way in a loop, which only `cargo runq test` sees.
+    Spun,
 }
 
 impl Ending {
@@ -100,6 +102,7 @@ impl Ending {
             Self::Ended => "ends",
             Self::Panicked => "panics",
             Self::Preempted => "is preempted",
+            Self::Spun => "spins",
         }
     }
 }
@@ -177,6 +180,14 @@ impl Record {
     /// Whether the command that made the run is stopping.
     pub(crate) fn is_stopped(&self) -> bool {
         (self.process.as_ref()).is_some_and(|it| matches!(it.exit, Some(Exit::Stopped)))
+    }
+
+    /// A time as a report shows it. A process's deadlines are a few readings of the clock off.
+    pub(crate) fn rounded(&self, time: Duration) -> Duration {
+        match self.process {
+            Some(_) => Duration::from_micros((time.as_secs_f64() * 1e5).round() as u64 * 10),
+            None => time,
+        }
     }
 
     pub(crate) fn poll_at(&self, step: usize) -> PollId {

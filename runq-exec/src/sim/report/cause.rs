@@ -14,7 +14,7 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     let Some(cause) = &record.cause else {
         return Ok(());
     };
-    let (steps, elapsed) = (record.steps.len(), record.elapsed);
+    let (steps, elapsed) = (record.steps.len(), record.rounded(record.elapsed));
     match cause {
         Cause::Panic(task, caught) => write_panic(f, "panic:", names, *task, caught)?,
         Cause::Error(error) => writeln!(f, "error: the test returned {error}")?,
@@ -34,7 +34,8 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
         )?,
         Cause::Rejected => writeln!(
             f,
-            "error: the test returned an error, or did not panic as it should have"
+            "error: the test returned an error, did not panic as it should have, or panicked under \
+             a hook of its own"
         )?,
         Cause::Death(task, death) => write_death(f, &names.with_origin(*task), death)?,
     }

@@ -175,7 +175,7 @@ impl Report {
             let original = describe_step(&self.record, *step);
             let causes = match self.record.process {
                 Some(_) => {
-                    "a file or something else outside the process; the process's id; an order \
+                    "a file or something else outside the process; the process's id or its `TMPDIR`; an order \
                      that depends on addresses; or a system call that does not go through libc."
                 }
                 None => {

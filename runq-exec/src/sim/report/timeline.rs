@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
-use std::time::Duration;
 
 use super::names::Names;
 use crate::sim::model::{
@@ -143,7 +142,7 @@ impl Table<'_> {
         let ending = self.record.steps[index].ending;
         let places = self.record.places.get(&index);
         if let Some(places) =
-            places.filter(|_| matches!(ending, Ending::Blocked | Ending::Preempted))
+            places.filter(|_| matches!(ending, Ending::Blocked | Ending::Preempted | Ending::Spun))
             && let Some(place) = places.last()
         {
             return format!("{} {}", ending.verb(), place.briefly());
@@ -209,12 +208,9 @@ impl Table<'_> {
         let mut clock = None;
         for events in self.events_between(first, last).chunk_by(is_one_line) {
             match &events[0] {
-                // A process's deadlines are a few readings of the clock off.
-                (_, Event::Clock(time)) if self.record.process.is_some() => {
-                    let micros = (time.as_secs_f64() * 1e5).round() * 10.0;
-                    clock = Some(format!("-- {:?}", Duration::from_micros(micros as u64)));
+                (_, Event::Clock(time)) => {
+                    clock = Some(format!("-- {:?}", self.record.rounded(*time)));
                 }
-                (_, Event::Clock(time)) => clock = Some(format!("-- {time:?}")),
                 (_, Event::Note(text)) => {
                     lines.extend(clock.take());
                     lines.push(format!("-- {}", plain(text)));

@@ -8,13 +8,16 @@ use super::options::Options;
 use super::portfolio::Portfolio;
 use crate::sim::model::token::{self, Token};
 use crate::sim::model::{
-    Cause, Death, Exit, FailureKind, Identity, Label, NativeOptions, OUTSIDE, Plan, ProcessRecord,
-    ProcessRules, Record, Rules, StableId, Task,
+    Cause, Death, Exit, FailureKind, Identity, Label, Method, NativeOptions, OUTSIDE, Plan,
+    ProcessRecord, ProcessRules, Record, Rules, StableId, Task,
 };
 use crate::sim::report::Failure;
 
 /// A later schedule may take this many times the steps of the first, however many that is.
 const STEP_MARGIN: usize = 10;
+const SHRINK_TIME: Duration = Duration::from_secs(30);
+const STALE_TOKEN: &str = "the program has changed, so this run was not the token's schedule and \
+    does not show that the bug is gone; search again";
 
 /// What to search, and how far.
 #[derive(Debug)]
@@ -113,6 +116,7 @@ pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) 
         date: since_1970.as_secs(),
         native: None,
         prints_panics: request.token.is_some(),
+        is_token_stale: false,
         is_stopped: false,
         met_current_thread: false,
         lost_panic: None,
@@ -123,20 +127,21 @@ pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) 
         Some(_) => (search.replay(&options), 1),
         None => search.explore(options, request.may_stop_early, progress),
     };
-    let lost_panic = search
-        .lost_panic
-        .filter(|_| matches!(finding, Finding::Passed));
-    let discarded = search
-        .discarded
-        .filter(|_| matches!(finding, Finding::Passed));
-    let discarded = discarded.map(|why| format!("some schedules were left out, in which {why}"));
+    let left_out = |why| format!("some schedules were left out, in which {why}");
+    let stale = search.is_token_stale.then(|| STALE_TOKEN.to_owned());
+    let warnings = [search.lost_panic, search.discarded.map(left_out), stale];
+    let has_passed = matches!(finding, Finding::Passed);
     Searched {
         finding: match search.is_stopped {
             true => Finding::Stopped,
             false => finding,
         },
         schedules,
-        warnings: lost_panic.into_iter().chain(discarded).collect(),
+        warnings: warnings
+            .into_iter()
+            .flatten()
+            .filter(|_| has_passed)
+            .collect(),
         met_current_thread: search.met_current_thread,
     }
 }
@@ -148,6 +153,7 @@ fn options_of(request: &Request, date: u64) -> Options {
         token: request.token.clone(),
         max_time: request.max_time,
         shard: request.shard,
+        shrink_time: SHRINK_TIME,
         rules: Rules {
             jitter: request.jitter,
             process: Some(ProcessRules {
@@ -172,6 +178,8 @@ struct Search<'a> {
     /// The options of a `#[runq_exec::test]`, once it has given them.
     native: Option<NativeOptions>,
     prints_panics: bool,
+    /// Whether some deviation of the latest replay met nothing to act on.
+    is_token_stale: bool,
     is_stopped: bool,
     met_current_thread: bool,
     lost_panic: Option<String>,
@@ -212,7 +220,8 @@ impl Search<'_> {
         };
         let schedules = failure.schedules();
         self.runs.start_afresh();
-        if passed_first && self.run(plan.clone(), false).cause.is_some() {
+        // A run that fails may skip its own cleaning up, and that is no reason to hide its failure.
+        if passed_first && failure.is_like(&self.run(plan.clone(), false)) {
             plan.traced_steps = Some(BTreeSet::new());
             self.prints_panics = true;
             self.run(plan, true);
@@ -234,8 +243,13 @@ impl Search<'_> {
 
     fn replay(&mut self, options: &Options) -> Finding {
         let mut outside = None;
-        let mut run = |plan| {
+        let mut run = |plan: Plan| {
+            let asked = match &plan.method {
+                Method::Replay(deviations) => deviations.len(),
+                _ => 0,
+            };
             let record = self.run(plan, true);
+            self.is_token_stale = record.deviations.len() < asked;
             outside = outside_simulation(&record).filter(|_| record.is_void());
             record
         };

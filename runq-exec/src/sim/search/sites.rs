@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::dice::Dice;
-use crate::sim::model::{Aim, AtomicSite, Distance, ProcessRecord};
+use crate::sim::model::{Aim, AtomicSite, Distance, Moment, ProcessRecord};
 
 /// The most rivals that are kept for a site.
 const RIVALS: usize = 64;
@@ -19,6 +19,8 @@ pub(super) struct Sites {
     sites: BTreeMap<AtomicSite, Site>,
     /// How often each line has been aimed at.
     tries: BTreeMap<u32, u32>,
+    /// Those at which a task or thread is started.
+    spawns: BTreeMap<AtomicSite, u32>,
     runs: usize,
 }
 
@@ -34,7 +36,10 @@ struct Site {
 impl Sites {
     pub fn learn(&mut self, record: &ProcessRecord) {
         for &(site, operations) in &record.contested {
-            self.sites.entry(site).or_default().operations = operations;
+            match site.moment {
+                Moment::Spawned => _ = self.spawns.insert(site, operations),
+                _ => self.sites.entry(site).or_default().operations = operations,
+            }
         }
         for rivals in &record.rivals {
             for site in rivals {
@@ -46,6 +51,30 @@ impl Sites {
 
     /// What the next run preempts, if anything.
     pub fn next_aim(&mut self, dice: &Dice) -> Option<Aim> {
+        let aim = self.aim_at_operations(dice);
+        if self.spawns.is_empty() || dice.roll(3) > 0 {
+            return aim;
+        }
+        // Otherwise a race between a parent and its child would take one more preemption.
+        let mut aim = aim.unwrap_or_default();
+        let mut spawns = self.spawns.iter().map(|(site, count)| (*site, *count));
+        let nearest = self.spawns.keys().map(|site| site.distance()).min();
+        let is_near = |site: &AtomicSite| Some(site.distance()) == nearest;
+        match dice.roll(3) {
+            0 => aim.always = self.spawns.keys().copied().filter(is_near).collect(),
+            1 => aim
+                .always
+                .extend(draw(dice, self.spawns.keys().copied().filter(is_near))),
+            _ => {
+                let one = spawns.nth(dice.roll(self.spawns.len() as u32) as usize);
+                aim.once
+                    .extend(one.map(|(site, count)| (site, dice.roll(count))));
+            }
+        }
+        Some(aim)
+    }
+
+    fn aim_at_operations(&mut self, dice: &Dice) -> Option<Aim> {
         if self.sites.is_empty() {
             return None;
         }
@@ -109,9 +138,9 @@ impl Sites {
         let operations: u64 = chosen.clone().map(|it| u64::from(it.1.operations)).sum();
         let scales = operations.clamp(2, 1 << 24).ilog2();
         Aim {
-            once: Vec::new(),
             by_chance: chosen.map(|(site, _)| *site).collect(),
             one_in: 2 << dice.roll(scales).min(dice.roll(scales)),
+            ..Aim::default()
         }
     }
 

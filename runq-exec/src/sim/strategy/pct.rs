@@ -51,7 +51,7 @@ impl Strategy for Pct {
         self.steps += 1;
         let standing = entry(&mut self.tasks, task);
         standing.yields_in_a_row = match ending {
-            Ending::Yielded => standing.yields_in_a_row + 1,
+            Ending::Yielded | Ending::Spun => standing.yields_in_a_row + 1,
             _ => 0,
         };
         if standing.yields_in_a_row >= self.yield_limit

@@ -58,6 +58,7 @@ impl Strategy for Preempting {
     fn preempts(&mut self, _: PollId, site: AtomicSite, earlier: u32) -> bool {
         let aim = &self.aim;
         aim.once.contains(&(site, earlier))
+            || aim.always.binary_search(&site).is_ok()
             || aim.by_chance.binary_search(&site).is_ok() && self.dice.roll(aim.one_in) == 0
     }
 

@@ -32,6 +32,7 @@ races![
     tasks::map_check_then_insert,
     tasks::last_owner,
     tasks::torn_pair,
+    tasks::parent_notifies,
     tasks::abort_after_start,
     threads::condvar_without_lock,
     threads::parking_lot_twice,

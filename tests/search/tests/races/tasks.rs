@@ -195,3 +195,11 @@ pub async fn abort_after_start(is_fixed: bool) {
     }
     assert!(!in_use.load(SeqCst));
 }
+
+pub async fn parent_notifies(is_fixed: bool) {
+    let latch = Arc::new(Latch::default());
+    let shared = latch.clone();
+    let task = tokio::spawn(async move { shared.wait(is_fixed).await });
+    latch.set();
+    task.await.unwrap();
+}

@@ -33,6 +33,19 @@ impl Process {
         self.next_point.take();
     }
 
+    /// The running thread has started a task or a thread, which in production may get ahead of it.
+    pub(super) fn let_child_start(&self) {
+        if self.rules.preempts
+            && self.may_switch()
+            && let Some(task) = self.me().acting_task()
+            && let Some(operation) = self.supervisor.locate_call()
+        {
+            let _inside = self.mark_inside(true);
+            let point = self.contention.borrow_mut().count_spawn(operation, task);
+            self.preempt_if_wanted(point);
+        }
+    }
+
     /// The running thread has made the operation that it last announced.
     #[inline]
     pub fn after_atomic(&self) {

@@ -12,8 +12,6 @@ pub(super) struct Clock {
     pub drift: Cell<Duration>,
     /// The steps since nothing was ready.
     pub busy_steps: Cell<usize>,
-    /// The long spins since a step that was none.
-    pub spins: Cell<usize>,
 }
 
 impl Clock {
@@ -24,7 +22,6 @@ impl Clock {
             start: Duration::from_secs(1_000_000) + Duration::from_nanos((seed as u32).into()),
             drift: Cell::default(),
             busy_steps: Cell::new(0),
-            spins: Cell::new(0),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use rustc_hash::FxBuildHasher;
 
 use crate::dice::scramble;
-use crate::sim::model::{AtomicSite, PollId, ProcessRecord, TaskIndex};
+use crate::sim::model::{AtomicSite, Moment, PollId, ProcessRecord, TaskIndex};
 
 /// No more addresses than this are followed in one run, nor more sites at each.
 const ADDRESSES: usize = 1 << 16;
@@ -42,6 +42,7 @@ pub(super) struct Point {
 pub(super) struct Contention {
     /// The sites after which a preemption is not the same as one before the next operation.
     gaps: BTreeSet<AtomicSite>,
+    spawns: BTreeSet<AtomicSite>,
     by_site: HashMap<AtomicSite, u32, FxBuildHasher>,
     by_name: HashMap<(TaskIndex, u32), u32, FxBuildHasher>,
     addresses: HashMap<usize, Touches, FxBuildHasher>,
@@ -62,7 +63,7 @@ impl Operation {
         AtomicSite {
             line,
             caller,
-            is_after: false,
+            moment: Moment::Before,
         }
     }
 }
@@ -75,12 +76,20 @@ impl Contention {
         let ordinal = next(self.by_name.entry((task, operation.name)).or_default());
         let hash = scramble(u64::from(operation.name) << 32 | u64::from(ordinal));
         let site = operation.site();
-        [(site, hash), (site.after(), hash >> 32)].map(|(site, hash)| Point {
+        [(site, hash), (site.at(Moment::After), hash >> 32)].map(|(site, hash)| Point {
             task,
             site,
             earlier,
             rest: hash as u32 | PollId::PREEMPTED,
         })
+    }
+
+    /// The point just after a task or thread has been started.
+    pub fn count_spawn(&mut self, operation: Operation, task: TaskIndex) -> Point {
+        let [point, _] = self.count(operation, task);
+        let site = point.site.at(Moment::Spawned);
+        self.spawns.insert(site);
+        Point { site, ..point }
     }
 
     /// What came after this site's operation may have acted on what it saw, and was no atomic
@@ -113,15 +122,16 @@ impl Contention {
         let is_contested = |it: &Touches| it.is_shared && it.is_written && it.is_more_than_counted;
         let sorted = |mut touches: Touches| {
             let gaps = touches.sites.iter().filter(|site| self.gaps.contains(site));
-            let afters = Vec::from_iter(gaps.map(|site| site.after()));
+            let afters = Vec::from_iter(gaps.map(|site| site.at(Moment::After)));
             touches.sites.extend(afters);
             touches.sites.sort_unstable();
             touches.sites
         };
         let contested = self.addresses.into_values().filter(is_contested);
         record.rivals = Vec::from_iter(BTreeSet::from_iter(contested.map(sorted)));
-        let sites = record.rivals.iter().flatten();
-        let counts = BTreeMap::from_iter(sites.map(|site| (*site, self.by_site[&site.before()])));
+        let sites = record.rivals.iter().flatten().chain(&self.spawns);
+        let counts =
+            BTreeMap::from_iter(sites.map(|site| (*site, self.by_site[&site.at(Moment::Before)])));
         record.contested = Vec::from_iter(counts);
     }
 }

@@ -46,7 +46,7 @@ impl Process {
     }
 
     /// Notes something outside the simulation that may explain a failure.
-    pub(super) fn excuse(&self, why: &str) {
+    pub fn excuse(&self, why: &str) {
         let excuse = &mut self.findings.borrow_mut().excuse;
         excuse.get_or_insert_with(|| why.to_owned());
     }
@@ -68,7 +68,7 @@ impl Process {
         let outside = self.simulation.world.outside();
         if let Some(refusal) = outside.refusal {
             self.excuse(&format!(
-                "it could not reach {refusal}, which is outside the test"
+                "it could not reach {refusal}, where nothing simulated listens"
             ));
         } else if outside.has_stray_socket {
             self.excuse("it turns a simulated socket into one of std's");

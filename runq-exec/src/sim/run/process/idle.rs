@@ -12,9 +12,8 @@ const FREE_STEPS: usize = 2000;
 /// After that the clock moves by `TICK` in this many steps, which is about as in a debug build.
 const STEPS_IN_A_TICK: usize = 125;
 const TICK: Duration = Duration::from_micros(250);
-/// A long spin takes the time of this many steps, and of one more for every other spin before it.
+/// A long spin takes the time of this many steps.
 const SPIN_STEPS: usize = 10;
-const MOST_SPIN_STEPS: usize = 2 * STEPS_IN_A_TICK;
 /// A poll that uses up its budget takes the time of this many steps.
 pub(super) const FULL_POLL_STEPS: usize = 50;
 
@@ -81,10 +80,10 @@ impl Process {
     pub(super) fn charge_for_spin(&self, steps: usize) {
         // A long spin soon uses up the free steps.
         let is_free = self.clock.busy_steps.get() < FREE_STEPS;
-        let spins = &self.clock.spins;
-        self.charge(match is_free || steps == 1 {
-            true => steps,
-            false => MOST_SPIN_STEPS.min(SPIN_STEPS + spins.replace(spins.get() + 1) / 2),
+        self.charge(if is_free {
+            steps
+        } else {
+            steps.min(SPIN_STEPS)
         });
         if let Some(patience) = self.simulation.rules.spin_patience {
             (self.simulation).count_spin(&self.all_executors(), Outcome::Yielded, patience);

@@ -68,6 +68,10 @@ impl Director for Process {
         self.before_call();
     }
 
+    fn after_spawn(&self) {
+        self.let_child_start();
+    }
+
     fn note_spent_budget(&self) {
         self.has_spent_budget.set(true);
     }

@@ -73,7 +73,6 @@ impl Process {
     /// A step has ended that was no spin.
     pub(super) fn note_progress(&self) {
         self.progress.set(self.progress.get() + 1);
-        self.clock.spins.set(0);
     }
 
     /// Begins a step of `task`, unless one is open. Code that runs between polls has none at first.
@@ -88,7 +87,7 @@ impl Process {
 
     /// Ends the step of whatever the running thread is doing, at the point where it is.
     pub(super) fn end_own_step(&self, me: &Thread, ending: Ending) {
-        if ending != Ending::Yielded {
+        if ending != Ending::Spun {
             self.note_progress();
         }
         if ending != Ending::Preempted {

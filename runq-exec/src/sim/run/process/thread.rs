@@ -32,6 +32,7 @@ pub(super) struct Thread {
     pub number: ThreadNumber,
     pub baton: &'static dyn Baton,
     pub slot: ThreadSlot,
+    pub is_of_pool: bool,
     /// What the record calls it. The harness's thread and a runtime's workers are not in the record.
     pub task: Option<TaskIndex>,
     pub activity: RefCell<Activity>,

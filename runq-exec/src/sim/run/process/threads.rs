@@ -17,7 +17,8 @@ impl Process {
         let _inside = self.mark_inside(true);
         let number = ThreadNumber(self.threads.borrow().len());
         let slot = ThreadSlot::new(&self.queue);
-        let (name, place) = match (number, self.next_role.take()) {
+        let role = self.next_role.take();
+        let (name, place) = match (number, role) {
             (ThreadNumber::HARNESS, _) | (_, Some(ThreadRole::Worker)) => (None, None),
             (ThreadNumber::TEST, _) => (Some("test"), None),
             (_, Some(ThreadRole::Job(place))) => (Some("job"), place),
@@ -32,6 +33,7 @@ impl Process {
             number,
             baton,
             slot,
+            is_of_pool: role.is_some(),
             task: label.map(|label| self.admit(slot, label)),
             activity: RefCell::new(Activity::Ready),
             polling: RefCell::default(),
@@ -57,6 +59,14 @@ impl Process {
         let task = recorder.identify(slot.key, slot.id);
         recorder.roster.tasks[task].label = label;
         task
+    }
+
+    /// Follows [`add_thread`](Self::add_thread), once the new thread can be joined.
+    pub fn thread_has_started(&self, thread: ThreadNumber) {
+        // A pool's thread is started under the pool's lock.
+        if !self.threads.borrow()[thread.0].is_of_pool {
+            self.let_child_start();
+        }
     }
 
     /// The first thing that a new thread does, once it has its baton.

@@ -89,7 +89,7 @@ impl Process {
     pub(super) fn give_way(&self, steps: usize) {
         let _inside = self.mark_inside(true);
         let me = self.me();
-        self.end_own_step(&me, Ending::Yielded);
+        self.end_own_step(&me, Ending::Spun);
         me.spun_at.set(Some(self.progress.get()));
         me.slot.put(false);
         self.extra_steps.set(self.extra_steps.get() + steps - 1);
