@@ -61,6 +61,15 @@ async fn skipped_time_leaves_the_clocks_of_std() {
     assert!(start.elapsed() < MOMENT);
 }
 
+#[tokio::test(start_paused = true)]
+async fn an_advance_fires_the_timers_that_it_passes() {
+    let mut timers = futures::stream::FuturesUnordered::from_iter([sleep(MOMENT)]);
+    let mut next = futures::StreamExt::next(&mut timers);
+    assert!(futures::poll!(&mut next).is_pending());
+    tokio::time::advance(HOUR).await;
+    assert!(futures::poll!(&mut next).is_ready());
+}
+
 #[test]
 fn scoped_threads_meet_at_a_barrier() {
     let (barrier, arrived) = (Barrier::new(3), AtomicUsize::new(0));

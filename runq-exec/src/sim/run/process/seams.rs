@@ -258,6 +258,10 @@ impl Process {
         let has_yielded = matches!(progress.outcome, Outcome::Yielded | Outcome::Spent);
         let left = executor.turn.get().saturating_sub(1);
         executor.turn.set(if has_yielded { 0 } else { left });
+        // A worker would have fired the timers that the poll has made due, as `advance` does.
+        if has_yielded && executor.is_multi_thread() {
+            simulation.fire_timers(&self.all_executors());
+        }
         if !progress.main_ended && !progress.panic.is_some() {
             let all = self.all_executors().for_delays();
             let outside = self.mark_inside(false);
