@@ -24,13 +24,14 @@ class Bug(NamedTuple):
     buggy: str
     fixed: str
     test: str
+    effort: int = 1  # Multiplies the limit on schedules.
 
 
 BUGS = [
     Bug("bb8", "0.8.3", "0.8.4", "a_broken_connection_is_replaced"),
     Bug("bb8", "0.8.5", "0.8.6", "a_broken_connection_is_replaced_across_threads"),
     Bug("bb8", "0.8.5", "0.8.6", "two_callers_open_two_connections"),
-    Bug("flume", "0.10.14", "0.11.0", "a_message_outlives_its_sender"),
+    Bug("flume", "0.10.14", "0.11.0", "a_message_outlives_its_sender", effort=10),
     Bug("h2", "0.4.5", "0.4.6", "oversized_headers_are_an_error"),
     Bug("h2", "0.4.19", "0.4.20", "the_connection_ends_with_its_last_handle"),
     Bug("hyper-util", "0.1.20", "0.1.21", "a_cancelled_caller_does_not_fail_another"),
@@ -69,15 +70,18 @@ def targets(bugs):
     return [f"--test={crate}" for crate in sorted({bug.crate for bug in bugs})]
 
 
-def search(bugs, *options):
+def search(bugs, schedules, *options):
     """Each bug's line of the report."""
-    report = Path("report.jsonl").resolve()
-    report.unlink(missing_ok=True)
-    command = ["cargo", "runq", "test", "--report", report, *options, *targets(bugs)]
-    command += ["--", "--exact", *(bug.test for bug in bugs)]
-    if subprocess.run(command, stdout=sys.stderr).returncode not in (0, 1):
-        sys.exit("`cargo runq test` could not run the tests")
-    lines = {line["test"]: line for line in map(json.loads, report.read_text().splitlines())}
+    report, lines = Path("report.jsonl").resolve(), {}
+    for effort in sorted({bug.effort for bug in bugs}):
+        group = [bug for bug in bugs if bug.effort == effort]
+        report.unlink(missing_ok=True)
+        command = ["cargo", "runq", "test", "--report", report, *options, *targets(group)]
+        command += [f"--schedules={schedules * effort}", "--", "--exact"]
+        ended = subprocess.run(command + [bug.test for bug in group], stdout=sys.stderr)
+        if ended.returncode not in (0, 1):
+            sys.exit("`cargo runq test` could not run the tests")
+        lines |= {it["test"]: it for it in map(json.loads, report.read_text().splitlines())}
     return {bug: lines[bug.test] for bug in bugs}
 
 
@@ -116,7 +120,6 @@ def main():
     parser.add_argument("--runs", type=int, default=100, help="how often plain cargo runs a test")
     arguments = parser.parse_args()
     bugs = [bug for bug in BUGS if bug.crate in (arguments.crate or crates)]
-    limit = f"--schedules={arguments.schedules}"
 
     target = Path(os.environ.get("CARGO_TARGET_DIR", HERE / "target")).resolve()
     # A backtrace takes longer than most of these tests.
@@ -132,10 +135,10 @@ def main():
         pin(releases)
         present = [bug for bug in bugs if releases.get(bug.crate) == bug.buggy]
         gone = [bug for bug in bugs if releases.get(bug.crate) == bug.fixed]
-        for bug, line in search(present + gone, limit).items():
+        for bug, line in search(present + gone, arguments.schedules).items():
             (buggy if bug in present else fixed)[bug] = line
         if present:
-            unpreempted |= search(present, limit, "--no-preempt")
+            unpreempted |= search(present, arguments.schedules, "--no-preempt")
             plain |= plain_failures(present, arguments.runs)
 
     print("| Crate | Buggy, fixed | Test | Buggy | `--no-preempt` | Fixed | Plain failures |")
