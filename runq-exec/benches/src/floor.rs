@@ -103,12 +103,10 @@ impl<F: Future + 'static> Task<F> {
         },
         // SAFETY: this is the waker's last use, so its count is ours.
         |data| unsafe { Rc::from_raw(data.cast::<Self>()) }.wake(),
-        // SAFETY: the waker is borrowed, and keeps its count.
         |data| {
-            Rc::clone(&ManuallyDrop::new(unsafe {
-                Rc::from_raw(data.cast::<Self>())
-            }))
-            .wake()
+            // SAFETY: the waker is borrowed, and keeps its count.
+            let task = ManuallyDrop::new(unsafe { Rc::from_raw(data.cast::<Self>()) });
+            Rc::clone(&task).wake();
         },
         // SAFETY: this is the waker's last use.
         |data| drop(unsafe { Rc::from_raw(data.cast::<Self>()) }),
