@@ -140,7 +140,9 @@ fn a_spin_outlasts_a_sleep() {
             thread::sleep(Duration::from_millis(1));
             is_done.store(true, SeqCst);
         });
-        while !is_done.load(SeqCst) {}
+        while !is_done.load(SeqCst) {
+            std::hint::spin_loop();
+        }
         while !sleeper.is_finished() {
             thread::yield_now();
         }
