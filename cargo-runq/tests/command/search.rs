@@ -154,6 +154,14 @@ fn tokens_replay_in_new_commands() {
 
 #[test]
 #[ignore = "builds a project"]
+fn a_stored_token_of_a_process_replays() {
+    let token = "runq2-mpxbor3bdqf7pwxuiybeaaiaaaaqr2fh26yfm6u2biamwyc";
+    let (ran, _) = search(&project(), &format!("--test verdicts --replay {token}"));
+    ran.exits(1).says("the second branch won twice");
+}
+
+#[test]
+#[ignore = "builds a project"]
 fn a_failure_that_needs_multi_thread_says_so() {
     let (ran, _) = search(
         &project(),

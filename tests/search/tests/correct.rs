@@ -52,6 +52,13 @@ async fn the_clocks_of_std_see_a_sleep() {
     assert!(date > SystemTime::UNIX_EPOCH + HOUR * 24 * 365 * 50);
 }
 
+#[tokio::test]
+async fn a_switch_takes_some_time() {
+    let start = Instant::now();
+    tokio::spawn(async {}).await.unwrap();
+    assert!(start.elapsed().as_micros() > 0);
+}
+
 #[tokio::test(start_paused = true)]
 async fn skipped_time_leaves_the_clocks_of_std() {
     let (start, paused) = (Instant::now(), tokio::time::Instant::now());

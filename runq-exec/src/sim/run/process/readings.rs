@@ -30,7 +30,11 @@ impl Process {
             let me = self.me();
             let readings = me.readings.get().saturating_add(1);
             me.readings.set(readings);
-            let nanos = (readings / 100).clamp(1, 1000);
+            let nanos = match readings {
+                // A switch lies behind it, and tests count on that taking some time.
+                1 => 1000,
+                _ => (readings / 100).clamp(1, 1000),
+            };
             (self.clock.drift).set(self.clock.drift.get() + Duration::from_nanos(nanos.into()));
             if readings.is_multiple_of(READINGS_IN_A_SPIN) && self.may_switch() {
                 self.give_way(STEPS_IN_A_SPIN);
