@@ -167,7 +167,7 @@ impl Resolver<'_> {
                 has_harness: self.has_harness,
             };
             shadow.write(&read_lock()?)?;
-            self.update(&manifest)
+            self.update_and_unlock(&manifest)
                 .context("could not swap runq-exec into this project")?;
             anyhow::Ok(read_lock()?)
         };
@@ -221,6 +221,18 @@ impl Resolver<'_> {
         project::output(self.cargo("update", manifest).arg("--workspace")).map(drop)
     }
 
+    /// Like `update`, but also lets go of each locked version that conflicts with our minimums.
+    fn update_and_unlock(&self, manifest: &Path) -> Result<()> {
+        let (mut result, mut unlocked) = (self.update(manifest), BTreeSet::new());
+        while let Err(error) = &result
+            && let Some(package) = conflicting_package(&error.to_string())
+            && unlocked.insert(package)
+        {
+            result = project::output(self.cargo("update", manifest).args(&unlocked)).map(drop);
+        }
+        result
+    }
+
     fn settle(&self, manifest: &Path) -> Result<Metadata> {
         self.update(manifest)?;
         project::metadata(self.metadata_command(manifest).arg("--all-features"))
@@ -238,6 +250,12 @@ impl Resolver<'_> {
             ),
         }
     }
+}
+
+/// `mio@1.0.2`, from an error in which cargo names a locked version as the obstacle.
+fn conflicting_package(error: &str) -> Option<String> {
+    let (_, rest) = error.split_once("previously selected package `")?;
+    Some(rest.split_once('`')?.0.replacen(" v", "@", 1))
 }
 
 fn too_old(version: &Version) -> String {

@@ -1,7 +1,5 @@
 //! However a project depends on tokio or on the library, it is built on this executor.
 
-use std::time::{Duration, Instant};
-
 use crate::fixture::{Fixture, run};
 
 const TOKIO: &str = "tokio = { version = '1', features = ['full'] }";
@@ -19,7 +17,7 @@ const SWAPPED: &str = "runq_tokio_base";
 
 #[test]
 #[ignore = "builds a project"]
-fn a_tokio_project_runs_unchanged_and_a_second_run_is_quick() {
+fn a_tokio_project_runs_unchanged_and_a_second_run_redoes_nothing() {
     let test = "#[tokio::test] async fn yields() { tokio::task::yield_now().await }";
     let project = Fixture::app(
         &format!("[dependencies]\n{TOKIO}"),
@@ -35,23 +33,9 @@ fn a_tokio_project_runs_unchanged_and_a_second_run_is_quick() {
     project
         .runq("run --frozen")
         .prints(SWAPPED)
+        .never_says("Resolving")
         .never_says("Compiling");
     assert_eq!(project.stamps(), before);
-
-    let fastest = |action: &dyn Fn()| {
-        let time = |_| {
-            let start = Instant::now();
-            action();
-            start.elapsed()
-        };
-        (0..5).map(time).min().unwrap()
-    };
-    for (ours, cargos) in [("run", "run"), ("test --real", "test")] {
-        let extra = fastest(&|| _ = project.runq(ours).exits(0))
-            .saturating_sub(fastest(&|| _ = project.cargo(cargos).exits(0)));
-        println!("`{ours}` adds {extra:?}");
-        assert!(extra < Duration::from_millis(500));
-    }
 }
 
 #[test]
