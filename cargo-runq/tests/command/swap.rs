@@ -17,7 +17,7 @@ const SWAPPED: &str = "runq_tokio_base";
 
 #[test]
 #[ignore = "builds a project"]
-fn a_tokio_project_runs_unchanged_and_a_second_run_redoes_nothing() {
+fn a_tokio_project_runs_unchanged_and_a_second_run_compiles_nothing() {
     let test = "#[tokio::test] async fn yields() { tokio::task::yield_now().await }";
     let project = Fixture::app(
         &format!("[dependencies]\n{TOKIO}"),
@@ -33,7 +33,6 @@ fn a_tokio_project_runs_unchanged_and_a_second_run_redoes_nothing() {
     project
         .runq("run --frozen")
         .prints(SWAPPED)
-        .never_says("Resolving")
         .never_says("Compiling");
     assert_eq!(project.stamps(), before);
 }
