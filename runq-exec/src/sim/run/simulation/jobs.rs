@@ -30,7 +30,10 @@ impl Simulation {
             SimulatedTime::install(Some(SimulatedTime::for_job(clock)));
             let began = std::time::Instant::now();
             let escaped = catch(job).err();
-            let _run_may_be_over = done.send((began.elapsed(), panics::take(), escaped));
+            let took = began.elapsed();
+            // The thread-local has no destructor.
+            SimulatedTime::install(None);
+            let _run_may_be_over = done.send((took, panics::take(), escaped));
         });
         self.watchdog.watch(None);
         let ended = finished.recv_timeout(self.watchdog.limit);
