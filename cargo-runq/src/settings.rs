@@ -50,7 +50,7 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub jitter: Option<Duration>,
     /// Fail a poll or thread that runs this long without a break [default: 30s in schedule 1]
-    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
+    #[arg(long, value_name = "TIME", value_parser = some_time, conflicts_with = "real")]
     pub watchdog: Option<Duration>,
     /// Run part K of a search that N machines share, counting from 1
     #[arg(long, value_name = "K/N", conflicts_with = "real")]
@@ -196,7 +196,7 @@ impl Defaults {
             "multi-thread" => self.settings.multi_thread = switch()?,
             "no-preempt" => self.settings.no_preempt = switch()?,
             "jitter" => self.settings.jitter = Some(time(&text)?),
-            "watchdog" => self.settings.watchdog = Some(time(&text)?),
+            "watchdog" => self.settings.watchdog = Some(some_time(&text)?),
             "once" => self.once.extend(names()?),
             "real" => self.real.extend(names()?),
             _ => return Ok(false),
@@ -250,6 +250,11 @@ fn number<N: FromStr>(text: &str) -> Option<N> {
 fn count(text: &str) -> Result<u64> {
     let count = number(text).filter(|&count| count > 0);
     count.context("expected a whole number from 1 up")
+}
+
+fn some_time(text: &str) -> Result<Duration> {
+    let time = Some(time(text)?).filter(|time| !time.is_zero());
+    time.context("expected a time above zero")
 }
 
 /// Takes whatever the library takes in `RUNQ_MAX_TIME`, and the shorter units that jitter needs.

@@ -161,6 +161,24 @@ mod deadlock {
     }
 }
 
+mod livelock {
+    use std::time::Duration;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_lost_wake_beside_a_ticker() {
+        tokio::spawn(async {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        });
+        static NOTIFY: tokio::sync::Notify = tokio::sync::Notify::const_new();
+        let waiter = tokio::spawn(async { NOTIFY.notified().await });
+        tokio::task::yield_now().await;
+        NOTIFY.notify_waiters();
+        waiter.await.unwrap();
+    }
+}
+
 mod state {
     #[test]
     fn a_file_is_left() {

@@ -18,7 +18,8 @@ pub use plan::Plan;
 pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
 pub use process::Death;
 pub(super) use process::{
-    Aim, AtomicSite, Distance, Exit, Moment, NativeOptions, ProcessRecord, ProcessRules,
+    Aim, AtomicSite, Distance, Exit, Follows, Gap, GapKind, Moment, NativeOptions, ProcessRecord,
+    ProcessRules, Rival,
 };
 pub use record::{Ending, Record};
 pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, Step, WakeSource};

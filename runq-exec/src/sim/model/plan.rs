@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::census::Census;
 use super::process::{Aim, NativeOptions, ProcessRules};
-use super::schedule::{Deviation, Format};
+use super::schedule::{Deviation, Format, PollId};
 
 /// A run picks among this many strips, those nearest the front, so that a step takes bounded time
 /// however many are ready.
@@ -63,6 +63,11 @@ pub(crate) enum Method {
         base: Box<Self>,
         aim: Aim,
         seed: u64,
+    },
+    /// As an earlier run that had these deviations, with the preemptions of one of its gaps.
+    AtGap {
+        deviations: Vec<Deviation>,
+        points: Vec<PollId>,
     },
 }
 

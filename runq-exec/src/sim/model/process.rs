@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::schedule::PollId;
+
 /// The options of such a run. Tokens hold the first three.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
@@ -39,7 +41,8 @@ pub(crate) enum Moment {
 }
 
 /// How far an atomic operation is from the workspace's own code.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Distance {
     InWorkspace,
     /// In a dependency that the workspace's code has called.
@@ -59,6 +62,49 @@ impl AtomicSite {
             _ => Distance::BelowWorkspace,
         }
     }
+}
+
+/// A place between two operations of one step, and a way to get another strip to run there.
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Gap {
+    pub kind: GapKind,
+    /// Where to preempt. The strips go on in this order, once nothing else can run.
+    pub points: Vec<PollId>,
+}
+
+/// What a gap has in common with others like it, in any run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct GapKind {
+    /// A gap between two of the workspace's lines is in the workspace, whatever those lines call.
+    pub distance: Distance,
+    pub follows: Follows,
+    pub rival: Rival,
+    /// The operations on each side. The second is absent if it was not contested.
+    pub sites: (AtomicSite, Option<AtomicSite>),
+}
+
+/// What comes just before a gap. The first is the likeliest to begin a race.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Follows {
+    Read,
+    Write,
+    Spawn,
+    /// The step's last contested operation, which was a write.
+    LastWrite,
+}
+
+/// What is done with the strip that is to run in a gap.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum Rival {
+    /// It came later, and needs no help.
+    Free,
+    /// It came earlier, so it is held until the gap opens.
+    Held,
+    /// It came later, and is stopped half way in its turn.
+    Stopped,
 }
 
 /// The operations before which a run preempts.
@@ -86,6 +132,8 @@ pub(crate) struct ProcessRecord {
     pub contested: Vec<(AtomicSite, u32)>,
     /// The sites that touched each such address.
     pub rivals: Vec<Vec<AtomicSite>>,
+    /// One of each kind, the most promising first.
+    pub gaps: Vec<Gap>,
     /// A panic that nobody received, which tokio lets pass.
     pub lost_panic: Option<String>,
     /// Those that it started, with the test's own.

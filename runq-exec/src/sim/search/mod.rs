@@ -11,6 +11,7 @@ mod shrink;
 mod sites;
 mod source;
 mod summary;
+mod sweep;
 mod tree;
 
 pub(super) use check::check;

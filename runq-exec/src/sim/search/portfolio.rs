@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::sites::Sites;
+use super::sweep::Sweep;
 use crate::dice::Dice;
 use crate::sim::model::{Census, Deviation, Method, Question, RandomMethod, Record, Topic};
 
@@ -20,6 +21,7 @@ pub(super) struct Portfolio {
     random_runs: usize,
     cancels: VecDeque<Question>,
     sites: Sites,
+    sweep: Sweep,
 }
 
 impl Portfolio {
@@ -31,6 +33,7 @@ impl Portfolio {
             random_runs: 0,
             cancels: VecDeque::new(),
             sites: Sites::default(),
+            sweep: Sweep::default(),
         }
     }
 
@@ -38,7 +41,10 @@ impl Portfolio {
     pub fn next(&mut self) -> (Method, u64) {
         // Short, to keep tokens so.
         let random_seed = self.seeds.roll(u32::MAX).into();
-        (self.next_method(), random_seed)
+        match self.sweep.next() {
+            Some((method, needed)) => (method, needed.unwrap_or(random_seed)),
+            None => (self.next_method(), random_seed),
+        }
     }
 
     fn next_method(&mut self) -> Method {
@@ -91,6 +97,7 @@ impl Portfolio {
         }
         if let Some(process) = &record.process {
             self.sites.learn(process);
+            self.sweep.learn(record, &process.gaps);
         }
         self.runs_learned += 1;
         Arc::make_mut(&mut self.census).count(record);

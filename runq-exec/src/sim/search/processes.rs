@@ -129,7 +129,14 @@ pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) 
     };
     let left_out = |why| format!("some schedules were left out, in which {why}");
     let stale = search.is_token_stale.then(|| STALE_TOKEN.to_owned());
-    let warnings = [search.lost_panic, search.discarded.map(left_out), stale];
+    let is_empty = schedules == 0 && request.shard.1 > 1;
+    let empty = is_empty.then(|| "this shard has none of its schedules".to_owned());
+    let warnings = [
+        search.lost_panic,
+        search.discarded.map(left_out),
+        stale,
+        empty,
+    ];
     let has_passed = matches!(finding, Finding::Passed);
     Searched {
         finding: match search.is_stopped {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::runner::Runner;
 use super::tree::Tree;
-use crate::sim::model::{Aim, AtomicSite, Deviation, Method, Record};
+use crate::sim::model::{Aim, AtomicSite, Cause, Deviation, Method, Record};
 
 /// The most tasks that are each tried as the only one to be held.
 const LONE_HOLDS: usize = 16;
@@ -14,6 +14,8 @@ const FRESH_SEARCH_STEPS: usize = 100_000;
 /// The single preemptions that are tried afresh, and the most of them at one site.
 const FRESH_PREEMPTIONS: usize = 200;
 const FRESH_OPERATIONS: u32 = 8;
+/// A run that never ends is first shrunk under a step limit that is this many times lower.
+const SHORTER_LIMIT: usize = 100;
 
 /// The time for shrinking is up.
 struct OutOfTime;
@@ -27,6 +29,30 @@ struct Shrinker<'r, 'a> {
 
 /// Also says whether it got to the end, where no single deviation can be removed.
 pub(super) fn shrink(runner: &mut Runner<'_>, found: Record, limit: Duration) -> (Record, bool) {
+    let is_endless =
+        matches!(found.cause, Some(Cause::Livelock(_))) && !found.deviations.is_empty();
+    let quick = is_endless.then(|| shrink_endless(runner, &found, limit));
+    (quick.flatten()).unwrap_or_else(|| shrink_alike(runner, found, limit))
+}
+
+/// Each attempt would take all the steps that there are. `None` if with fewer, a run that would
+/// have ended was taken for one that does not.
+fn shrink_endless(
+    runner: &mut Runner<'_>,
+    found: &Record,
+    limit: Duration,
+) -> Option<(Record, bool)> {
+    let max_steps = runner.rules.max_steps;
+    runner.rules.max_steps /= SHORTER_LIMIT;
+    let short = Some(runner.replay(found)).filter(|it| it.fails_like(found));
+    let shrunk = short.map(|short| shrink_alike(runner, short, limit));
+    runner.rules.max_steps = max_steps;
+    let (shrunk, is_minimal) = shrunk?;
+    let whole = runner.replay(&shrunk);
+    whole.fails_like(found).then_some((whole, is_minimal))
+}
+
+fn shrink_alike(runner: &mut Runner<'_>, found: Record, limit: Duration) -> (Record, bool) {
     let mut shrinker = Shrinker {
         runner,
         best: found,

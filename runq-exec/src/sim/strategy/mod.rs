@@ -1,5 +1,6 @@
 //! The ways of making one run's choices, one to a file. None outlives its run.
 
+mod at_gap;
 mod interface;
 mod odds;
 mod path;
@@ -21,6 +22,7 @@ pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
         Method::Preempting { base, aim, seed } => {
             Box::new(preempting::Preempting::new(for_method(*base), aim, seed))
         }
+        Method::AtGap { deviations, points } => Box::new(at_gap::AtGap::new(&deviations, points)),
         Method::Random {
             method,
             seed,

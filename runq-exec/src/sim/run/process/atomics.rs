@@ -1,10 +1,11 @@
 //! Preemption, which may come before or after any atomic operation.
 
 use super::Process;
-use super::contention::{Operation, Point, TASKS};
+use super::contention::{Operation, Point};
+use super::gaps::{Access, TASKS};
 use super::thread::{Activity, Thread};
 use super::waits::STEPS_IN_A_SPIN;
-use crate::sim::model::{Distance, Ending};
+use crate::sim::model::{Ending, Moment, TaskIndex};
 
 /// A thread that makes this many in one step lets the others run.
 const OPERATIONS_IN_A_SPIN: u32 = 1000;
@@ -41,7 +42,7 @@ impl Process {
             && let Some(operation) = self.supervisor.locate_call()
         {
             let _inside = self.mark_inside(true);
-            let point = self.contention.borrow_mut().count_spawn(operation, task);
+            let [point, _] = self.note(operation, Moment::Spawned, TASKS, true, task);
             self.preempt_if_wanted(point);
         }
     }
@@ -67,21 +68,36 @@ impl Process {
         let Some(task) = me.acting_task() else {
             return;
         };
-        let mut contention = self.contention.borrow_mut();
-        contention.touch(operation, address, writes, me.party());
-        let [before, after] = contention.count(operation, task);
-        drop(contention);
+        let [before, after] = self.note(operation, Moment::Before, address, writes, task);
         self.preempt_if_wanted(before);
-        me.last_site.set(Some(before.site));
         self.next_point.set(Some(after));
     }
 
-    /// The step is ending, and no other atomic operation has followed the last.
-    pub(super) fn note_last_site(&self) {
-        let site = self.me().last_site.take();
-        if let Some(site) = site.filter(|it| it.distance() == Distance::InWorkspace) {
-            self.contention.borrow_mut().note_gap_after(site);
-        }
+    /// Counts an operation of `task`, and gives the points before and after it.
+    fn note(
+        &self,
+        operation: Operation,
+        moment: Moment,
+        address: usize,
+        writes: bool,
+        task: TaskIndex,
+    ) -> [Point; 2] {
+        // While this is borrowed, nothing is allocated on the program's heap.
+        let recorder = self.simulation.recorder.borrow();
+        let (mut contention, own) = (self.contention.borrow_mut(), &recorder.roster.tasks[task]);
+        let [mut before, after] = contention.count(operation, task);
+        before.site.moment = moment;
+        let access = Access {
+            address,
+            writes,
+            is_count: operation.is_count,
+            party: self.me().party(),
+            poll: own.poll(own.polls),
+            site: before.site,
+            rests: [before.rest, after.rest],
+        };
+        contention.touch(access, before.earlier);
+        [before, after]
     }
 
     fn preempt_if_wanted(&self, point: Point) {
@@ -97,7 +113,10 @@ impl Process {
     /// Does nothing unless another strip can run.
     fn preempt(&self, me: &Thread, rest: u32) {
         self.keep_pins();
+        // A replay does not get here in vain, and must find the program's heap as this run does.
+        let recorder = self.simulation.recorder.borrow();
         let offers = self.offers();
+        drop(recorder);
         if offers.steps.is_empty()
             && offers
                 .spinner

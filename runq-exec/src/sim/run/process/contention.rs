@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use rustc_hash::FxBuildHasher;
 
+use super::gaps::{Access, History, TASKS};
 use crate::dice::scramble;
 use crate::sim::model::{AtomicSite, Moment, PollId, ProcessRecord, TaskIndex};
 
 /// No more addresses than this are followed in one run, nor more sites at each.
 const ADDRESSES: usize = 1 << 16;
 const SITES_AT_AN_ADDRESS: usize = 64;
-
-/// Stands for the state of every task, which is always contested.
-pub(super) const TASKS: usize = 1;
+/// No more accesses than this are kept in their order, nor more at each site.
+const ACCESSES: usize = 1 << 16;
+const ACCESSES_AT_A_SITE: u32 = 128;
 
 /// An atomic operation of the user's program.
 #[derive(Clone, Copy, Debug)]
@@ -40,12 +41,11 @@ pub(super) struct Point {
 
 #[derive(Default)]
 pub(super) struct Contention {
-    /// The sites after which a preemption is not the same as one before the next operation.
-    gaps: BTreeSet<AtomicSite>,
     spawns: BTreeSet<AtomicSite>,
     by_site: HashMap<AtomicSite, u32, FxBuildHasher>,
     by_name: HashMap<(TaskIndex, u32), u32, FxBuildHasher>,
     addresses: HashMap<usize, Touches, FxBuildHasher>,
+    accesses: Vec<Access>,
 }
 
 struct Touches {
@@ -84,51 +84,53 @@ impl Contention {
         })
     }
 
-    /// The point just after a task or thread has been started.
-    pub fn count_spawn(&mut self, operation: Operation, task: TaskIndex) -> Point {
-        let [point, _] = self.count(operation, task);
-        let site = point.site.at(Moment::Spawned);
-        self.spawns.insert(site);
-        Point { site, ..point }
-    }
-
-    /// What came after this site's operation may have acted on what it saw, and was no atomic
-    /// operation that we hear of: a wait on a `Condvar`, say, or a write to a socket.
-    pub fn note_gap_after(&mut self, site: AtomicSite) {
-        self.gaps.insert(site);
-    }
-
-    pub fn touch(&mut self, operation: Operation, address: usize, writes: bool, party: TaskIndex) {
-        if self.addresses.len() == ADDRESSES && !self.addresses.contains_key(&address) {
+    /// Notes an access that `earlier` ones at its site precede.
+    pub fn touch(&mut self, access: Access, earlier: u32) {
+        if earlier < ACCESSES_AT_A_SITE && self.accesses.len() < ACCESSES {
+            self.accesses.push(access);
+        }
+        let Access { address, site, .. } = access;
+        if site.moment == Moment::Spawned {
+            self.spawns.insert(site);
+            return;
+        } else if self.addresses.len() == ADDRESSES && !self.addresses.contains_key(&address) {
             return;
         }
         let touches = self.addresses.entry(address).or_insert(Touches {
-            first: party,
+            first: access.party,
             is_shared: address == TASKS,
             is_written: false,
             is_more_than_counted: false,
             sites: Vec::new(),
         });
-        touches.is_shared |= touches.first != party;
-        touches.is_written |= writes;
-        touches.is_more_than_counted |= !operation.is_count;
-        let (sites, site) = (&mut touches.sites, operation.site());
-        if sites.len() < SITES_AT_AN_ADDRESS && !sites.contains(&site) {
-            sites.push(site);
+        touches.is_shared |= touches.first != access.party;
+        touches.is_written |= access.writes;
+        touches.is_more_than_counted |= !access.is_count;
+        if touches.sites.len() < SITES_AT_AN_ADDRESS && !touches.sites.contains(&site) {
+            touches.sites.push(site);
         }
     }
 
-    pub fn write_to(self, record: &mut ProcessRecord) {
-        let is_contested = |it: &Touches| it.is_shared && it.is_written && it.is_more_than_counted;
+    pub fn write_to(mut self, record: &mut ProcessRecord) {
+        (self.addresses).retain(|_, it| it.is_shared && it.is_written && it.is_more_than_counted);
+        (self.accesses)
+            .retain(|it| it.address == TASKS || self.addresses.contains_key(&it.address));
+        let history = History::new(self.accesses);
+        record.gaps = history.gaps();
+        let last_sites = BTreeSet::from_iter(history.last_sites());
         let sorted = |mut touches: Touches| {
-            let gaps = touches.sites.iter().filter(|site| self.gaps.contains(site));
-            let afters = Vec::from_iter(gaps.map(|site| site.at(Moment::After)));
+            let last = touches
+                .sites
+                .iter()
+                .filter(|site| last_sites.contains(site));
+            let afters = Vec::from_iter(last.map(|site| site.at(Moment::After)));
             touches.sites.extend(afters);
             touches.sites.sort_unstable();
             touches.sites
         };
-        let contested = self.addresses.into_values().filter(is_contested);
-        record.rivals = Vec::from_iter(BTreeSet::from_iter(contested.map(sorted)));
+        record.rivals = Vec::from_iter(BTreeSet::from_iter(
+            self.addresses.into_values().map(sorted),
+        ));
         let sites = record.rivals.iter().flatten().chain(&self.spawns);
         let counts =
             BTreeMap::from_iter(sites.map(|site| (*site, self.by_site[&site.at(Moment::Before)])));

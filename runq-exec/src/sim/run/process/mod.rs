@@ -10,6 +10,7 @@ mod clock;
 mod contention;
 mod end;
 mod executors;
+mod gaps;
 mod idle;
 mod offers;
 mod readings;

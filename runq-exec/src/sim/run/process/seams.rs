@@ -244,7 +244,6 @@ impl Process {
         }
         me.polling.replace(outer);
 
-        self.note_last_site();
         self.ensure_step(task);
         self.open_step.set(None);
         self.note_progress();

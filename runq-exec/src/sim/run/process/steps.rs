@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Process;
 use super::offers::Offer;
 use super::thread::{Activity, Picked, Thread};
-use crate::sim::model::{Cause, Ending, OUTSIDE, TaskIndex};
+use crate::sim::model::{Ending, OUTSIDE, TaskIndex};
 
 impl Process {
     /// The thread to run next, with its step begun. Ends the run if there can be none.
@@ -53,6 +53,7 @@ impl Process {
         };
         drop(recorder);
         self.open_step.set(Some(task));
+        // The step may be a thread's, which has no poll.
         self.simulation.forget_lateness(offer.id);
         self.count_event();
         let thread = self.resume(offer.thread, task);
@@ -89,9 +90,6 @@ impl Process {
     pub(super) fn end_own_step(&self, me: &Thread, ending: Ending) {
         if ending != Ending::Spun {
             self.note_progress();
-        }
-        if ending != Ending::Preempted {
-            self.note_last_site();
         }
         let Some(task) = me.acting_task() else {
             self.extra_steps.set(self.extra_steps.get() + 1);
@@ -130,26 +128,14 @@ impl Process {
 
     fn check_limits(&self) {
         let (simulation, recorder) = (&self.simulation, self.simulation.recorder.borrow());
-        let (steps, limit) = (
-            recorder.record.steps.len(),
-            simulation.step_limit(&recorder),
-        );
-        let is_over = recorder.is_over || steps >= simulation.give_up_at;
+        let (steps, is_over) = (recorder.record.steps.len(), recorder.is_over);
+        let limit = (simulation.rules.max_steps).saturating_add(recorder.last_deviation);
         drop(recorder);
-        let extra = match limit < simulation.give_up_at {
-            true => self.extra_steps.get(),
-            false => 0,
-        };
-        if is_over {
+        if is_over || steps >= simulation.give_up_at {
             self.end(None);
-        } else if steps + extra >= limit {
-            let live = self.live_tasks();
-            if simulation.test_has_ended.get() {
-                self.end(Some(Cause::Leak(live)));
-            }
-            let needs_time = simulation.needs_time_to_pass(&self.all_executors(), steps);
-            simulation.recorder.borrow_mut().record.needs_time_to_pass = needs_time;
-            self.end(Some(Cause::Livelock(live)));
+        } else if steps + self.extra_steps.get() >= limit {
+            let cause = simulation.why_endless(self.live_tasks(), &self.all_executors());
+            self.end(Some(cause));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::dice::Dice;
 use crate::executor::director::{Directed, Order};
 use crate::runq::{Key, QueueId, Runq, ThreadSlot};
-use crate::sim::model::{AtomicSite, OUTSIDE, TaskIndex, Wait};
+use crate::sim::model::{OUTSIDE, TaskIndex, Wait};
 
 /// A thread's right to run.
 pub trait Baton {
@@ -44,8 +44,6 @@ pub(super) struct Thread {
     pub spun_at: Cell<Option<u64>>,
     /// Its atomic operations in this step.
     pub operations: Cell<u32>,
-    /// The site of the last of them.
-    pub last_site: Cell<Option<AtomicSite>>,
     /// Its readings of the clock since it last blocked or began a poll.
     pub readings: Cell<u32>,
     pub joiner: Cell<Option<Waker>>,

@@ -40,7 +40,6 @@ impl Process {
             picked: Cell::new(None),
             spun_at: Cell::new(None),
             operations: Cell::new(0),
-            last_site: Cell::new(None),
             readings: Cell::new(0),
             joiner: Cell::new(None),
             dice: Dice::seeded(self.clock.seed ^ (number.0 as u64) << 32),

@@ -8,7 +8,7 @@ use super::executors::Executors;
 use crate::executor::Run;
 use crate::runq::{Burst, Key, Leaf, Outcome, Progress, Runq};
 use crate::runq::{renew_waker, wake_slot};
-use crate::sim::model::{Cause, OUTSIDE, Topic};
+use crate::sim::model::{Cause, LiveTask, OUTSIDE, Topic};
 use crate::sim::run::recorder::Recorder;
 
 /// What `Turn::Time` charges for each poll.
@@ -100,7 +100,7 @@ impl Simulation {
     }
 
     #[inline(always)]
-    pub(in crate::sim::run) fn step_limit(&self, recorder: &Recorder) -> usize {
+    fn step_limit(&self, recorder: &Recorder) -> usize {
         let limit = self.rules.max_steps.saturating_add(recorder.last_deviation);
         limit.min(self.give_up_at)
     }
@@ -117,16 +117,24 @@ impl Simulation {
 
     #[cold]
     fn stop_at_step_limit(&self, run: &Run<'_>) -> ! {
-        let steps = self.recorder.borrow().record.steps.len();
-        if steps >= self.give_up_at {
+        if self.recorder.borrow().record.steps.len() >= self.give_up_at {
             self.abandon(None);
         }
-        let live = self.live_tasks(run.root());
+        self.abandon(Some(self.why_endless(self.live_tasks(run.root()), run)))
+    }
+
+    /// The failure of a run that has met its step limit with these tasks left.
+    pub(in crate::sim::run) fn why_endless(
+        &self,
+        live: Vec<LiveTask>,
+        run: &dyn Executors,
+    ) -> Cause {
         if self.test_has_ended.get() {
-            self.abandon(Some(Cause::Leak(live)));
+            return Cause::Leak(live);
         }
+        let steps = self.recorder.borrow().record.steps.len();
         self.recorder.borrow_mut().record.needs_time_to_pass = self.needs_time_to_pass(run, steps);
-        self.abandon(Some(Cause::Livelock(live)))
+        Cause::Livelock(live)
     }
 
     /// What may happen between one step and the next.

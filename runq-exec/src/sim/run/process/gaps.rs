@@ -1,0 +1,173 @@
+//! The gaps of a run: where one strip's operation could come between two of another's.
+
+use std::collections::{HashMap, HashSet};
+
+use rustc_hash::FxBuildHasher;
+
+use crate::sim::model::{
+    AtomicSite, Distance, Follows, Gap, GapKind, Moment, PollId, Rival, TaskIndex,
+};
+
+/// The most gaps that a record holds.
+const GAPS: usize = 512;
+/// An operation's rival is looked for among this many others at its address, on each side.
+const NEIGHBOURS: usize = 64;
+
+/// Stands for the state of every task, which is always contested.
+pub(super) const TASKS: usize = 1;
+
+/// An atomic operation that has been made, or a spawn.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub address: usize,
+    pub writes: bool,
+    /// Whether it only clones or drops an `Arc`.
+    pub is_count: bool,
+    /// Two accesses of one party never race.
+    pub party: TaskIndex,
+    pub poll: PollId,
+    pub site: AtomicSite,
+    /// The rest of the poll, from just before it and from just after.
+    pub rests: [u32; 2],
+}
+
+impl Access {
+    fn conflicts_with(&self, other: &Self) -> bool {
+        self.party != other.party
+            && (self.writes || other.writes)
+            && !(self.is_count && other.is_count)
+    }
+
+    fn point(&self, moment: Moment) -> PollId {
+        let number = self.rests[usize::from(moment == Moment::After)];
+        PollId {
+            number,
+            ..self.poll
+        }
+    }
+}
+
+/// The accesses of a run to its contested addresses, in their order.
+pub(super) struct History {
+    accesses: Vec<Access>,
+    /// For each, the next in the same poll.
+    next: Vec<Option<usize>>,
+    by_address: HashMap<usize, Vec<usize>, FxBuildHasher>,
+}
+
+impl History {
+    pub fn new(accesses: Vec<Access>) -> Self {
+        let mut next = vec![None; accesses.len()];
+        let mut by_address = HashMap::<_, Vec<_>, _>::default();
+        let mut latest = HashMap::with_hasher(FxBuildHasher);
+        for (index, access) in accesses.iter().enumerate() {
+            by_address.entry(access.address).or_default().push(index);
+            if let Some(previous) = latest.insert(access.poll, index) {
+                next[previous] = Some(index);
+            }
+        }
+        Self {
+            accesses,
+            next,
+            by_address,
+        }
+    }
+
+    /// The sites after which a poll may have acted on what it saw, with no contested operation: by
+    /// waiting on a `Condvar`, say, or writing to a socket.
+    pub fn last_sites(&self) -> impl Iterator<Item = AtomicSite> {
+        let last = (self.accesses.iter().zip(&self.next)).filter(|(_, next)| next.is_none());
+        last.filter(|(it, _)| !it.writes || it.site.distance() == Distance::InWorkspace)
+            .map(|(it, _)| it.site)
+    }
+
+    /// The first gap of each kind, the most promising first.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let (mut gaps, mut seen) = (Vec::new(), HashSet::with_hasher(FxBuildHasher));
+        for index in 0..self.accesses.len() {
+            for rival in [Rival::Free, Rival::Held, Rival::Stopped] {
+                let kind = self.kind_after(index, rival);
+                if !seen.contains(&kind)
+                    && let Some(points) = self.points(index, rival)
+                {
+                    seen.insert(kind);
+                    gaps.push(Gap { kind, points });
+                }
+            }
+        }
+        gaps.sort_by_key(|Gap { kind, .. }| {
+            let needs_both_stopped = kind.rival == Rival::Stopped;
+            let follows = match needs_both_stopped {
+                true => kind.follows.max(Follows::Write),
+                false => kind.follows,
+            };
+            (kind.distance, follows, kind.rival)
+        });
+        gaps.truncate(GAPS);
+        gaps
+    }
+
+    fn kind_after(&self, index: usize, rival: Rival) -> GapKind {
+        let access = &self.accesses[index];
+        let (site, next) = (
+            access.site,
+            self.next[index].map(|it| self.accesses[it].site),
+        );
+        let distance = match site.distance() {
+            Distance::BelowWorkspace if next.is_none_or(|it| it.line != site.line) => {
+                Distance::InWorkspace
+            }
+            distance => distance,
+        };
+        let follows = match next {
+            _ if site.moment == Moment::Spawned => Follows::Spawn,
+            _ if !access.writes => Follows::Read,
+            Some(_) => Follows::Write,
+            None => Follows::LastWrite,
+        };
+        GapKind {
+            distance,
+            follows,
+            rival,
+            sites: (site, next),
+        }
+    }
+
+    /// `None` if the run has no such rival for this access.
+    fn points(&self, index: usize, rival: Rival) -> Option<Vec<PollId>> {
+        let (access, gap) = (&self.accesses[index], self.point_after(index));
+        if access.address == TASKS {
+            return (rival == Rival::Free).then(|| vec![gap]);
+        }
+        let all = &self.by_address[&access.address];
+        let (earlier, later) = all.split_at(all.partition_point(|it| *it < index));
+        let mut earlier = earlier.iter().rev().take(NEIGHBOURS).copied();
+        let mut later = later.iter().take(NEIGHBOURS).copied();
+        let conflicts = |other: &usize| access.conflicts_with(&self.accesses[*other]);
+        Some(match rival {
+            Rival::Free => later.find(conflicts).map(|_| vec![gap])?,
+            Rival::Held => {
+                let last = &self.accesses[earlier.find(conflicts)?];
+                // That may be the release of a lock, which it must not hold as it waits.
+                let own = earlier.map(|it| &self.accesses[it]);
+                let first = own.take_while(|it| it.poll == last.poll).last();
+                vec![first.unwrap_or(last).point(Moment::Before), gap]
+            }
+            Rival::Stopped => {
+                let other = later.find(conflicts)?;
+                self.next[index].and(self.next[other])?;
+                vec![gap, self.point_after(other)]
+            }
+        })
+    }
+
+    /// Just before the next operation where there is one, as a report then names that one's line.
+    fn point_after(&self, index: usize) -> PollId {
+        let access = &self.accesses[index];
+        match self.next[index] {
+            _ if access.site.moment == Moment::Spawned => access.point(Moment::Spawned),
+            Some(next) => self.accesses[next].point(Moment::Before),
+            None => access.point(Moment::After),
+        }
+    }
+}
