@@ -139,7 +139,7 @@ fn tokens_replay_in_new_commands() {
     let project = project();
     let (_, lines) = search(
         &project,
-        "--test verdicts --test races -- panic:: abort lock_twice::racy",
+        "--test verdicts --test races -- panic:: livelock:: abort lock_twice::racy",
     );
     for (name, line) in lines.iter().filter(|(_, line)| line["token"].is_string()) {
         let token = line["token"].as_str().unwrap();
@@ -150,6 +150,22 @@ fn tokens_replay_in_new_commands() {
         assert_eq!(Vec::from_iter(again.keys()), [name]);
         assert_eq!(again[name]["kind"], line["kind"], "{}", ran.stderr);
     }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_replay_sees_the_same_orders_numbers_and_times() {
+    let project = project();
+    let sampled = |ran: &Ran| {
+        let line = ran.stderr.lines().find(|it| it.contains("sampled ["));
+        line.expect(&ran.stderr).to_owned()
+    };
+    let (found, lines) = search(&project, "--test verdicts everything_at_once");
+    let token = lines["panic::everything_at_once"]["token"]
+        .as_str()
+        .unwrap();
+    let (again, _) = search(&project, &format!("--test verdicts --replay {token}"));
+    assert_eq!(sampled(&again), sampled(&found));
 }
 
 #[test]

@@ -39,6 +39,7 @@ fn a_bad_option_is_refused_by_name() {
         ("--schedules 0", "a whole number from 1 up"),
         ("--schedules", "a value is required for '--schedules"),
         ("--max-time 5parsecs", "a time such as"),
+        ("--watchdog 0s", "a time above zero"),
         ("--jitter=-1s", "a time such as"),
         ("--seed often", "`random` or a whole number"),
         ("--shard 0/2", "K from 1 to N"),

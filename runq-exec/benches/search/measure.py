@@ -6,7 +6,9 @@ steps:
          shuttle on the same source and the time that a loop on tokio takes
   fixed  runs each fixed twin for 10,000 schedules
   noise  schedules to find each race in an axum handler, with 2 requests and with 20
-  cost   the time of a schedule of the reqwest test, and of a suite on one core and on two
+  replay replays one token 100 times in new commands, four at a time
+  cost   the time of a schedule of the reqwest test, of a suite on one core and on two, and of a
+         command with nothing to build; and the command's memory
 
 Builds are kept in target/search, or in the folder that CARGO_TARGET_DIR names. CARGO_RUNQ may
 name a build of the command. Run `cost` on an idle machine.
@@ -20,6 +22,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -130,6 +133,18 @@ def noise(seeds):
         row(race, describe(quiet[race]), describe(noisy[race]))
 
 
+def replay(_):
+    def sampled(*words):
+        command = [os.environ["CARGO_RUNQ"], "test", "--test", "verdicts", *words]
+        text = subprocess.run(command, cwd=RACES, capture_output=True, text=True).stderr
+        return re.search(r"sampled \[.*", text)[0], re.search(r"--replay (\S+)", text)[1]
+
+    first = sampled("everything_at_once")
+    with ThreadPoolExecutor(4) as pool:
+        replays = list(pool.map(lambda _: sampled("--replay", first[1]), range(100)))
+    row("Replays with the same message", f"{replays.count(first)} of {len(replays)}")
+
+
 def seconds(words, **variables):
     began = time.perf_counter()
     lines = search(CLIENTS, f"--features search {words}", **variables)
@@ -159,12 +174,43 @@ def cost(_):
         place, fork, preempt = (f"{statistics.median(it):.2f}" for it in zip(*rounds))
         ratio = lambda at: spread([it[at] / it[at - 1] for it in rounds])
         row(flavour, place, fork, ratio(1), preempt, ratio(2))
-    suite = lambda threads: seconds(f"--test loopback --schedules 100 --test-threads {threads}")
+
+    def suite(cores):
+        everyone = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, sorted(everyone)[:cores])
+        # That test meets a bug in hyper-util.
+        taken = seconds("--test loopback --schedules 200 -- --skip http2_requests_share")
+        os.sched_setaffinity(0, everyone)
+        return taken
+
     row("A suite on two cores against one", spread([suite(1) / suite(2) for _ in range(3)]))
+    for count in 1000, 100_000:
+        row(f"The command's peak memory over {count} schedules, MiB", f"{peak_memory(count):.1f}")
+
+    def start(program):
+        began = time.perf_counter()
+        subprocess.run([program, "test", "--no-run"], cwd=RACES, capture_output=True, check=True)
+        return time.perf_counter() - began
+
+    added = [start(os.environ["CARGO_RUNQ"]) - start("cargo") for _ in range(6)][1:]
+    row("Seconds added to cargo's, with nothing to build", spread(added))
+
+
+def peak_memory(schedules):
+    """Of the command alone, as cargo's would hide it."""
+    words = f"test --test races --schedules {schedules} load_then_store::fixed".split()
+    child = subprocess.Popen([os.environ["CARGO_RUNQ"], *words], cwd=RACES, stderr=subprocess.DEVNULL)
+    peak = 0
+    while child.poll() is None:
+        found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())
+        peak = int(found[1]) if found else peak
+        time.sleep(0.05)
+    assert child.returncode == 0
+    return peak / 1024
 
 
 def main():
-    steps = {step.__name__: step for step in (races, fixed, noise, cost)}
+    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

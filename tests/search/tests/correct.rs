@@ -53,6 +53,21 @@ async fn the_clocks_of_std_see_a_sleep() {
 }
 
 #[tokio::test]
+async fn a_ticker_runs_beside_a_long_sleep() {
+    tokio::spawn(async {
+        loop {
+            sleep(HOUR / 4).await;
+        }
+    });
+    let days = if fastrand::bool() { 0 } else { 7 };
+    assert!(
+        timeout(HOUR * 24 * 8, sleep(HOUR * 24 * days))
+            .await
+            .is_ok()
+    );
+}
+
+#[tokio::test]
 async fn a_switch_takes_some_time() {
     let start = Instant::now();
     tokio::spawn(async {}).await.unwrap();

@@ -9,6 +9,8 @@ fn is_unlucky() -> bool {
 mod panic {
     use std::collections::HashMap;
     use std::future::ready;
+    use std::sync::atomic::AtomicU32;
+    use std::sync::atomic::Ordering::SeqCst;
     use std::time::{Instant, SystemTime};
 
     use futures::{FutureExt, StreamExt};
@@ -70,6 +72,31 @@ mod panic {
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap();
         println!("it is {:?}", Instant::now());
         assert!(!(date.as_secs() + u64::from(date.subsec_micros())).is_multiple_of(10));
+    }
+
+    /// Its message differs between any two schedules, so a replay that strays shows.
+    #[tokio::test(flavor = "multi_thread")]
+    async fn everything_at_once() {
+        static TURNS: AtomicU32 = AtomicU32::new(0);
+        async fn sample() -> String {
+            let turn = TURNS.load(SeqCst);
+            TURNS.store(turn + 1, SeqCst);
+            let by_tokio = tokio::select! { it = ready(1) => it, it = ready(2) => it };
+            let by_futures =
+                futures::select! { it = ready(1).fuse() => it, it = ready(2).fuse() => it };
+            let map = HashMap::<u8, u8>::from_iter((0..4).zip(0..));
+            let streams = (0..9).map(|key| (key, tokio_stream::once(())));
+            let first = tokio_stream::StreamMap::from_iter(streams).next().await;
+            let numbers = [rand::random(), rand08::random(), fastrand::u32(..)];
+            let times = (Instant::now(), SystemTime::now());
+            format!(
+                "{:?}",
+                (turn, by_tokio, by_futures, map, first, numbers, times)
+            )
+        }
+        let tasks: tokio::task::JoinSet<_> = (0..3).map(|_| sample()).collect();
+        let samples = tasks.join_all().await;
+        assert!(TURNS.load(SeqCst) == 3, "sampled {samples:?}");
     }
 
     #[runq_exec::test(spurious_polls)]

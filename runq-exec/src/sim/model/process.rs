@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::schedule::PollId;
 
-/// The options of such a run. Tokens hold the first three.
+/// The options of such a run. Tokens hold the first four.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ProcessRules {
@@ -13,6 +13,8 @@ pub(crate) struct ProcessRules {
     pub preempts: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,
+    /// Whole seconds of virtual time, after which a run soon fails unless its timers stop ticking.
+    pub horizon: Option<Duration>,
     /// Whether the test is a `#[runq_exec::test]`, whose own options the other rules are.
     pub is_native: bool,
     /// Whether the final replay prints its panics, which its report has too.

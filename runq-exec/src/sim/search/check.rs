@@ -131,6 +131,7 @@ impl Check<'_> {
         if let Some((rules, run)) = rules.process.as_mut().zip(record.process.as_ref()) {
             // So that the same search gives the same token on another day.
             rules.date *= u64::from(run.read_date);
+            (rules.horizon).take_if(|_| !matches!(record.cause, Some(Cause::Livelock(_))));
         }
         let issued = tokens::issue(test, &rules, seed, record.deviations.clone());
         if !matches!(replayed, Some(Replayed::No)) {

@@ -15,6 +15,9 @@ use crate::sim::report::Failure;
 
 /// A later schedule may take this many times the steps of the first, however many that is.
 const STEP_MARGIN: usize = 10;
+/// One that lasts this long, and so many times as long as the first, would look hung on tokio too.
+const HORIZON: Duration = Duration::from_secs(60 * 60);
+const TIME_MARGIN: u64 = 100;
 const SHRINK_TIME: Duration = Duration::from_secs(30);
 const STALE_TOKEN: &str = "the program has changed, so this run was not the token's schedule and \
     does not show that the bug is gone; search again";
@@ -210,11 +213,8 @@ impl Search<'_> {
         }
         match &self.native {
             Some(native) => native.apply(&mut options.rules),
-            None => {
-                let limit = &mut options.rules.max_steps;
-                *limit = (*limit)
-                    .max(first.steps.len() * STEP_MARGIN * usize::from(first.cause.is_none()));
-            }
+            None if first.cause.is_some() => {}
+            None => set_limits(&mut options.rules, &first),
         }
         if may_stop_early && is_only_schedule(&first) {
             options.schedules = Some(1);
@@ -321,6 +321,13 @@ impl Search<'_> {
         record.cause = Some(Cause::Death(task, death));
         record
     }
+}
+
+/// Scales the limits of later schedules to the first, which has passed.
+fn set_limits(rules: &mut Rules, first: &Record) {
+    rules.max_steps = rules.max_steps.max(first.steps.len() * STEP_MARGIN);
+    let margin = Duration::from_secs(first.elapsed.as_secs() * TIME_MARGIN);
+    rules.process.get_or_insert_default().horizon = Some(HORIZON + margin);
 }
 
 fn void(exit: Exit) -> Record {

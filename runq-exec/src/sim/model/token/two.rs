@@ -10,6 +10,7 @@
 //!       | 5 number(polls)        after which time passes under a spin
 //!       | 6 hash:8               of a longer token, which is in a file
 //!       | 7 number(flags) number(date)  of a whole process: 1 is multi-thread, and 2 preempts
+//!       | 8 number(seconds)      of that process's horizon
 //! poll = task number(poll)       with bit 31 set, the rest of a poll after a preemption
 //! task = 0 id:8 | number(n)      the nth task that was given by its id
 //! ```
@@ -34,6 +35,7 @@ const JITTER: u8 = 4;
 const SPIN_PATIENCE: u8 = 5;
 const STORED: u8 = 6;
 const PROCESS: u8 = 7;
+const HORIZON: u8 = 8;
 
 pub(super) fn write(contents: &Contents) -> Vec<u8> {
     let mut out = Encoder::default();
@@ -48,6 +50,7 @@ pub(super) fn write(contents: &Contents) -> Vec<u8> {
         let flags = u8::from(process.multi_thread) | u8::from(process.preempts) << 1;
         out.bytes.extend([PROCESS, flags]);
         write_number(&mut out.bytes, process.date);
+        out.setting(HORIZON, process.horizon.map_or(0, |it| it.as_secs()));
     }
     match &contents.schedule {
         Schedule::Deviations(all) => all.iter().for_each(|&one| out.deviation(one)),
@@ -86,6 +89,9 @@ pub(super) fn read(mut input: Reader<'_>) -> Option<Contents> {
                     date: input.number()?,
                     ..ProcessRules::default()
                 });
+            }
+            (HORIZON, _) => {
+                contents.process.as_mut()?.horizon = Some(Duration::from_secs(input.number()?))
             }
             (STORED, schedule) => *schedule = Schedule::Stored(u64::from_le_bytes(input.array()?)),
             (_, Schedule::Deviations(all)) => all.push(decoder.deviation(kind)?),

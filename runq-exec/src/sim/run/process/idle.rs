@@ -16,6 +16,8 @@ const TICK: Duration = Duration::from_micros(250);
 const SPIN_STEPS: usize = 10;
 /// A poll that uses up its budget takes the time of this many steps.
 pub(super) const FULL_POLL_STEPS: usize = 50;
+/// What each jump of the clock past the horizon counts as, towards the step limit.
+const LATE_TICK_STEPS: usize = 100;
 
 impl Process {
     /// With nothing ready, does the next thing that may make something so, or ends the run.
@@ -35,6 +37,10 @@ impl Process {
             self.end(Some(Cause::Deadlock(self.live_tasks())));
         };
         simulation.move_clock(&all, deadline);
+        if (self.rules.horizon).is_some_and(|horizon| simulation.world.elapsed() > horizon) {
+            self.extra_steps
+                .set(self.extra_steps.get() + LATE_TICK_STEPS);
+        }
         // Whatever this has woken may be slow to run.
         self.delay_ready_threads();
     }

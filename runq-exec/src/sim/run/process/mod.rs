@@ -82,7 +82,7 @@ pub struct Process {
     open_step: Cell<Option<TaskIndex>>,
     /// Counts the steps that were no spin.
     progress: Cell<u64>,
-    /// The steps that long spins count as, beyond those in the record.
+    /// The steps that long spins and late ticks count as, beyond those in the record.
     extra_steps: Cell<usize>,
     has_spent_budget: Cell<bool>,
     events: Cell<u64>,
