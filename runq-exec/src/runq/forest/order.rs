@@ -25,8 +25,9 @@ impl Forest {
         &self,
         queue: QueueId,
         reach: Reach,
-        visit: &mut impl FnMut(Key, &Slot, bool) -> bool,
+        mut visit: impl FnMut(Key, &Slot, bool) -> bool,
     ) -> bool {
+        let visit = &mut visit;
         let node = &self.queues[queue];
         let is_exclusive = node.policy == Policy::Exclusive;
         match reach {
@@ -72,7 +73,7 @@ impl Forest {
         &self,
         queue: QueueId,
         reach: Reach,
-        visit: &mut impl FnMut(Key, &Slot, bool) -> bool,
+        visit: &mut dyn FnMut(Key, &Slot, bool) -> bool,
     ) -> bool {
         self.walk_ready(queue, reach, visit)
     }

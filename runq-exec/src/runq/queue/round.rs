@@ -30,7 +30,7 @@ impl Runq {
     pub(crate) fn ready_strips(&self) -> Vec<ReadyStrip> {
         let mut found = Vec::new();
         local::read(|forest| {
-            forest.walk_ready(self.id(), Reach::All, &mut |key, slot, _| {
+            forest.walk_ready(self.id(), Reach::All, |key, slot, _| {
                 let generation = slot.generation;
                 found.push(ReadyStrip { key, generation });
                 true

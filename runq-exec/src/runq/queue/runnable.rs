@@ -28,11 +28,16 @@ impl Runq {
             self.settle_debts();
         }
         local::read(|forest| {
-            forest.walk_ready(self.id(), Reach::Next, &mut |key, slot, may_run| {
-                let task = slot.task.as_ref();
-                let id = task.map_or_else(|| forest.bare_strips[&key].id, Task::id);
-                visit(Runnable { key, id, may_run })
-            })
+            forest.walk_ready(
+                self.id(),
+                Reach::Next,
+                #[inline(always)]
+                |key, slot, may_run| {
+                    let task = slot.task.as_ref();
+                    let id = task.map_or_else(|| forest.bare_strips[&key].id, Task::id);
+                    visit(Runnable { key, id, may_run })
+                },
+            )
         });
     }
 

@@ -32,13 +32,13 @@ impl Leaf {
     /// dropped, or it is in the middle of dropping another task.
     pub(in crate::runq) fn try_of(forest: &Forest, key: Key) -> Option<Self> {
         let slot = &forest.slots[key];
-        let (id, task) = match (&slot.task, forest.bare_strips.get(&key)) {
-            (Some(task), _) => (task.id(), Some(task.share())),
-            (None, Some(bare)) => (bare.id, None),
-            (None, None) => {
-                let task = current_task().filter(|task| task.key() == key)?;
-                (task.id(), Some(task))
-            }
+        let (id, task) = if let Some(task) = &slot.task {
+            (task.id(), Some(task.share()))
+        } else if let Some(bare) = forest.bare_strips.get(&key) {
+            (bare.id, None)
+        } else {
+            let task = current_task().filter(|task| task.key() == key)?;
+            (task.id(), Some(task))
         };
         let (queue, name) = (slot.queue, forest.names.get(&key).cloned());
         Some(Self {

@@ -24,8 +24,11 @@ impl Census {
                 polls[task.parent] += polls[index];
             }
             blend(self.polls.entry(task.id).or_default(), polls[index]);
-            for (sum, asked) in questions.iter_mut().zip(task.questions) {
-                *sum = sum.saturating_add(asked);
+            // Most tasks are asked nothing, and this is the quickest way to see that.
+            if task.questions.iter().fold(0, |any, asked| any | asked) != 0 {
+                for (sum, asked) in questions.iter_mut().zip(&task.questions) {
+                    *sum = sum.saturating_add(*asked);
+                }
             }
         }
         self.runs = self.runs.saturating_add(1);

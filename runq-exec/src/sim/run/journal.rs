@@ -37,7 +37,8 @@ impl Journal {
         *self.lock() = Entries {
             rules: plan.rules,
             random_seed: plan.random_seed,
-            deviations: Vec::with_capacity(32),
+            // Just under a kilobyte, which allocators serve from their fastest lists.
+            deviations: Vec::with_capacity(24),
         };
     }
 

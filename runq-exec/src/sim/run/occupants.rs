@@ -45,6 +45,11 @@ impl Occupants {
         self.low[index].replace(occupant)
     }
 
+    pub fn clear(&mut self) {
+        self.low.clear();
+        self.high.clear();
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Occupant> {
         self.low.iter().flatten().chain(self.high.values()).copied()
     }

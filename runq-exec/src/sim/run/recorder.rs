@@ -367,8 +367,7 @@ impl Recorder {
         self.end(cause.or_else(|| self.unreceived_panic()));
         let mut record = mem::take(&mut self.record);
         record.deviations = mem::take(&mut self.journal.lock().deviations);
-        // A payload's destructor may yet draw a number.
-        record.tasks = mem::replace(&mut self.roster, Roster::new(self.format)).tasks;
+        record.tasks = self.roster.take_tasks();
         record
     }
 

@@ -63,21 +63,34 @@ pub(super) struct Roster {
     from_other_threads: u32,
 }
 
+fn outside() -> Task {
+    Task::new(StableId::OUTSIDE, OUTSIDE, Label::default())
+}
+
 impl Roster {
     pub fn new(format: Format) -> Self {
         let (mut tasks, mut tracked) = (Vec::with_capacity(8), Vec::with_capacity(8));
-        tasks.push(Task::new(StableId::OUTSIDE, OUTSIDE, Label::default()));
+        tasks.push(outside());
         tracked.push(Tracked::default());
         Self {
             tasks,
             tracked,
             format,
             by_key: Occupants::new(),
-            spawns: Vec::new(),
+            spawns: Vec::with_capacity(4),
             cancelled: Vec::new(),
             next_serial: mark_serials().1,
             from_other_threads: 0,
         }
+    }
+
+    /// Leaves only the test's own code, since a payload's destructor may yet draw a number.
+    pub fn take_tasks(&mut self) -> Vec<Task> {
+        self.by_key.clear();
+        self.spawns.clear();
+        self.tracked.clear();
+        self.tracked.push(Tracked::default());
+        std::mem::replace(&mut self.tasks, vec![outside()])
     }
 
     /// Whatever has been spawned since the last call is a child of `parent`.
