@@ -65,7 +65,9 @@ thread_local!(static EXIT_NOTICE: ExitNotice = const { ExitNotice });
 
 #[inline(always)]
 pub(in crate::runq) fn with<T>(body: impl FnOnce(&Local) -> T) -> T {
-    LOCAL.with(|local| body(local))
+    // Unlike `with`, this is inlined however a user's profile splits the crate.
+    let result = LOCAL.try_with(|local| body(local));
+    result.expect("it has no destructor")
 }
 
 /// Changes the thread's forest, then wakes whoever was watching for the change.
