@@ -180,18 +180,65 @@ fn is_given_back() -> bool {
 }
 
 #[test]
-#[cfg_attr(runq_asan, ignore = "cells are not reused under the sanitizer")]
+#[cfg_attr(runq_asan, ignore = "small cells are really freed")]
 fn a_running_executor_reuses_cells_and_frees_them_when_it_returns() {
     with_deadline(|| {
         let ex = Executor::fair();
         let heap = once_warm(|| {
             ex.block_on(async {
-                for _ in 0..100 {
-                    burst(1000).await;
+                for _ in 0..10 {
+                    burst(20_000).await;
                 }
             });
         });
-        assert!(heap.allocations < 2000, "{heap:?}");
+        assert!(heap.allocations < 21_000, "{heap:?}");
+        assert_eq!(heap.live_bytes, 0);
+    });
+}
+
+/// Like `burst`, with outputs of `BYTES`, which decide the size of the cells.
+async fn burst_of<const BYTES: usize>(tasks: usize) {
+    let fill = |n: usize| [n as u8; BYTES];
+    let handles: Vec<_> = (0..tasks).map(|n| spawn(async move { fill(n) })).collect();
+    for (n, handle) in handles.into_iter().enumerate() {
+        assert_eq!(handle.await.unwrap(), fill(n));
+    }
+}
+
+/// The sanitizer lets cells of these sizes be reused too.
+#[test]
+fn cells_of_one_size_do_not_stop_the_reuse_of_another() {
+    with_deadline(|| {
+        let ex = Executor::fair();
+        let heap = once_warm(|| {
+            ex.block_on(async {
+                burst_of::<440>(1000).await;
+                for _ in 0..10 {
+                    futures::join!(burst_of::<448>(1000), burst_of::<456>(1000));
+                }
+            });
+        });
+        assert!(heap.allocations < 3100, "{heap:?}");
+        assert_eq!(heap.live_bytes, 0);
+    });
+}
+
+#[test]
+fn cells_around_the_largest_size_that_is_reused_keep_their_outputs_and_are_freed() {
+    with_deadline(|| {
+        let ex = Executor::fair();
+        let heap = once_warm(|| {
+            ex.block_on(async {
+                for _ in 0..3 {
+                    futures::join!(
+                        burst_of::<0>(10),
+                        burst_of::<463>(10),
+                        burst_of::<464>(10),
+                        burst_of::<472>(10),
+                    );
+                }
+            });
+        });
         assert_eq!(heap.live_bytes, 0);
     });
 }
@@ -230,6 +277,21 @@ fn an_executor_that_never_sleeps_gives_back_the_memory_of_a_burst() {
 }
 
 #[test]
+fn a_thread_that_only_frees_cells_keeps_none() {
+    with_deadline(|| {
+        let ex = Executor::fair();
+        let handles: Vec<_> = (0..1000).map(|_| ex.spawn(async { [0_u8; 440] })).collect();
+        ex.run();
+        runq_exec_tests::on_another_thread(|| {
+            runq_exec::block_on(async {
+                let heap = HeapUse::of(|| drop(handles));
+                assert!(heap.live_bytes <= -1000 * 440, "{heap:?}");
+            });
+        });
+    });
+}
+
+#[test]
 fn a_cell_can_be_reused_by_the_thread_that_frees_it() {
     with_deadline(|| {
         let ex = Executor::fair();
@@ -237,6 +299,8 @@ fn a_cell_can_be_reused_by_the_thread_that_frees_it() {
         ex.run();
         runq_exec_tests::on_another_thread(|| {
             runq_exec::block_on(async {
+                // A thread keeps as much as it has allocated.
+                let _own: Vec<_> = (0..100).map(|_| spawn(pending::<usize>())).collect();
                 for (n, handle) in handles.into_iter().enumerate() {
                     assert_eq!(handle.await.unwrap(), n);
                 }

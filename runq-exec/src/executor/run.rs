@@ -156,7 +156,7 @@ impl<'a> Run<'a> {
         if let Some(director) = core.director() {
             return director.sleep(self);
         }
-        runq::trim_slots();
+        runq::trim_memory();
         core.idle
             .sleep_unless(&core.timers, &core.reactor, None, || {
                 core.root.has_work() || core.has_remote_work()
@@ -193,7 +193,7 @@ impl<'a> Run<'a> {
         self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
         self.looks.set(self.looks.get().wrapping_add(1));
         if self.looks.get() == 0 {
-            runq::trim_slots();
+            runq::trim_memory();
         }
         self.core.timers.fire_due();
         self.collect_from_threads();
@@ -232,7 +232,7 @@ impl Run<'_> {
 impl Drop for Run<'_> {
     fn drop(&mut self) {
         runq::defer_trimming(false);
-        runq::trim_slots();
+        runq::trim_memory();
         self.core.prepare_for_foreign_loop();
     }
 }

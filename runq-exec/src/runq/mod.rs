@@ -37,7 +37,7 @@ pub(crate) use forest::{Policy, QueueExecutor, WaitNote};
 pub(crate) use ids::{Key, QueueId};
 pub(crate) use main_slot::MainSlot;
 pub(crate) use progress::{Outcome, Progress};
-pub(crate) use queue::{StripView, defer_trimming, running_queue, set_running_queue, trim_slots};
+pub(crate) use queue::{StripView, defer_trimming, running_queue, set_running_queue, trim_memory};
 pub(crate) use run::{Burst, MainFuture, Probe};
 #[cfg(feature = "sim")]
 pub(crate) use task::observe_destructor_panics;

@@ -13,6 +13,6 @@ pub use control::{NotUnderstood, Reply};
 pub use public::Runq;
 #[cfg(feature = "internals")]
 pub(crate) use root::running_queue_below;
-pub(crate) use root::{defer_trimming, running_queue, set_running_queue, trim_slots};
+pub(crate) use root::{defer_trimming, running_queue, set_running_queue, trim_memory};
 pub(crate) use survey::StripView;
 pub use survey::{Stats, TaskState};

@@ -9,7 +9,7 @@ use crate::runq::forest::{Policy, QueueExecutor};
 use crate::runq::ids::QueueId;
 use crate::runq::progress::Progress;
 use crate::runq::run::{Burst, drop_killed, run};
-use crate::runq::task::SendTask;
+use crate::runq::task::{SendTask, trim_cells};
 use crate::runq::thread::{add_task, local};
 use crate::unwind::discard;
 
@@ -19,14 +19,15 @@ pub(crate) fn running_queue() -> Option<QueueId> {
     local::with(|local| local.running_queue.get())
 }
 
-/// Sets whether the thread's free slots wait for [`trim_slots`], or are given back at once.
+/// Sets whether the thread's free slots wait for [`trim_memory`], or are given back at once.
 pub(crate) fn defer_trimming(defers: bool) {
     local::with(|local| local.forest.borrow_mut().defers_trim = defers);
 }
 
-/// Gives back the memory that a burst of tasks has left in the thread's table.
-pub(crate) fn trim_slots() {
+/// Gives back the memory that a burst of tasks has left in the thread's table and spare cells.
+pub(crate) fn trim_memory() {
     local::with(|local| local.forest.borrow_mut().trim());
+    trim_cells();
 }
 
 /// The running queue if that is below `root`, and otherwise `root`.

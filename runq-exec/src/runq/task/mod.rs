@@ -39,4 +39,5 @@ pub(crate) use polling::observe_destructor_panics;
 pub(super) use polling::without_current_task;
 pub(super) use polling::{Ended, Polled, Task, current_task};
 pub(crate) use spare::KeepCells;
+pub(super) use spare::trim as trim_cells;
 pub(crate) use unspawned::Unspawned;

@@ -1,4 +1,5 @@
-//! The memory of cells. While a thread runs an executor, it keeps some that it frees for reuse.
+//! The memory of cells. While a thread runs an executor, it keeps those that it frees for reuse,
+//! up to as many bytes as it has had to allocate. So a thread that only frees keeps none.
 //!
 //! Each block comes from the global allocator with its cell's own layout. So it does not matter
 //! which thread frees it, or whether that thread keeps any.
@@ -9,21 +10,30 @@ use std::ptr::NonNull;
 
 use crate::sync::per_thread;
 
-/// The most bytes that a thread keeps.
+/// The most bytes that a thread keeps after a [`trim`].
 const LIMIT: usize = 256 * 1024;
 /// The alignment of the blocks that are kept, and the step between their sizes.
 const ALIGN: usize = 8;
 /// Beside the filling of a block of this size, the allocator costs little.
 const TOO_LARGE: usize = 512;
-/// A checker sees a use after free only if the memory is really freed.
-const IS_CHECKED: bool = cfg!(any(runq_loom, runq_asan, fuzzing, miri));
+/// A checker sees a use after free only if the memory is really freed. So under one, only a few
+/// sizes are kept, for it to check this file with. Loom has nothing to check here.
+const SMALLEST: usize = if cfg!(runq_loom) {
+    TOO_LARGE
+} else if cfg!(any(runq_asan, fuzzing, miri)) {
+    TOO_LARGE - 4 * ALIGN
+} else {
+    ALIGN
+};
 
 /// The first of some unused blocks of one size. Each starts with the link to the next.
 type Link = Option<NonNull<u8>>;
 
 struct Spare {
     lists: [Cell<Link>; TOO_LARGE / ALIGN],
-    /// The bytes that may still be added. Zero unless `is_keeping`.
+    /// The bytes that the lists may hold. Zero unless `is_keeping`.
+    capacity: Cell<usize>,
+    /// What is left of that.
     room: Cell<usize>,
     is_keeping: Cell<bool>,
 }
@@ -31,6 +41,7 @@ struct Spare {
 per_thread! {
     static SPARE: Spare = Spare {
         lists: [const { Cell::new(None) }; TOO_LARGE / ALIGN],
+        capacity: Cell::new(0),
         room: Cell::new(0),
         is_keeping: Cell::new(false),
     };
@@ -45,6 +56,17 @@ impl Spare {
         list.set(unsafe { block.cast::<Link>().read() });
         self.room.set(self.room.get() + size);
         Some(block)
+    }
+
+    /// Makes room for a block that is being allocated.
+    #[inline]
+    fn grow(&self, size: usize) {
+        if self.is_keeping.get()
+            && let Some(capacity) = self.capacity.get().checked_add(size)
+        {
+            self.capacity.set(capacity);
+            self.room.set(self.room.get() + size);
+        }
     }
 
     /// False if there is no room.
@@ -65,7 +87,7 @@ impl Spare {
 
     fn free_all(&self) {
         let mut size = 0;
-        while self.room.get() < LIMIT {
+        while self.room.get() < self.capacity.get() {
             size += ALIGN;
             while let Some(block) = self.pop(size) {
                 // SAFETY: the block is ours, and was allocated with this layout, so that is valid.
@@ -75,20 +97,23 @@ impl Spare {
                 }
             }
         }
+        self.capacity.set(0);
+        self.room.set(0);
     }
 }
 
 const fn is_reused<T>() -> bool {
-    !IS_CHECKED && align_of::<T>() == ALIGN && size_of::<T>() > 0 && size_of::<T>() < TOO_LARGE
+    align_of::<T>() == ALIGN && size_of::<T>() >= SMALLEST && size_of::<T>() < TOO_LARGE
 }
 
 /// Uninitialised room for a `T`.
 #[inline]
 pub(super) fn allocate<T>() -> NonNull<T> {
-    if const { is_reused::<T>() }
-        && let Some(block) = SPARE.with(|spare| spare.pop(size_of::<T>()))
-    {
-        return block.cast();
+    if const { is_reused::<T>() } {
+        match SPARE.with(|spare| spare.pop(size_of::<T>())) {
+            Some(block) => return block.cast(),
+            None => SPARE.with(|spare| spare.grow(size_of::<T>())),
+        }
     }
     NonNull::from(Box::leak(Box::<T>::new_uninit())).cast()
 }
@@ -108,6 +133,15 @@ pub(super) unsafe fn free<T>(block: NonNull<T>) {
     }
 }
 
+/// Starts afresh if the thread may be keeping much. That also ends sizes that are no longer used.
+pub(in crate::runq) fn trim() {
+    SPARE.with(|spare| {
+        if spare.capacity.get() > LIMIT {
+            spare.free_all();
+        }
+    });
+}
+
 /// Has the thread keep cells for reuse. Dropping the outermost of these frees them.
 pub(crate) struct KeepCells {
     is_outermost: bool,
@@ -115,13 +149,8 @@ pub(crate) struct KeepCells {
 
 impl KeepCells {
     pub(crate) fn begin() -> Self {
-        SPARE.with(|spare| {
-            let is_outermost = !spare.is_keeping.replace(true);
-            if is_outermost {
-                spare.room.set(LIMIT);
-            }
-            Self { is_outermost }
-        })
+        let is_outermost = !SPARE.with(|spare| spare.is_keeping.replace(true));
+        Self { is_outermost }
     }
 }
 
@@ -130,7 +159,6 @@ impl Drop for KeepCells {
         if self.is_outermost {
             SPARE.with(|spare| {
                 spare.free_all();
-                spare.room.set(0);
                 spare.is_keeping.set(false);
             });
         }
