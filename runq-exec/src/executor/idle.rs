@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
+use super::spinner::Spinner;
 use crate::reactor::LazyReactor;
 use crate::runq::{self, Strip};
 use crate::sync::park;
@@ -16,6 +17,7 @@ pub(super) type IdleHook = Box<dyn FnMut() -> Option<Strip>>;
 pub(super) struct Idle {
     hook: Option<RefCell<IdleHook>>,
     unpark: RefCell<Option<Waker>>,
+    spinner: Spinner,
 }
 
 struct Unpark(Thread);
@@ -42,6 +44,7 @@ impl Idle {
         Self {
             hook: hook.map(RefCell::new),
             unpark: RefCell::new(None),
+            spinner: Spinner::default(),
         }
     }
 
@@ -57,6 +60,23 @@ impl Idle {
     /// The hook cannot be re-entered, since it cannot run the executor.
     pub(super) fn ask_hook(&self) -> Option<Strip> {
         self.hook.as_ref()?.borrow_mut()()
+    }
+
+    /// Like `sleep_unless`, but may first spin for a post from another thread.
+    pub(super) fn spin_or_sleep_unless(
+        &self,
+        timers: &Timers,
+        reactor: &LazyReactor,
+        has_work: impl FnOnce() -> bool,
+    ) {
+        let (inbox, poller) = (runq::inbox(), reactor.get());
+        let has_news = || poller.is_some_and(|it| it.has_events()) || inbox.has_mail();
+        if !self.spinner.spin_until(|| timers.max_sleep(), has_news) {
+            self.sleep_unless(timers, reactor, None, has_work);
+        } else if let Some(poller) = poller {
+            poller.dispatch();
+        }
+        self.spinner.expect_post(inbox.has_mail());
     }
 
     /// Sleeps until the next deadline, I/O event or post from another thread, and for no longer

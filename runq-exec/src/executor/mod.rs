@@ -13,6 +13,7 @@ mod inspect;
 mod remote;
 mod run;
 mod spawner;
+mod spinner;
 mod tick;
 
 use std::fmt;

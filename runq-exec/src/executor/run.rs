@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::context::{EnterGuard, Running};
 use super::core::Core;
+use super::director;
 use crate::runq::{self, Burst, MainFuture, MainSlot, Outcome, Progress, QueueExecutor, Runq};
 use crate::time::Timers;
 
@@ -157,10 +158,13 @@ impl<'a> Run<'a> {
             return director.sleep(self);
         }
         runq::trim_memory();
-        core.idle
-            .sleep_unless(&core.timers, &core.reactor, None, || {
-                core.root.has_work() || core.has_remote_work()
-            });
+        let (idle, timers, reactor) = (&core.idle, &core.timers, &core.reactor);
+        let has_work = || core.root.has_work() || core.has_remote_work();
+        match director::current() {
+            None => idle.spin_or_sleep_unless(timers, reactor, has_work),
+            // A simulation would run no other thread during a spin, and its clock may be virtual.
+            Some(_) => idle.sleep_unless(timers, reactor, None, has_work),
+        }
         self.look_past_io();
     }
 

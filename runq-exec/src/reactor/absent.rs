@@ -30,6 +30,10 @@ impl Reactor {
         match *self {}
     }
 
+    pub(crate) fn has_events(&self) -> bool {
+        match *self {}
+    }
+
     pub(crate) fn dispatch(&self) {
         match *self {}
     }

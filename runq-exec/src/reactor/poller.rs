@@ -122,6 +122,12 @@ impl Reactor {
         }
     }
 
+    /// Gathers events without sleeping, and says whether `dispatch` would wake anyone.
+    pub(crate) fn has_events(&self) -> bool {
+        self.wait(Some(Duration::ZERO));
+        !self.woken.borrow().is_empty()
+    }
+
     /// Gathers the next waiter of each source that is still ready, and says whether any is due.
     fn redeliver(&self) -> bool {
         let woken = &mut *self.woken.borrow_mut();

@@ -5,6 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Wake, Waker};
 use std::thread;
 
@@ -191,6 +192,31 @@ fn a_wake_from_another_thread_ends_a_sleep_in_the_poller() {
             let wait = gate.wait();
             thread::spawn(move || gate.open_once_polled());
             wait.await;
+        }
+    });
+}
+
+/// The executor may be spinning for a second wake when the byte comes.
+#[test]
+fn a_byte_that_follows_a_wake_from_another_thread_is_read() {
+    run(|| async {
+        for _ in 0..200 {
+            let (gate, (reader, mut writer)) = (Gate::new(), pipe());
+            let (wait, may_write) = (gate.wait(), Arc::new(AtomicBool::new(false)));
+            let is_awaited = may_write.clone();
+            let writing = thread::spawn(move || {
+                gate.open_once_polled();
+                while !is_awaited.load(SeqCst) {
+                    thread::yield_now();
+                }
+                writer.write_all(b"x").unwrap();
+            });
+            wait.await;
+            let mut read = pin!(read_byte(&reader));
+            assert!(poll!(&mut read).is_pending());
+            may_write.store(true, SeqCst);
+            assert_eq!(read.await.unwrap(), b'x');
+            writing.join().unwrap();
         }
     });
 }

@@ -131,7 +131,7 @@ impl Inbox {
     }
 
     #[inline]
-    pub(in crate::runq) fn has_mail(&self) -> bool {
+    pub(crate) fn has_mail(&self) -> bool {
         self.has_mail.load(Relaxed)
     }
 
