@@ -147,7 +147,7 @@ fn run_tasks<const PUTS_BACK_IN_FRONT: bool>(
     let mut next = start_front(local, owner, &mut queues[queue].ready, slots);
     let stop = loop {
         let (word, task) = match next {
-            Ok(started) => started,
+            Ok(task) => (local.running.get(), task),
             Err(stop) => break stop,
         };
         drop(forest);
@@ -215,7 +215,7 @@ fn start_front(
     owner: Owner,
     ready: &mut ReadyList,
     slots: &mut [Slot],
-) -> Result<(Word, Task), Stop> {
+) -> Result<Task, Stop> {
     let key = ready.head;
     let slot = slots.get_mut(key as usize).ok_or(Stop::Over)?;
     let task = slot.task.take();
@@ -228,7 +228,7 @@ fn start_front(
     local.running.set(word);
     local.yielded.set(false);
     local.spent.set(0);
-    Ok((word, task.ok_or(Stop::BareStrip)?))
+    task.ok_or(Stop::BareStrip)
 }
 
 /// Blocks or requeues the running task, whose poll was pending, or drops it if it was killed.
