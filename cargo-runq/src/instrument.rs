@@ -33,7 +33,8 @@ const OUR_FLAGS: &[&str] = &[
 /// For every other package. The pass is that of ThreadSanitizer, which without its attribute turns
 /// atomic operations into calls and leaves all else alone. Symbols say whose code an operation is.
 const USER_FLAGS: &[&str] = &[
-    "-Cpasses=tsan",
+    // It has no call for `fetch_max` or `fetch_min`, so those are then made loops, and it runs again.
+    "-Cpasses=tsan atomic-expand tsan",
     "-Cllvm-args=-tsan-instrument-func-entry-exit=0",
     "-Cllvm-args=-tsan-instrument-memintrinsics=0",
     "-Cforce-frame-pointers=yes",

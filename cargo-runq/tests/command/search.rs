@@ -109,7 +109,7 @@ fn correct_code_with_threads_passes_simulated() {
 #[ignore = "builds a project"]
 fn each_way_to_end_has_its_verdict() {
     let (ran, lines) = search(&project(), "--test verdicts --schedules 300");
-    for (name, line) in &lines {
+    for (name, line) in lines.iter().filter(|it| it.1["outcome"] != "ignored") {
         let expected = name.split_once("::").unwrap().0;
         let key = if line["outcome"] == "failed" {
             "kind"
@@ -129,8 +129,19 @@ fn each_way_to_end_has_its_verdict() {
         .says("has overflowed its stack")
         .says("nobody awaited it: nobody waits for this")
         .says("try `--multi-thread`")
+        .says("a schedule took 24 h")
         .never_says("Not repeatable");
     assert_eq!(ran.stderr.matches("it is Instant").count(), 1);
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_wait_that_the_search_cannot_see_runs_for_real() {
+    let words = "--test verdicts --watchdog 3s -- --ignored a_spin_on_a_file";
+    let (ran, lines) = search(&project(), words);
+    let line = &lines["unsimulated::a_spin_on_a_file"];
+    assert_eq!(line["outcome"], "unsimulated", "{line}");
+    ran.exits(0).says("no atomic operation");
 }
 
 #[test]

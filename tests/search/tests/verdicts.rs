@@ -266,6 +266,18 @@ mod unsimulated {
         assert!((0..tries).any(|_| reader.read_exact(&mut [0]).is_ok()));
     }
 
+    #[test]
+    #[ignore = "it takes as long as the watchdog"]
+    fn a_spin_on_a_file() {
+        let path = std::path::PathBuf::from(std::env::var_os("SEARCHED_FOLDER").unwrap());
+        let file = path.join("awaited");
+        thread::scope(|scope| {
+            scope.spawn(|| std::fs::write(&file, "").unwrap());
+            while !file.exists() {}
+        });
+        assert!(file.is_file());
+    }
+
     #[runq_exec::test(real)]
     async fn a_real_native_test() {
         assert!(!runq_exec::sim::is_active());
@@ -273,6 +285,13 @@ mod unsimulated {
 }
 
 mod passed {
+    use std::sync::atomic::AtomicBool;
+    use std::sync::atomic::Ordering::SeqCst;
+    use std::thread;
+    use std::time::Duration;
+
+    use tokio::time::timeout;
+
     #[tokio::test]
     async fn a_detached_task_panics() {
         let (sender, receiver) = tokio::sync::oneshot::channel::<()>();
@@ -281,6 +300,26 @@ mod passed {
             panic!("nobody waits for this");
         });
         assert!(receiver.await.is_err());
+    }
+
+    /// The first schedule is short, so its steps give the others no margin.
+    #[test]
+    fn a_spin_outlasts_many_sleeps() {
+        static IS_DONE: AtomicBool = AtomicBool::new(false);
+        let spinner = thread::spawn(|| while !IS_DONE.load(SeqCst) {});
+        if fastrand::u8(..100) == 0 {
+            (0..3000).for_each(|_| thread::sleep(Duration::from_millis(1)));
+        }
+        IS_DONE.store(true, SeqCst);
+        spinner.join().unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_timeout_ends_a_hang() {
+        if super::is_unlucky() {
+            let day = Duration::from_secs(24 * 60 * 60);
+            assert!(timeout(day, std::future::pending::<()>()).await.is_err());
+        }
     }
 
     /// It fails under `--multi-thread`.

@@ -165,8 +165,7 @@ fn judge(
         }),
         Finding::Failed(failure) if failure.kind() == FailureKind::InvalidToken => bail!("{failure}"),
         Finding::Failed(failure) => Some(failed(&failure, plain(Outcome::Failed))),
-        Finding::TooLong(failure) => {
-            let cause = "it takes more steps than a schedule may";
+        Finding::Unfinished(failure, cause) => {
             real::run_instead(test, processes, cause, Some(LONG_TEST)).map(|real| match real.outcome {
                 Outcome::Failed => failed(&failure, plain(Outcome::Failed)),
                 _ => real,

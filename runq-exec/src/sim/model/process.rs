@@ -140,6 +140,8 @@ pub(crate) struct ProcessRecord {
     pub lost_panic: Option<String>,
     /// Those that it started, with the test's own.
     pub threads: usize,
+    /// What its spins count as towards the step limit, beyond the steps in its record.
+    pub extra_steps: usize,
     pub read_date: bool,
     /// Whether it read a clock or drew a random number, and so depends on its seed.
     pub used_seed: bool,

@@ -273,6 +273,11 @@ impl Record {
         steps
     }
 
+    /// Its steps as the step limit counts them.
+    pub(crate) fn counted_steps(&self) -> usize {
+        self.steps.len() + self.process.as_ref().map_or(0, |it| it.extra_steps)
+    }
+
     pub(crate) fn index_of(&self, id: StableId) -> Option<TaskIndex> {
         self.tasks.iter().position(|task| task.id == id)
     }

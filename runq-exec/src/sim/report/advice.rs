@@ -35,8 +35,9 @@ fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 
              beside a timer.",
         ),
         Cause::Death(_, Death::Stuck(_)) => Some(
-            "The usual cause is a loop with no `.await`. `--watchdog` sets this limit. Under \
-             `--no-preempt`, a loop that waits for another thread never ends.",
+            "The usual cause is a loop with no `.await`. `--watchdog` sets this limit. A loop that \
+             waits for another thread must sleep, yield or use an atomic to let it run, and under \
+             `--no-preempt` an atomic will not do.",
         ),
         _ => None,
     };

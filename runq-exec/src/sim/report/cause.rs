@@ -22,6 +22,10 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
             writeln!(f, "deadlock: no task can run, and no timer will fire")?;
         }
         Cause::Deadlock(_) => writeln!(f, "deadlock: no task can run, and no timer is set")?,
+        // A paused clock's time is not in the record.
+        Cause::Livelock(_) if elapsed.is_zero() && record.process.is_some() => {
+            writeln!(f, "livelock: still running after {steps} steps")?;
+        }
         Cause::Livelock(_) => writeln!(
             f,
             "livelock: still running after {steps} steps and {elapsed:?} of virtual time"

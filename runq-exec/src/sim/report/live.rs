@@ -100,7 +100,7 @@ impl Listing<'_> {
                 Wait::Descriptor(_) if in_crowd => f.write_str("a real descriptor")?,
                 Wait::Descriptor(number) => write!(f, "real descriptor {number}")?,
                 Wait::Socket => f.write_str("a simulated socket")?,
-                Wait::Futex => f.write_str("a lock, a channel or the like, with its thread")?,
+                Wait::Futex => f.write_str("a blocking lock, channel or join")?,
                 Wait::Timer => f.write_str("a timer")?,
                 Wait::EndlessTimer => f.write_str("a timer that never fires")?,
             }
@@ -114,8 +114,12 @@ impl Listing<'_> {
         let step = self.latest.get(&task.task).filter(|_| !task.is_ready);
         step.into_iter().flat_map(move |step| {
             // The last poll may have stored no waker, and the task may have moved on since.
-            let is_last = record.steps[*step].poll == polls;
-            let when = if is_last { "" } else { "in an earlier poll, " };
+            let (own, later) = (record.steps[*step], &record.steps[step + 1..]);
+            let when = match own.poll == polls {
+                false => "in an earlier poll, ",
+                true if later.iter().any(|it| it.task == own.task) => "earlier, ",
+                true => "",
+            };
             record.places[step].iter().map(move |place| (when, place))
         })
     }

@@ -5,7 +5,8 @@ use std::fmt::{self, Formatter};
 
 use super::names::Names;
 use crate::sim::model::{
-    Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, WakeSource, plain,
+    Cause, Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, WakeSource,
+    plain,
 };
 
 /// Past this many tasks or characters, each row names its task instead.
@@ -139,6 +140,12 @@ impl Table<'_> {
 
     /// How a step's poll ended, and where if it waits.
     fn ending(&self, index: usize) -> String {
+        if index + 1 == self.record.steps.len()
+            && let Some(Cause::Death(task, _)) = self.record.cause
+            && task == self.record.steps[index].task as usize
+        {
+            return "does not return".into();
+        }
         let ending = self.record.steps[index].ending;
         let places = self.record.places.get(&index);
         if let Some(places) =

@@ -161,7 +161,7 @@ impl Check<'_> {
 
     /// How a replay differed, if one did.
     fn confirm(&mut self, record: &Record) -> Option<Replayed> {
-        let affordable = CONFIRMATION_STEPS / record.steps.len().max(1);
+        let affordable = CONFIRMATION_STEPS / record.counted_steps().max(1);
         (0..affordable.min(CONFIRMATIONS))
             .find_map(|_| Replayed::differently(record, &self.runner.replay(record)))
     }

@@ -76,8 +76,8 @@ pub enum Finding {
     Passed,
     /// One failed.
     Failed(Failure),
-    /// The first schedule ran out of steps, as a long test may too.
-    TooLong(Failure),
+    /// The first schedule did not end. If the test does for real, the text says why.
+    Unfinished(Failure, &'static str),
     /// The first schedule passed, and failed when it was run again.
     LeftState,
     /// The first schedule met this, which is not simulated.
@@ -124,6 +124,7 @@ pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) 
         met_current_thread: false,
         lost_panic: None,
         discarded: None,
+        longest: None,
     };
     let options = options_of(request, search.date);
     let (finding, schedules) = match request.token {
@@ -131,12 +132,17 @@ pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) 
         None => search.explore(options, request.may_stop_early, progress),
     };
     let left_out = |why| format!("some schedules were left out, in which {why}");
+    let outlasted = |time: Duration| {
+        let hours = time.as_secs() / 3600;
+        format!("a schedule took {hours} h, far more than the first; a timeout may hide a hang")
+    };
     let stale = search.is_token_stale.then(|| STALE_TOKEN.to_owned());
     let is_empty = schedules == 0 && request.shard.1 > 1;
     let empty = is_empty.then(|| "this shard has none of its schedules".to_owned());
     let warnings = [
         search.lost_panic,
         search.discarded.map(left_out),
+        search.longest.map(outlasted),
         stale,
         empty,
     ];
@@ -195,6 +201,8 @@ struct Search<'a> {
     lost_panic: Option<String>,
     /// Why the latest run with no verdict had none.
     discarded: Option<String>,
+    /// The longest time of a run that passed beyond the horizon.
+    longest: Option<Duration>,
 }
 
 impl Search<'_> {
@@ -219,6 +227,7 @@ impl Search<'_> {
         if may_stop_early && is_only_schedule(&first) {
             options.schedules = Some(1);
         }
+        let doubt = why_unfinished(&first).filter(|_| self.native.is_none());
         let (passed_first, mut first) = (first.cause.is_none(), Some(first));
         let mut run = |plan| first.take().unwrap_or_else(|| self.run(plan, false));
         let mut failure = match check(&options, &mut run, progress) {
@@ -241,10 +250,9 @@ impl Search<'_> {
             Finding::Failed(replay) => Some(replay),
             _ => None,
         });
-        let is_too_long = failure.kind() == FailureKind::Livelock && !passed_first;
-        match is_too_long && self.native.is_none() {
-            true => (Finding::TooLong(failure), schedules),
-            false => (Finding::Failed(failure), schedules),
+        match doubt {
+            Some(why) => (Finding::Unfinished(failure, why), schedules),
+            None => (Finding::Failed(failure), schedules),
         }
     }
 
@@ -293,6 +301,10 @@ impl Search<'_> {
             Some(_) => self.discarded = Some("it starts a search of its own".into()),
             None => {}
         }
+        let horizon = plan.rules.process.and_then(|it| it.horizon);
+        if horizon.is_some_and(|horizon| record.elapsed > horizon) {
+            self.longest = self.longest.max(Some(record.elapsed));
+        }
         self.met_current_thread |= process.met_current_thread;
         self.lost_panic = self.lost_panic.take().or(process.lost_panic.take());
         record.cause.take_if(|_| process.exit.is_some());
@@ -325,7 +337,7 @@ impl Search<'_> {
 
 /// Scales the limits of later schedules to the first, which has passed.
 fn set_limits(rules: &mut Rules, first: &Record) {
-    rules.max_steps = rules.max_steps.max(first.steps.len() * STEP_MARGIN);
+    rules.max_steps = rules.max_steps.max(first.counted_steps() * STEP_MARGIN);
     let margin = Duration::from_secs(first.elapsed.as_secs() * TIME_MARGIN);
     rules.process.get_or_insert_default().horizon = Some(HORIZON + margin);
 }
@@ -350,6 +362,17 @@ fn outside_simulation(first: &Record) -> Option<Finding> {
         (None, Some(why)) if first.cause.is_some() => Finding::Unsimulated(why.clone()),
         (None, _) => return None,
     })
+}
+
+/// How the simulation may have kept the first schedule of a correct test from ending.
+fn why_unfinished(first: &Record) -> Option<&'static str> {
+    match first.cause.as_ref()? {
+        Cause::Livelock(_) => Some("it takes more steps than a schedule may"),
+        Cause::Death(_, Death::Stuck(_)) if first.process.as_ref()?.threads > 1 => {
+            Some("a thread runs too long with no atomic operation, at which others could run")
+        }
+        _ => None,
+    }
 }
 
 fn is_only_schedule(record: &Record) -> bool {

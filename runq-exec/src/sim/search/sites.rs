@@ -135,6 +135,12 @@ impl Sites {
     /// From every second operation of these sites to about one in the whole run.
     fn by_chance(&self, dice: &Dice, is_chosen: impl Fn(AtomicSite) -> bool) -> Aim {
         let chosen = self.sites.iter().filter(|(site, _)| is_chosen(**site));
+        // A busy site would otherwise take nearly all the preemptions of every such run.
+        let most = match chosen.clone().map(|it| it.1.operations).min() {
+            Some(least) if dice.roll(2) == 0 => least.max(FEW_OPERATIONS),
+            _ => u32::MAX,
+        };
+        let chosen = chosen.filter(|it| it.1.operations <= most);
         let operations: u64 = chosen.clone().map(|it| u64::from(it.1.operations)).sum();
         let scales = operations.clamp(2, 1 << 24).ilog2();
         Aim {

@@ -38,5 +38,6 @@ races![
     threads::parking_lot_twice,
     threads::queue_length_then_pop,
     threads::two_preemptions,
+    threads::peak_read_twice,
     threads::thread_and_task_deadlock,
 ];

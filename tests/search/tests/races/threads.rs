@@ -64,6 +64,16 @@ pub async fn two_preemptions(is_fixed: bool) {
     });
 }
 
+pub async fn peak_read_twice(is_fixed: bool) {
+    let peak = AtomicUsize::new(0);
+    let report = || {
+        let limit = peak.load(SeqCst);
+        let shown = if is_fixed { limit } else { peak.load(SeqCst) };
+        assert!(shown <= limit);
+    };
+    both(report, || _ = peak.fetch_max(1, SeqCst));
+}
+
 pub async fn thread_and_task_deadlock(is_fixed: bool) {
     let locks = Arc::new((Mutex::new(()), tokio::sync::Mutex::new(())));
     let shared = locks.clone();

@@ -4,11 +4,7 @@ use super::Process;
 use super::contention::{Operation, Point};
 use super::gaps::{Access, TASKS};
 use super::thread::{Activity, Thread};
-use super::waits::STEPS_IN_A_SPIN;
 use crate::sim::model::{Ending, Moment, TaskIndex};
-
-/// A thread that makes this many in one step lets the others run.
-const OPERATIONS_IN_A_SPIN: u32 = 1000;
 
 impl Process {
     /// The running thread is about to make an atomic operation. `locate` gives `None` for our own.
@@ -22,6 +18,7 @@ impl Process {
         if self.is_concurrent.get()
             && self.rules.preempts
             && self.may_switch()
+            && !self.me().spins.borrow_mut().skip(address)
             && let Some(operation) = locate()
         {
             self.consider(operation, address, writes);
@@ -61,9 +58,9 @@ impl Process {
     fn consider(&self, operation: Operation, address: usize, writes: bool) {
         let _inside = self.mark_inside(true);
         let me = self.me();
-        me.operations.set(me.operations.get() + 1);
-        if me.operations.get() == OPERATIONS_IN_A_SPIN {
-            self.give_way(STEPS_IN_A_SPIN);
+        let spin = me.spins.borrow_mut().count(address);
+        if let Some(steps) = spin {
+            self.give_way(steps);
         }
         let Some(task) = me.acting_task() else {
             return;

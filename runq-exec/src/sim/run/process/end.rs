@@ -88,6 +88,7 @@ impl Process {
             findings.lost_panic = Some(format!("{label} panicked, and nobody awaited it: {line}"));
         }
         drop(recorder);
+        findings.extra_steps = self.extra_steps.get();
         findings.threads = self.threads.borrow().len() - 1;
         self.contention.take().write_to(&mut findings);
         let mut record = self.simulation.finish(Ok(cause));

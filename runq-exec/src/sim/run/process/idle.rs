@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Process;
+use super::spins::STEPS_IN_A_CHEAP_SPIN;
 use crate::runq::Outcome;
 use crate::sim::model::{Cause, OUTSIDE};
 use crate::sim::run::simulation::executors::Executors;
@@ -12,8 +13,6 @@ const FREE_STEPS: usize = 2000;
 /// After that the clock moves by `TICK` in this many steps, which is about as in a debug build.
 const STEPS_IN_A_TICK: usize = 125;
 const TICK: Duration = Duration::from_micros(250);
-/// A long spin takes the time of this many steps.
-const SPIN_STEPS: usize = 10;
 /// A poll that uses up its budget takes the time of this many steps.
 pub(super) const FULL_POLL_STEPS: usize = 50;
 /// What each jump of the clock past the horizon counts as, towards the step limit.
@@ -86,12 +85,10 @@ impl Process {
     pub(super) fn charge_for_spin(&self, steps: usize) {
         // A long spin soon uses up the free steps.
         let is_free = self.clock.busy_steps.get() < FREE_STEPS;
-        self.charge(if is_free {
-            steps
-        } else {
-            steps.min(SPIN_STEPS)
-        });
+        let polls = steps.min(STEPS_IN_A_CHEAP_SPIN);
+        self.charge(if is_free { steps } else { polls });
         if let Some(patience) = self.simulation.rules.spin_patience {
+            let patience = patience.div_ceil(polls as u32);
             (self.simulation).count_spin(&self.all_executors(), Outcome::Yielded, patience);
         }
     }

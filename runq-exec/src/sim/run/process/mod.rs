@@ -15,6 +15,7 @@ mod idle;
 mod offers;
 mod readings;
 mod seams;
+mod spins;
 mod steps;
 mod thread;
 mod threads;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Process;
 use super::clock::Clock;
-use super::waits::STEPS_IN_A_SPIN;
+use super::spins::STEPS_IN_A_SPIN;
 use crate::sim::model::Plan;
 
 /// A thread that reads the clock this often without blocking lets the others run.

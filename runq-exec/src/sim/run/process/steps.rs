@@ -66,8 +66,8 @@ impl Process {
         thread.activity.replace(Activity::Ready);
         thread.slot.take();
         thread.picked.set(None);
-        thread.spun_at.set(None);
-        thread.operations.set(0);
+        let has_spun = thread.spun_at.take().is_some();
+        thread.spins.borrow_mut().begin_step(has_spun);
         thread
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::task::Waker;
 use std::time::Duration;
 
+use super::spins::Spins;
 use crate::dice::Dice;
 use crate::executor::director::{Directed, Order};
 use crate::runq::{Key, QueueId, Runq, ThreadSlot};
@@ -42,8 +43,7 @@ pub(super) struct Thread {
     pub picked: Cell<Option<Picked>>,
     /// The process's progress when it last gave way in a spin.
     pub spun_at: Cell<Option<u64>>,
-    /// Its atomic operations in this step.
-    pub operations: Cell<u32>,
+    pub spins: RefCell<Spins>,
     /// Its readings of the clock since it last blocked or began a poll.
     pub readings: Cell<u32>,
     pub joiner: Cell<Option<Waker>>,

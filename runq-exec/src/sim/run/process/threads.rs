@@ -39,7 +39,7 @@ impl Process {
             polling: RefCell::default(),
             picked: Cell::new(None),
             spun_at: Cell::new(None),
-            operations: Cell::new(0),
+            spins: RefCell::default(),
             readings: Cell::new(0),
             joiner: Cell::new(None),
             dice: Dice::seeded(self.clock.seed ^ (number.0 as u64) << 32),
@@ -62,8 +62,13 @@ impl Process {
 
     /// Follows [`add_thread`](Self::add_thread), once the new thread can be joined.
     pub fn thread_has_started(&self, thread: ThreadNumber) {
+        let thread = self.threads.borrow()[thread.0].clone();
+        // So that the record of a process that dies in this step has the thread.
+        if self.is_concurrent.get() && thread.task.is_some() {
+            self.count_event();
+        }
         // A pool's thread is started under the pool's lock.
-        if !self.threads.borrow()[thread.0].is_of_pool {
+        if !thread.is_of_pool {
             self.let_child_start();
         }
     }

@@ -9,9 +9,6 @@ use super::thread::Activity;
 use crate::runq::moving::{between_steps, is_forest_in_use};
 use crate::sim::model::{Ending, Wait};
 
-/// What a long spin counts as, towards the step limit.
-pub(super) const STEPS_IN_A_SPIN: usize = 100;
-
 impl Process {
     /// Blocks until [`wake_futex`](Self::wake_futex) reaches this thread. False if the monotonic
     /// clock got to `deadline` first.

@@ -1,0 +1,55 @@
+//! Telling when a thread spins on atomic operations, and making a long spin cheap.
+
+/// A thread that makes this many in one step lets the others run.
+const OPERATIONS_IN_A_SPIN: u32 = 1000;
+/// After this many with no step between but spins, a thread's repeats are only counted.
+const OPERATIONS_IN_A_LONG_SPIN: u32 = 20_000;
+/// The first operations of a step are never skipped, as a spin that ends does so among them.
+const FIRST_OPERATIONS: usize = 32;
+
+/// What a spin counts as, towards the step limit.
+pub(super) const STEPS_IN_A_SPIN: usize = 100;
+/// One that was mostly skipped counts as this, and any spin takes the time of this many steps.
+pub(super) const STEPS_IN_A_CHEAP_SPIN: usize = 10;
+
+/// A thread's atomic operations.
+#[derive(Default)]
+pub(super) struct Spins {
+    in_step: u32,
+    /// Those of this step that were not skipped.
+    examined: usize,
+    /// Those of the spins that came just before this step.
+    earlier: u32,
+    first_addresses: [usize; FIRST_OPERATIONS],
+}
+
+impl Spins {
+    pub fn begin_step(&mut self, follows_spin: bool) {
+        let earlier = self.earlier.saturating_add(self.in_step);
+        self.earlier = if follows_spin { earlier } else { 0 };
+        (self.in_step, self.examined) = (0, 0);
+    }
+
+    /// True if this operation only repeats a long spin's, and has been counted. Finding whose an
+    /// operation is takes most of its time.
+    #[inline]
+    pub fn skip(&mut self, address: usize) -> bool {
+        let is_repeat = self.earlier >= OPERATIONS_IN_A_LONG_SPIN
+            && self.examined >= FIRST_OPERATIONS
+            && self.in_step + 1 < OPERATIONS_IN_A_SPIN
+            && self.first_addresses.contains(&address);
+        self.in_step += u32::from(is_repeat);
+        is_repeat
+    }
+
+    /// Counts any other operation. If it completes a spin, gives the steps that the spin counts as.
+    pub fn count(&mut self, address: usize) -> Option<usize> {
+        if let Some(first) = self.first_addresses.get_mut(self.examined) {
+            *first = address;
+        }
+        self.examined += 1;
+        self.in_step += 1;
+        let steps = self.examined * STEPS_IN_A_SPIN / OPERATIONS_IN_A_SPIN as usize;
+        (self.in_step == OPERATIONS_IN_A_SPIN).then(|| steps.max(STEPS_IN_A_CHEAP_SPIN))
+    }
+}
