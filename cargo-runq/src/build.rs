@@ -51,18 +51,22 @@ impl Build {
     pub fn prepare(project: Project, arguments: CargoArguments, kind: Kind) -> Result<Self> {
         refuse_hooks_in_options(&arguments)?;
         warn_of_unstable(&project)?;
-        let kind = match kind {
-            Kind::Instrumented if !instrument::is_supported(&project)? => Kind::Harnessed,
-            kind => kind,
-        };
         let target = create_target(&project.target_folder(&arguments)?)?;
         let ours = target.join("runq");
+        let create = |folder: &Path| {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("could not create {}", folder.display()))
+        };
+        create(&ours)?;
+        let _lock = lock(&ours.join(".runq-lock"))?;
+
+        let kind = match kind {
+            Kind::Instrumented if !instrument::is_supported(&project, &ours)? => Kind::Harnessed,
+            kind => kind,
+        };
         let name = project.root.file_name().unwrap_or_default().display();
         let home = ours.join(format!("projects/{name}-{}", digest((&project.root, kind))));
-        fs::create_dir_all(&home)
-            .with_context(|| format!("could not create {}", home.display()))?;
-
-        let _lock = lock(&ours.join(".runq-lock"))?;
+        create(&home)?;
         let resolver = Resolver {
             project: &project,
             home: &home,

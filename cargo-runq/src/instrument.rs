@@ -49,10 +49,12 @@ pub fn folder() -> String {
     )
 }
 
-/// Whether the compiler takes the flags, which it does not promise to. If not, this says so.
-pub fn is_supported(project: &Project) -> Result<bool> {
+/// Whether the compiler takes the flags, which it does not promise to. If not, this says so. It
+/// writes in `scratch`, which no other command may be using.
+pub fn is_supported(project: &Project, scratch: &Path) -> Result<bool> {
     let mut rustc = compiler(project);
-    rustc.args(USER_FLAGS).args(["--emit=obj", "-o-", "-"]);
+    rustc.args(USER_FLAGS).args(["--emit=obj", "-", "-o"]);
+    rustc.arg(scratch.join("empty.o"));
     let output = rustc
         .stdin(Stdio::null())
         .output()

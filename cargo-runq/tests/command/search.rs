@@ -216,6 +216,21 @@ fn shards_cover_what_one_search_does() {
 
 #[test]
 #[ignore = "builds a project"]
+fn commands_that_run_at_once_all_preempt() {
+    let project = project();
+    let start = |_| {
+        let mut command = project.command("test --test races load_then_store::racy");
+        command.stderr(Stdio::piped()).spawn().unwrap()
+    };
+    for child in Vec::from_iter((0..8).map(start)) {
+        Ran::from(child.wait_with_output().unwrap())
+            .exits(1)
+            .says("preempt task#");
+    }
+}
+
+#[test]
+#[ignore = "builds a project"]
 fn ctrl_c_ends_a_search_and_leaves_nothing() {
     let (project, folder) = (project(), tempfile::tempdir().unwrap());
     project.runq("test --no-run").exits(0);

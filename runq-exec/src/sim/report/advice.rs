@@ -17,7 +17,7 @@ pub(super) fn advice(record: &Record, cause: &Cause) -> impl Iterator<Item = &'s
          `#[runq_exec::test(real)]`.",
     );
     let lines = record.lacks_line_tables.then_some(
-        "This binary has no line tables, so the lines where tasks wait are missing. Build it with \
+        "Lines are missing where this binary has no line tables. Build it with \
          `debug = \"line-tables-only\"` or more in its Cargo profile, and without `strip`.",
     );
     let [reasons, flag, split] = match is_process {
