@@ -24,14 +24,13 @@ class Bug(NamedTuple):
     buggy: str
     fixed: str
     test: str
-    effort: int = 1  # Multiplies the limit on schedules.
 
 
 BUGS = [
     Bug("bb8", "0.8.3", "0.8.4", "a_broken_connection_is_replaced"),
     Bug("bb8", "0.8.5", "0.8.6", "a_broken_connection_is_replaced_across_threads"),
     Bug("bb8", "0.8.5", "0.8.6", "two_callers_open_two_connections"),
-    Bug("flume", "0.10.14", "0.11.0", "a_message_outlives_its_sender", effort=10),
+    Bug("flume", "0.10.14", "0.11.0", "a_message_outlives_its_sender"),
     Bug("h2", "0.4.5", "0.4.6", "oversized_headers_are_an_error"),
     Bug("h2", "0.4.19", "0.4.20", "the_connection_ends_with_its_last_handle"),
     Bug("hyper-util", "0.1.20", "0.1.21", "a_cancelled_caller_does_not_fail_another"),
@@ -72,16 +71,14 @@ def targets(bugs):
 
 def search(bugs, schedules, *options):
     """Each bug's line of the report."""
-    report, lines = Path("report.jsonl").resolve(), {}
-    for effort in sorted({bug.effort for bug in bugs}):
-        group = [bug for bug in bugs if bug.effort == effort]
-        report.unlink(missing_ok=True)
-        command = ["cargo", "runq", "test", "--report", report, *options, *targets(group)]
-        command += [f"--schedules={schedules * effort}", "--", "--exact"]
-        ended = subprocess.run(command + [bug.test for bug in group], stdout=sys.stderr)
-        if ended.returncode not in (0, 1):
-            sys.exit("`cargo runq test` could not run the tests")
-        lines |= {it["test"]: it for it in map(json.loads, report.read_text().splitlines())}
+    report = Path("report.jsonl").resolve()
+    report.unlink(missing_ok=True)
+    command = ["cargo", "runq", "test", "--report", report, *options, *targets(bugs)]
+    command += [f"--schedules={schedules}", "--", "--exact"]
+    ended = subprocess.run(command + [bug.test for bug in bugs], stdout=sys.stderr)
+    if ended.returncode not in (0, 1):
+        sys.exit("`cargo runq test` could not run the tests")
+    lines = {it["test"]: it for it in map(json.loads, report.read_text().splitlines())}
     return {bug: lines[bug.test] for bug in bugs}
 
 

@@ -244,7 +244,7 @@ impl Shared {
 
     /// Drops every task, and waits up to `limit` for the threads.
     pub fn shut_down(self: &Arc<Self>, limit: Duration) {
-        if self.is_closed.swap(true, SeqCst) {
+        if self.is_closed() {
             return;
         }
         if self.has_worker_threads {
@@ -253,6 +253,8 @@ impl Shared {
             let _entered = self.enter();
             self.executors.iter().for_each(Worker::close);
         }
+        // Only now, as the tasks' destructors may use their sockets.
+        self.is_closed.store(true, SeqCst);
         self.pool.close();
         let visitors = std::mem::take(&mut *self.visitors());
         visitors.into_iter().for_each(Waker::wake);

@@ -1,0 +1,56 @@
+//! What a runtime's own tasks see while it shuts down.
+
+use std::sync::mpsc;
+
+use tokio::net::UnixStream;
+use tokio::runtime::{Builder, Runtime};
+
+fn writable_pair(runtime: &Runtime) -> (UnixStream, UnixStream) {
+    runtime.block_on(async {
+        let pair = UnixStream::pair().unwrap();
+        pair.0.writable().await.unwrap();
+        pair
+    })
+}
+
+fn is_usable(socket: &UnixStream) -> bool {
+    let mut cx = std::task::Context::from_waker(std::task::Waker::noop());
+    socket.poll_read_ready(&mut cx).is_pending() && socket.try_write(&[7]).is_ok()
+}
+
+#[test]
+fn a_poll_that_is_under_way_keeps_its_sockets() {
+    let runtime = Builder::new_multi_thread().enable_all().build().unwrap();
+    let (near, _far) = writable_pair(&runtime);
+    let ((tell, told), (resume, resumed)) = (mpsc::channel(), mpsc::channel());
+    runtime.spawn(async move {
+        tell.send(true).unwrap();
+        let () = resumed.recv().unwrap();
+        tell.send(is_usable(&near)).unwrap();
+    });
+    told.recv().unwrap();
+    runtime.shutdown_background();
+    resume.send(()).unwrap();
+    assert!(told.recv().unwrap());
+}
+
+#[test]
+fn the_destructor_of_a_task_keeps_its_sockets() {
+    struct Farewell(UnixStream, mpsc::Sender<bool>);
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            self.1.send(is_usable(&self.0)).unwrap();
+        }
+    }
+    for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
+        let runtime = builder.enable_all().build().unwrap();
+        let ((near, _far), (tell, told)) = (writable_pair(&runtime), mpsc::channel());
+        let farewell = Farewell(near, tell);
+        runtime.spawn(async move {
+            let _farewell = farewell;
+            std::future::pending::<()>().await;
+        });
+        drop(runtime);
+        assert!(told.recv().unwrap());
+    }
+}
