@@ -199,6 +199,13 @@ fn a_failure_that_needs_multi_thread_says_so() {
 
 #[test]
 #[ignore = "builds a project"]
+fn jitter_leaves_a_paused_clock_alone() {
+    let words = "--test verdicts --jitter 5ms --schedules 300 bytes_are_never_late";
+    assert_only_racy_fail(&search(&project(), words), 300);
+}
+
+#[test]
+#[ignore = "builds a project"]
 fn shards_cover_what_one_search_does() {
     let project = project();
     let found = |shard: &str| {

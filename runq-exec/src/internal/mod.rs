@@ -65,10 +65,15 @@ pub fn executor_now() -> Option<std::time::Instant> {
     time::with_current(|timers| timers.now().into_std())
 }
 
-/// Polls a sleep, and takes nothing from the budget.
+/// The time up to which the current executor has fired tokio's timers, if there is one.
+pub fn driver_time() -> Option<std::time::Instant> {
+    time::with_current(|timers| timers.driver_time().into_std())
+}
+
+/// Polls a sleep as of [`driver_time`], and takes nothing from the budget.
 #[inline]
 pub fn poll_deadline(sleep: &mut Sleep, cx: &Context<'_>) -> Poll<()> {
-    sleep.poll_deadline(cx)
+    sleep.poll_by(time::Timers::driver_time, cx)
 }
 
 /// Wakes the task that waits on a sleep now, rather than at its executor's next look at the timers.

@@ -1,5 +1,6 @@
 //! The loops of tokio's two runtimes, over an executor that threads take turns to run.
 
+use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
@@ -17,6 +18,11 @@ use crate::time::ManualClock;
 
 /// Is given each sleep of a worker, to carry out.
 pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
+
+thread_local! {
+    /// Whether a thread that serves has no worker's place to hand over any more.
+    static IS_RETIRED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The executor of a current-thread runtime, or of one worker of a multi-thread runtime.
 pub struct Worker {
@@ -131,6 +137,8 @@ impl Worker {
         let _deferred = coop::keep_deferred();
         let _slot = MainSlot::new(aside);
         let _count = crate::unwind::on_exit(|| self.count_tasks(run.root()));
+        let timers = run.timers();
+        timers.last_turn.set(Some(timers.driver_time()));
         loop {
             if aside.has_work() {
                 let burst = Burst {
@@ -161,6 +169,7 @@ impl Worker {
             } else {
                 around(&mut || self.sleep(&run, Some(aside)));
             }
+            timers.last_turn.set(Some(timers.now()));
         }
     }
 
@@ -181,11 +190,14 @@ impl Worker {
     }
 
     /// Runs tasks as a worker of a multi-thread runtime, until it is closed or another thread is to
-    /// go on with them. In a search, several threads do so at once.
-    pub fn serve(&self, around: &AroundSleep<'_>) {
+    /// go on with them. In a search, several threads do so at once. True if this one was a worker
+    /// to the end, and has dropped the tasks.
+    pub fn serve(&self, around: &AroundSleep<'_>) -> bool {
+        let is_home = || director::of_process().is_some_and(|it| it.is_home(self.shared.root));
         let serve = |held: &Unshared| {
             let run = held.executor.start("block_on");
-            let must_stop = || self.is_closed.load(SeqCst) || self.shared.is_wanted();
+            let may_leave = || self.shared.is_wanted() || IS_RETIRED.get() && !is_home();
+            let must_stop = || self.is_closed.load(SeqCst) || may_leave();
             // A search orders the tasks itself.
             let _deferred = (!self.shared.is_searched).then(coop::keep_deferred);
             loop {
@@ -207,22 +219,32 @@ impl Worker {
                 }
             }
             drop(run);
-            if self.is_closed.load(SeqCst) {
+            let was_retired = IS_RETIRED.replace(true);
+            let _reset = crate::unwind::on_exit(|| IS_RETIRED.set(false));
+            let is_closed = self.is_closed.load(SeqCst);
+            if is_closed {
                 self.drop_tasks(held);
             }
+            is_closed && !was_retired
         };
-        match self.shared.is_searched {
+        let has_stopped = match self.shared.is_searched {
             true => self.shared.if_held(serve),
             false => self.shared.try_hold(serve),
         };
+        has_stopped == Some(true)
+    }
+
+    /// In a search, has the calling thread stop serving after this poll, as another has its place.
+    pub fn retire_caller() {
+        IS_RETIRED.set(true);
     }
 
     /// Runs `body` outside all executors, in the middle of a poll. It is told whether another
-    /// thread can [`serve`](Self::serve) meanwhile.
+    /// thread is to [`serve`](Self::serve) meanwhile.
     pub fn lend<T>(&self, body: impl FnOnce(bool) -> T) -> T {
         let _undeferred = coop::stop_deferring();
-        self.shared
-            .lend(|is_lent| body(is_lent || self.shared.is_searched))
+        let has_place = !IS_RETIRED.get();
+        (self.shared).lend(|is_lent| body(has_place && (is_lent || self.shared.is_searched)))
     }
 
     /// Has the threads that serve it drop its tasks, and stop.

@@ -104,7 +104,17 @@ impl Sleep {
     /// Polls without the budget.
     #[inline]
     pub(crate) fn poll_deadline(&mut self, cx: &Context<'_>) -> Poll<()> {
-        if self.has_ended || self.rank.deadline <= with_timers(Timers::now) {
+        self.poll_by(Timers::now, cx)
+    }
+
+    /// The same, at the time that `now` gives.
+    #[inline]
+    pub(crate) fn poll_by(
+        &mut self,
+        now: impl Fn(&Timers) -> Instant,
+        cx: &Context<'_>,
+    ) -> Poll<()> {
+        if self.has_ended || self.rank.deadline <= with_timers(now) {
             self.has_ended = true;
             self.unbind();
             return Poll::Ready(());

@@ -28,6 +28,9 @@ pub(crate) struct Timers {
     spare: Cell<Option<Arc<Shared>>>,
     /// Room for the wakers that are due, which are woken outside the lock.
     due: Cell<Vec<Waker>>,
+    /// When a current-thread runtime of tokio's last looked at its timers.
+    #[cfg(feature = "internals")]
+    pub(crate) last_turn: Cell<Option<Instant>>,
 }
 
 /// What a timer reaches from any thread.
@@ -61,6 +64,13 @@ impl Timers {
     #[inline]
     pub(crate) fn now(&self) -> Instant {
         read(self.clock())
+    }
+
+    /// The time up to which tokio's timers have fired. They do not read the clock themselves.
+    #[cfg(feature = "internals")]
+    #[inline]
+    pub(crate) fn driver_time(&self) -> Instant {
+        self.last_turn.get().unwrap_or_else(|| self.now())
     }
 
     #[inline]

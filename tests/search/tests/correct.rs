@@ -278,3 +278,29 @@ async fn a_native_test_has_threads() {
     assert_eq!(*shared.lock().unwrap(), 1);
     assert!(start.elapsed() >= HOUR);
 }
+
+#[test]
+fn blocking_in_place_leaves_no_extra_worker() {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let builder = builder.worker_threads(1).max_blocking_threads(1);
+    builder.enable_all().build().unwrap().block_on(async {
+        let block = || tokio::task::block_in_place(|| thread::sleep(MOMENT));
+        tokio::spawn(async move { (block(), block()) })
+            .await
+            .unwrap();
+        tokio::task::spawn_blocking(|| ()).await.unwrap();
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let add = || tokio::spawn(async { COUNT.store(COUNT.load(SeqCst) + 1, SeqCst) });
+        tokio::try_join!(add(), add()).unwrap();
+        assert_eq!(COUNT.load(SeqCst), 2);
+    });
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_paused_clock_ticks_until_a_thread_has_slept() {
+    let sleeper = thread::spawn(|| thread::sleep(Duration::from_millis(1)));
+    while !sleeper.is_finished() {
+        tokio::time::sleep(MOMENT).await;
+    }
+    sleeper.join().unwrap();
+}

@@ -322,6 +322,42 @@ mod passed {
         }
     }
 
+    /// A timer fires when its runtime looks, and the work is polled first then.
+    #[tokio::test]
+    async fn work_that_blocks_outlasts_its_timeout() {
+        let work = async {
+            thread::sleep(Duration::from_secs(2));
+            tokio::task::yield_now().await;
+        };
+        timeout(Duration::from_secs(1), work).await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn a_write_arrives_before_an_overdue_timeout() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let connect = tokio::net::TcpStream::connect(listener.local_addr().unwrap());
+        let (near, (far, _)) = tokio::try_join!(connect, listener.accept()).unwrap();
+        near.writable().await.unwrap();
+        tokio::spawn(async move {
+            thread::sleep(Duration::from_secs(2));
+            near.try_write(&[7]).unwrap();
+            std::future::pending::<()>().await;
+        });
+        let arrival = timeout(Duration::from_secs(1), far.peek(&mut [0])).await;
+        assert_eq!(arrival.unwrap().unwrap(), 1);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn bytes_are_never_late_on_a_paused_clock() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let connect = tokio::net::TcpStream::connect(listener.local_addr().unwrap());
+        let (near, (far, _)) = tokio::try_join!(connect, listener.accept()).unwrap();
+        near.writable().await.unwrap();
+        near.try_write(&[7]).unwrap();
+        let arrival = timeout(Duration::from_secs(1), far.peek(&mut [0])).await;
+        assert_eq!(arrival.unwrap().unwrap(), 1);
+    }
+
     /// It fails under `--multi-thread`.
     #[tokio::test]
     async fn tasks_keep_their_order() {

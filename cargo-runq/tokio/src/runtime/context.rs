@@ -18,6 +18,7 @@ pub(crate) enum Target {
 /// What a thread that is inside a runtime does.
 #[derive(Clone, Copy)]
 pub(crate) struct Role {
+    #[allow(dead_code, reason = "only some features read this")]
     pub runtime: Id,
     /// `None` in a `block_on` that runs no tasks.
     pub worker: Option<usize>,

@@ -251,13 +251,10 @@ impl IoToken {
         self.0.runtime().map(|it| it.id)
     }
 
-    /// Fails once the runtime has shut down. Its own workers never see that, as tokio's drivers
-    /// outlive them, and a loop that retries after an error would keep one from stopping.
+    /// Fails once the runtime has shut down.
     #[inline]
     pub(crate) fn check(&self) -> io::Result<()> {
-        let is_worker_of =
-            |id| context::role().is_some_and(|role| role.runtime == id && role.worker.is_some());
-        match (self.0.runtime()).is_some_and(|it| it.is_closed() && !is_worker_of(it.id)) {
+        match self.0.runtime().is_some_and(|it| it.has_stopped()) {
             true => Err(io::Error::other(SHUTTING_DOWN)),
             false => Ok(()),
         }

@@ -35,7 +35,8 @@ impl Runtime {
         let runtime = Self { handle, shared };
         let shared = &runtime.shared;
         if shared.has_worker_threads {
-            (0..shared.counters.len()).try_for_each(|index| shared.start_worker(index))?;
+            (0..shared.counters.len())
+                .try_for_each(|index| shared.start_worker(index, Arc::default()))?;
         }
         Ok(runtime)
     }

@@ -1,5 +1,6 @@
 //! What a runtime's handles and threads share.
 
+use std::collections::BTreeSet;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -35,10 +36,12 @@ pub(crate) struct Shared {
     pub counters: Box<[Counters]>,
     pub pool: Arc<Pool>,
     next_executor: AtomicUsize,
-    /// In a search: the workers that were added for `block_in_place`, and are not needed now.
-    #[allow(dead_code, reason = "only some features read this")]
-    spare_workers: AtomicUsize,
     is_closed: AtomicBool,
+    /// The workers that have yet to drop their tasks and stop.
+    running: Mutex<BTreeSet<usize>>,
+    /// Whether none is left. Until then sockets and timers work, as tasks' last polls and
+    /// destructors may use them.
+    has_stopped: AtomicBool,
     /// The futures in `Handle::block_on`, whose timers and sockets must see a shutdown.
     visitors: Mutex<Vec<Waker>>,
 }
@@ -119,8 +122,9 @@ impl Shared {
             clock: clock.clone(),
             options,
             next_executor: AtomicUsize::new(0),
-            spare_workers: AtomicUsize::new(0),
             is_closed: AtomicBool::new(false),
+            running: Mutex::new((0..workers).collect()),
+            has_stopped: AtomicBool::new(false),
             visitors: Mutex::default(),
         })
     }
@@ -132,6 +136,10 @@ impl Shared {
 
     pub fn is_closed(&self) -> bool {
         self.is_closed.load(Relaxed)
+    }
+
+    pub fn has_stopped(&self) -> bool {
+        self.has_stopped.load(Relaxed)
     }
 
     /// The executor for a new task.
@@ -151,14 +159,32 @@ impl Shared {
         })
     }
 
-    pub fn start_worker(self: &Arc<Self>, index: usize) -> io::Result<()> {
+    /// The thread does nothing if `is_taken` has been set by the time that it starts.
+    pub fn start_worker(
+        self: &Arc<Self>,
+        index: usize,
+        is_taken: Arc<AtomicBool>,
+    ) -> io::Result<()> {
         let this = self.clone();
         self.pool.start_worker(move || {
             let executor = &this.executors[index % this.executors.len()];
-            context::with_role(this.role(Some(index)), || {
-                executor.serve(&this.around_sleep(index))
-            });
+            let serve = || executor.serve(&this.around_sleep(index));
+            if !is_taken.swap(true, SeqCst) && context::with_role(this.role(Some(index)), serve) {
+                this.note_stopped(index);
+            }
         })
+    }
+
+    fn note_stopped(&self, worker: usize) {
+        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        if running.remove(&worker) && running.is_empty() {
+            drop(running);
+            self.has_stopped.store(true, SeqCst);
+            let visitors = std::mem::take(&mut *self.visitors());
+            visitors.into_iter().for_each(Waker::wake);
+            #[cfg(any(feature = "net", feature = "process"))]
+            internal::net::wake_background_waiters();
+        }
     }
 
     fn around_sleep(&self, worker: usize) -> impl Fn(&mut dyn FnMut()) {
@@ -226,19 +252,22 @@ impl Shared {
     /// Has another thread run the tasks of `worker` meanwhile.
     #[cfg(feature = "rt-multi-thread")]
     pub fn block_in_place<T>(self: &Arc<Self>, worker: usize, body: impl FnOnce() -> T) -> T {
-        let take_spare = || {
-            self.spare_workers
-                .fetch_update(SeqCst, SeqCst, |it| it.checked_sub(1))
-        };
-        self.executors[worker % self.executors.len()].lend(|is_lent| {
-            if is_lent && take_spare().is_err() {
-                // Without a thread, the tasks wait for this one.
-                let _ = self.start_worker(worker);
+        /// A search's workers share an executor, so one thread must go if the new one has started.
+        struct TakeBack(Arc<AtomicBool>);
+        impl Drop for TakeBack {
+            fn drop(&mut self) {
+                if internal::is_searched() && self.0.swap(true, SeqCst) {
+                    Worker::retire_caller();
+                }
             }
-            let output = body();
-            self.spare_workers
-                .fetch_add(internal::is_searched().into(), SeqCst);
-            output
+        }
+        self.executors[worker % self.executors.len()].lend(|is_lent| {
+            let take_back = is_lent.then(|| TakeBack(Arc::default()));
+            if let Some(TakeBack(is_taken)) = &take_back {
+                // Without a thread, the tasks wait for this one.
+                let _ = self.start_worker(worker, is_taken.clone());
+            }
+            body()
         })
     }
 
@@ -252,14 +281,11 @@ impl Shared {
         } else {
             let _entered = self.enter();
             self.executors.iter().for_each(Worker::close);
+            self.note_stopped(0);
         }
-        // Only now, as the tasks' destructors may use their sockets.
+        // Only now, as the tasks' destructors may use files.
         self.is_closed.store(true, SeqCst);
         self.pool.close();
-        let visitors = std::mem::take(&mut *self.visitors());
-        visitors.into_iter().for_each(Waker::wake);
-        #[cfg(any(feature = "net", feature = "process"))]
-        internal::net::wake_background_waiters();
         if limit.is_zero() || thread::panicking() && context::role().is_some() {
             return;
         }

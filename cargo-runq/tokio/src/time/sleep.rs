@@ -122,14 +122,17 @@ impl Timer {
         self.poll_remote(cx)
     }
 
-    /// Asks its own runtime's clock, which the calling thread may not have entered.
+    /// Asks its own runtime, which the calling thread may not have entered.
     fn is_due(&self) -> bool {
-        let now = match self.runtime.runtime().map(|it| &it.clock) {
+        let runtime = self.runtime.runtime();
+        let role = context::role().filter(|role| runtime.is_some_and(|it| it.id == role.runtime));
+        let driver_time = role.and_then(|role| role.worker.and(internal::driver_time()));
+        let now = match runtime.map(|it| &it.clock) {
             Some(Some(clock)) => clock.now().into_std(),
             Some(None) => std::time::Instant::now(),
             None => return self.native.is_elapsed(),
         };
-        self.native.deadline().into_std() <= now
+        self.native.deadline().into_std() <= driver_time.unwrap_or(now)
     }
 
     #[inline]
@@ -142,7 +145,7 @@ impl Timer {
         let role = context::role().filter(|role| role.runtime == runtime.id);
         let is_here = |role: context::Role| {
             role.worker.is_some()
-                || runtime.has_worker_threads && !runtime.is_closed() && is_driven()
+                || runtime.has_worker_threads && !runtime.has_stopped() && is_driven()
         };
         role.is_some_and(is_here)
     }
@@ -161,7 +164,7 @@ impl Timer {
             })
         });
         assert!(
-            !self.runtime.runtime().is_some_and(|it| it.is_closed()),
+            !self.runtime.runtime().is_some_and(|it| it.has_stopped()),
             "{SHUTTING_DOWN}"
         );
         if !remote.has_ended && !is_due {

@@ -3,7 +3,8 @@
 use std::sync::mpsc;
 
 use tokio::net::UnixStream;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::block_in_place;
 
 fn writable_pair(runtime: &Runtime) -> (UnixStream, UnixStream) {
     runtime.block_on(async {
@@ -53,4 +54,26 @@ fn the_destructor_of_a_task_keeps_its_sockets() {
         drop(runtime);
         assert!(told.recv().unwrap());
     }
+}
+
+#[test]
+fn a_destructor_can_block_on_its_runtime() {
+    struct Farewell(UnixStream, mpsc::Sender<bool>);
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            let write = async { self.0.try_write(&[7]).is_ok() && self.0.writable().await.is_ok() };
+            let has_written = block_in_place(|| Handle::current().block_on(write));
+            self.1.send(has_written).unwrap();
+        }
+    }
+    let runtime = Builder::new_multi_thread().enable_all().build().unwrap();
+    let ((near, _far), (tell, told)) = (writable_pair(&runtime), mpsc::channel());
+    runtime.spawn(async move {
+        let farewell = Farewell(near, tell);
+        farewell.1.send(true).unwrap();
+        std::future::pending::<()>().await;
+    });
+    told.recv().unwrap();
+    drop(runtime);
+    assert!(told.recv().unwrap());
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Process;
 use super::spins::STEPS_IN_A_CHEAP_SPIN;
 use crate::runq::Outcome;
-use crate::sim::model::{Cause, OUTSIDE};
+use crate::sim::model::{Cause, OUTSIDE, WakeSource};
 use crate::sim::run::simulation::executors::Executors;
 
 /// No time passes in this many steps after a moment with nothing ready.
@@ -22,15 +22,22 @@ impl Process {
     /// With nothing ready, does the next thing that may make something so, or ends the run.
     pub(super) fn wait_out_stall(&self) {
         let (simulation, all) = (&self.simulation, self.all_executors());
-        self.clock.busy_steps.set(0);
+        let busy_steps = self.clock.busy_steps.take();
+        // On Linux, what was written has arrived before an overdue timer is seen.
+        if (all.next_deadline()).is_some_and(|next| next <= simulation.world.clock.now()) {
+            simulation.waking(WakeSource::Network, || simulation.world.flush());
+        }
         simulation.fire_timers(&all);
         if all.has_work() {
             return;
         }
         simulation.note_stall();
         all.collect_outside_work();
-        if all.has_work() || simulation.serve_advance(&all) || self.skip_paused_clock() {
+        if all.has_work() || simulation.serve_advance(&all) {
             return;
+        } else if self.skip_paused_clock() {
+            // That is no pause in real time, and must not hold up a sleeping thread for ever.
+            return self.clock.busy_steps.set(busy_steps);
         }
         let Some(deadline) = simulation.next_deadline(&all) else {
             self.end(Some(Cause::Deadlock(self.live_tasks())));

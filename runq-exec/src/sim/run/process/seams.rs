@@ -56,6 +56,10 @@ impl Director for Process {
         self.executor(root).is_roused.set(true);
     }
 
+    fn is_home(&self, root: QueueId) -> bool {
+        self.executor(root).home.get() == Some(self.running.get())
+    }
+
     fn before_lending(&self) {
         self.keep_pins();
     }
@@ -108,13 +112,15 @@ impl Director for Process {
         let _inside = self.mark_inside(true);
         let (simulation, executor) = (&self.simulation, self.executor(run.root().id()));
         let all = self.all_executors().seen_by(run.root().id());
+        let is_native = executor.directed.order == Order::Any;
+        if !is_native {
+            simulation.waking(WakeSource::Network, || simulation.world.flush());
+        }
         simulation.fire_timers(&all);
         all.collect_outside_work();
         let aside = executor.aside.borrow().clone();
         let has_work = || run.root().has_work() || aside.as_ref().is_some_and(Runq::has_work);
-        if executor.directed.order != Order::Any {
-            simulation.waking(WakeSource::Network, || simulation.world.flush());
-        } else if !has_work() && !all.has_work() {
+        if is_native && !has_work() && !all.has_work() {
             simulation.note_stall();
             while !has_work() && simulation.serve_advance(&all) {}
         }

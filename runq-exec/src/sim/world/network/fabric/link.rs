@@ -8,7 +8,7 @@ use super::{Fabric, SocketId};
 use crate::sim::model::Topic;
 use crate::sim::world::choices::{ask, note};
 use crate::sim::world::hosts::HostId;
-use crate::time::Instant;
+use crate::time::{self, Instant, Timers};
 
 /// Between two hosts, unless a latency is asked for. Within one, there is none.
 const DEFAULT_LATENCY: Duration = Duration::from_millis(1);
@@ -148,7 +148,9 @@ impl Fabric {
         let delays = [Duration::ZERO, self.jitter, self.jitter / 2];
         let delays = delays.map(|total| total.saturating_sub(spent));
         let options = 1 + delays.iter().filter(|delay| !delay.is_zero()).count();
-        if options == 1 {
+        // A paused clock would skip far ahead while the bytes are late.
+        let is_paused = |timers: &Timers| !timers.is_running() && !timers.runs_on(&self.clock);
+        if options == 1 || time::with_current(is_paused) == Some(true) {
             return Duration::ZERO;
         }
         let detail = |answer: usize| format!("have {} arrive {:?} late", what(), delays[answer]);
