@@ -1,5 +1,4 @@
-//! The least that an executor can do: a queue of pointers, with no threads, panics, abort, timers
-//! or groups.
+//! A bare executor: a queue of pointers, with no threads, panics, abort, timers or groups.
 //!
 //! Its wakers count references without atomics, so it must run only workloads that keep them on one
 //! thread. That is why the type is private, and [`entry`] takes a `Workload`, which starts none.

@@ -21,6 +21,7 @@ const TABLES: [(&str, &[&str]); 3] = [
         &[
             "yield",
             "wake/busy",
+            "io/core/wake/busy",
             "spawn",
             "scale/spawn/100k",
             "scale/spawn/1m",

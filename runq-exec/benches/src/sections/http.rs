@@ -33,5 +33,5 @@ fn row(id: &str, label: &str, figure: fn(Load) -> f64) -> Row {
     let label = format!("axum, {label}");
     Row::new(format!("http/{id}"), label, Meter::Time, 1)
         .entries([entry(OURS, on_runq_exec), entry("tokio", on_tokio)])
-        .rounds(5)
+        .rounds(9)
 }
