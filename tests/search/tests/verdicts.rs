@@ -304,6 +304,7 @@ mod passed {
 
     /// The first schedule is short, so its steps give the others no margin.
     #[test]
+    #[expect(clippy::missing_spin_loop, reason = "users write spins with no hint")]
     fn a_spin_outlasts_many_sleeps() {
         static IS_DONE: AtomicBool = AtomicBool::new(false);
         let spinner = thread::spawn(|| while !IS_DONE.load(SeqCst) {});
