@@ -2,7 +2,8 @@
 """Searches each test on the release that had its bug and on the one that fixed it.
 
 It prints a table, and fails unless every bug is found and every fixed release passes. It needs
-`cargo runq`, and works on a copy of this project under the target directory.
+`cargo runq`, or the build of it that CARGO_RUNQ names, and works on a copy of this project under
+the target directory.
 """
 
 import argparse
@@ -73,7 +74,7 @@ def search(bugs, schedules, *options):
     """Each bug's line of the report."""
     report = Path("report.jsonl").resolve()
     report.unlink(missing_ok=True)
-    command = ["cargo", "runq", "test", "--report", report, *options, *targets(bugs)]
+    command = [os.environ.get("CARGO_RUNQ", "cargo"), "runq", "test", "--report", report, *options, *targets(bugs)]
     command += [f"--schedules={schedules}", "--", "--exact"]
     ended = subprocess.run(command + [bug.test for bug in bugs], stdout=sys.stderr)
     if ended.returncode not in (0, 1):
@@ -115,6 +116,9 @@ def main():
     parser.add_argument("--crate", action="append", choices=crates, help="only this crate's bugs")
     parser.add_argument("--schedules", type=int, default=1000, help="the limit of each search")
     parser.add_argument("--runs", type=int, default=100, help="how often plain cargo runs a test")
+    parser.add_argument(
+        "--quick", action="store_true", help="only search one build, of each crate's oldest release"
+    )
     arguments = parser.parse_args()
     bugs = [bug for bug in BUGS if bug.crate in (arguments.crate or crates)]
 
@@ -134,6 +138,10 @@ def main():
         gone = [bug for bug in bugs if releases.get(bug.crate) == bug.fixed]
         for bug, line in search(present + gone, arguments.schedules).items():
             (buggy if bug in present else fixed)[bug] = line
+        if arguments.quick:
+            missed = [bug.test for bug in present if not is_found(buggy[bug])]
+            print(f"{len(present) - len(missed)} of {len(present)} bugs were found")
+            sys.exit("missed: " + ", ".join(missed) if missed else None)
         if present:
             unpreempted |= search(present, arguments.schedules, "--no-preempt")
             plain |= plain_failures(present, arguments.runs)

@@ -10,6 +10,7 @@ steps:
   prepare   only fetches the suites, and prints the folders of their workspaces
 
 The suites and their builds are kept in the folder that RUNQ_SUITES names, or else in target/suites.
+CARGO_RUNQ may name a build of the command.
 """
 
 import argparse
@@ -64,6 +65,8 @@ def main():
 
 
 def build_command():
+    if "CARGO_RUNQ" in os.environ:
+        return Path(os.environ["CARGO_RUNQ"])
     subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=REPOSITORY, check=True)
     return TARGET / "debug/cargo-runq"
 

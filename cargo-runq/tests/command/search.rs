@@ -267,7 +267,7 @@ fn ctrl_c_ends_a_search_and_leaves_nothing() {
 
 #[test]
 #[ignore = "builds a project"]
-fn clients_and_servers_run_simulated_and_races_in_handlers_are_found() {
+fn slow_clients_and_servers_run_simulated_and_races_in_handlers_are_found() {
     let project = Fixture::checked_in("tests/clients");
     // That test meets the bug in hyper-util that docs/findings.md describes.
     let skipped = "--skip racy --skip http2_requests_share";

@@ -1,0 +1,12 @@
+# Sourced by the scripts here. It goes to the repository's root, and gives them `step`.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Runs its arguments, and says how long that took.
+step() {
+    local start=$SECONDS status=0
+    printf '\n==> %s\n' "$*"
+    "$@" || status=$?
+    printf '<== %d s: %s\n' $((SECONDS - start)) "$*"
+    return $status
+}
