@@ -12,9 +12,9 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::instrument;
 use crate::project::folder_of;
 use crate::tree::Entry;
-use crate::{instrument, janitor};
 
 /// The name of the shadow's folder, which is beside the links.
 pub const SHADOW: &str = "shadow";
@@ -119,10 +119,6 @@ pub fn install(folder: &Path) -> Result<()> {
 pub fn run_if_called() -> Option<Result<ExitCode>> {
     let mut words = env::args_os();
     let link = PathBuf::from(words.next()?);
-    if link == Path::new(janitor::NAME) {
-        janitor::serve(words.next()?.as_ref());
-        return Some(Ok(ExitCode::SUCCESS));
-    }
     let folder = link.parent()?;
     let hook = Hook::ALL.into_iter().find(|it| it.link(folder) == link)?;
     Some(run(hook, &folder.join(SHADOW), words.collect()))

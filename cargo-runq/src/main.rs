@@ -4,7 +4,7 @@
 //! which generated [`crates`] stand in for tokio and runq-exec. The [`hooks`] give the compiler and
 //! the built programs the project's own paths back.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod arguments;
 mod build;
@@ -13,6 +13,11 @@ mod crates;
 mod hooks;
 mod instrument;
 mod janitor;
+#[cfg_attr(
+    not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")),
+    path = "journal/absent.rs"
+)]
+mod journal;
 mod manifest;
 mod project;
 mod resolve;
@@ -36,7 +41,7 @@ use crate::project::Project;
 const CARGO_ERROR: u8 = 101;
 
 fn main() -> ExitCode {
-    if let Some(result) = hooks::run_if_called() {
+    if let Some(result) = janitor::run_if_called().or_else(hooks::run_if_called) {
         return exit(result, CARGO_ERROR);
     }
     let (action, arguments) = cli::parse();

@@ -20,7 +20,7 @@ pub const VARIABLES: [&str; 4] = [
     "RUNQ_REPLAY",
 ];
 const KEYS: &str =
-    "schedules, max-time, seed, multi-thread, no-preempt, jitter, watchdog, once and real";
+    "schedules, max-time, seed, multi-thread, no-preempt, jitter, watchdog, timeout, once and real";
 
 const DEFAULT_SCHEDULES: u64 = 1000;
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
@@ -49,9 +49,12 @@ pub struct Settings {
     /// Let a ready task or bytes in flight be up to this late, such as 10ms
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub jitter: Option<Duration>,
-    /// Fail a poll or thread that runs this long without a break [default: 30s in schedule 1]
+    /// Fail a poll or thread that takes this much processor time without a break
     #[arg(long, value_name = "TIME", value_parser = some_time, conflicts_with = "real")]
     pub watchdog: Option<Duration>,
+    /// Fail a real run that lasts longer than this
+    #[arg(long, value_name = "TIME", value_parser = some_time)]
+    pub timeout: Option<Duration>,
     /// Run part K of a search that N machines share, counting from 1
     #[arg(long, value_name = "K/N", conflicts_with = "real")]
     pub shard: Option<Shard>,
@@ -113,6 +116,7 @@ impl Settings {
             no_preempt: self.no_preempt || other.no_preempt,
             jitter: self.jitter.or(other.jitter),
             watchdog: self.watchdog.or(other.watchdog),
+            timeout: self.timeout.or(other.timeout),
             shard: self.shard.or(other.shard),
         }
     }
@@ -197,6 +201,7 @@ impl Defaults {
             "no-preempt" => self.settings.no_preempt = switch()?,
             "jitter" => self.settings.jitter = Some(time(&text)?),
             "watchdog" => self.settings.watchdog = Some(some_time(&text)?),
+            "timeout" => self.settings.timeout = Some(some_time(&text)?),
             "once" => self.once.extend(names()?),
             "real" => self.real.extend(names()?),
             _ => return Ok(false),

@@ -54,8 +54,13 @@ pub fn status(label: &str, text: impl Display) {
 
 pub fn warning(text: impl Display) {
     if !is_quiet() {
-        line(format_args!("{NOTABLE}warning{NOTABLE:#}: {text}"));
+        urgent_warning(text);
     }
+}
+
+/// One that `--quiet` does not hide.
+pub fn urgent_warning(text: impl Display) {
+    line(format_args!("{NOTABLE}warning{NOTABLE:#}: {text}"));
 }
 
 pub fn error(text: impl Display) {

@@ -59,6 +59,17 @@ pub fn locate_call() -> Option<Operation> {
     locate_from(|kind| matches!(kind, Kind::Dependency | Kind::Workspace))
 }
 
+/// Whether it was our code that called std, and so a replaced function.
+#[inline(never)]
+pub fn is_own_call() -> bool {
+    let Some(functions) = FUNCTIONS.get() else {
+        return false;
+    };
+    let kinds = callers(functions).take(FRAMES).map(|(_, _, kind)| kind);
+    let mut outer = kinds.skip_while(|kind| *kind != Kind::Replaced).skip(1);
+    outer.find(|kind| *kind != Kind::Std) == Some(Kind::Ours)
+}
+
 #[inline(never)]
 fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
     let callers = callers(FUNCTIONS.get()?).take(FRAMES);
@@ -69,7 +80,7 @@ fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
             Kind::Entry | Kind::Std => {}
             Kind::Count => is_count = true,
             Kind::Allocator => return None,
-            Kind::Ours | Kind::Foreign => return found,
+            Kind::Ours | Kind::Replaced | Kind::Foreign => return found,
             Kind::Dependency | Kind::Workspace => {
                 let operation = found.get_or_insert(Operation {
                     line: 0,

@@ -31,6 +31,8 @@ thread_local! {
 /// Gives the first baton to the calling thread, which is the only one.
 pub fn begin(process: Rc<Process>) {
     PROCESS.get_or_init(|| Shared(process));
+    // That was the id of the process that has forked.
+    KERNEL_ID.set(0);
     mark_running(true);
 }
 
@@ -44,15 +46,28 @@ pub fn with_process<T>(body: impl FnOnce(&Rc<Process>) -> T) -> Option<T> {
     Some(result)
 }
 
-/// Also tells the command which thread to watch, in case it blocks in the kernel.
-pub fn mark_running(holds: bool) {
+/// Runs `body` as if the calling thread were in no schedule.
+#[inline]
+pub fn outside_schedule<T>(body: impl FnOnce() -> T) -> T {
+    let holds = HOLDS.replace(false);
+    let result = body();
+    HOLDS.set(holds);
+    result
+}
+
+pub fn kernel_id() -> u64 {
     if KERNEL_ID.get() == 0 {
         // SAFETY: this call takes no argument.
         KERNEL_ID.set(unsafe { system_call(libc::SYS_gettid, [0; 6]) } as u64);
     }
+    KERNEL_ID.get()
+}
+
+/// Also tells the command which thread to watch, in case it blocks in the kernel.
+pub fn mark_running(holds: bool) {
     HOLDS.set(holds);
     if let Some(mailbox) = MAILBOX.get() {
-        mailbox.set(Field::Thread, if holds { KERNEL_ID.get() } else { 0 });
+        mailbox.set(Field::Thread, if holds { kernel_id() } else { 0 });
     }
 }
 

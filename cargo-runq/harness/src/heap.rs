@@ -4,14 +4,16 @@
 //! comes after them, and some hashers take their seed from an address. The rules are in the crate's
 //! root. Only a thread that holds its baton, or the only thread, gets a block from here or frees one.
 
-use std::ffi::c_void;
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
-use crate::baton::with_process;
+use crate::baton::{outside_schedule, with_process};
+use crate::real::{next, real};
 
-/// Only what is used takes memory. Past this, libc's heap is used.
+/// Only what is used takes memory. Past this, the program's heap is used.
 const SIZE: usize = 1 << 30;
 /// Each block is a power of two. It starts with its class, which is the exponent.
 const HEADER: usize = 16;
@@ -22,19 +24,21 @@ static USED: AtomicUsize = AtomicUsize::new(0);
 static FREE: [AtomicPtr<c_void>; 31] = [const { AtomicPtr::new(ptr::null_mut()) }; 31];
 static IS_SETTING_UP: AtomicBool = AtomicBool::new(false);
 
-unsafe extern "C" {
-    safe fn __libc_malloc(size: usize) -> *mut c_void;
-    fn __libc_realloc(block: *mut c_void, size: usize) -> *mut c_void;
-    fn __libc_free(block: *mut c_void);
+/// Calls the program's own allocator, which is libc's unless another is preloaded. That may read the
+/// clock with a lock held, where no other thread must run.
+macro_rules! programs {
+    ($($call:tt)*) => { outside_schedule(|| real!($($call)*)) };
 }
 
 // The names are weak, as a program may bring an allocator that replaces them all itself.
 std::arch::global_asm!(
-    ".weak malloc, realloc, free",
+    ".weak malloc, calloc, posix_memalign, realloc, free",
     ".type malloc, @function; malloc: jmp {}",
+    ".type calloc, @function; calloc: jmp {}",
+    ".type posix_memalign, @function; posix_memalign: jmp {}",
     ".type realloc, @function; realloc: jmp {}",
     ".type free, @function; free: jmp {}",
-    sym allocate, sym reallocate, sym release,
+    sym allocate, sym allocate_zeroed, sym allocate_aligned, sym reallocate, sym release,
 );
 
 /// Runs `body` on the second heap. The process has one thread.
@@ -52,10 +56,49 @@ pub fn set_up<T>(body: impl FnOnce() -> T) -> T {
     result
 }
 
-pub extern "C" fn allocate(size: usize) -> *mut c_void {
+/// A block of the second heap, if it is for the search's books.
+fn take_if_ours(size: usize) -> Option<*mut c_void> {
     let is_ours =
         IS_SETTING_UP.load(Relaxed) || with_process(|it| it.is_keeping_books()) == Some(true);
-    (is_ours.then(|| take(size)).flatten()).unwrap_or_else(|| __libc_malloc(size))
+    is_ours.then(|| take(size))?
+}
+
+pub extern "C" fn allocate(size: usize) -> *mut c_void {
+    // SAFETY: this has no precondition.
+    take_if_ours(size).unwrap_or_else(|| unsafe { programs!(malloc(size)) })
+}
+
+extern "C" fn allocate_zeroed(count: usize, size: usize) -> *mut c_void {
+    // Before glibc 2.34, `dlsym` calls this, and copes if it fails.
+    thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+    if let Some(block) = count.checked_mul(size).and_then(take_if_ours) {
+        // SAFETY: the block has that many bytes.
+        unsafe { block.write_bytes(0, count * size) };
+        return block;
+    } else if IS_INSIDE.replace(true) {
+        return ptr::null_mut();
+    }
+    // SAFETY: the name is a C string.
+    unsafe { next!(calloc) };
+    IS_INSIDE.set(false);
+    // SAFETY: this has no precondition.
+    unsafe { programs!(calloc(count, size)) }
+}
+
+/// std asks for this where a block is smaller than its alignment, too.
+unsafe extern "C" fn allocate_aligned(
+    result: *mut *mut c_void,
+    alignment: usize,
+    size: usize,
+) -> c_int {
+    // SAFETY: `result` is writable, and the arguments are passed on (rule 3).
+    unsafe {
+        let Some(block) = (alignment <= HEADER).then(|| take_if_ours(size)).flatten() else {
+            return programs!(posix_memalign(result, alignment, size));
+        };
+        result.write(block);
+    }
+    0
 }
 
 fn take(size: usize) -> Option<*mut c_void> {
@@ -83,7 +126,7 @@ fn take(size: usize) -> Option<*mut c_void> {
     }
 }
 
-/// `None` for a block of libc's.
+/// `None` for a block of the program's.
 ///
 /// # Safety
 /// `block` is null or allocated.
@@ -98,12 +141,12 @@ unsafe extern "C" fn reallocate(block: *mut c_void, size: usize) -> *mut c_void 
     // SAFETY: `block` is null or allocated (rule 3). A new block is larger, and apart from it.
     unsafe {
         let Some(room) = class_of(block).map(|class| (1 << class) - HEADER) else {
-            return __libc_realloc(block, size);
+            return programs!(realloc(block, size));
         };
         if size <= room {
             return block;
         }
-        let larger = take(size).unwrap_or_else(|| __libc_malloc(size));
+        let larger = take(size).unwrap_or_else(|| programs!(malloc(size)));
         if !larger.is_null() {
             larger.copy_from_nonoverlapping(block, room);
             release(block);
@@ -116,7 +159,7 @@ unsafe extern "C" fn release(block: *mut c_void) {
     // SAFETY: `block` is null or allocated (rule 3), and one of ours has room for a pointer.
     unsafe {
         match class_of(block) {
-            None => __libc_free(block),
+            None => programs!(free(block)),
             Some(class) => block
                 .cast::<*mut c_void>()
                 .write(FREE[class].swap(block, Relaxed)),

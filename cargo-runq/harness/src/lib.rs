@@ -24,6 +24,7 @@
 mod atomics;
 mod baton;
 mod calls;
+mod file_times;
 #[cfg(runq_preempt)]
 mod functions;
 mod heap;

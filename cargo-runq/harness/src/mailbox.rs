@@ -91,6 +91,11 @@ impl Supervisor for Mailbox {
         crate::atomics::locate_call()
     }
 
+    #[cfg(runq_preempt)]
+    fn is_own_call(&self) -> bool {
+        crate::atomics::is_own_call()
+    }
+
     fn end(&self, record: Record) -> ! {
         let bytes = postcard::to_allocvec(&record).expect("a record is plain data");
         let written = self.file.write_all_at(&bytes, MESSAGE_OFFSET);

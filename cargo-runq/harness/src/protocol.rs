@@ -52,11 +52,13 @@ pub enum Kind {
     Ours,
     Dependency,
     Workspace,
+    /// One of ours that stands in for a function of libc.
+    Replaced,
 }
 
 impl Kind {
     /// In the order of their numbers.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Foreign,
         Self::Entry,
         Self::Std,
@@ -65,5 +67,6 @@ impl Kind {
         Self::Ours,
         Self::Dependency,
         Self::Workspace,
+        Self::Replaced,
     ];
 }

@@ -1,20 +1,34 @@
 //! Reaching libc and the kernel, past the functions that this crate replaces.
 
-use std::ffi::{c_int, c_long};
+use std::ffi::{c_int, c_long, c_void};
 
-/// Calls libc's own function. It is `unsafe` in the same way.
+/// Calls libc's own function. It is `unsafe` in the same way. The declaration in the `libc` crate gives
+/// its signature, or after `as`, the types of the arguments and the result do.
 macro_rules! real {
     ($name:ident($($argument:expr),* $(,)?)) => {{
+        let mut function: unsafe extern "C" fn($($crate::real::infer!($argument)),*) -> _ = libc::$name;
+        std::ptr::write((&raw mut function).cast(), $crate::real::next!($name));
+        function($($argument),*)
+    }};
+    (as $name:ident($($argument:expr),*)) => {{
+        let function: unsafe extern "C" fn($($crate::real::infer!($argument)),*) -> _ =
+            std::mem::transmute_copy(&$crate::real::next!($name));
+        function($($argument),*)
+    }};
+}
+
+/// The address of the next function with this name, which is libc's or a preloaded library's.
+macro_rules! next {
+    ($name:ident) => {{
         use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
         static FOUND: AtomicPtr<std::ffi::c_void> = AtomicPtr::new(std::ptr::null_mut());
         if FOUND.load(Relaxed).is_null() {
-            let name = concat!(stringify!($name), "\0").as_ptr().cast();
-            FOUND.store(libc::dlsym(libc::RTLD_NEXT, name), Relaxed);
+            FOUND.store(
+                $crate::real::find(concat!(stringify!($name), "\0")),
+                Relaxed,
+            );
         }
-        // The declaration in the `libc` crate gives the signature.
-        let mut function: unsafe extern "C" fn($($crate::real::infer!($argument)),*) -> _ = libc::$name;
-        std::ptr::write((&raw mut function).cast(), FOUND.load(Relaxed));
-        function($($argument),*)
+        FOUND.load(Relaxed)
     }};
 }
 
@@ -24,7 +38,33 @@ macro_rules! infer {
     };
 }
 
-pub(crate) use {infer, real};
+pub(crate) use {infer, next, real};
+
+/// # Safety
+/// `name` ends with a zero.
+pub unsafe fn find(name: &str) -> *mut c_void {
+    // `dlsym` may give the oldest version of a function, and these differ in their types.
+    let version = match name {
+        "pthread_cond_timedwait\0" => Some(c"GLIBC_2.3.2"),
+        _ if name.contains("affinity") => Some(c"GLIBC_2.3.4"),
+        _ => None,
+    };
+    // SAFETY: both are C strings.
+    unsafe {
+        match version {
+            Some(version) => libc::dlvsym(libc::RTLD_NEXT, name.as_ptr().cast(), version.as_ptr()),
+            None => libc::dlsym(libc::RTLD_NEXT, name.as_ptr().cast()),
+        }
+    }
+}
+
+/// Turns what the kernel gave into what libc would.
+pub fn result_of(raw: c_long) -> c_long {
+    match raw {
+        -4095..0 => set_errno(-raw as c_int).into(),
+        _ => raw,
+    }
+}
 
 /// Gives a negated error number on failure, and leaves `errno` alone.
 ///

@@ -3,7 +3,7 @@
 //! It allocates nothing between forks, so that every schedule starts from the same memory.
 
 use std::env;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
@@ -13,30 +13,25 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use runq_exec::__internal::Process;
 
 use crate::baton::{self, ThreadBaton, with_process};
-use crate::heap;
 use crate::mailbox::{MAILBOX, Mailbox};
 use crate::protocol::{FUNCTIONS_VARIABLE, Field, MAILBOX_VARIABLE, RUN_QUIETLY};
 use crate::real::real;
+use crate::{calls, file_times, heap};
 
 /// A bit for each width of atomic that the compiler has not instrumented.
 static UNSEEN_WIDTHS: AtomicU64 = AtomicU64::new(u64::MAX);
 
-type Constructor = extern "C" fn(c_int, *const *const c_char);
-
-/// glibc calls this before `main`, with the program's arguments.
+/// glibc calls this before `main`.
 #[used]
 #[unsafe(link_section = ".init_array.00101")]
-static CONSTRUCTOR: Constructor = prepare;
+static CONSTRUCTOR: extern "C" fn() = prepare;
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
 }
 
-extern "C" fn prepare(_count: c_int, arguments: *const *const c_char) {
-    std::hint::black_box((
-        crate::calls::all_replacements(),
-        heap::allocate as *const (),
-    ));
+extern "C" fn prepare() {
+    std::hint::black_box((calls::all_replacements(), heap::allocate as *const ()));
     let Some(mailbox) = env::var_os(MAILBOX_VARIABLE) else {
         return;
     };
@@ -44,14 +39,8 @@ extern "C" fn prepare(_count: c_int, arguments: *const *const c_char) {
         rlim_cur: 0,
         rlim_max: 0,
     };
-    // SAFETY: `arguments` ends with null, and there is no other thread to read the environment.
+    // SAFETY: there is no other thread to read the environment.
     unsafe {
-        // Addresses then repeat between commands. A container may forbid this.
-        let persona = libc::personality(0xffff_ffff);
-        let fixed = persona | libc::ADDR_NO_RANDOMIZE;
-        if persona != fixed && libc::personality(fixed as _) != -1 {
-            libc::execv(c"/proc/self/exe".as_ptr(), arguments);
-        }
         libc::setrlimit(libc::RLIMIT_CORE, &no_core_dumps);
         // An arena for each thread would only slow its start.
         libc::mallopt(libc::M_ARENA_MAX, 1);
@@ -105,16 +94,8 @@ pub fn serve_if_asked() {
 }
 
 fn begin(mailbox: &'static Mailbox) {
-    // SAFETY: a set of zeros is empty, and the set is as large as is said.
-    unsafe {
-        // Only one thread runs at a time, and a switch between processors is slow.
-        let mut one: libc::cpu_set_t = std::mem::zeroed();
-        let current = usize::try_from(libc::sched_getcpu()).unwrap_or(usize::MAX);
-        if current < libc::CPU_SETSIZE as usize {
-            libc::CPU_SET(current, &mut one);
-            libc::sched_setaffinity(0, size_of_val(&one), &one);
-        }
-    }
+    calls::stay_on_this_processor();
+    file_times::begin();
     baton::begin(heap::set_up(|| {
         let plan = mailbox.plan();
         mailbox.set_start_time(Process::start_time(Some(&plan)));
@@ -123,5 +104,9 @@ fn begin(mailbox: &'static Mailbox) {
 }
 
 extern "C" fn exit(status: c_int, _: *mut c_void) {
-    with_process(|process| process.exit(status));
+    with_process(|process| {
+        // SAFETY: null stands for every stream. `exit` would flush them after this.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        process.exit(status)
+    });
 }

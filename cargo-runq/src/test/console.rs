@@ -9,12 +9,17 @@ use anstyle::Style;
 
 use super::outcome::{Outcome, Verdict};
 use super::plan::{Mode, Plan};
+use super::progress::State;
 use crate::arguments::CargoArguments;
 use crate::cli::LibtestOptions;
 use crate::shell::{self, BAD, GOOD, NOTABLE, counted};
 
 /// A running test is named each time that this much has passed.
 const SLOW: Duration = Duration::from_secs(60);
+/// A real run has no limit unless the user sets one, so it is first named after this long.
+const SLOW_REAL_RUN: Duration = Duration::from_secs(10);
+const CUT_SHORT: &str = "a schedule outlasted the time limit, and has no verdict; it may hang, which a \
+    longer `--max-time` would show";
 
 pub struct Console<'a> {
     plan: &'a Plan<'a>,
@@ -24,11 +29,13 @@ pub struct Console<'a> {
     shows_progress: bool,
     is_progress_drawn: bool,
     start: Instant,
-    /// When each running job started, and how often it has been called slow.
-    running: BTreeMap<usize, (Instant, u32)>,
+    /// When each running job started, and when it was last called slow.
+    running: BTreeMap<usize, (Instant, Option<Instant>)>,
     outcomes: Vec<Outcome>,
     /// How many schedules the searches have run.
     schedules: u64,
+    /// How many more were cut short.
+    cut_short: u64,
     /// The lines that the summary repeats.
     repeated: Vec<(Outcome, String)>,
     advice: BTreeSet<String>,
@@ -55,6 +62,7 @@ impl<'a> Console<'a> {
             running: BTreeMap::new(),
             outcomes: Vec::new(),
             schedules: 0,
+            cut_short: 0,
             repeated: Vec::new(),
             advice: BTreeSet::new(),
         }
@@ -65,7 +73,12 @@ impl<'a> Console<'a> {
     }
 
     pub fn started(&mut self, index: usize) {
-        self.running.insert(index, (Instant::now(), 0));
+        self.running.insert(index, (Instant::now(), None));
+    }
+
+    /// The job will go on in a later round.
+    pub fn deferred(&mut self, index: usize) {
+        self.running.remove(&index);
     }
 
     pub fn stopped(&mut self, index: usize, schedules: u64) {
@@ -89,6 +102,7 @@ impl<'a> Console<'a> {
         let was_searched = job.settings().is_some() && verdict.outcome != Outcome::Unsimulated;
         let schedules = if was_searched { verdict.schedules } else { 0 };
         self.schedules += schedules;
+        self.cut_short += verdict.cut_short;
         let line = self.line(index, time, schedules);
         let has_failed = verdict.outcome == Outcome::Failed;
         if has_failed || !self.is_quiet {
@@ -100,13 +114,18 @@ impl<'a> Console<'a> {
             for warning in &verdict.warnings {
                 shell::labelled(NOTABLE, "warning", warning);
             }
+            if verdict.cut_short > 0 {
+                shell::labelled(NOTABLE, "warning", CUT_SHORT);
+            }
         }
         let is_replay = job.settings().is_some_and(|it| it.replay.is_some());
         let mut blocks = Vec::new();
         if has_failed || is_replay || self.shows_output {
             blocks.push(verdict.output.clone());
         }
-        blocks.push(verdict.report.clone());
+        if has_failed || !self.is_quiet {
+            blocks.push(verdict.report.clone());
+        }
         if let Some(token) = &verdict.token {
             blocks.push(format!(
                 "replay: {}",
@@ -119,23 +138,36 @@ impl<'a> Console<'a> {
         }
     }
 
-    /// `schedules` says how far a running job has got.
-    pub fn redraw(&mut self, schedules: impl Fn(usize) -> u64) {
+    pub fn redraw(&mut self, progress: impl Fn(usize) -> State) {
         let mut slow = Vec::new();
-        for (index, (start, warnings)) in &mut self.running {
-            if start.elapsed() > SLOW * (*warnings + 1) {
-                *warnings += 1;
-                slow.push((*index, start.elapsed()));
+        for (&index, (start, named)) in &mut self.running {
+            let real_since = progress(index).real_since;
+            let is_slow_for_real =
+                real_since.is_some_and(|it| it.elapsed() > SLOW_REAL_RUN && *named < Some(it));
+            if is_slow_for_real || named.unwrap_or(*start).elapsed() > SLOW {
+                *named = Some(Instant::now());
+                slow.push((index, start.elapsed(), real_since.is_some()));
             }
         }
-        for (index, time) in slow {
+        for (index, time, is_real) in slow {
             self.erase();
-            shell::labelled(NOTABLE, "RUNNING", self.line(index, time, schedules(index)));
+            let (label, schedules, more) = match is_real {
+                true if self.plan.jobs[index].timeout.is_some() => {
+                    ("SLOW", 0, " is still running for real")
+                }
+                true => (
+                    "SLOW",
+                    0,
+                    " is still running for real; `--timeout` sets a limit",
+                ),
+                false => ("RUNNING", progress(index).schedules, ""),
+            };
+            shell::labelled(NOTABLE, label, self.line(index, time, schedules) + more);
         }
         if self.shows_progress {
             let names = self.running.keys().map(|&index| {
                 let name = &self.plan.jobs[index].test.name;
-                match schedules(index) {
+                match progress(index).schedules {
                     0 => name.clone(),
                     count => format!("{name} ({count})"),
                 }
@@ -170,6 +202,9 @@ impl<'a> Console<'a> {
         }
         if self.schedules > 0 {
             text += &format!("; {} in all", counted(self.schedules, "schedule"));
+        }
+        if self.cut_short > 0 {
+            text += &format!(", and {} cut short with no verdict", self.cut_short);
         }
         let style = if self.count(Outcome::Failed) + unfinished == 0 {
             GOOD

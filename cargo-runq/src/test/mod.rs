@@ -1,15 +1,18 @@
 //! `cargo runq test`: selects tests, runs them side by side, and reports on them.
 
 mod console;
+mod deferred;
 mod outcome;
 mod output;
 mod plan;
 mod process;
+mod progress;
 mod real;
 mod report;
 mod runner;
 mod search;
 mod suite;
+mod usage;
 
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
@@ -30,6 +33,7 @@ use crate::arguments::CargoArguments;
 use crate::build::{Build, Kind};
 use crate::cli::{LibtestOptions, TestOptions};
 use crate::hooks::Hook;
+use crate::journal::{self, Journals};
 use crate::project::Project;
 use crate::shell;
 
@@ -52,6 +56,9 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
         "the search needs Linux on x86-64 with glibc ({SEARCHED_TARGET}); run each test once with `--real`"
     );
     let planner = Planner::new(&project, options, &libtest)?;
+    // Before the build, which may read what a test has changed.
+    let ours = project.target_folder(&arguments)?.join("runq");
+    journal::recover(&ours).context("could not undo the changes that an earlier search left")?;
     let mut report = Report::create(options.report.as_deref())?;
     let build = Build::prepare(project, arguments, planner.kind_of_build())?;
     if build.arguments.has(&["--no-run"]) {
@@ -73,7 +80,9 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     } else {
         1
     };
-    let processes = Processes::new().context("could not get ready to run tests")?;
+    let journals = (!options.real).then(|| Journals::create(&ours)).transpose();
+    let processes = journals.and_then(Processes::new);
+    let processes = processes.context("could not get ready to run tests")?;
     let runner = Runner::new(&plan.jobs, &processes, captures);
     let mut console = Console::start(&plan, &build.arguments, &libtest, captures);
     let result = runner.run(threads, &mut console, &mut report);
@@ -94,8 +103,8 @@ fn run_doc_tests(options: &TestOptions, arguments: CargoArguments) -> Result<Exi
         "doc tests cannot be searched; run each once with `--real --doc`"
     );
     ensure!(
-        options.report.is_none(),
-        "`--report` does not cover doc tests"
+        options.report.is_none() && options.settings.timeout.is_none(),
+        "`--report` and `--timeout` do not cover doc tests"
     );
     let build = Build::prepare(Project::find(&arguments)?, arguments, Kind::Plain)?;
     let mut cargo = build.cargo("test", Hook::Runner)?;

@@ -25,6 +25,9 @@ pub struct Verdict {
     pub deviations: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The schedules that outlasted the search's time, and have no verdict.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cut_short: u64,
     /// What the test printed.
     #[serde(skip)]
     pub output: String,
@@ -48,10 +51,27 @@ impl Verdict {
             token: None,
             deviations: None,
             reason: None,
+            cut_short: 0,
             output: String::new(),
             report: String::new(),
             warnings: Vec::new(),
             advice: Vec::new(),
         }
     }
+
+    /// The verdict of a real run that was made because of `cause`.
+    pub fn in_place_of_search(mut self, cause: &str) -> Self {
+        self.reason = Some(match self.reason {
+            Some(failure) => format!("{failure} (it ran for real, as {cause})"),
+            None => cause.to_owned(),
+        });
+        if self.outcome == Outcome::Passed {
+            self.outcome = Outcome::Unsimulated;
+        }
+        self
+    }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }

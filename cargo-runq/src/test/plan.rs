@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
@@ -25,6 +26,8 @@ pub struct Planner<'a> {
 pub struct Job<'a> {
     pub test: &'a Test,
     pub mode: Mode,
+    /// The limit of a real run.
+    pub timeout: Option<Duration>,
 }
 
 pub enum Mode {
@@ -87,6 +90,7 @@ impl<'a> Planner<'a> {
         let mut is_replay = !self.options.real && self.options.settings.replay.is_some();
         for test in &suite.tests {
             let settings = self.settings(test)?;
+            let timeout = settings.timeout;
             let token = settings.replay.as_ref().filter(|_| !self.options.real);
             is_replay |= token.is_some();
             if !self.is_selected(test) {
@@ -101,12 +105,17 @@ impl<'a> Planner<'a> {
                     true => plan.jobs.push(Job {
                         test,
                         mode: Mode::Search(settings),
+                        timeout,
                     }),
                     false => plan.filtered_out += 1,
                 }
             } else {
                 let mode = self.mode(test, settings);
-                plan.jobs.push(Job { test, mode });
+                plan.jobs.push(Job {
+                    test,
+                    mode,
+                    timeout,
+                });
             }
         }
         if is_replay {

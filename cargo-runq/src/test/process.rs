@@ -1,24 +1,29 @@
 //! The tests' processes. Each leads a process group, so whatever it starts is stopped with it.
 
-use std::io;
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::Duration;
+use std::{env, io, thread};
 
 use rustix::process::Pid;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
+use signal_hook::low_level::emulate_default_handler;
 
-use crate::janitor::{Janitor, kill};
+use crate::janitor::{Janitor, kill, kill_and_wait};
+use crate::journal::{Journal, Journals};
 
 #[derive(Clone)]
 pub struct Processes {
     state: Arc<Mutex<State>>,
     scratch: PathBuf,
+    /// Present in a search.
+    journals: Option<Arc<Journals>>,
 }
 
 struct State {
@@ -31,25 +36,26 @@ struct State {
 
 impl Processes {
     /// From now on, Ctrl-C stops the tests and lets the command finish its report.
-    pub fn new() -> io::Result<Self> {
+    pub fn new(journals: Option<Arc<Journals>>) -> io::Result<Self> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
-        let scratch = tempfile::Builder::new().prefix("runq-").tempdir()?;
+        let scratch = create_scratch()?;
         let state = State {
             groups: Vec::new(),
-            janitor: Janitor::start(scratch.path())?,
+            janitor: Janitor::start(&scratch, journals.as_deref())?,
             is_stopped: false,
             signal: None,
         };
         let processes = Self {
             state: Arc::new(Mutex::new(state)),
-            scratch: scratch.keep(),
+            scratch,
+            journals,
         };
         let shared = processes.clone();
         thread::spawn(move || {
             for signal in &mut signals {
-                // A second one does not wait for the report.
+                // A second one does not wait for the report, and leaves the rest to the janitor.
                 if shared.state().signal.replace(signal).is_some() {
-                    shared.finish();
+                    _ = emulate_default_handler(signal);
                 }
                 shared.stop();
             }
@@ -62,24 +68,9 @@ impl Processes {
         &self.scratch
     }
 
-    /// Runs `command` to its end, or kills it at `limit`. Returns `None` if the run was stopped.
-    pub fn run(
-        &self,
-        command: &mut Command,
-        limit: Option<Duration>,
-    ) -> io::Result<Option<ExitStatus>> {
-        let Some(child) = self.spawn(command)? else {
-            return Ok(None);
-        };
-        let (group, (_running, ended)) = (Pid::from_child(&child), mpsc::channel::<()>());
-        if let Some(limit) = limit {
-            thread::spawn(move || {
-                if ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
-                    kill(group);
-                }
-            });
-        }
-        self.wait(child)
+    /// A new journal, unless the tests only run for real.
+    pub fn journal(&self) -> Option<Journal> {
+        self.journals.clone().map(Journal::new)
     }
 
     /// Returns `None` if the run was stopped. The child must be given to [`Self::wait`].
@@ -97,11 +88,32 @@ impl Processes {
     /// Waits for `child`, and kills what it left. Returns `None` if the run was stopped.
     pub fn wait(&self, mut child: Child) -> io::Result<Option<ExitStatus>> {
         let (group, status) = (Pid::from_child(&child), child.wait());
-        kill(group);
+        kill_and_wait(group);
         let mut state = self.state();
         state.groups.retain(|it| *it != group);
         state.janitor.forget(group);
         status.map(|status| (!state.is_stopped).then_some(status))
+    }
+
+    /// Like `wait`, but kills `child` as soon as `may_go_on`, which is asked at each `interval`, says no.
+    pub fn wait_while(
+        &self,
+        child: Child,
+        interval: Duration,
+        mut may_go_on: impl FnMut() -> bool + Send,
+    ) -> io::Result<Option<ExitStatus>> {
+        let group = Pid::from_child(&child);
+        thread::scope(|scope| {
+            let (_running, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                    if !may_go_on() {
+                        return kill(group);
+                    }
+                }
+            });
+            self.wait(child)
+        })
     }
 
     /// Kills every process, and starts no more.
@@ -118,13 +130,25 @@ impl Processes {
     /// Cleans up. Then dies of the signal that came, if one did, so that a calling script stops too.
     pub fn finish(&self) {
         let mut state = self.state();
-        state.janitor.finish();
+        state.janitor.finish(self.journals.as_deref());
         if let Some(signal) = state.signal {
-            _ = signal_hook::low_level::emulate_default_handler(signal);
+            _ = emulate_default_handler(signal);
         }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Takes the first name that is free, so that a replay's paths are usually those of its search.
+fn create_scratch() -> io::Result<PathBuf> {
+    let (parent, mut number) = (env::temp_dir().canonicalize()?, 0);
+    loop {
+        let path = parent.join(format!("runq-{number:04}"));
+        match DirBuilder::new().mode(0o700).create(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            created => return created.map(|()| path),
+        }
     }
 }

@@ -2,79 +2,193 @@
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::outcome::{Outcome, Verdict};
 use super::output;
 use super::process::Processes;
+use super::progress::Progress;
 use super::suite::Test;
+use super::usage::Usage;
+use crate::journal::{Journal, Pulse, Run};
 
-/// Returns `None` if the run was stopped.
-pub fn run(test: &Test, processes: &Processes, captures: bool) -> Option<Verdict> {
-    run_within(test, processes, captures, None)
+const INTERVAL: Duration = Duration::from_millis(50);
+/// A check's limit grows by this many times the processor time that it uses, as the machine may be
+/// busy, and by no more than `MOST_EXTRA`.
+const EXTRA_PER_WORK: u32 = 4;
+const MOST_EXTRA: Duration = Duration::from_secs(60);
+/// A check is this many runs, or as many as start within this time.
+const CHECKS: u32 = 3;
+const TIME_FOR_CHECKS: Duration = Duration::from_secs(1);
+
+/// How to run one test for real.
+#[derive(Clone, Copy)]
+pub struct Real<'a> {
+    pub test: &'a Test,
+    pub processes: &'a Processes,
+    pub progress: &'a Progress,
+    pub captures: bool,
+    /// The user's limit, past which the test fails.
+    pub timeout: Option<Duration>,
 }
 
-fn run_within(
-    test: &Test,
-    processes: &Processes,
-    captures: bool,
+pub enum Ended {
+    Judged(Verdict),
+    /// It was killed at the limit of a check.
+    Unfinished,
+}
+
+/// Why a run was killed.
+enum Killed {
+    Timeout(Duration),
+    Limit,
+    /// The journal cannot follow it.
+    Obstacle,
+}
+
+impl Real<'_> {
+    /// In a search, its changes to files stand only if it passes. `None` if the run was stopped.
+    pub fn run(&self, limit: Option<Duration>) -> io::Result<Option<Ended>> {
+        self.journaled(Run::Real, limit, || true)
+    }
+
+    /// Like `run`, while other tests are searched. A quick test must pass several times.
+    pub fn check(&self, limit: Duration) -> io::Result<Option<Ended>> {
+        let (start, mut runs) = (Instant::now(), 0);
+        loop {
+            let mut is_last = true;
+            runs += 1;
+            let ended = self.journaled(Run::Check, Some(limit), || {
+                is_last = runs == CHECKS || start.elapsed() > TIME_FOR_CHECKS;
+                is_last
+            })?;
+            if is_last {
+                return Ok(ended);
+            }
+        }
+    }
+
+    /// If the test passes, `keeps` says whether its changes stand.
+    fn journaled(
+        &self,
+        run: Run,
+        limit: Option<Duration>,
+        keeps: impl FnOnce() -> bool,
+    ) -> io::Result<Option<Ended>> {
+        let Some(journal) = self.processes.journal() else {
+            return self.execute(None, limit);
+        };
+        journal.begin(run)?;
+        let ended = self.execute(Some(&journal), limit)?;
+        let has_passed = matches!(&ended, Some(Ended::Judged(it)) if it.outcome == Outcome::Passed);
+        if ended.is_some() && journal.obstacle().is_some() {
+            journal.undo()?;
+            // It can only run as it would under `cargo test`.
+            return self.execute(None, limit);
+        } else if has_passed && keeps() {
+            journal.keep()?;
+        }
+        journal.undo().map(|()| ended)
+    }
+
+    fn execute(
+        &self,
+        journal: Option<&Journal>,
+        limit: Option<Duration>,
+    ) -> io::Result<Option<Ended>> {
+        let mut command = self.test.command();
+        command.stdin(Stdio::null());
+        // A pipe would stay open for as long as any process that the test left behind.
+        let mut file = tempfile::tempfile_in(self.processes.scratch())?;
+        if self.captures {
+            command.stdout(file.try_clone()?).stderr(file.try_clone()?);
+        }
+        let mut spawn = || Ok(self.processes.spawn(&mut command));
+        let child = match journal {
+            Some(journal) => journal.start(false, spawn)?,
+            None => spawn()?,
+        };
+        let child = match child {
+            Ok(Some(child)) => child,
+            Ok(None) => return Ok(None),
+            Err(error) => return Ok(Some(failed(format!("could not run the test: {error}"), ""))),
+        };
+        let (mut watch, mut killed) = (Watch::new(child.id(), journal, self.timeout, limit), None);
+        (self.progress).update(|it| it.real_since = Some(Instant::now()));
+        let status = self.processes.wait_while(child, INTERVAL, || {
+            killed = watch.look();
+            killed.is_none()
+        });
+        self.progress.update(|it| it.real_since = None);
+        let Some(status) = status? else {
+            return Ok(None);
+        };
+        let output = output::read(&mut file, &self.test.name)?;
+        Ok(Some(match killed {
+            _ if status.success() => Ended::Judged(Verdict {
+                output,
+                ..Verdict::new(Outcome::Passed, 1)
+            }),
+            Some(Killed::Timeout(time)) => failed(format!("it timed out after {time:?}"), &output),
+            Some(Killed::Limit | Killed::Obstacle) => Ended::Unfinished,
+            None => failed(reason(status, &output), &output),
+        }))
+    }
+}
+
+struct Watch<'a> {
+    process: u32,
+    journal: Option<&'a Journal>,
+    timeout: Option<Duration>,
     limit: Option<Duration>,
-) -> Option<Verdict> {
-    let (reason, output) = match execute(test, processes, captures, limit).transpose()? {
-        Ok((status, output)) if status.success() => (None, output),
-        Ok((status, output)) => (Some(reason(status, &output)), output),
-        Err(error) => (
-            Some(format!("could not run the test: {error}")),
-            String::new(),
-        ),
-    };
-    let outcome = if reason.is_some() {
-        Outcome::Failed
-    } else {
-        Outcome::Passed
-    };
-    Some(Verdict {
-        reason,
-        output,
-        ..Verdict::new(outcome, 1)
+    pulse: Pulse,
+    /// Looks are counted, so neither a suspended machine nor a wait for the turn is the test's time.
+    elapsed: Duration,
+}
+
+impl<'a> Watch<'a> {
+    fn new(
+        process: u32,
+        journal: Option<&'a Journal>,
+        timeout: Option<Duration>,
+        limit: Option<Duration>,
+    ) -> Self {
+        Self {
+            process,
+            journal,
+            timeout,
+            limit,
+            pulse: Pulse::default(),
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    fn look(&mut self) -> Option<Killed> {
+        let pulse = self.journal.map(Journal::pulse).unwrap_or_default();
+        if !pulse.is_held_since(std::mem::replace(&mut self.pulse, pulse)) {
+            self.elapsed += INTERVAL;
+        }
+        let is_past = |limit: Duration| {
+            let usage = Usage::of(self.process);
+            let extra = MOST_EXTRA.min(usage.processor_time * EXTRA_PER_WORK);
+            self.elapsed > limit + extra || usage.is_exhausting_memory()
+        };
+        if self.journal.and_then(Journal::obstacle).is_some() {
+            Some(Killed::Obstacle)
+        } else if let Some(timeout) = self.timeout.filter(|it| self.elapsed >= *it) {
+            Some(Killed::Timeout(timeout))
+        } else {
+            self.limit.is_some_and(is_past).then_some(Killed::Limit)
+        }
+    }
+}
+
+fn failed(reason: String, output: &str) -> Ended {
+    Ended::Judged(Verdict {
+        reason: Some(reason),
+        output: output.to_owned(),
+        ..Verdict::new(Outcome::Failed, 1)
     })
-}
-
-/// Runs a test for real in place of a search. If it passes, it is unsimulated because of `cause`.
-pub fn run_instead(
-    test: &Test,
-    processes: &Processes,
-    cause: &str,
-    limit: Option<Duration>,
-) -> Option<Verdict> {
-    let mut verdict = run_within(test, processes, true, limit)?;
-    verdict.reason = Some(match verdict.reason {
-        Some(failure) => format!("{failure} (it ran for real, as {cause})"),
-        None => cause.to_owned(),
-    });
-    if verdict.outcome == Outcome::Passed {
-        verdict.outcome = Outcome::Unsimulated;
-    }
-    Some(verdict)
-}
-
-fn execute(
-    test: &Test,
-    processes: &Processes,
-    captures: bool,
-    limit: Option<Duration>,
-) -> io::Result<Option<(ExitStatus, String)>> {
-    let mut command = test.command();
-    command.stdin(Stdio::null());
-    // A pipe would stay open for as long as any process that the test left behind.
-    let mut file = tempfile::tempfile_in(processes.scratch())?;
-    if captures {
-        command.stdout(file.try_clone()?).stderr(file.try_clone()?);
-    }
-    let Some(status) = processes.run(&mut command, limit)? else {
-        return Ok(None);
-    };
-    Ok(Some((status, output::read(&mut file, &test.name)?)))
 }
 
 /// Why the test failed, in one line.

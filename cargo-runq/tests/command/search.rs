@@ -1,29 +1,14 @@
 //! The search, on the projects in `tests/search` and `tests/clients`.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::process::Stdio;
+use std::io::Write;
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
+use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
 
 use crate::fixture::{Fixture, Ran, eventually, run};
-
-type Lines = BTreeMap<String, Value>;
-
-fn project() -> Fixture {
-    Fixture::checked_in("tests/search")
-}
-
-fn search(project: &Fixture, words: &str) -> (Ran, Lines) {
-    let folder = tempfile::tempdir().unwrap();
-    let mut command = project.command("test --report");
-    command.arg(project.report_path()).args(words.split(' '));
-    let ran = run(command.env("SEARCHED_FOLDER", folder.path()));
-    let lines = project.report();
-    assert!(!lines.is_empty(), "{}", ran.stderr);
-    (ran, lines)
-}
+use crate::searched::{Lines, project, search, search_with};
 
 /// Each test that is named `racy` was found, and each other passed all its schedules.
 #[track_caller]
@@ -117,7 +102,7 @@ fn each_way_to_end_has_its_verdict() {
             "outcome"
         };
         assert_eq!(line[key], expected, "{line}\n{}", ran.stderr);
-        let has_reason = ["state", "unsimulated"].contains(&expected);
+        let has_reason = expected == "unsimulated";
         assert_eq!(line["reason"].is_string(), has_reason, "{line}");
         assert_eq!(
             line["token"].is_string(),
@@ -130,6 +115,8 @@ fn each_way_to_end_has_its_verdict() {
         .says("nobody awaited it: nobody waits for this")
         .says("try `--multi-thread`")
         .says("a schedule took 24 h")
+        .says("it is simulated")
+        .never_says("it tries to reach")
         .never_says("Not repeatable");
     assert_eq!(ran.stderr.matches("it is Instant").count(), 1);
 }
@@ -137,11 +124,86 @@ fn each_way_to_end_has_its_verdict() {
 #[test]
 #[ignore = "builds a project"]
 fn a_wait_that_the_search_cannot_see_runs_for_real() {
-    let words = "--test verdicts --watchdog 3s -- --ignored a_spin_on_a_file";
+    let words = "--test verdicts --watchdog 500ms -- --ignored a_spin_on_a_pipe";
     let (ran, lines) = search(&project(), words);
-    let line = &lines["unsimulated::a_spin_on_a_file"];
+    let line = &lines["unsimulated::a_spin_on_a_pipe"];
     assert_eq!(line["outcome"], "unsimulated", "{line}");
-    ran.exits(0).says("no atomic operation");
+    ran.exits(0).says("stuck: ");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_test_that_skips_an_absent_server_also_runs_for_real() {
+    let (project, server) = (project(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = server.local_addr().unwrap().port().to_string();
+    thread::spawn(move || {
+        for answer in [b"y", b"n"] {
+            server.accept().unwrap().0.write_all(answer).unwrap();
+        }
+    });
+    let words = "--test verdicts --schedules 5 -- --ignored connects_or_skips";
+    let search = || search_with(&project, words, &[("SEARCHED_PORT", port.as_ref())]).0;
+    search()
+        .exits(0)
+        .says("PASS")
+        .says("one real run has passed");
+    search().exits(1).says("a wrong answer");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn tests_that_share_out_ports_through_a_static_pass() {
+    let (project, free) = (project(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = free.local_addr().unwrap().port().to_string();
+    drop(free);
+    let words = "--test verdicts --test-threads 2 -- --ignored takes_a_port";
+    let (ran, _) = search_with(&project, words, &[("SEARCHED_PORT", port.as_ref())]);
+    ran.exits(0).says("2 unsimulated");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_test_that_counts_allocations_never_fails() {
+    search(&project(), "--test allocator")
+        .0
+        .exits(0)
+        .says("counts the search's allocations");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_preloaded_allocator_frees_its_own_blocks() {
+    // It shifts each block, so glibc's `free` would reject them.
+    const ALLOCATOR: &str = "
+        #include <string.h>
+        void *__libc_malloc(size_t), *__libc_realloc(void *, size_t), __libc_free(void *);
+        static void *shift(char *block) { return block ? (char *)memset(block, 7, 16) + 16 : 0; }
+        void *malloc(size_t size) { return shift(__libc_malloc(size + 16)); }
+        void *calloc(size_t n, size_t size) { return memset(shift(__libc_malloc(n * size + 16)), 0, n * size); }
+        void *realloc(char *it, size_t size) { return shift(__libc_realloc(it ? it - 16 : 0, size + 16)); }
+        int posix_memalign(void **it, size_t align, size_t size) {
+            void *__libc_memalign(size_t, size_t);
+            align = align < 16 ? 16 : align;
+            *it = (char *)__libc_memalign(align, size + align) + align;
+            memset((char *)*it - 16, 0, 16);
+            return 0;
+        }
+        void free(char *it) { if (it && it[-1] == 7) __libc_free(it - 16); }";
+    let (project, folder) = (project(), tempfile::tempdir().unwrap());
+    let [source, library] = ["shifted.c", "shifted.so"].map(|it| folder.path().join(it));
+    fs::write(&source, ALLOCATOR).unwrap();
+    let mut compiler = Command::new("cc");
+    run(compiler
+        .args(["-w", "-shared", "-fPIC", "-o"])
+        .args([&library, &source]))
+    .exits(0);
+    let runner = format!("env LD_PRELOAD={}", library.display());
+    let variable = (
+        "CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER",
+        runner.as_ref(),
+    );
+    let words = "--test races --schedules 50 load_then_store";
+    assert_only_racy_fail(&search_with(&project, words, &[variable]), 50);
 }
 
 #[test]

@@ -10,7 +10,8 @@ fn the_help_names_each_subcommand_and_option() {
         assert!(help.exits(0).stdout.contains(&format!("\n  {name} ")));
     }
     let help = project.runq("test --release --help");
-    let options = "schedules max-time seed replay real multi-thread no-preempt jitter shard report";
+    let options =
+        "schedules max-time seed replay real multi-thread no-preempt jitter timeout shard report";
     for name in options.split(' ') {
         assert!(
             help.exits(0).stdout.contains(&format!("  --{name} ")),
@@ -40,6 +41,7 @@ fn a_bad_option_is_refused_by_name() {
         ("--schedules", "a value is required for '--schedules"),
         ("--max-time 5parsecs", "a time such as"),
         ("--watchdog 0s", "a time above zero"),
+        ("--real --timeout 0s", "a time above zero"),
         ("--jitter=-1s", "a time such as"),
         ("--seed often", "`random` or a whole number"),
         ("--shard 0/2", "K from 1 to N"),

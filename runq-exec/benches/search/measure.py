@@ -9,15 +9,18 @@ steps:
   replay replays one token 100 times in new commands, four at a time
   cost   the time of a schedule of the reqwest test, of a suite on one core and on two, and of a
          command with nothing to build; and the command's memory
+  plain  the processor time of a suite of 2,000 tests with nothing to search, beside `cargo test`
+  slow   the time to each verdict on the spins and the hangs beside timers in tests/search
 
 Builds are kept in target/search, or in the folder that CARGO_TARGET_DIR names. CARGO_RUNQ may
-name a build of the command. Run `cost` on an idle machine.
+name a build of the command. Run the last three on an idle machine.
 """
 
 import argparse
 import json
 import os
 import re
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -76,6 +79,10 @@ def mean(counts):
 def describe(counts):
     missed = counts.count(None)
     return f"{mean(counts):.1f} ({f'missed {missed}' if missed else max(counts)})"
+
+
+def spread(values):
+    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
 
 
 def row(*cells):
@@ -162,9 +169,6 @@ def cost(_):
         )
         return (many - few) * 2
 
-    def spread(values):
-        return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
-
     for options in "", "--no-preempt":
         seconds(f"--test search --test loopback {options} --schedules 1 cost::")
     row("Runtime", "In place, ms", "A schedule, ms", "Ratio", "With preemption, ms", "Ratio")
@@ -196,6 +200,42 @@ def cost(_):
     row("Seconds added to cargo's, with nothing to build", spread(added))
 
 
+def plain(_):
+    bodies = {
+        "empty": "#[test] fn test_N() { assert_eq!(N + 1, 1 + N) }",
+        "tokio": "#[tokio::test] async fn test_N() { tokio::task::yield_now().await }",
+        "hash_map": "#[test] fn test_N() { assert!(std::collections::HashSet::new().insert(N)) }",
+    }
+    folder = TARGET / "plain"
+    (folder / "tests").mkdir(parents=True, exist_ok=True)
+    head = '[package]\nname = "plain"\nedition = "2024"\n[workspace]\n[dependencies]\n'
+    (folder / "Cargo.toml").write_text(head + 'tokio = { version = "1", features = ["full", "test-util"] }')
+    for name, body in bodies.items():
+        tests = (body.replace("N", str(number)) for number in range(2000))
+        (folder / f"tests/{name}.rs").write_text("\n".join(tests))
+
+    def processor_time(program, *words):
+        total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        before = total()
+        subprocess.run([program, "test", *words], cwd=folder, capture_output=True, check=True)
+        return total() - before
+
+    row("2,000 tests", "Schedules each", "`cargo runq test`, s", "`cargo test`, s")
+    for name in bodies:
+        counts = {it["schedules"] for it in search(folder, f"--test {name}").values()}
+        processor_time("cargo", "--test", name)
+        programs = os.environ["CARGO_RUNQ"], "cargo"
+        row(name, *counts, *(spread([processor_time(it, "--test", name) for _ in range(3)]) for it in programs))
+
+
+def slow(_):
+    search(RACES, "--test limits once::empty")
+    command = [os.environ["CARGO_RUNQ"], *"test --test limits --test-threads 1 -- spins:: ticks::".split()]
+    printed = subprocess.run(command, cwd=RACES, capture_output=True, text=True).stderr
+    for cells in dict.fromkeys(re.findall(r"(PASS|FAIL) \[ *(\S+)s\] \S+ (.*)", printed)):
+        row(*reversed(cells))
+
+
 def peak_memory(schedules):
     """Of the command alone, as cargo's would hide it."""
     words = f"test --test races --schedules {schedules} load_then_store::fixed".split()
@@ -210,7 +250,7 @@ def peak_memory(schedules):
 
 
 def main():
-    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost)}
+    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, slow)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -58,6 +58,6 @@ pub(crate) mod internal {
     #[cfg(all(unix, feature = "net"))]
     pub use super::run::{Baton, Operation, Process, Supervisor, ThreadNumber};
     pub use super::search::processes::{
-        Finding, Ran, Request, Runs, Searched, is_token_of, is_void, search,
+        Finding, Purpose, Ran, Request, Runs, Searched, is_token_of, search,
     };
 }

@@ -304,3 +304,88 @@ async fn a_paused_clock_ticks_until_a_thread_has_slept() {
     }
     sleeper.join().unwrap();
 }
+
+mod one_clock {
+    use std::fs::{self, File};
+    use std::io::Write;
+
+    use super::*;
+
+    fn age(time: std::io::Result<SystemTime>) -> Duration {
+        time.unwrap().elapsed().unwrap()
+    }
+
+    #[track_caller]
+    fn assert_about(time: Duration, expected: Duration) {
+        assert!((expected..expected + MOMENT).contains(&time), "{time:?}");
+    }
+
+    #[test]
+    fn files_age_as_time_passes() {
+        let folder = tempfile::tempdir().unwrap();
+        let [written, copied] = ["written", "copied"].map(|it| folder.path().join(it));
+        let mut file = File::create(&written).unwrap();
+        thread::sleep(HOUR);
+        file.write_all(b"late").unwrap();
+        thread::sleep(HOUR);
+        fs::copy(&written, &copied).unwrap();
+        thread::sleep(HOUR);
+        assert_about(age(file.metadata().unwrap().modified()), 2 * HOUR);
+        assert_about(age(copied.metadata().unwrap().modified()), HOUR);
+        assert_about(age(folder.path().metadata().unwrap().modified()), HOUR);
+
+        let given = SystemTime::now() - 3 * HOUR;
+        file.set_modified(given).unwrap();
+        assert_eq!(written.metadata().unwrap().modified().unwrap(), given);
+        age(fs::metadata("Cargo.toml").unwrap().modified());
+    }
+
+    #[tokio::test]
+    async fn a_call_on_a_file_takes_time() {
+        let start = (Instant::now(), tokio::time::Instant::now());
+        assert!(fs::exists("Cargo.toml").unwrap());
+        assert!(start.0.elapsed().as_micros() > 0 && start.1.elapsed().as_micros() > 0);
+    }
+
+    #[test]
+    fn every_sleep_of_libc_moves_every_clock() {
+        let mut limit = libc::timeval {
+            tv_sec: 2,
+            tv_usec: 0,
+        };
+        let (start, mut date, none) = (SystemTime::now(), limit, std::ptr::null_mut());
+        // SAFETY: each pointer is valid, or null where that is allowed.
+        let seconds = unsafe {
+            libc::usleep(500_000);
+            libc::sleep(1);
+            libc::poll(std::ptr::null_mut(), 0, 500);
+            libc::select(0, none, none, none, &mut limit);
+            libc::gettimeofday(&mut date, std::ptr::null_mut());
+            libc::time(std::ptr::null_mut())
+        };
+        let date =
+            SystemTime::UNIX_EPOCH + Duration::new(date.tv_sec as u64, date.tv_usec as u32 * 1000);
+        assert_about(date.duration_since(start).unwrap(), Duration::from_secs(4));
+        assert!(
+            SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap()
+                .as_secs()
+                .abs_diff(seconds as u64)
+                <= 1
+        );
+    }
+}
+
+#[test]
+fn each_processor_that_is_reported_can_be_chosen() {
+    for processor in 0..thread::available_parallelism().unwrap().get() {
+        // SAFETY: a set of zeros is empty, and the set is as large as is said.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            libc::CPU_SET(processor, &mut set);
+            assert_eq!(libc::sched_setaffinity(0, size_of_val(&set), &set), 0);
+            assert_eq!(libc::sched_getcpu(), processor as i32);
+        }
+    }
+}

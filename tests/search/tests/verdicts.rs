@@ -55,6 +55,23 @@ mod panic {
         assert!(order == [0, 1, 2] || set.iter().next() != Some(&4));
     }
 
+    #[test]
+    fn order_of_a_set_of_addresses() {
+        let set = std::sync::Mutex::new(std::collections::HashSet::new());
+        let add = || {
+            let address = std::ptr::from_mut(Box::leak(Box::new(0_u64))).addr();
+            set.lock().unwrap().insert(address);
+            address
+        };
+        let added = std::thread::scope(|scope| {
+            [(); 4]
+                .map(|()| scope.spawn(add))
+                .map(|it| it.join().unwrap())
+        });
+        let order = Vec::from_iter(set.into_inner().unwrap());
+        assert_ne!(order, [3, 1, 0, 2].map(|it| added[it]));
+    }
+
     #[tokio::test]
     async fn stream_map() {
         let streams = (0..9).map(|key| (key, tokio_stream::once(())));
@@ -206,14 +223,6 @@ mod livelock {
     }
 }
 
-mod state {
-    #[test]
-    fn a_file_is_left() {
-        let folder = std::path::PathBuf::from(std::env::var_os("SEARCHED_FOLDER").unwrap());
-        std::fs::File::create_new(folder.join("left")).unwrap();
-    }
-}
-
 mod unsimulated {
     use std::io::{Read, Write};
     use std::net::{TcpListener, TcpStream};
@@ -267,15 +276,44 @@ mod unsimulated {
     }
 
     #[test]
+    fn a_shell() {
+        // SAFETY: the command is a C string.
+        assert_eq!(unsafe { libc::system(c"true".as_ptr()) }, 0);
+    }
+
+    #[test]
+    fn a_timed_wait_in_c() {
+        let (mut mutex, mut condition) = (
+            libc::PTHREAD_MUTEX_INITIALIZER,
+            libc::PTHREAD_COND_INITIALIZER,
+        );
+        // SAFETY: both are initialised, and the mutex is locked for the wait.
+        let error = unsafe {
+            libc::pthread_mutex_lock(&mut mutex);
+            libc::pthread_cond_timedwait(&mut condition, &mut mutex, &std::mem::zeroed())
+        };
+        assert_eq!(error, libc::ETIMEDOUT);
+    }
+
+    /// Nothing tells the simulation that it differs from Linux here.
+    #[test]
+    fn a_difference_that_fails_every_schedule() {
+        thread::spawn(|| assert!(!runq_exec::sim::is_active(), "it is simulated"))
+            .join()
+            .unwrap();
+    }
+
+    #[test]
     #[ignore = "it takes as long as the watchdog"]
-    fn a_spin_on_a_file() {
-        let path = std::path::PathBuf::from(std::env::var_os("SEARCHED_FOLDER").unwrap());
-        let file = path.join("awaited");
-        thread::scope(|scope| {
-            scope.spawn(|| std::fs::write(&file, "").unwrap());
-            while !file.exists() {}
-        });
-        assert!(file.is_file());
+    fn a_spin_on_a_pipe() {
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        thread::spawn(move || writer.write_all(&[7]));
+        let (pipe, mut unread) = (std::os::fd::AsRawFd::as_raw_fd(&reader), 0);
+        while unread == 0 {
+            // SAFETY: this request writes one number.
+            unsafe { libc::ioctl(pipe, libc::FIONREAD, &mut unread) };
+        }
+        assert_eq!(unread, 1);
     }
 
     #[runq_exec::test(real)]
@@ -367,9 +405,59 @@ mod passed {
         assert!(task.is_finished());
     }
 
+    #[tokio::test]
+    async fn its_own_closed_port_refuses() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        drop(listener);
+        assert!(tokio::net::TcpStream::connect(address).await.is_err());
+    }
+
     #[test]
     fn its_own_search() {
         let test = || async { assert_eq!(runq_exec::sim::choose(2), 0) };
         assert!(runq_exec::sim::Sim::new().check(test).is_err());
+    }
+}
+
+/// The command's own tests give these a server, or a free port, in `SEARCHED_PORT`.
+mod outside {
+    use std::sync::atomic::AtomicU16;
+    use std::sync::atomic::Ordering::SeqCst;
+
+    use tokio::io::AsyncReadExt;
+
+    fn port() -> u16 {
+        std::env::var("SEARCHED_PORT").unwrap().parse().unwrap()
+    }
+
+    #[tokio::test]
+    #[ignore = "it needs a port"]
+    async fn connects_or_skips() {
+        if let Ok(mut server) = tokio::net::TcpStream::connect(("127.0.0.1", port())).await {
+            assert_eq!(server.read_u8().await.unwrap(), b'y', "a wrong answer");
+        }
+    }
+
+    fn serve_beside_a_child() {
+        static TAKEN: AtomicU16 = AtomicU16::new(0);
+        let port = port() + TAKEN.fetch_add(1, SeqCst);
+        let _listener = std::net::TcpListener::bind(("127.0.0.1", port)).unwrap();
+        std::process::Command::new("sleep")
+            .arg("0.2")
+            .status()
+            .unwrap();
+    }
+
+    #[test]
+    #[ignore = "it needs a port"]
+    fn takes_a_port() {
+        serve_beside_a_child();
+    }
+
+    #[test]
+    #[ignore = "it needs a port"]
+    fn takes_a_port_too() {
+        serve_beside_a_child();
     }
 }

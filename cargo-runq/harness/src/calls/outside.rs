@@ -1,9 +1,14 @@
 //! Names, and the calls that would leave the simulation.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use std::time::Duration;
 
-use libc::{addrinfo, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sockaddr, socklen_t};
+use libc::{
+    FILE, addrinfo, fd_set, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sockaddr,
+    socklen_t, timespec, timeval,
+};
 
+use super::time::pause_for;
 use crate::baton::with_process;
 use crate::real::real;
 
@@ -36,7 +41,7 @@ macro_rules! refuse {
         pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
             with_process(|process| process.refuse($why));
             // SAFETY: the caller's arguments are passed on (rule 3).
-            unsafe { real!($name($($argument),*)) }
+            unsafe { real!(as $name($($argument),*)) }
         }
     )*};
 }
@@ -55,6 +60,16 @@ refuse! {
         id: *mut pid_t, path: *const c_char, actions: Actions, options: Options,
         arguments: Strings, environment: Strings
     ) -> c_int;
+    "it starts a child process": system(command: *const c_char) -> c_int;
+    "it starts a child process": popen(command: *const c_char, mode: *const c_char) -> *mut FILE;
+    "it starts a child process": daemon(stays: c_int, keeps_streams: c_int) -> c_int;
+    "it waits on a C library's condition variable": pthread_cond_timedwait(
+        condition: *mut c_void, mutex: *mut c_void, until: *const timespec
+    ) -> c_int;
+    "it waits on a C library's condition variable": pthread_cond_clockwait(
+        condition: *mut c_void, mutex: *mut c_void, clock: c_int, until: *const timespec
+    ) -> c_int;
+    "it waits on a C library's semaphore": sem_timedwait(semaphore: *mut c_void, until: *const timespec) -> c_int;
     "it sends a signal": kill(process: pid_t, signal: c_int) -> c_int;
     "it sends a signal": raise(signal: c_int) -> c_int;
     "it connects a real socket, as `std::net` does": connect(
@@ -67,14 +82,17 @@ refuse! {
 }
 
 /// Replaces functions by ones that may block for real, too briefly for the command to see. If the
-/// first schedule then fails, the test is run for real.
+/// first schedule then fails, the test is run for real. After `or`, one is only a sleep of that long.
 macro_rules! excuse {
-    ($($why:literal: $name:ident($($argument:ident: $type:ty),*);)*) => {$(
+    ($($why:literal: $name:ident($($argument:ident: $type:ty),*) $(or $sleep:expr)?;)*) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
+            $(if $sleep.is_some_and(pause_for) {
+                return 0;
+            })?
             with_process(|process| process.excuse($why));
             // SAFETY: the caller's arguments are passed on (rule 3).
-            unsafe { real!($name($($argument),*)) }
+            unsafe { real!(as $name($($argument),*)) }
         }
     )*};
 }
@@ -83,7 +101,17 @@ excuse! {
     "it makes a real pair of sockets": socketpair(
         domain: c_int, kind: c_int, protocol: c_int, pair: *mut c_int
     );
-    "it waits on a real descriptor": poll(all: *mut libc::pollfd, count: libc::nfds_t, limit: c_int);
+    "it waits on a real descriptor": poll(all: *mut libc::pollfd, count: libc::nfds_t, limit: c_int)
+        or u64::try_from(limit).ok().filter(|_| count == 0).map(Duration::from_millis);
+    "it waits on a real descriptor": select(
+        count: c_int, reads: *mut fd_set, writes: *mut fd_set, errors: *mut fd_set, limit: *mut timeval
+    ) or (count == 0 && !limit.is_null()).then(|| {
+        // SAFETY: the caller's limit is readable (rule 3).
+        let timeval { tv_sec, tv_usec } = unsafe { *limit };
+        Duration::from_secs(tv_sec.max(0) as u64).saturating_add(Duration::from_micros(tv_usec.max(0) as u64))
+    });
+    "it sets a timer that sends a signal": alarm(seconds: c_uint);
+    "it sets a timer that sends a signal": setitimer(kind: c_int, new: *const c_void, old: *mut c_void);
     "it waits on a real descriptor": epoll_wait(
         epoll: c_int, events: *mut libc::epoll_event, count: c_int, limit: c_int
     );

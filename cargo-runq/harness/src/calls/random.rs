@@ -1,4 +1,4 @@
-//! Randomness, and the number of processors.
+//! Randomness.
 
 use std::ffi::{c_int, c_uint, c_void};
 
@@ -6,19 +6,18 @@ use crate::baton::with_process;
 use crate::mailbox::MAILBOX;
 use crate::real::real;
 
-/// What a schedule sees, so that a token replays on any machine.
-const PROCESSORS: usize = 4;
-
 /// False outside a search.
 ///
 /// # Safety
 /// `length` bytes at `buffer` are writable.
-pub unsafe fn fill(buffer: *mut u8, length: usize) -> bool {
+pub unsafe fn fill(buffer: *mut u8, length: usize, flags: c_uint) -> bool {
+    // Only std's `RandomState` asks so.
+    let is_hash_seed = length == 16 && flags == libc::GRND_INSECURE;
     let Some(mailbox) = MAILBOX.get() else {
         return false;
     };
     for start in (0..length).step_by(8) {
-        let bits = with_process(|process| process.random_bits());
+        let bits = with_process(|process| process.random_bits(is_hash_seed));
         let bytes = bits.unwrap_or_else(|| mailbox.early_bits()).to_le_bytes();
         // SAFETY: this stays within the buffer.
         unsafe {
@@ -34,7 +33,7 @@ pub unsafe fn fill(buffer: *mut u8, length: usize) -> bool {
 pub unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: c_uint) -> isize {
     // SAFETY: the caller's buffer is writable, and its arguments are passed on (rule 3).
     unsafe {
-        match fill(buffer.cast(), length) {
+        match fill(buffer.cast(), length, flags) {
             true => length as isize,
             false => real!(getrandom(buffer, length, flags)),
         }
@@ -45,26 +44,9 @@ pub unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: c_
 pub unsafe extern "C" fn getentropy(buffer: *mut c_void, length: usize) -> c_int {
     // SAFETY: as in `getrandom`. libc refuses a longer buffer.
     unsafe {
-        match length <= 256 && fill(buffer.cast(), length) {
+        match length <= 256 && fill(buffer.cast(), length, 0) {
             true => 0,
             false => real!(getentropy(buffer, length)),
         }
-    }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sched_getaffinity(
-    thread: libc::pid_t,
-    size: usize,
-    set: *mut libc::cpu_set_t,
-) -> c_int {
-    // SAFETY: `size` bytes at `set` are writable, and the arguments are passed on (rule 3).
-    unsafe {
-        let result = real!(sched_getaffinity(thread, size, set));
-        if result == 0 && MAILBOX.get().is_some() {
-            set.cast::<u8>().write_bytes(0, size);
-            set.cast::<u8>().write((1 << PROCESSORS) - 1);
-        }
-        result
     }
 }

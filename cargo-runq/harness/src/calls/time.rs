@@ -1,9 +1,9 @@
 //! Clocks and sleeps.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_uint};
 use std::time::Duration;
 
-use libc::{clockid_t, timespec};
+use libc::{clockid_t, timespec, timeval};
 use runq_exec::__internal::Process;
 
 use crate::baton::with_process;
@@ -63,19 +63,91 @@ pub fn deadline(process: &Process, time: &timespec, clock: Option<clockid_t>) ->
     })
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int {
-    let Some(now) = read(clock) else {
-        // SAFETY: the caller's arguments are passed on (rule 3).
-        return unsafe { real!(clock_gettime(clock, time)) };
-    };
-    let (tv_sec, tv_nsec) = (now.as_secs() as _, now.subsec_nanos().into());
-    // SAFETY: the caller's pointer is writable (rule 3).
-    unsafe { time.write(timespec { tv_sec, tv_nsec }) };
-    0
+/// False if the clock is not simulated.
+///
+/// # Safety
+/// `time` is writable.
+pub unsafe fn read_into(clock: clockid_t, time: *mut timespec) -> bool {
+    let now = read(clock).inspect(|now| {
+        let (tv_sec, tv_nsec) = (now.as_secs() as _, now.subsec_nanos().into());
+        // SAFETY: the caller says so.
+        unsafe { time.write(timespec { tv_sec, tv_nsec }) };
+    });
+    now.is_some()
 }
 
-/// Unlike the others, this returns its error. No signal cuts a simulated sleep short.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int {
+    // SAFETY: the caller's pointer is writable, and its arguments are passed on (rule 3).
+    unsafe {
+        match read_into(clock, time) {
+            true => 0,
+            false => real!(clock_gettime(clock, time)),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gettimeofday(time: *mut timeval, zone: *mut libc::timezone) -> c_int {
+    // SAFETY: the caller's arguments are passed on, and `time` is null or writable (rule 3).
+    unsafe {
+        let result = real!(gettimeofday(time, zone));
+        if let Some(now) = read(libc::CLOCK_REALTIME).filter(|_| !time.is_null()) {
+            let (tv_sec, tv_usec) = (now.as_secs() as _, now.subsec_micros().into());
+            time.write(timeval { tv_sec, tv_usec });
+        }
+        result
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn time(result: *mut libc::time_t) -> libc::time_t {
+    // SAFETY: the caller's pointer is null or writable, and is passed on (rule 3).
+    unsafe {
+        let Some(now) = read(libc::CLOCK_REALTIME) else {
+            return real!(time(result));
+        };
+        if !result.is_null() {
+            result.write(now.as_secs() as _);
+        }
+        now.as_secs() as _
+    }
+}
+
+/// C11 has one base, which is the date.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn timespec_get(time: *mut timespec, base: c_int) -> c_int {
+    // SAFETY: the caller's pointer is writable, and its arguments are passed on (rule 3).
+    unsafe {
+        match base == 1 && read_into(libc::CLOCK_REALTIME, time) {
+            true => base,
+            false => real!(as timespec_get(time, base)),
+        }
+    }
+}
+
+/// Gives an error number or zero, and `None` outside a schedule. No signal cuts the sleep short.
+///
+/// # Safety
+/// `time` is readable.
+pub unsafe fn sleep_for(clock: clockid_t, flags: c_int, time: *const timespec) -> Option<c_int> {
+    with_process(|process| {
+        let clock = Some(clock).filter(|_| flags & libc::TIMER_ABSTIME != 0);
+        // SAFETY: the caller says so.
+        let deadline = deadline(process, unsafe { &*time }, clock);
+        deadline.map_or(libc::EINVAL, |deadline| {
+            process.sleep_until(deadline);
+            0
+        })
+    })
+}
+
+/// False outside a schedule.
+pub fn pause_for(time: Duration) -> bool {
+    with_process(|process| process.sleep_until(process.now().saturating_add(time))).is_some()
+}
+
+/// Unlike the others, this returns its error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn clock_nanosleep(
     clock: clockid_t,
@@ -83,17 +155,11 @@ pub unsafe extern "C" fn clock_nanosleep(
     time: *const timespec,
     left: *mut timespec,
 ) -> c_int {
-    let simulated = with_process(|process| {
-        let clock = Some(clock).filter(|_| flags & libc::TIMER_ABSTIME != 0);
-        // SAFETY: the caller's pointer is readable (rule 3).
-        let deadline = deadline(process, unsafe { &*time }, clock);
-        deadline.map_or(libc::EINVAL, |deadline| {
-            process.sleep_until(deadline);
-            0
-        })
-    });
-    // SAFETY: the caller's arguments are passed on (rule 3).
-    simulated.unwrap_or_else(|| unsafe { real!(clock_nanosleep(clock, flags, time, left)) })
+    // SAFETY: the caller's `time` is readable, and its arguments are passed on (rule 3).
+    unsafe {
+        sleep_for(clock, flags, time)
+            .unwrap_or_else(|| real!(clock_nanosleep(clock, flags, time, left)))
+    }
 }
 
 #[unsafe(no_mangle)]
@@ -102,5 +168,34 @@ pub unsafe extern "C" fn nanosleep(time: *const timespec, left: *mut timespec) -
     match unsafe { clock_nanosleep(libc::CLOCK_MONOTONIC, 0, time, left) } {
         0 => 0,
         error => set_errno(error),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn thrd_sleep(time: *const timespec, left: *mut timespec) -> c_int {
+    // SAFETY: the caller's `time` is readable, and its arguments are passed on (rule 3).
+    unsafe {
+        match sleep_for(libc::CLOCK_MONOTONIC, 0, time) {
+            Some(0) => 0,
+            _ => real!(as thrd_sleep(time, left)),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn usleep(micros: c_uint) -> c_int {
+    match pause_for(Duration::from_micros(micros.into())) {
+        true => 0,
+        // SAFETY: this has no precondition.
+        false => unsafe { real!(usleep(micros)) },
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn sleep(seconds: c_uint) -> c_uint {
+    match pause_for(Duration::from_secs(seconds.into())) {
+        true => 0,
+        // SAFETY: this has no precondition.
+        false => unsafe { real!(sleep(seconds)) },
     }
 }

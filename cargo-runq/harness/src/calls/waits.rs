@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use libc::{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET};
 use runq_exec::__internal::Process;
 
-use super::{random, time};
+use super::{files, random, time};
 use crate::baton::with_process;
-use crate::real::{real, set_errno, system_call};
+use crate::real::{real, result_of, system_call};
 
 /// In C this is variadic. On x86-64 its arguments arrive as these do, and unused ones hold anything.
 #[unsafe(no_mangle)]
@@ -23,22 +23,34 @@ pub unsafe extern "C" fn syscall(
     sixth: c_long,
 ) -> c_long {
     let arguments = [first, second, third, fourth, fifth, sixth];
+    let negate = |error: c_int| -c_long::from(error);
     // SAFETY: the arguments are those that the kernel takes for this call (rule 3).
     let result = unsafe {
         let simulated = match number {
             libc::SYS_futex => with_process(|process| futex(process, arguments)),
-            libc::SYS_getrandom => random::fill(first as _, second as _).then_some(second),
+            libc::SYS_getrandom => {
+                random::fill(first as _, second as _, third as _).then_some(second)
+            }
+            libc::SYS_statx => Some(files::look_closely(arguments)),
+            libc::SYS_clock_gettime => time::read_into(first as _, second as _).then_some(0),
+            libc::SYS_nanosleep => {
+                time::sleep_for(libc::CLOCK_MONOTONIC, 0, first as _).map(negate)
+            }
+            libc::SYS_clock_nanosleep => {
+                time::sleep_for(first as _, second as _, third as _).map(negate)
+            }
             libc::SYS_clone | libc::SYS_clone3 | libc::SYS_fork => {
                 with_process(|process| process.refuse("it starts a child process"))
             }
             _ => None,
         };
-        simulated.unwrap_or_else(|| system_call(number, arguments))
+        let result = simulated.unwrap_or_else(|| system_call(number, arguments));
+        if number == libc::SYS_utimensat && result == 0 {
+            files::note_times(third as _);
+        }
+        result
     };
-    match result {
-        -4095..0 => set_errno(-result as c_int).into(),
-        _ => result,
-    }
+    result_of(result)
 }
 
 /// Gives what the kernel would. It never wakes a thread for no reason.

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ExitStatus};
 
 use anyhow::{Context, Result};
@@ -16,10 +16,14 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::protocol::{self, FIELDS, Field, MESSAGE_OFFSET};
-use super::watch::{INTERVAL, Watch};
+use super::watch::{INTERVAL, Sample, Watch};
+use crate::journal::{Journal, Run};
 use crate::test::output;
 use crate::test::process::Processes;
 use crate::test::suite::Test;
+use crate::tree::digest;
+
+const TEMPORARY: &str = "tmp";
 
 pub struct Server<'a> {
     processes: &'a Processes,
@@ -28,11 +32,12 @@ pub struct Server<'a> {
     socket: UnixStream,
     mailbox: File,
     output: File,
-    /// The test's temporary folder.
-    temporary: PathBuf,
     /// A bit for each width of atomic that is not instrumented.
     pub unseen_widths: u8,
-    _folder: TempDir,
+    /// It is dropped before the folder, into which a test may have moved a file.
+    pub journal: Journal,
+    /// Has the mailbox, the output, and the test's temporary folder.
+    folder: TempDir,
 }
 
 impl<'a> Server<'a> {
@@ -43,8 +48,11 @@ impl<'a> Server<'a> {
         is_replay: bool,
         processes: &'a Processes,
     ) -> Result<Option<Self>> {
+        // A test may hash the names of its files, so they are the same in each command.
+        let Test { binary, name, .. } = test;
         let folder = tempfile::Builder::new()
-            .prefix("")
+            .prefix(&digest((&binary.package, binary.kind, &binary.target, name))[8..])
+            .rand_bytes(0)
             .tempdir_in(processes.scratch())?;
         let path = |name| folder.path().join(name);
         let mut options = File::options();
@@ -55,12 +63,14 @@ impl<'a> Server<'a> {
             .open(path("mailbox"))?;
         mailbox.set_len(MESSAGE_OFFSET)?;
         let output = options.append(true).open(path("output"))?;
-        fs::create_dir(path("tmp"))?;
+        fs::create_dir(path(TEMPORARY))?;
         let (socket, theirs) = UnixStream::pair()?;
 
         let mut command = test.command();
         // With more, libtest would time the test.
-        command.arg("--test-threads=1").env("TMPDIR", path("tmp"));
+        command
+            .arg("--test-threads=1")
+            .env("TMPDIR", path(TEMPORARY));
         if !is_replay {
             // Each error that took a backtrace would be slow, and a report has the lines that matter.
             command.env("RUST_BACKTRACE", "0");
@@ -71,7 +81,8 @@ impl<'a> Server<'a> {
         command
             .stdout(output.try_clone()?)
             .stderr(output.try_clone()?);
-        let Some(child) = processes.spawn(&mut command)? else {
+        let journal = processes.journal().expect("a search has journals");
+        let Some(child) = journal.start(true, || processes.spawn(&mut command))? else {
             return Ok(None);
         };
         drop(command);
@@ -81,9 +92,9 @@ impl<'a> Server<'a> {
             socket,
             mailbox,
             output,
-            temporary: path("tmp"),
             unseen_widths: 0,
-            _folder: folder,
+            journal,
+            folder,
         };
         let greeted = server
             .socket
@@ -102,7 +113,11 @@ impl<'a> Server<'a> {
         Ok(Some(server))
     }
 
+    /// What the run changes outside its temporary folder is undone as the next begins.
     pub fn run(&mut self, plan: &Plan, is_shown: bool, watch: &mut Watch) -> Result<Ran> {
+        self.journal
+            .begin(Run::Schedule(self.folder.path().into()))?;
+        self.clear_temporary_folder()?;
         let plan = postcard::to_allocvec(plan)?;
         let mut fields = [0; FIELDS];
         fields[Field::PlanLength as usize] = plan.len() as u64;
@@ -118,8 +133,9 @@ impl<'a> Server<'a> {
         };
         self.socket.write_all(&[request])?;
         let (status, killed_for) = self.wait(watch)?;
-        self.clear_temporary_folder()?;
-
+        if let Some(why) = self.journal.obstacle() {
+            return Ok(Ran::Unsimulated(why));
+        }
         let fields = self.fields()?;
         let mut record = vec![0; fields[Field::RecordLength as usize] as usize];
         if !record.is_empty() {
@@ -148,7 +164,14 @@ impl<'a> Server<'a> {
             let [process, thread, events] =
                 [Field::Process, Field::Thread, Field::Events].map(|it| fields[it as usize]);
             if let Some(child) = Pid::from_raw(process as i32).filter(|_| killed_for.is_none()) {
-                killed_for = watch.look(process, thread, events);
+                let sample = Sample {
+                    process: process as u32,
+                    thread: thread as u32,
+                    events,
+                    pulse: self.journal.pulse(),
+                };
+                let refused = self.journal.obstacle().map(Ran::Unsimulated);
+                killed_for = refused.or_else(|| watch.look(sample));
                 if killed_for.is_some() {
                     // It may have ended meanwhile.
                     _ = kill_process(child, Signal::KILL);
@@ -165,15 +188,16 @@ impl<'a> Server<'a> {
     }
 
     fn clear_temporary_folder(&self) -> io::Result<()> {
-        if fs::read_dir(&self.temporary).is_ok_and(|mut it| it.next().is_none()) {
+        let temporary = self.folder.path().join(TEMPORARY);
+        if fs::read_dir(&temporary).is_ok_and(|mut it| it.next().is_none()) {
             return Ok(());
         }
         // A test may leave files that it has made impossible to remove.
-        if fs::remove_dir_all(&self.temporary).is_err() && self.temporary.exists() {
+        if fs::remove_dir_all(&temporary).is_err() && temporary.exists() {
             let aside = tempfile::tempdir_in(self.processes.scratch())?.keep();
-            fs::rename(&self.temporary, aside)?;
+            fs::rename(&temporary, aside)?;
         }
-        fs::create_dir(&self.temporary)
+        fs::create_dir(&temporary)
     }
 }
 

@@ -1,15 +1,21 @@
 //! Watches a schedule's process from outside, for what it cannot report itself.
 
 use std::fs;
-use std::num::NonZeroUsize;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use runq_exec::__internal::{Death, Ran};
 
+use crate::journal::Pulse;
+use crate::test::usage::{GIBIBYTE, Usage};
+
 pub const INTERVAL: Duration = Duration::from_millis(50);
-/// The longest step in a test's first schedule, unless `--watchdog` says otherwise.
+/// The longest step in a test's first schedule, unless `--watchdog` says otherwise. It may be
+/// waiting for another thread, which cannot run meanwhile.
 const FIRST_STEP: Duration = Duration::from_secs(30);
+/// With no other thread, it would take as long for real, and is probably at work.
+const LONE_FIRST_STEP: Duration = Duration::from_secs(10 * 60);
+/// libtest's thread, and the test's.
+const THREADS_OF_A_LONE_TEST: u64 = 2;
 /// A later step may last this long, and so many times the whole of the first schedule.
 const LATER_STEP: Duration = Duration::from_secs(3);
 const TIME_MARGIN: u32 = 20;
@@ -19,105 +25,107 @@ const MEMORY_MARGIN: u64 = 4;
 const LOOKS_TO_BLOCK: u32 = 4;
 /// In bytes between two looks.
 const FAST_GROWTH: u64 = 1 << 20;
-const GIBIBYTE: u64 = 1 << 30;
-
-/// What one schedule may hold, so that one on each processor leaves half of the machine's memory.
-static MEMORY_LIMIT: LazyLock<u64> = LazyLock::new(|| {
-    let total = kibibytes(
-        &fs::read_to_string("/proc/meminfo").unwrap_or_default(),
-        "MemTotal:",
-    );
-    let processors = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    (total.unwrap_or(0) * 1024 / 2 / processors as u64).clamp(GIBIBYTE, 4 * GIBIBYTE)
-});
 
 /// When a schedule is killed.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    step: Duration,
-    memory: u64,
-    /// Whether the user has set `step`.
-    is_given: bool,
+    /// The processor time of one step, if the user has set it.
+    pub watchdog: Option<Duration>,
+    /// What the first schedule took, once that is known.
+    pub first: Option<Usage>,
 }
 
 impl Limits {
-    pub fn of_first_schedule(watchdog: Option<Duration>) -> Self {
-        Self {
-            step: watchdog.unwrap_or(FIRST_STEP),
-            memory: *MEMORY_LIMIT,
-            is_given: watchdog.is_some(),
-        }
+    fn step(&self, threads: u64) -> Duration {
+        self.watchdog.unwrap_or(match self.first {
+            Some(first) => LATER_STEP + first.processor_time * TIME_MARGIN,
+            None if threads <= THREADS_OF_A_LONE_TEST => LONE_FIRST_STEP,
+            None => FIRST_STEP,
+        })
+    }
+
+    fn memory(&self) -> Option<u64> {
+        self.first.map(|it| GIBIBYTE + MEMORY_MARGIN * it.memory)
     }
 }
 
-/// Looks are counted, not time, so that a machine that was suspended fails no test.
+/// What the harness and the journal say of a schedule at one moment.
+#[derive(Clone, Copy, Default)]
+pub struct Sample {
+    pub process: u32,
+    pub thread: u32,
+    pub events: u64,
+    pub pulse: Pulse,
+}
+
 pub struct Watch {
     limits: Limits,
-    events: u64,
-    /// The most that the process has held.
-    memory: u64,
-    looks: u32,
-    looks_in_step: u32,
+    /// The time until it is cut short. Looks are counted, so a suspended machine uses none.
+    time_left: Option<Duration>,
+    last: Sample,
+    /// Its processor time so far, and the most memory that it has held.
+    pub usage: Usage,
+    in_step: Duration,
     looks_asleep: u32,
 }
 
 impl Watch {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: Limits, time_left: Option<Duration>) -> Self {
         Self {
             limits,
-            events: 0,
-            memory: 0,
-            looks: 0,
-            looks_in_step: 0,
+            time_left,
+            last: Sample::default(),
+            usage: Usage::default(),
+            in_step: Duration::ZERO,
             looks_asleep: 0,
         }
     }
 
-    /// Tighter limits for the schedules that follow the one which this has watched.
-    pub fn limits_for_later(&self, has_ended: bool) -> Limits {
-        let (mut limits, scale) = (self.limits, u32::from(has_ended));
-        if !limits.is_given {
-            limits.step = LATER_STEP + INTERVAL * self.looks * TIME_MARGIN * scale;
-        }
-        limits.memory = limits.memory.min(GIBIBYTE + MEMORY_MARGIN * self.memory);
-        limits
-    }
-
     /// Why the process must be killed, if it must.
-    pub fn look(&mut self, process: u64, thread: u64, events: u64) -> Option<Ran> {
-        if std::mem::replace(&mut self.events, events) != events {
-            (self.looks_in_step, self.looks_asleep) = (0, 0);
-        }
-        let folder = format!("/proc/{process}/task/{thread}");
-        let status = fs::read_to_string(format!("{folder}/status")).unwrap_or_default();
-        let is_asleep = status.contains("\nState:\tS");
-        self.looks_asleep = if is_asleep { self.looks_asleep + 1 } else { 0 };
-        let memory = kibibytes(&status, "VmRSS:").unwrap_or(0) * 1024;
+    pub fn look(&mut self, sample: Sample) -> Option<Ran> {
+        let (last, now) = (
+            std::mem::replace(&mut self.last, sample),
+            Usage::of(sample.process),
+        );
+        let worked = now.processor_time.saturating_sub(self.usage.processor_time);
         // One that grows this fast will soon meet the other limit, which says more.
-        let grows = memory > self.memory + FAST_GROWTH;
-        self.memory = self.memory.max(memory);
-        self.looks += 1;
-        self.looks_in_step += u32::from(!grows);
+        let grows = now.memory > self.usage.memory + FAST_GROWTH;
+        self.usage.processor_time += worked;
+        self.usage.memory = self.usage.memory.max(now.memory);
+        if sample.pulse.is_held_since(last.pulse) {
+            return None;
+        } else if sample.events != last.events {
+            self.in_step = Duration::ZERO;
+        } else if !grows {
+            self.in_step += worked;
+        }
+        let folder = format!("/proc/{}/task/{}", sample.process, sample.thread);
+        let status = fs::read_to_string(format!("{folder}/status")).unwrap_or_default();
+        let is_idle =
+            sample.events == last.events && sample.pulse == last.pulse && worked.is_zero();
+        let is_asleep = is_idle
+            && ["S", "T"]
+                .iter()
+                .any(|it| status.contains(&format!("\nState:\t{it}")));
+        self.looks_asleep = if is_asleep { self.looks_asleep + 1 } else { 0 };
+        self.time_left = self.time_left.map(|it| it.saturating_sub(INTERVAL));
+
+        let died = |death| Some(Ran::Died(death, sample.events));
+        let step = self.limits.step(now.threads);
         if self.looks_asleep >= LOOKS_TO_BLOCK {
             let call = fs::read_to_string(format!("{folder}/syscall")).unwrap_or_default();
             let call = describe(call.split(' ').next().unwrap_or_default());
             Some(Ran::Unsimulated(format!("it blocks in {call}")))
-        } else if memory > self.limits.memory {
-            Some(Ran::Died(Death::Memory(self.limits.memory), events))
+        } else if let Some(limit) = self.limits.memory().filter(|it| now.memory > *it) {
+            died(Death::Memory(limit))
+        } else if now.is_exhausting_memory() {
+            died(Death::Memory(now.memory))
+        } else if self.in_step > step {
+            died(Death::Stuck(step))
         } else {
-            let is_stuck = INTERVAL * self.looks_in_step > self.limits.step;
-            is_stuck.then_some(Ran::Died(Death::Stuck(self.limits.step), events))
+            (self.time_left == Some(Duration::ZERO)).then_some(Ran::CutShort)
         }
     }
-}
-
-fn kibibytes(text: &str, key: &str) -> Option<u64> {
-    text.split_once(key)?
-        .1
-        .split_whitespace()
-        .next()?
-        .parse()
-        .ok()
 }
 
 /// Takes the number of a system call on x86-64.

@@ -19,7 +19,7 @@ pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, 
 pub use process::Death;
 pub(super) use process::{
     Aim, AtomicSite, Distance, Exit, Follows, Gap, GapKind, Moment, NativeOptions, ProcessRecord,
-    ProcessRules, Rival,
+    ProcessRules, Rival, SeedUse,
 };
 pub use record::{Ending, Record};
 pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, Step, WakeSource};

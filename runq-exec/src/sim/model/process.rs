@@ -4,13 +4,16 @@ use std::time::Duration;
 
 use super::schedule::PollId;
 
-/// The options of such a run. Tokens hold the first four.
+/// The options of such a run. Tokens hold the first five.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ProcessRules {
     /// Whether every tokio runtime is taken to be a multi-thread one.
     pub multi_thread: bool,
     pub preempts: bool,
+    /// Whether each reading of the clock takes a microsecond, files' times follow it, and it gathers
+    /// speed under a long spin. A token without this was made by a release in which it did not.
+    pub is_paced: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,
     /// Whole seconds of virtual time, after which a run soon fails unless its timers stop ticking.
@@ -19,6 +22,34 @@ pub(crate) struct ProcessRules {
     pub is_native: bool,
     /// Whether the final replay prints its panics, which its report has too.
     pub prints_panics: bool,
+    /// Whether it allocates more than it needs to, which shows up a test that counts allocations.
+    pub wastes_memory: bool,
+}
+
+impl ProcessRules {
+    /// The least horizon, which one that follows a first schedule of no length has.
+    pub const HORIZON: Duration = Duration::from_secs(60 * 60);
+    /// With no horizon, how long a test may wait beside ticking timers with no timer of its own.
+    pub const FIRST_PATIENCE: Duration = Duration::from_secs(5 * 60);
+
+    /// How long nothing but ticking may go on, once no longer timer is left to wait for.
+    pub fn patience(&self) -> Duration {
+        let later =
+            |horizon: Duration| horizon.saturating_sub(Self::HORIZON) + Duration::from_secs(60);
+        self.horizon.map_or(Self::FIRST_PATIENCE, later)
+    }
+}
+
+/// How much of a run can depend on its seed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) enum SeedUse {
+    #[default]
+    None,
+    /// It made one of std's hash maps.
+    HashOrder,
+    /// It read a clock, or drew a random number.
+    Any,
 }
 
 /// Where an atomic operation is, as two return addresses counted from the start of the program.
@@ -143,8 +174,11 @@ pub(crate) struct ProcessRecord {
     /// What its spins count as towards the step limit, beyond the steps in its record.
     pub extra_steps: usize,
     pub read_date: bool,
-    /// Whether it read a clock or drew a random number, and so depends on its seed.
-    pub used_seed: bool,
+    pub seed_use: SeedUse,
+    /// Whether a long spin made the clock run faster than it would on any machine.
+    pub hurried_clock: bool,
+    /// The first address or name outside the test that it tried to reach.
+    pub unreached: Option<String>,
     pub met_current_thread: bool,
     /// Whether it ran a current-thread runtime as a multi-thread one.
     pub forced_multi_thread: bool,

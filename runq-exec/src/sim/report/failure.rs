@@ -55,11 +55,6 @@ impl Failure {
         format!("{cause}\n\n{}", found.unwrap_or_default())
     }
 
-    #[cfg(feature = "internals")]
-    pub(crate) fn is_like(&self, record: &crate::sim::model::Record) -> bool {
-        self.report().is_some_and(|it| it.record.fails_like(record))
-    }
-
     /// Says so in the report, if the replay of its token went otherwise or passed.
     #[cfg(feature = "internals")]
     pub(crate) fn compare_with_replay(&mut self, replay: Option<Self>) {

@@ -18,6 +18,7 @@ const EXHAUSTIVE_SCHEDULES: usize = 1_000_000;
 /// Quiet replays that look for randomness of the test's own, fewer if they are long.
 const CONFIRMATIONS: usize = 8;
 const CONFIRMATION_STEPS: usize = 100_000;
+const CONFIRMATION_TIME: Duration = Duration::from_millis(500);
 /// An exhaustive search says how far it has got after this long, and again at each doubling.
 const FIRST_PROGRESS: Duration = Duration::from_secs(30);
 const TRACED_IN_A_REPLAY: usize = 2000;
@@ -28,15 +29,11 @@ pub(crate) fn check(
     run: &mut dyn FnMut(Plan) -> Record,
     progress: &dyn Fn(usize),
 ) -> Result<Summary, Failure> {
-    let rules = options.rules;
-    let mut check = Check {
-        options,
-        runner: Runner { rules, run },
-    };
+    let mut check = Check::new(options, run);
     if let Some(token) = &options.token {
         return check.replay_token(Token::parse(token).map_err(Failure::invalid_token)?);
     }
-    let mut summary = Summary::of_search(&rules);
+    let mut summary = Summary::of_search(&options.rules);
     match check.search(&mut summary, progress) {
         Some(record) => Err(Failure::new(check.explain(record, summary.schedules()))),
         None => Ok(summary),
@@ -53,14 +50,20 @@ fn teaches_every_shard(number: usize) -> bool {
     })
 }
 
-struct Check<'a> {
+pub(super) struct Check<'a> {
     options: &'a Options,
-    runner: Runner<'a>,
+    pub runner: Runner<'a>,
 }
 
-impl Check<'_> {
+impl<'a> Check<'a> {
+    pub fn new(options: &'a Options, run: &'a mut dyn FnMut(Plan) -> Record) -> Self {
+        let rules = options.rules;
+        let runner = Runner { rules, run };
+        Self { options, runner }
+    }
+
     /// The first run that fails.
-    fn search(&mut self, summary: &mut Summary, progress: &dyn Fn(usize)) -> Option<Record> {
+    pub fn search(&mut self, summary: &mut Summary, progress: &dyn Fn(usize)) -> Option<Record> {
         let options = self.options;
         let limit = options.schedules.unwrap_or(match options.exhaustive {
             true => EXHAUSTIVE_SCHEDULES,
@@ -112,7 +115,7 @@ impl Check<'_> {
         None
     }
 
-    fn explain(&mut self, found: Record, schedules: usize) -> Report {
+    pub fn explain(&mut self, found: Record, schedules: usize) -> Report {
         let (mut record, mut replayed) = (found, None);
         let deviations_found = record.deviations.len();
         let mut is_minimal = deviations_found == 0;
@@ -131,7 +134,9 @@ impl Check<'_> {
         if let Some((rules, run)) = rules.process.as_mut().zip(record.process.as_ref()) {
             // So that the same search gives the same token on another day.
             rules.date *= u64::from(run.read_date);
-            (rules.horizon).take_if(|_| !matches!(record.cause, Some(Cause::Livelock(_))));
+            let is_short = record.elapsed < ProcessRules::FIRST_PATIENCE;
+            (rules.horizon)
+                .take_if(|_| is_short && !matches!(record.cause, Some(Cause::Livelock(_))));
         }
         let issued = tokens::issue(test, &rules, seed, record.deviations.clone());
         if !matches!(replayed, Some(Replayed::No)) {
@@ -162,7 +167,9 @@ impl Check<'_> {
     /// How a replay differed, if one did.
     fn confirm(&mut self, record: &Record) -> Option<Replayed> {
         let affordable = CONFIRMATION_STEPS / record.counted_steps().max(1);
+        let began = Instant::now();
         (0..affordable.min(CONFIRMATIONS))
+            .take_while(|made| *made == 0 || began.elapsed() < CONFIRMATION_TIME)
             .find_map(|_| Replayed::differently(record, &self.runner.replay(record)))
     }
 

@@ -57,6 +57,7 @@ impl Process {
 
     fn consider(&self, operation: Operation, address: usize, writes: bool) {
         let _inside = self.mark_inside(true);
+        self.waste_memory_if_asked();
         let me = self.me();
         let spin = me.spins.borrow_mut().count(address);
         if let Some(steps) = spin {

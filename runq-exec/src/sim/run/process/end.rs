@@ -4,7 +4,7 @@ use super::Process;
 use super::thread::{Activity, ThreadNumber};
 use crate::runq::Runq;
 use crate::sim::model::{
-    Cause, Death, Ending, Exit, LiveTask, NativeOptions, OUTSIDE, Rules, Wait,
+    Cause, Death, Ending, Exit, LiveTask, NativeOptions, OUTSIDE, Rules, SeedUse, Wait,
 };
 use crate::sim::run::start::Test;
 
@@ -54,6 +54,7 @@ impl Process {
     pub(super) fn count_event(&self) {
         self.events.set(self.events.get() + 1);
         self.supervisor.note_events(self.events.get());
+        self.waste_memory_if_asked();
         if Some(self.events.get()) == self.last_event {
             self.is_inside.set(true);
             let task = self.simulation.recorder.borrow().current;
@@ -70,6 +71,7 @@ impl Process {
             self.excuse(&format!(
                 "it could not reach {refusal}, where nothing simulated listens"
             ));
+            self.findings.borrow_mut().unreached = Some(refusal);
         } else if outside.has_stray_socket {
             self.excuse("it turns a simulated socket into one of std's");
         }
@@ -92,8 +94,9 @@ impl Process {
         findings.threads = self.threads.borrow().len() - 1;
         self.contention.take().write_to(&mut findings);
         let mut record = self.simulation.finish(Ok(cause));
-        if findings.used_seed {
-            record.random_seed = Some(self.clock.seed);
+        // It has drawn from `sim::random`.
+        if record.random_seed.replace(self.clock.seed).is_some() {
+            findings.seed_use = SeedUse::Any;
         }
         record.process = Some(Box::new(findings));
         self.supervisor.end(record)

@@ -1,11 +1,13 @@
 //! How time passes: when nothing is ready, and slowly while something always is.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::Process;
 use super::spins::STEPS_IN_A_CHEAP_SPIN;
+use super::thread::ThreadNumber;
 use crate::runq::Outcome;
-use crate::sim::model::{Cause, OUTSIDE, WakeSource};
+use crate::sim::model::{Cause, LiveTask, OUTSIDE, Wait, WakeSource};
 use crate::sim::run::simulation::executors::Executors;
 
 /// No time passes in this many steps after a moment with nothing ready.
@@ -17,6 +19,12 @@ const TICK: Duration = Duration::from_micros(250);
 pub(super) const FULL_POLL_STEPS: usize = 50;
 /// What each jump of the clock past the horizon counts as, towards the step limit.
 const LATE_TICK_STEPS: usize = 100;
+/// After this many jumps of the clock, a run is looked at for a hang.
+const JUMPS_BETWEEN_LOOKS: usize = 10_000;
+/// Once spins in a row have taken this long, each step of theirs takes a further part of their time
+/// so far. A wait of a second then takes a few thousand spins, and one of an hour twice as many.
+const LONG_SPIN: Duration = Duration::from_millis(10);
+const PART_OF_A_LONG_SPIN: u32 = 4000;
 
 impl Process {
     /// With nothing ready, does the next thing that may make something so, or ends the run.
@@ -47,8 +55,38 @@ impl Process {
             self.extra_steps
                 .set(self.extra_steps.get() + LATE_TICK_STEPS);
         }
+        if self.rules.is_paced && !self.rules.is_native && self.only_ticks() {
+            self.end(Some(Cause::Livelock(self.live_tasks())));
+        }
         // Whatever this has woken may be slow to run.
         self.delay_ready_threads();
+    }
+
+    /// Counts a jump of the clock. True if timers have ticked for too long, with nothing to wait for.
+    fn only_ticks(&self) -> bool {
+        let mut ticking = self.clock.ticking.get();
+        let now = self.simulation.world.elapsed();
+        ticking.jumps += 1;
+        let is_look = ticking.jumps.is_multiple_of(JUMPS_BETWEEN_LOOKS);
+        if is_look {
+            let (live, recorder) = (self.live_tasks(), self.simulation.recorder.borrow());
+            let steps = &recorder.record.steps;
+            let moved =
+                HashSet::<_>::from_iter(steps[ticking.steps..].iter().map(|it| it.task as usize));
+            let sleeps =
+                |it: &LiveTask| it.waits.contains(&Wait::Timer) && !moved.contains(&it.task);
+            let test = self.threads.borrow()[ThreadNumber::TEST.0].task;
+            let is_test =
+                |&task: &usize| Some(task) == test || recorder.roster.tasks[task].label.is_main;
+            // Until a schedule has shown how long the test takes, its own loop may be as long.
+            let may_loop = self.rules.horizon.is_none() && moved.iter().any(is_test);
+            if may_loop || live.iter().any(sleeps) {
+                ticking.since = now;
+            }
+            ticking.steps = steps.len();
+        }
+        self.clock.ticking.set(ticking);
+        is_look && now - ticking.since >= self.rules.patience()
     }
 
     /// With nothing to do but spin, looks for something better. True if it found some.
@@ -94,9 +132,33 @@ impl Process {
         let is_free = self.clock.busy_steps.get() < FREE_STEPS;
         let polls = steps.min(STEPS_IN_A_CHEAP_SPIN);
         self.charge(if is_free { steps } else { polls });
+        if self.rules.is_paced {
+            self.hurry_to_deadline(polls as u32);
+        }
         if let Some(patience) = self.simulation.rules.spin_patience {
             let patience = patience.div_ceil(polls as u32);
             (self.simulation).count_spin(&self.all_executors(), Outcome::Yielded, patience);
         }
+    }
+
+    /// Threads that do nothing but spin probably wait for the next timer. They may also be at work,
+    /// so the clock gathers speed slowly.
+    fn hurry_to_deadline(&self, steps: u32) {
+        let (simulation, all) = (&self.simulation, self.all_executors());
+        let (mut spun, progress) = self.clock.spun.get();
+        if progress != self.progress.get() {
+            spun = Duration::ZERO;
+        }
+        spun += TICK * steps / STEPS_IN_A_TICK as u32;
+        if spun > LONG_SPIN
+            && let Some(deadline) = simulation.next_deadline(&all)
+        {
+            let now = simulation.world.clock.now();
+            let later = deadline.min(now + spun / PART_OF_A_LONG_SPIN * steps);
+            spun += later - now;
+            self.findings.borrow_mut().hurried_clock = true;
+            simulation.move_clock(&all, later);
+        }
+        self.clock.spun.set((spun, self.progress.get()));
     }
 }

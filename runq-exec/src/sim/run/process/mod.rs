@@ -43,6 +43,9 @@ use crate::tag::Tags;
 use crate::time::SimulatedTime;
 use crate::unwind::on_exit;
 
+/// How often a run wastes memory, if it is asked to.
+const MOST_WASTE: u64 = 20_000;
+
 /// Whoever watches the process from outside.
 pub trait Supervisor {
     /// Hears how many steps and deviations there have been, in case the process dies.
@@ -51,6 +54,11 @@ pub trait Supervisor {
     /// The user's call into our crates that is under way, as if it were an atomic operation.
     fn locate_call(&self) -> Option<Operation> {
         None
+    }
+
+    /// Whether the call of libc that is under way is known to come from our own crates.
+    fn is_own_call(&self) -> bool {
+        false
     }
 
     /// Takes the record, and ends the process.
@@ -88,6 +96,7 @@ pub struct Process {
     has_spent_budget: Cell<bool>,
     events: Cell<u64>,
     last_event: Option<u64>,
+    wasted: Cell<u64>,
     contention: RefCell<Contention>,
     /// The point after the atomic operation that is being made.
     next_point: Cell<Option<Point>>,
@@ -136,6 +145,7 @@ impl Process {
             has_spent_budget: Cell::new(false),
             events: Cell::new(0),
             last_event,
+            wasted: Cell::new(0),
             contention: RefCell::default(),
             next_point: Cell::new(None),
             escaped_panic: Cell::new(None),
@@ -155,6 +165,14 @@ impl Process {
     /// not the same in a run and its replay.
     pub fn is_keeping_books(&self) -> bool {
         self.simulation.recorder.try_borrow_mut().is_err()
+    }
+
+    /// Allocates more than a preemption or a step would, wherever one could come.
+    fn waste_memory_if_asked(&self) {
+        if self.rules.wastes_memory && self.wasted.replace(self.wasted.get() + 1) < MOST_WASTE {
+            let _books = self.simulation.recorder.try_borrow();
+            std::hint::black_box([(); 32].map(|()| Vec::<u8>::with_capacity(4096)));
+        }
     }
 
     /// Fills the calling thread's seams, for the rest of its life.

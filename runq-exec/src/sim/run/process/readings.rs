@@ -6,10 +6,15 @@ use std::time::Duration;
 use super::Process;
 use super::clock::Clock;
 use super::spins::STEPS_IN_A_SPIN;
-use crate::sim::model::Plan;
+use super::thread::ThreadNumber;
+use crate::sim::model::{Plan, SeedUse};
 
 /// A thread that reads the clock this often without blocking lets the others run.
 const READINGS_IN_A_SPIN: u32 = 1000;
+/// So does one that looks at files this often, and changes none.
+const LOOKS_IN_A_SPIN: u32 = 200;
+/// What a reading of the clock takes.
+const MOMENT: Duration = Duration::from_micros(1);
 
 impl Process {
     /// What the monotonic clock shows before a run begins. It varies with the seed, as some random
@@ -23,19 +28,21 @@ impl Process {
         self.clock.start + self.simulation.world.elapsed() + self.clock.drift.get()
     }
 
-    /// Reads the monotonic clock. It moves faster under a loop that watches it.
+    /// Reads the monotonic clock, which that moves on.
     pub fn read_clock(&self) -> Duration {
         if !self.is_inside.get() {
-            self.findings.borrow_mut().used_seed = true;
+            // Some generators take their seed from the clock, but a runtime's timers do not.
+            if self.findings.borrow().seed_use != SeedUse::Any && !self.supervisor.is_own_call() {
+                self.use_seed(SeedUse::Any);
+            }
             let me = self.me();
             let readings = me.readings.get().saturating_add(1);
             me.readings.set(readings);
-            let nanos = match readings {
-                // A switch lies behind it, and tests count on that taking some time.
-                1 => 1000,
-                _ => (readings / 100).clamp(1, 1000),
+            let time = match self.rules.is_paced || readings == 1 {
+                true => MOMENT,
+                false => Duration::from_nanos((readings / 100).clamp(1, 1000).into()),
             };
-            (self.clock.drift).set(self.clock.drift.get() + Duration::from_nanos(nanos.into()));
+            self.clock.drift.set(self.clock.drift.get() + time);
             if readings.is_multiple_of(READINGS_IN_A_SPIN) && self.may_switch() {
                 self.give_way(STEPS_IN_A_SPIN);
             }
@@ -49,10 +56,40 @@ impl Process {
         Duration::from_secs(self.rules.date) + reading.saturating_sub(Self::start_time(None))
     }
 
+    /// The running thread has made a call on a file. `body` gets the time of the call, and what it
+    /// allocates is kept apart from the program's. It is not called for the search's own files.
+    pub fn note_file_call(&self, changes: bool, body: impl FnOnce(Duration)) {
+        if !self.rules.is_paced || !self.may_switch() {
+            return;
+        }
+        let (_inside, me) = (self.mark_inside(true), self.me());
+        let books = self.simulation.recorder.borrow();
+        body(self.now());
+        drop(books);
+        me.looks.set(if changes { 0 } else { me.looks.get() + 1 });
+        if me.looks.get() == LOOKS_IN_A_SPIN {
+            me.looks.set(0);
+            if self.is_concurrent.get() {
+                self.give_way(STEPS_IN_A_SPIN);
+            }
+        }
+    }
+
     /// The next number of the running thread's own stream.
-    pub fn random_bits(&self) -> u64 {
-        self.findings.borrow_mut().used_seed |= !self.is_inside.get();
+    pub fn random_bits(&self, is_hash_seed: bool) -> u64 {
+        self.use_seed(if is_hash_seed {
+            SeedUse::HashOrder
+        } else {
+            SeedUse::Any
+        });
         self.me().dice.bits()
+    }
+
+    fn use_seed(&self, how: SeedUse) {
+        if self.running.get() != ThreadNumber::HARNESS {
+            let known = &mut self.findings.borrow_mut().seed_use;
+            *known = how.max(*known);
+        }
     }
 
     /// The address of a name in the simulated network.

@@ -1,7 +1,12 @@
 //! Telling when a thread spins on atomic operations, and making a long spin cheap.
 
+use crate::dice::scramble;
+
 /// A thread that makes this many in one step lets the others run.
 const OPERATIONS_IN_A_SPIN: u32 = 1000;
+/// A spin that follows another is longer by less than this. With one length, a loop that takes a
+/// lock and lets it go could be stopped at the same point every time, and so keep the lock for ever.
+const VARIATION: u64 = 64;
 /// After this many with no step between but spins, a thread's repeats are only counted.
 const OPERATIONS_IN_A_LONG_SPIN: u32 = 20_000;
 /// The first operations of a step are never skipped, as a spin that ends does so among them.
@@ -20,14 +25,19 @@ pub(super) struct Spins {
     examined: usize,
     /// Those of the spins that came just before this step.
     earlier: u32,
+    /// What this step may make beyond `OPERATIONS_IN_A_SPIN`.
+    extra: u32,
     first_addresses: [usize; FIRST_OPERATIONS],
 }
 
 impl Spins {
-    pub fn begin_step(&mut self, follows_spin: bool) {
+    pub fn begin_step(&mut self, follows_spin: bool, varies: bool) {
         let earlier = self.earlier.saturating_add(self.in_step);
         self.earlier = if follows_spin { earlier } else { 0 };
-        (self.in_step, self.examined) = (0, 0);
+        (self.in_step, self.examined, self.extra) = (0, 0, 0);
+        if follows_spin && varies {
+            self.extra = (scramble(earlier.into()) % VARIATION) as u32;
+        }
     }
 
     /// True if this operation only repeats a long spin's, and has been counted. Finding whose an
@@ -36,7 +46,7 @@ impl Spins {
     pub fn skip(&mut self, address: usize) -> bool {
         let is_repeat = self.earlier >= OPERATIONS_IN_A_LONG_SPIN
             && self.examined >= FIRST_OPERATIONS
-            && self.in_step + 1 < OPERATIONS_IN_A_SPIN
+            && self.in_step + 1 < OPERATIONS_IN_A_SPIN + self.extra
             && self.first_addresses.contains(&address);
         self.in_step += u32::from(is_repeat);
         is_repeat
@@ -50,6 +60,7 @@ impl Spins {
         self.examined += 1;
         self.in_step += 1;
         let steps = self.examined * STEPS_IN_A_SPIN / OPERATIONS_IN_A_SPIN as usize;
-        (self.in_step == OPERATIONS_IN_A_SPIN).then(|| steps.max(STEPS_IN_A_CHEAP_SPIN))
+        (self.in_step == OPERATIONS_IN_A_SPIN + self.extra)
+            .then(|| steps.max(STEPS_IN_A_CHEAP_SPIN))
     }
 }

@@ -67,7 +67,10 @@ impl Process {
         thread.slot.take();
         thread.picked.set(None);
         let has_spun = thread.spun_at.take().is_some();
-        thread.spins.borrow_mut().begin_step(has_spun);
+        thread
+            .spins
+            .borrow_mut()
+            .begin_step(has_spun, self.rules.is_paced);
         thread
     }
 

@@ -69,6 +69,7 @@ impl Process {
                 .replace(Activity::Waiting(wait.clone(), deadline));
             me.slot.take();
             me.readings.set(0);
+            me.looks.set(0);
             self.delay_ready_threads();
             self.switch(&me, false);
         };

@@ -101,7 +101,7 @@ impl Network {
     }
 
     pub fn outside(&self) -> Outside {
-        let ask = |fabric: &mut Fabric| (fabric.refusal.clone(), fabric.has_stray_socket());
+        let ask = |fabric: &mut Fabric| (fabric.unreached.first(), fabric.has_stray_socket());
         let (refusal, has_stray_socket) =
             self.fabric.get().map_or((None, false), |it| it.with(ask));
         let unsimulated = self.unsimulated.get().cloned();
@@ -118,7 +118,7 @@ impl Network {
 pub(crate) struct Outside {
     /// The first thing that was asked for and is not simulated. The run then proves nothing.
     pub unsimulated: Option<String>,
-    /// The first address or name that led nowhere. It may explain a failure.
+    /// The first address or name that led out of the test, and so nowhere. It may explain a failure.
     pub refusal: Option<String>,
     /// Whether `into_std` gave out a shadow that was not given back. No I/O works on one, so this
     /// too may explain a failure.
@@ -161,7 +161,7 @@ impl simulated::Network for Network {
         }
         let host = self.hosts.borrow().named(name);
         host.map(HostId::ip).ok_or_else(|| {
-            self.with(|fabric| fabric.note_refusal(name));
+            self.with(|fabric| fabric.note_refusal(name.to_owned()));
             let message = format!("cannot resolve {name:?}: no `sim::host` has that name");
             io::Error::new(ErrorKind::NotFound, message)
         })

@@ -7,6 +7,7 @@ mod ports;
 mod tcp;
 mod udp;
 mod unix;
+mod unreached;
 mod waking;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -34,6 +35,7 @@ use parked::Parked;
 use ports::Ports;
 use tcp::Connection;
 use unix::{UnixNames, UnixSocket};
+use unreached::{Target, Unreached};
 
 /// Names a socket, and no later one in its place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -77,8 +79,7 @@ pub(crate) struct Fabric {
     pub ports: Ports,
     unix_names: UnixNames,
     parked: Parked,
-    /// The first address or name that led nowhere.
-    pub refusal: Option<String>,
+    pub unreached: Unreached,
     /// Streams that may be holding a write back, or for Unix ones, the news of it.
     pub corked: Vec<SocketId>,
     /// Sockets whose latest event left some readers waiting.
@@ -107,7 +108,7 @@ impl Shared {
             ports: Ports::new(is_whole_process),
             unix_names: UnixNames::new(),
             parked: Parked::default(),
-            refusal: None,
+            unreached: Unreached::default(),
             corked: Vec::new(),
             crowded: BTreeSet::new(),
             sockets: Slab::new(),
@@ -152,9 +153,9 @@ impl Fabric {
         self.names.push(name);
     }
 
-    pub fn note_refusal(&mut self, target: impl ToString) {
+    pub fn note_refusal(&mut self, target: impl Into<Target>) {
         refused();
-        self.refusal.get_or_insert_with(|| target.to_string());
+        self.unreached.add(target.into());
     }
 
     pub fn name(&self, host: HostId) -> &str {

@@ -154,7 +154,7 @@ impl Fabric {
         if socket.local.port() != 0 {
             return Err(Errno::INVAL.into());
         } else if !(ip.is_unspecified() || ip.is_loopback() || ip == host.ip()) {
-            self.refusal.get_or_insert_with(|| addr.to_string());
+            self.unreached.add(addr.to_string().into());
             return Err(Errno::ADDRNOTAVAIL.into());
         }
         let port = match addr.port() {
@@ -169,6 +169,7 @@ impl Fabric {
         }
         let owners = self.ports.bound.entry((host, protocol, port)).or_default();
         owners.push((ip, id));
+        self.unreached.own_ports.insert(port);
         self.socket(id).local = SocketAddr::new(addr.ip(), port);
         Ok(())
     }
@@ -216,7 +217,7 @@ impl Fabric {
         }
         let (from, local) = (self.socket(id).host, self.socket(id).local);
         let (host, to) = self.route(from, to).inspect_err(|_| {
-            self.refusal.get_or_insert_with(|| to.to_string());
+            self.unreached.add(to.to_string().into());
         })?;
         let source = match (local.ip().to_canonical(), to.ip()) {
             (own, _) if own.is_loopback() && host != from => return Err(Errno::INVAL.into()),

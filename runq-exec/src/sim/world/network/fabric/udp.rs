@@ -191,6 +191,7 @@ impl Fabric {
 
     /// Only a socket that is connected to `destination` hears of it.
     pub fn receive_unreachable(&mut self, id: SocketId, destination: SocketAddr) {
+        self.unreached.add(destination.into());
         if let Some(socket) = self.find(id)
             && let Role::Datagram(mailbox) = &socket.role
             && mailbox.peer == Some(seen_from(socket.local, destination))

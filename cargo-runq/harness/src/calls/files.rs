@@ -1,0 +1,224 @@
+//! Calls on files. Each is made for real, and then takes its time and keeps the file's times virtual.
+
+use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
+
+use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, FILE, iovec, mode_t, off_t, timespec};
+
+use crate::file_times::{self, note_change, note_given, note_look};
+use crate::real::{errno, real, result_of, set_errno, system_call};
+
+type Path = *const c_char;
+
+fn note_descriptor(descriptor: c_int, has_written: bool) {
+    // A replay prints more than its search did, and must take the same time.
+    if descriptor > libc::STDERR_FILENO {
+        // SAFETY: the path is a C string.
+        unsafe { note_change(&[(descriptor, c"".as_ptr())], has_written) };
+    }
+}
+
+/// A name has come or gone, which changes its folder too.
+///
+/// # Safety
+/// `path` is a C string.
+unsafe fn note_name(folder: c_int, path: Path) {
+    // SAFETY: the caller says so.
+    let bytes = unsafe { CStr::from_ptr(path) }.to_bytes();
+    let mut parent = [0; libc::PATH_MAX as usize + 1];
+    let length = bytes
+        .iter()
+        .rposition(|&byte| byte == b'/')
+        .map_or(0, |it| it + 1);
+    if let Some(room) = parent[..libc::PATH_MAX as usize].get_mut(..length) {
+        room.copy_from_slice(&bytes[..length]);
+    }
+    // SAFETY: the last byte of `parent` is still zero.
+    unsafe { note_change(&[(folder, path), (folder, parent.as_ptr().cast())], false) };
+}
+
+/// # Safety
+/// `path` is a C string.
+unsafe fn note_open(folder: c_int, path: Path, flags: c_int) {
+    if flags & (libc::O_CREAT | libc::O_TRUNC) != 0 {
+        // SAFETY: the caller says so.
+        unsafe { note_name(folder, path) };
+    }
+}
+
+/// Replaces functions by ones that pass the call on, and then do more if it has succeeded.
+macro_rules! follow {
+    ($([$($name:ident),*] $arguments:tt -> $result:ty = $then:expr;)*) => {
+        $($(follow!(@one $name $arguments -> $result = $then);)*)*
+    };
+    (@one $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $then:expr) => {
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            // SAFETY: the caller's arguments are passed on (rule 3). If they were accepted, each
+            // path is a C string, and each stream is open.
+            unsafe {
+                let result: $result = real!(as $name($($argument),*));
+                match result {
+                    0.. => $then,
+                    _ => note_look(None),
+                }
+                result
+            }
+        }
+    };
+}
+
+// In C, `open` is variadic. On x86-64 its mode arrives as this does.
+follow! {
+    [write](file: c_int, bytes: *const c_void, length: usize) -> isize = note_descriptor(file, true);
+    [writev](file: c_int, parts: *const iovec, count: c_int) -> isize = note_descriptor(file, true);
+    [pwrite, pwrite64](file: c_int, bytes: *const c_void, length: usize, at: off_t) -> isize =
+        note_descriptor(file, true);
+    [ftruncate, ftruncate64](file: c_int, length: off_t) -> c_int = note_descriptor(file, true);
+    [open, open64](path: Path, flags: c_int, mode: mode_t) -> c_int = note_open(AT_FDCWD, path, flags);
+    [openat, openat64](folder: c_int, path: Path, flags: c_int, mode: mode_t) -> c_int =
+        note_open(folder, path, flags);
+    [mkdir](path: Path, mode: mode_t) -> c_int = note_name(AT_FDCWD, path);
+    [rmdir](path: Path) -> c_int = note_name(AT_FDCWD, path);
+    [unlink](path: Path) -> c_int = note_name(AT_FDCWD, path);
+    [unlinkat](folder: c_int, path: Path, flags: c_int) -> c_int = note_name(folder, path);
+    [rename](from: Path, to: Path) -> c_int = { note_name(AT_FDCWD, from); note_name(AT_FDCWD, to) };
+    [access](path: Path, mode: c_int) -> c_int = note_look(None);
+    [futimens](file: c_int, times: *const timespec) -> c_int = note_times(times);
+    [utimensat](folder: c_int, path: Path, times: *const timespec, flags: c_int) -> c_int =
+        note_times(times);
+}
+
+/// # Safety
+/// `times` is null, or points to two.
+pub unsafe fn note_times(times: *const timespec) {
+    // SAFETY: the caller says so.
+    let times = unsafe { times.cast::<[timespec; 2]>().as_ref() };
+    note_given(
+        times
+            .into_iter()
+            .flatten()
+            .map(|it| (it.tv_sec, it.tv_nsec)),
+    );
+}
+
+/// This sees what was written in some other way, such as by `fs::copy`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn close(file: c_int) -> c_int {
+    note_descriptor(file, false);
+    // SAFETY: the caller's argument is passed on (rule 3).
+    unsafe { real!(close(file)) }
+}
+
+/// stdio writes and closes without the functions above.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fclose(stream: *mut FILE) -> c_int {
+    // SAFETY: the stream is open, and is passed on (rule 3).
+    unsafe {
+        let before = errno();
+        let copy = libc::fcntl(libc::fileno(stream), libc::F_DUPFD_CLOEXEC, 0);
+        set_errno(before);
+        let result = real!(fclose(stream));
+        if copy >= 0 {
+            close(copy);
+        }
+        result
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn statx(
+    folder: c_int,
+    path: Path,
+    flags: c_int,
+    mask: c_uint,
+    found: *mut libc::statx,
+) -> c_int {
+    let arguments = [
+        folder.into(),
+        path as _,
+        flags.into(),
+        mask.into(),
+        found as _,
+        0,
+    ];
+    // SAFETY: the caller's arguments are passed on (rule 3).
+    result_of(unsafe { look_closely(arguments) }) as c_int
+}
+
+/// # Safety
+/// The arguments are those of statx(2).
+pub unsafe fn look_closely(arguments: [c_long; 6]) -> c_long {
+    // SAFETY: the caller says so.
+    let result = unsafe { system_call(libc::SYS_statx, arguments) };
+    if result != 0 {
+        note_look(None);
+        return result;
+    }
+    // SAFETY: the kernel has just filled it.
+    let found = unsafe { &mut *(arguments[4] as *mut libc::statx) };
+    let (file, mut dates) = file_times::of_statx(found);
+    note_look(Some((file, &mut dates)));
+    let times = [
+        &mut found.stx_atime,
+        &mut found.stx_mtime,
+        &mut found.stx_ctime,
+        &mut found.stx_btime,
+    ];
+    for (time, (seconds, nanos)) in times.into_iter().zip(dates) {
+        (time.tv_sec, time.tv_nsec) = (seconds, nanos as u32);
+    }
+    0
+}
+
+/// glibc before 2.33 has no such functions to pass a call on to, so these ask the kernel.
+///
+/// # Safety
+/// The arguments are those of fstatat(2).
+unsafe fn look(folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) -> c_int {
+    let arguments = [folder.into(), path as _, found as _, flags.into(), 0, 0];
+    // SAFETY: the caller says so, and on x86-64 the kernel's `stat` is libc's.
+    let result = unsafe { system_call(libc::SYS_newfstatat, arguments) };
+    if result != 0 {
+        note_look(None);
+        return result_of(result) as c_int;
+    }
+    // SAFETY: the kernel has just filled it.
+    let it = unsafe { &mut *found };
+    let file = (libc::major(it.st_dev), libc::minor(it.st_dev), it.st_ino);
+    let mut dates = [
+        (it.st_atime, it.st_atime_nsec),
+        (it.st_mtime, it.st_mtime_nsec),
+        (it.st_ctime, it.st_ctime_nsec),
+        (0, 0),
+    ];
+    note_look(Some((file, &mut dates)));
+    [
+        (it.st_atime, it.st_atime_nsec),
+        (it.st_mtime, it.st_mtime_nsec),
+        (it.st_ctime, it.st_ctime_nsec),
+        _,
+    ] = dates;
+    0
+}
+
+macro_rules! looks {
+    ($([$($name:ident),*] $arguments:tt = $call:expr;)*) => {
+        $($(looks!(@one $name $arguments $call);)*)*
+    };
+    (@one $name:ident($($argument:ident: $type:ty),*) $call:expr) => {
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
+            // SAFETY: the caller's arguments are passed on (rule 3).
+            unsafe { $call }
+        }
+    };
+}
+
+looks! {
+    [stat, stat64](path: Path, found: *mut libc::stat) = look(AT_FDCWD, path, found, 0);
+    [lstat, lstat64](path: Path, found: *mut libc::stat) = look(AT_FDCWD, path, found, AT_SYMLINK_NOFOLLOW);
+    [fstat, fstat64](file: c_int, found: *mut libc::stat) =
+        look(file.max(-1), c"".as_ptr(), found, AT_EMPTY_PATH);
+    [fstatat, fstatat64](folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) =
+        look(folder, path, found, flags);
+}

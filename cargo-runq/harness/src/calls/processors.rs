@@ -1,0 +1,156 @@
+//! The processors that a schedule sees. They are the same on any machine, so that a token replays.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_long};
+
+use libc::{cpu_set_t, pid_t, pthread_t};
+
+use crate::mailbox::MAILBOX;
+use crate::real::{real, set_errno};
+
+const COUNT: u8 = 4;
+const ALL: u8 = (1 << COUNT) - 1;
+
+thread_local! {
+    /// A bit for each that the thread may use.
+    static ALLOWED: Cell<u8> = const { Cell::new(ALL) };
+}
+
+unsafe extern "C" {
+    /// libc's `sysconf`. An allocator may ask before `dlsym` can be called.
+    safe fn __sysconf(name: c_int) -> c_long;
+}
+
+fn is_simulated(size: usize) -> bool {
+    MAILBOX.get().is_some() && size > 0
+}
+
+/// These return their error, and know only the calling thread's own set.
+///
+/// # Safety
+/// `size` bytes at `set`, which are more than none, are writable.
+unsafe fn get(is_own: bool, size: usize, set: *mut cpu_set_t) -> c_int {
+    // SAFETY: the caller says so.
+    unsafe {
+        set.cast::<u8>().write_bytes(0, size);
+        set.cast::<u8>()
+            .write(if is_own { ALLOWED.get() } else { ALL });
+    }
+    0
+}
+
+/// # Safety
+/// A byte at `set` is readable.
+unsafe fn set(is_own: bool, set: *const cpu_set_t) -> c_int {
+    // SAFETY: the caller says so.
+    match unsafe { set.cast::<u8>().read() } & ALL {
+        0 => return libc::EINVAL,
+        allowed if is_own => ALLOWED.set(allowed),
+        _ => {}
+    }
+    0
+}
+
+fn is_own_id(thread: pid_t) -> bool {
+    thread == 0 || thread as u64 == crate::baton::kernel_id()
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sched_getaffinity(
+    thread: pid_t,
+    size: usize,
+    mask: *mut cpu_set_t,
+) -> c_int {
+    // SAFETY: `size` bytes at `mask` are writable, and the arguments are passed on (rule 3).
+    unsafe {
+        match is_simulated(size) {
+            true => get(is_own_id(thread), size, mask),
+            false => real!(sched_getaffinity(thread, size, mask)),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn sched_setaffinity(
+    thread: pid_t,
+    size: usize,
+    mask: *const cpu_set_t,
+) -> c_int {
+    // SAFETY: `size` bytes at `mask` are readable, and the arguments are passed on (rule 3).
+    unsafe {
+        match is_simulated(size).then(|| set(is_own_id(thread), mask)) {
+            Some(0) => 0,
+            Some(error) => set_errno(error),
+            None => real!(sched_setaffinity(thread, size, mask)),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pthread_getaffinity_np(
+    thread: pthread_t,
+    size: usize,
+    mask: *mut cpu_set_t,
+) -> c_int {
+    // SAFETY: as in `sched_getaffinity`.
+    unsafe {
+        match is_simulated(size) {
+            true => get(thread == libc::pthread_self(), size, mask),
+            false => real!(pthread_getaffinity_np(thread, size, mask)),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn pthread_setaffinity_np(
+    thread: pthread_t,
+    size: usize,
+    mask: *const cpu_set_t,
+) -> c_int {
+    // SAFETY: as in `sched_setaffinity`.
+    unsafe {
+        match is_simulated(size) {
+            true => set(thread == libc::pthread_self(), mask),
+            false => real!(pthread_setaffinity_np(thread, size, mask)),
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn sched_getcpu() -> c_int {
+    match MAILBOX.get() {
+        Some(_) => ALLOWED.get().trailing_zeros() as c_int,
+        None => real_processor().map_or(-1, |it| it as c_int),
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn sysconf(name: c_int) -> c_long {
+    match name {
+        libc::_SC_NPROCESSORS_CONF | libc::_SC_NPROCESSORS_ONLN if MAILBOX.get().is_some() => {
+            COUNT.into()
+        }
+        _ => __sysconf(name),
+    }
+}
+
+fn real_processor() -> Option<usize> {
+    let mut processor = 0_u32;
+    let arguments = [&raw mut processor as c_long, 0, 0, 0, 0, 0];
+    // SAFETY: the kernel writes one number, and the other pointers may be null.
+    let result = unsafe { crate::real::system_call(libc::SYS_getcpu, arguments) };
+    (result == 0).then_some(processor as usize)
+}
+
+/// Keeps the process on the processor that it is on. Only one of its threads runs at a time, and a
+/// switch between processors is slow.
+pub fn stay_on_this_processor() {
+    if let Some(processor) = real_processor().filter(|it| *it < libc::CPU_SETSIZE as usize) {
+        // SAFETY: a set of zeros is empty, and the set is as large as is said.
+        unsafe {
+            let mut one: cpu_set_t = std::mem::zeroed();
+            libc::CPU_SET(processor, &mut one);
+            real!(sched_setaffinity(0, size_of_val(&one), &raw const one));
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The times of files on the virtual clock. The kernel stamps them with the real one.
+//!
+//! A time that the kernel has set during the schedule is shown as the virtual time at which it was
+//! first seen. The replaced functions look at a file as soon as they have changed it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{c_char, c_int, c_long};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use crate::baton::with_process;
+use crate::real::{real, system_call};
+
+/// Seconds and nanoseconds since 1970.
+pub type Date = (i64, i64);
+/// Of a file's last access, its last change of contents, its last change of any kind, and its birth.
+pub type Dates = [Date; 4];
+/// A device's major and minor numbers, and an inode's.
+pub type FileId = (u32, u32, u64);
+
+struct Stamps {
+    /// The real date at which the schedule began.
+    began: Date,
+    /// The dates that the test has given to files itself.
+    given: BTreeSet<Date>,
+    /// For each of a file's dates, what the kernel had, and the monotonic time that stands for it.
+    files: BTreeMap<FileId, [(Date, Duration); 4]>,
+}
+
+/// Never held while another thread runs.
+fn stamps() -> MutexGuard<'static, Stamps> {
+    static STAMPS: Mutex<Stamps> = Mutex::new(Stamps {
+        began: (0, 0),
+        given: BTreeSet::new(),
+        files: BTreeMap::new(),
+    });
+    STAMPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn real_date(clock: libc::clockid_t) -> Date {
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: `now` is writable.
+    unsafe { real!(clock_gettime(clock, &raw mut now)) };
+    (now.tv_sec, now.tv_nsec)
+}
+
+pub fn begin() {
+    // The kernel stamps files with this clock, which lags the other.
+    stamps().began = real_date(libc::CLOCK_REALTIME_COARSE);
+}
+
+/// The test is giving a file these dates, which are virtual already.
+pub fn note_given(dates: impl Iterator<Item = Date>) {
+    with_process(|process| process.note_file_call(true, |_| stamps().given.extend(dates)));
+}
+
+/// The test has just changed the files at `paths`, each counted from a folder or empty for that
+/// descriptor itself. If it `has_written`, that is so even where the kernel's coarse dates are the same.
+///
+/// # Safety
+/// Each path is a C string.
+pub unsafe fn note_change(paths: &[(c_int, *const c_char)], has_written: bool) {
+    let note = |now| {
+        for &(folder, path) in paths {
+            // SAFETY: it holds only numbers.
+            let mut found: libc::statx = unsafe { std::mem::zeroed() };
+            let flags = (libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW).into();
+            let mask = (libc::STATX_BASIC_STATS | libc::STATX_BTIME).into();
+            let (path, buffer) = (path as c_long, &raw mut found as c_long);
+            // SAFETY: the path is a C string, and the buffer is a `statx`.
+            if unsafe {
+                system_call(
+                    libc::SYS_statx,
+                    [folder.into(), path, flags, mask, buffer, 0],
+                )
+            } == 0
+            {
+                let (file, dates) = of_statx(&found);
+                stamps().note(file, dates, has_written, now);
+            }
+        }
+    };
+    with_process(|process| process.note_file_call(has_written, note));
+}
+
+pub fn of_statx(found: &libc::statx) -> (FileId, Dates) {
+    let times = [
+        &found.stx_atime,
+        &found.stx_mtime,
+        &found.stx_ctime,
+        &found.stx_btime,
+    ];
+    let file = (found.stx_dev_major, found.stx_dev_minor, found.stx_ino);
+    (file, times.map(|it| (it.tv_sec, it.tv_nsec.into())))
+}
+
+/// The test has looked for a file. Turns the dates of what it found, if anything, into virtual ones.
+pub fn note_look(found: Option<(FileId, &mut Dates)>) {
+    with_process(|process| {
+        process.note_file_call(false, |now| {
+            let Some((file, dates)) = found else { return };
+            let mut stamps = stamps();
+            let date_at = |time| {
+                let date = process.date_at(time);
+                (date.as_secs() as i64, date.subsec_nanos().into())
+            };
+            let (times, start) = (
+                stamps.note(file, *dates, false, now),
+                date_at(Duration::ZERO),
+            );
+            for (date, time) in dates.iter_mut().zip(times) {
+                if let Some(time) = time {
+                    *date = date_at(time);
+                } else if *date < stamps.began && !stamps.given.contains(date) {
+                    // A token has the date of its search, and the file may be newer than that.
+                    *date = start.min(*date);
+                }
+            }
+        });
+    });
+}
+
+impl Stamps {
+    /// Gives the monotonic time of each date that the kernel has set during this schedule.
+    fn note(
+        &mut self,
+        file: FileId,
+        dates: Dates,
+        has_written: bool,
+        now: Duration,
+    ) -> [Option<Duration>; 4] {
+        let schedule = self.began..=real_date(libc::CLOCK_REALTIME);
+        std::array::from_fn(|index| {
+            let date = dates[index];
+            (schedule.contains(&date) && !self.given.contains(&date)).then(|| {
+                let known = &mut self.files.entry(file).or_default()[index];
+                if known.0 != date || has_written && (1..=2).contains(&index) {
+                    *known = (date, now);
+                }
+                known.1
+            })
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! What a search's finding means for the test. Where the simulation may be to blame, real runs decide.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use runq_exec::__internal::{Finding, Searched};
+use runq_exec::sim::{Failure, FailureKind};
+
+use crate::test::deferred::{Deferred, Next};
+use crate::test::outcome::{Outcome, Verdict};
+use crate::test::real::{Ended, Real};
+
+/// How long a real run gets, beyond twice the virtual time, if every schedule has hung.
+const HANG: Duration = Duration::from_secs(3);
+/// How long it gets if it will probably end one way or the other.
+const LONG: Duration = Duration::from_secs(10 * 60);
+/// A test that waits for more virtual time than this is not expected to end for real.
+const LONGEST_WAIT: Duration = Duration::from_secs(2 * 60);
+
+const TRY_MULTI_THREAD: &str = "some tests use tokio's current-thread runtime, whose tasks keep \
+    their order; if this code runs on a multi-thread runtime in production, try `--multi-thread`";
+const FAILS_ALWAYS: &str = "it passes for real, and fails in every schedule that was tried";
+const EITHER_WAY: &str = "either the simulation differs from Linux here, or the test counts on \
+    timing; this is how it fails";
+const FAILS_AGAIN: &str = "it passes its first schedule, and fails that when it is run again, so it \
+    counts the search's allocations, or leaves something behind that is no file";
+
+/// `output` is that of the last run that was shown. `None` if the command is stopping.
+pub fn judge(
+    searched: Searched,
+    output: String,
+    real: Real<'_>,
+    has_watchdog: bool,
+) -> Result<Option<Next>> {
+    let time = searched.first_time;
+    let plain = |outcome| Verdict {
+        output,
+        warnings: searched.warnings,
+        cut_short: searched.cut_short as u64,
+        ..Verdict::new(outcome, searched.schedules as u64)
+    };
+    let verdict = match searched.finding {
+        Finding::Stopped => return Ok(None),
+        Finding::OwnSearch => return Ok(Some(Next::Run(Deferred::plain()))),
+        Finding::Unsimulated(cause) => return Ok(Some(Next::Run(Deferred::instead(cause)))),
+        Finding::Passed => {
+            let mut passed = plain(Outcome::Passed);
+            (passed.advice).extend(searched.met_current_thread.then(|| TRY_MULTI_THREAD.into()));
+            if let Some(server) = searched.unreached {
+                // It may retry for that long for real too, which proves nothing.
+                let limit = if time > LONGEST_WAIT { HANG } else { LONG };
+                let run = Deferred::besides(passed, &server, limit, time <= LONGEST_WAIT);
+                return Ok(Some(Next::Run(run)));
+            }
+            passed
+        }
+        Finding::Failed(failure) if failure.kind() == FailureKind::InvalidToken => {
+            bail!("{failure}")
+        }
+        Finding::Failed(failure) => failed(&failure, plain(Outcome::Failed)),
+        Finding::FailedAlways(failure) => {
+            let limit = match failure.kind() {
+                FailureKind::Stuck if !has_watchdog => Some(LONG),
+                FailureKind::Stuck | FailureKind::Livelock => Some(HANG),
+                _ if time > LONGEST_WAIT => None,
+                FailureKind::Deadlock => Some(HANG + time * 2),
+                _ => Some(LONG),
+            };
+            let checked = limit.map_or(Ok(Some(Ended::Unfinished)), |it| real.check(it));
+            match checked? {
+                None => return Ok(None),
+                Some(Ended::Judged(passed)) if passed.outcome == Outcome::Passed => Verdict {
+                    warnings: vec![EITHER_WAY.into()],
+                    report: failure.to_string(),
+                    ..passed.in_place_of_search(FAILS_ALWAYS)
+                },
+                Some(_) => failed(&failure, plain(Outcome::Failed)),
+            }
+        }
+        Finding::Unrepeatable => match real.check(LONG)? {
+            None => return Ok(None),
+            Some(Ended::Judged(passed)) if passed.outcome == Outcome::Passed => {
+                passed.in_place_of_search(FAILS_AGAIN)
+            }
+            Some(_) => Verdict {
+                kind: Some("state".into()),
+                reason: Some(format!(
+                    "{FAILS_AGAIN}; it fails for real too, so list it under `once` in `[package.metadata.runq]`"
+                )),
+                ..plain(Outcome::Failed)
+            },
+        },
+    };
+    Ok(Some(Next::Done(verdict)))
+}
+
+fn failed(failure: &Failure, rest: Verdict) -> Verdict {
+    Verdict {
+        kind: Some(format!("{:?}", failure.kind()).to_lowercase()),
+        token: Some(failure.token().to_owned()),
+        deviations: Some(failure.deviations() as u64),
+        report: failure.to_string(),
+        ..rest
+    }
+}

@@ -1,0 +1,296 @@
+//! The search of a test whose runs are whole processes, as `cargo runq test` makes them.
+
+mod interface;
+mod records;
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+pub use interface::{Finding, Purpose, Ran, Request, Runs, Searched};
+
+use self::records::{Records, end_of_search};
+use super::check::{Check, check};
+use super::options::Options;
+use super::portfolio::Portfolio;
+use super::summary::Summary;
+use crate::sim::model::token::{self, Token};
+use crate::sim::model::{
+    Cause, Death, Exit, FailureKind, Identity, Method, Plan, ProcessRules, Record, Rules, SeedUse,
+};
+use crate::sim::report::Failure;
+
+/// A later schedule may take this many times the steps of the first, however many that is.
+const STEP_MARGIN: usize = 10;
+/// One that lasts so many times as long as the first, past the least horizon, would look hung on
+/// tokio too.
+const TIME_MARGIN: u64 = 100;
+const SHRINK_TIME: Duration = Duration::from_secs(30);
+/// The schedules of a test in which only the order of a hash map can vary.
+const HASH_ORDERS: usize = 8;
+/// When the first schedule fails, this many others are tried for a pass, for no longer than this.
+const SECOND_OPINIONS: usize = 100;
+const TIME_FOR_SECOND_OPINIONS: Duration = Duration::from_secs(1);
+const STALE_TOKEN: &str = "the program has changed, so this run was not the token's schedule and \
+    does not show that the bug is gone; search again";
+
+/// Whether `token` came from `test`, which is as in a [`Request`].
+pub fn is_token_of(test: &str, token: &str) -> Result<bool, String> {
+    Ok(Token::parse(token)?.contents.test == token::hash_of_test(test))
+}
+
+/// Searches or replays a test. `progress` is told how many schedules have run.
+pub fn search(request: &Request, runs: &mut dyn Runs, progress: &dyn Fn(usize)) -> Searched {
+    let records = Records::new(runs, request.token.is_some());
+    let mut search = Search {
+        options: options_of(request, records.date),
+        records,
+        schedules: 1,
+        first_time: Duration::ZERO,
+        is_token_stale: false,
+    };
+    let finding = match request.token {
+        Some(_) => search.replay(),
+        None => search.explore(request.may_stop_early, progress),
+    };
+    let (seen, has_passed) = (search.records.seen, matches!(finding, Finding::Passed));
+    let left_out = |why| format!("some schedules were left out, in which {why}");
+    let outlasted = |time: Duration| {
+        let hours = time.as_secs() / 3600;
+        format!("a schedule took {hours} h, far more than the first; a timeout may hide a hang")
+    };
+    let is_empty = search.schedules == 0 && request.shard.1 > 1;
+    let warnings = [
+        seen.lost_panic,
+        seen.discarded.map(left_out),
+        seen.longest.map(outlasted),
+        search.is_token_stale.then(|| STALE_TOKEN.to_owned()),
+        is_empty.then(|| "this shard has none of its schedules".to_owned()),
+    ];
+    Searched {
+        finding: if seen.is_stopped {
+            Finding::Stopped
+        } else {
+            finding
+        },
+        schedules: search.schedules,
+        cut_short: seen.cut_short,
+        first_time: search.first_time,
+        unreached: seen.unreached.filter(|_| request.token.is_none()),
+        warnings: Vec::from_iter(warnings.into_iter().flatten().filter(|_| has_passed)),
+        met_current_thread: seen.met_current_thread,
+    }
+}
+
+fn options_of(request: &Request, date: u64) -> Options {
+    Options {
+        seed: request.seed,
+        schedules: Some(request.schedules.unwrap_or(usize::MAX)),
+        token: request.token.clone(),
+        shard: request.shard,
+        shrink_time: SHRINK_TIME,
+        rules: Rules {
+            jitter: request.jitter,
+            process: Some(ProcessRules {
+                multi_thread: request.multi_thread,
+                preempts: request.preempts,
+                is_paced: true,
+                date,
+                ..ProcessRules::default()
+            }),
+            ..Rules::default()
+        },
+        identity: Some(Identity {
+            hash: token::hash_of_test(&request.test),
+            command: String::new(),
+        }),
+        ..Options::default()
+    }
+}
+
+struct Search<'a> {
+    records: Records<'a>,
+    options: Options,
+    schedules: usize,
+    first_time: Duration,
+    /// Whether some deviation of the latest replay met nothing to act on.
+    is_token_stale: bool,
+}
+
+impl Search<'_> {
+    fn explore(&mut self, may_stop_early: bool, progress: &dyn Fn(usize)) -> Finding {
+        let (method, seed) = Portfolio::new(self.options.seed).next();
+        let mut first_plan = Plan::new(method, self.options.rules, seed);
+        let first = self.records.of(first_plan.clone(), Purpose::Shown);
+        self.first_time = first.elapsed;
+        if let Some(finding) = outside_simulation(&first) {
+            return finding;
+        }
+        match &self.records.seen.native {
+            Some(native) => native.apply(&mut self.options.rules),
+            None if first.cause.is_some() => {}
+            None => set_limits(&mut self.options.rules, &first),
+        }
+        let Some((failed, is_first)) = self.find_failure(first, may_stop_early, progress) else {
+            if self.records.runs.lacks_files_of_a_pass() {
+                first_plan.rules = self.options.rules;
+                self.records.of(first_plan, Purpose::Repeat);
+            }
+            return Finding::Passed;
+        };
+        if is_first && self.may_blame_simulation(&failed) {
+            return Finding::FailedAlways(self.explain(failed));
+        } else if !is_first && self.fails_again(first_plan, &failed) {
+            return Finding::Unrepeatable;
+        }
+        Finding::Failed(self.explain(failed))
+    }
+
+    /// Goes through the schedules, of which `first` has been run. Says whether that is what failed.
+    fn find_failure(
+        &mut self,
+        first: Record,
+        may_stop_early: bool,
+        progress: &dyn Fn(usize),
+    ) -> Option<(Record, bool)> {
+        let (mut first, mut made, mut has_failed) = (Some(first), 0, false);
+        let mut enough = if may_stop_early { 1 } else { usize::MAX };
+        let mut run = |plan: Plan| {
+            let record = match first.take() {
+                Some(first) => first,
+                // The same schedule is made again, with time passing under its spin.
+                None if has_failed && made == 1 => self.records.of(plan, Purpose::Shown),
+                None if has_failed => self.records.of(plan, Purpose::Repeat),
+                None if made >= enough => return end_of_search(),
+                None => self.records.of(plan, Purpose::Search),
+            };
+            made += usize::from(!has_failed);
+            has_failed = record.cause.is_some();
+            enough = enough.max(schedules_worth_running(&record));
+            record
+        };
+        let mut summary = Summary::of_search(&self.options.rules);
+        let mut check = Check::new(&self.options, &mut run);
+        let failed = check.search(&mut summary, progress);
+        self.options.rules = check.runner.rules;
+        self.schedules = summary.schedules();
+        failed.map(|record| (record, made == 1))
+    }
+
+    /// Whether no schedule can be found that passes, though the first has failed.
+    fn may_blame_simulation(&mut self, first: &Record) -> bool {
+        let process = first.process.as_deref();
+        match &first.cause {
+            // It would run as long for real.
+            Some(Cause::Death(_, Death::Stuck(_))) => process.is_some_and(|it| it.threads > 1),
+            Some(cause) if cause.is_overrun() => true,
+            // Another schedule may pass only because the clock was hurried less.
+            _ if process.is_some_and(|it| it.hurried_clock) => true,
+            _ => !self.passes_otherwise(first),
+        }
+    }
+
+    fn passes_otherwise(&mut self, first: &Record) -> bool {
+        let (mut portfolio, began) = (Portfolio::new(self.options.seed), Instant::now());
+        portfolio.next();
+        portfolio.learn(first);
+        let allowed = self.options.schedules.unwrap_or(usize::MAX);
+        let others = schedules_worth_running(first).min(allowed) - 1;
+        for _ in 0..others.min(SECOND_OPINIONS) {
+            let (method, seed) = portfolio.next();
+            let record =
+                (self.records).of(Plan::new(method, self.options.rules, seed), Purpose::Search);
+            if record.cause.is_none() && !record.is_void() {
+                return true;
+            } else if record.is_stopped() || began.elapsed() > TIME_FOR_SECOND_OPINIONS {
+                break;
+            }
+            portfolio.learn(&record);
+        }
+        false
+    }
+
+    /// Whether the first schedule, which has passed, can be made to fail like a later one with no
+    /// change of order: by what the runs have left behind, or by what the search allocates.
+    fn fails_again(&mut self, mut plan: Plan, later: &Record) -> bool {
+        plan.rules = self.options.rules;
+        plan.rules.process.get_or_insert_default().wastes_memory = true;
+        if !self
+            .records
+            .of(plan.clone(), Purpose::Repeat)
+            .fails_like(later)
+        {
+            return false;
+        }
+        plan.traced_steps = Some(BTreeSet::new());
+        self.records.prints_panics = true;
+        self.records.of(plan, Purpose::Shown);
+        true
+    }
+
+    /// Shrinks a failure, and replays its token as another command would.
+    fn explain(&mut self, failed: Record) -> Failure {
+        let mut run = |plan| self.records.of(plan, Purpose::Repeat);
+        let report = Check::new(&self.options, &mut run).explain(failed, self.schedules);
+        let mut failure = Failure::new(report);
+        self.records.runs.start_afresh();
+        // The record of a process that dies ends before its last panics.
+        self.records.prints_panics = failure.kind() == FailureKind::Crash;
+        self.options.token = Some(failure.token().to_owned());
+        failure.compare_with_replay(match self.replay() {
+            Finding::Failed(replay) => Some(replay),
+            _ => None,
+        });
+        failure
+    }
+
+    fn replay(&mut self) -> Finding {
+        let mut outside = None;
+        let mut run = |plan: Plan| {
+            let asked = match &plan.method {
+                Method::Replay(deviations) => deviations.len(),
+                _ => 0,
+            };
+            let record = self.records.of(plan, Purpose::Shown);
+            self.is_token_stale = record.deviations.len() < asked;
+            outside = outside_simulation(&record).filter(|_| record.is_void());
+            record
+        };
+        match check(&self.options, &mut run, &drop) {
+            Ok(_) => outside.unwrap_or(Finding::Passed),
+            Err(failure) => Finding::Failed(failure),
+        }
+    }
+}
+
+/// Scales the limits of later schedules to the first, which has passed.
+fn set_limits(rules: &mut Rules, first: &Record) {
+    rules.max_steps = rules.max_steps.max(first.counted_steps() * STEP_MARGIN);
+    let margin = Duration::from_secs(first.elapsed.as_secs() * TIME_MARGIN);
+    rules.process.get_or_insert_default().horizon = Some(ProcessRules::HORIZON + margin);
+}
+
+/// Why a test cannot be searched, going by its first schedule.
+fn outside_simulation(first: &Record) -> Option<Finding> {
+    let process = first.process.as_ref()?;
+    Some(match (&process.exit, &process.excuse) {
+        (Some(Exit::Unsimulated(why)), _) => Finding::Unsimulated(why.clone()),
+        (Some(Exit::Stopped), _) => Finding::Stopped,
+        (Some(Exit::OwnSearch | Exit::Native(_)), _) => Finding::OwnSearch,
+        (None, Some(why)) if first.cause.is_some() => Finding::Unsimulated(why.clone()),
+        (None, _) => return None,
+    })
+}
+
+/// How many schedules can differ in a way that matters, going by one of them.
+fn schedules_worth_running(record: &Record) -> usize {
+    let Some(process) = record.process.as_deref() else {
+        return usize::MAX;
+    };
+    let has_orders =
+        record.choice_points > 0 || !process.contested.is_empty() || process.threads > 1;
+    match process.seed_use {
+        SeedUse::None if !has_orders => 1,
+        SeedUse::HashOrder if !has_orders => HASH_ORDERS,
+        _ => usize::MAX,
+    }
+}
