@@ -76,6 +76,5 @@ impl Others {
     /// Watches no path any more.
     pub fn clear(&mut self) {
         self.files.clear();
-        self.changes();
     }
 }

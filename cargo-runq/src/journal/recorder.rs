@@ -115,9 +115,10 @@ impl Recorder {
 
     /// Adds to the log each of its paths that something else has changed.
     pub fn note_others(&mut self) -> io::Result<()> {
-        let log = self.current.as_mut().and_then(|it| it.log.as_mut());
-        if let Some((log, others)) = log.zip(self.others.as_mut()) {
-            for path in others.changes() {
+        // With no log, this only drops the events from before the run.
+        let changed = self.others.as_mut().map(Others::changes);
+        if let Some(log) = self.current.as_mut().and_then(|it| it.log.as_mut()) {
+            for path in changed.unwrap_or_default() {
                 log.add(&path, Was::ChangedByAnother)?;
             }
             log.mark_current();

@@ -88,7 +88,7 @@ impl Files {
 
 fn snapshot(root: &Path) -> Snapshot {
     let describe = |entry: walkdir::DirEntry| {
-        let (path, found) = (entry.path(), entry.metadata().unwrap());
+        let (path, found) = (entry.path(), entry.path().symlink_metadata().unwrap());
         let link = fs::read_link(path).map(|it| it.display().to_string());
         let contents = link.or_else(|_| fs::read_to_string(path)).ok();
         let name = path.strip_prefix(root).unwrap().to_owned();
