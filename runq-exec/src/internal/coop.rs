@@ -24,8 +24,17 @@ pub fn defer(waker: &Waker) {
     {
         director.note_spent_budget();
     }
+    let cx = &Context::from_waker(waker);
+    // Another crate's `block_on` would wait for ever for a deferred wake. It does so under tokio,
+    // which a search must show.
+    if budget::is_spent() && !is_own(waker) && !choice::is_simulated() {
+        if budget::require(cx).is_ready() {
+            waker.wake_by_ref();
+        }
+        return;
+    }
     if !DEFERRED.with(|deferred| deferred.borrow().is_some()) {
-        return budget::yield_to_back(&Context::from_waker(waker));
+        return budget::yield_to_back(cx);
     }
     let waker = waker.clone();
     DEFERRED.with(|deferred| deferred.borrow_mut().get_or_insert_default().push(waker));

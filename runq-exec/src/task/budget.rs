@@ -12,9 +12,8 @@ use crate::runq::budget;
 /// Other crates' channels and locks have no such bound here, `tokio::sync` included: a loop over
 /// one that is always ready keeps the thread, unless it calls this.
 ///
-/// There is no budget under a waker that is not the task's own, as on another executor or inside
-/// `FuturesUnordered`. There this is always ready. The children of a
-/// [`scope`](crate::scope()) share their task's budget.
+/// All that a task polls shares its budget, such as the children of a [`scope`](crate::scope()) or
+/// of a `FuturesUnordered`. On another crate's executor this is always ready.
 ///
 /// Dropping the future does nothing.
 ///

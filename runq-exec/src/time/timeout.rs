@@ -30,7 +30,13 @@ use crate::tag::Wait;
 /// ```
 #[inline]
 pub fn timeout<F: IntoFuture>(duration: Duration, future: F) -> Timeout<F::IntoFuture> {
-    timeout_at(Instant::timer_start() + duration, future)
+    // Not through `timeout_at`, as a debug build would copy the future once more.
+    let deadline = Instant::timer_start() + duration;
+    Timeout {
+        future: future.into_future(),
+        sleep: sleep_until(deadline),
+        has_yielded: false,
+    }
 }
 
 /// Like [`timeout`], with the deadline as an instant.
@@ -80,12 +86,12 @@ impl<F: Future> Future for Timeout<F> {
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
+        let mut this = self.project();
         if is_simulated() && !*this.has_yielded && this.sleep.is_due_without_a_wait() {
             budget::ask(cx, Choice::BudgetAtStart);
         }
         let began_without_budget = budget::is_spent();
-        if let Poll::Ready(output) = this.future.poll(cx) {
+        if let Poll::Ready(output) = this.future.as_mut().poll(cx) {
             this.sleep.unbind();
             return Poll::Ready(Ok(output));
         }
@@ -97,6 +103,13 @@ impl<F: Future> Future for Timeout<F> {
         if budget::spend(cx).is_pending() && had_no_chance && !*this.has_yielded {
             *this.has_yielded = true;
             return Poll::Pending;
+        }
+        if *this.has_yielded
+            && began_without_budget
+            && let Some(_renewed) = budget::renew_if_foreign(cx)
+            && let poll @ Poll::Ready(_) = this.future.poll(cx)
+        {
+            return poll.map(Ok);
         }
         if let Some(observer) = observer() {
             observer(Observed::TimedOut);

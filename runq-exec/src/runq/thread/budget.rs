@@ -1,4 +1,9 @@
 //! The cooperative budget, which makes a task yield although what it polls is always ready.
+//!
+//! An operation that finds it spent is refused: it wakes its waker and is pending. A *foreign*
+//! waker, which is not the task's own, may come from a combinator such as `FuturesUnordered`, which
+//! then returns to the queue. Or it may come from another crate's `block_on`, which polls again at
+//! once. Only the number of refusals in one poll tells the two apart, so many renew the budget.
 
 use std::cell::Cell;
 use std::task::{Context, Poll, Waker};
@@ -15,8 +20,16 @@ use crate::unwind::on_exit;
 const BUDGET: u8 = 128;
 /// What counts as spent once a search has said that none is left.
 const TAKEN_AWAY: u8 = BUDGET + 1;
+/// What counts as spent once an operation under a foreign waker has been refused.
+const REFUSED: u8 = BUDGET + 2;
 /// What counts as spent while the budget does not apply.
 const UNLIMITED: u8 = u8::MAX;
+/// Refusals under foreign wakers after which a poll's budget is renewed.
+const MOST_REFUSALS: u16 = 1024;
+
+per_thread! {
+    static UNTIL_RENEWAL: Cell<u16> = Cell::new(0);
+}
 
 per_thread! {
     static BORROWER: Cell<Option<*const ()>> = Cell::new(None);
@@ -29,7 +42,7 @@ pub(crate) fn lend<T>(
     waker: &Waker,
     poll: impl FnOnce(&mut Context<'_>) -> T,
 ) -> T {
-    let lent = local::with(|local| has_budget(local, cx)).then(|| waker.data());
+    let lent = local::with(|local| is_own(local, cx)).then(|| waker.data());
     let outer = BORROWER.with(|borrower| borrower.replace(lent));
     let _restore = on_exit(|| BORROWER.with(|borrower| borrower.set(outer)));
     poll(&mut Context::from_waker(waker))
@@ -37,22 +50,14 @@ pub(crate) fn lend<T>(
 
 /// Takes one unit of the running task's budget. If none is left, the task is sent to the back of
 /// its queue, and the caller must return `Pending`.
-///
-/// Under any other waker there is no budget: whoever made that waker may poll again at once, with
-/// no return to our queue in between, and would spin for ever.
 #[inline]
 pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     local::with(|local| {
-        if !has_budget(local, cx) {
-            Poll::Ready(())
-        } else if local.spent.get() < BUDGET {
+        if local.spent.get() < BUDGET {
             local.spent.set(local.spent.get() + 1);
             Poll::Ready(())
-        } else if local.spent.get() == UNLIMITED {
-            Poll::Ready(())
         } else {
-            yield_to_back(cx);
-            Poll::Pending
+            refuse(cx)
         }
     })
 }
@@ -60,11 +65,57 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
 /// Like [`spend`], but takes nothing.
 #[inline]
 pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
-    if is_spent() && local::with(|local| has_budget(local, cx)) {
-        yield_to_back(cx);
-        return Poll::Pending;
+    if is_spent() {
+        refuse(cx)
+    } else {
+        Poll::Ready(())
     }
-    Poll::Ready(())
+}
+
+/// Refuses an operation that has found no budget left, unless it is exempt.
+#[cold]
+fn refuse(cx: &Context<'_>) -> Poll<()> {
+    local::with(|local| {
+        // A waker with no data, such as `Waker::noop`, leads to no task. Its owner asks only once.
+        let is_probe = cx.waker().data().is_null();
+        if local.spent.get() == UNLIMITED || local.running.get() == Word::NONE || is_probe {
+            return Poll::Ready(());
+        }
+        if !is_own(local, cx) {
+            if admits_foreign(local) {
+                return Poll::Ready(());
+            }
+            // The combinator's own wake would leave the task at the front of an exclusive queue.
+            local.edit(|forest| forest.wake(local.running.get(), Marks::SPENT));
+        }
+        yield_to_back(cx);
+        Poll::Pending
+    })
+}
+
+/// Counts an operation under a foreign waker that has found no budget left. True if it may go on.
+fn admits_foreign(local: &Local) -> bool {
+    UNTIL_RENEWAL.with(|until_renewal| {
+        if local.spent.get() == BUDGET {
+            local.spent.set(REFUSED);
+            until_renewal.set(MOST_REFUSALS);
+        }
+        let Some(left) = until_renewal.get().checked_sub(1) else {
+            local.spent.set(0);
+            return true;
+        };
+        until_renewal.set(left);
+        left >= MOST_REFUSALS
+    })
+}
+
+/// Under a foreign waker, gives a whole budget while the result lives. A combinator may poll twice
+/// in one poll of its task, so a future that has yielded cannot count on having a new one.
+#[cold]
+pub(crate) fn renew_if_foreign(cx: &Context<'_>) -> Option<impl Drop + use<>> {
+    let is_due = is_spent() && !local::with(|local| is_own(local, cx));
+    let spent = is_due.then(|| local::with(|local| local.spent.replace(0)))?;
+    Some(on_exit(move || local::with(|local| local.spent.set(spent))))
 }
 
 /// Lets a search say that the budget has run out, before an operation's first [`spend`]. How much a
@@ -85,10 +136,12 @@ pub(crate) fn may_be_lacking(cx: &Context<'_>) {
 pub(crate) fn ask(cx: &Context<'_>, choice: Choice) {
     if cfg!(feature = "sim")
         && is_simulated()
-        && local::with(|local| has_budget(local, cx) && local.spent.get() < BUDGET)
+        && local::with(|local| is_own(local, cx) && local.spent.get() < BUDGET)
         && choose(choice, 2) == 1
     {
         local::with(|local| local.spent.set(TAKEN_AWAY));
+        // A token records this choice for the task's own waker, so foreign ones keep their share.
+        UNTIL_RENEWAL.with(|it| it.set(MOST_REFUSALS + u16::from(BUDGET)));
     }
 }
 
@@ -135,8 +188,9 @@ pub(crate) fn yield_to_back(cx: &Context<'_>) {
     });
 }
 
+/// Whether the waker of `cx` is the running task's, or one to which that has lent its budget.
 #[inline]
-fn has_budget(local: &Local, cx: &Context<'_>) -> bool {
+fn is_own(local: &Local, cx: &Context<'_>) -> bool {
     is_polling_with(local, cx)
         || BORROWER.with(|borrower| borrower.get()) == Some(cx.waker().data())
 }

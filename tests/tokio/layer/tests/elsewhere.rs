@@ -1,5 +1,7 @@
 //! Sockets and timers that are awaited where their runtime does not run.
 
+mod support;
+
 use std::future::poll_fn;
 use std::io::{self, Write};
 use std::os::unix::net;
@@ -15,10 +17,7 @@ use tokio::net::UnixStream;
 use tokio::runtime::{Builder, Runtime, is_rt_shutdown_err};
 use tokio::time::sleep;
 
-fn multi_thread() -> Runtime {
-    let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(2).enable_all().build().unwrap()
-}
+use support::multi_thread;
 
 /// A read on a socket of `runtime`, and a call that returns the peer once the read has to wait.
 fn waiting_read(
