@@ -94,14 +94,19 @@ impl Sighting {
 }
 
 impl Registration {
-    /// Fails if the OS cannot poll `descriptor`, as it cannot a regular file.
-    pub fn new(descriptor: RawFd) -> io::Result<Self> {
-        let (source, poller) = (&mut mio::unix::SourceFd(&descriptor), mio::Poll::new()?);
-        (poller.registry()).register(source, mio::Token(0), mio::Interest::READABLE)?;
+    /// It is never ready in a way that `interest` leaves out, but for an end or an error. Fails if
+    /// the OS cannot poll `descriptor`, as it cannot a regular file.
+    pub fn new(descriptor: RawFd, interest: Interest) -> io::Result<Self> {
+        // With no descriptor free for this check, the first wait makes it.
+        if let Ok(poller) = mio::Poll::new() {
+            let source = &mut mio::unix::SourceFd(&descriptor);
+            (poller.registry()).register(source, mio::Token(0), mio::Interest::READABLE)?;
+        }
         if let Some(network) = simulated::whole_process_network() {
             network.note_unsimulated("waiting on a pipe or an `AsyncFd`");
         }
-        Ok(Self(reactor::Registration::new(), Descriptor(descriptor)))
+        let descriptor = Descriptor::limited_to(descriptor, interest);
+        Ok(Self(reactor::Registration::new(), descriptor))
     }
 
     /// Waits for any part of `interest`. Any number of calls may wait at once.
@@ -153,7 +158,9 @@ impl Registration {
 
 impl fmt::Debug for Registration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Registration").field(&self.1.0).finish()
+        f.debug_tuple("Registration")
+            .field(&self.1.number())
+            .finish()
     }
 }
 

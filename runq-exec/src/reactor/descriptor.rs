@@ -23,15 +23,38 @@ const READING: Interest = Interest::READABLE.add(Interest::PRIORITY);
 const READING: Interest = Interest::READABLE;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Descriptor(pub(crate) RawFd);
+pub(crate) struct Descriptor {
+    number: RawFd,
+    /// What the OS reports of it, whatever is awaited. With `None`, it reports what is awaited.
+    fixed: Option<Interest>,
+}
 
 impl Descriptor {
     pub(super) fn of(io: &impl AsFd) -> Self {
-        Self(io.as_fd().as_raw_fd())
+        Self {
+            number: io.as_fd().as_raw_fd(),
+            fixed: None,
+        }
     }
 
-    pub(super) fn number(self) -> i32 {
-        self.0
+    /// One of which the OS reports only `interest`, and its end or an error.
+    #[cfg(feature = "internals")]
+    pub(crate) fn limited_to(number: RawFd, interest: super::Interest) -> Self {
+        use super::Ready;
+        let kinds = [
+            // The OS has no interest for errors alone.
+            (Ready::READABLE | Ready::ERROR, Interest::READABLE),
+            (Ready::WRITABLE, Interest::WRITABLE),
+            #[cfg(target_os = "linux")]
+            (Ready::PRIORITY, Interest::PRIORITY),
+        ];
+        let asked = kinds.iter().filter(|it| !interest.select(it.0).is_empty());
+        let fixed = asked.map(|it| it.1).reduce(Interest::add);
+        Self { number, fixed }
+    }
+
+    pub(crate) fn number(self) -> i32 {
+        self.number
     }
 
     /// Changes what `registry` reports. It reports at once whatever is ready already.
@@ -42,16 +65,15 @@ impl Descriptor {
         old: Option<Interest>,
         new: Option<Interest>,
     ) -> io::Result<()> {
-        let source = &mut SourceFd(&self.0);
-        let new = new.map(|new| {
-            if new.is_readable() {
-                new | READING
-            } else {
-                new
-            }
+        let source = &mut SourceFd(&self.number);
+        let new = new.map(|new| match self.fixed {
+            Some(fixed) => fixed,
+            None if new.is_readable() => new | READING,
+            None => new,
         });
         match (old, new) {
             (None, None) => Ok(()),
+            (Some(_), Some(_)) if self.fixed.is_some() => Ok(()),
             (None, Some(new)) => registry.register(source, token, new),
             (Some(_), Some(new)) => registry.reregister(source, token, new),
             (Some(_), None) => registry.deregister(source),

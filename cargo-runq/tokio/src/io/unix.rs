@@ -56,10 +56,12 @@ impl<T: AsRawFd> AsyncFd<T> {
         Self::try_with_interest(inner, BOTH)
     }
 
-    /// The reactor listens for whatever is awaited, so it needs no interest beforehand.
     #[track_caller]
-    pub fn try_with_interest(inner: T, _: Interest) -> Result<Self, AsyncFdRegisterError<T>> {
-        match Bound::new(|| Registration::new(inner.as_raw_fd())) {
+    pub fn try_with_interest(
+        inner: T,
+        interest: Interest,
+    ) -> Result<Self, AsyncFdRegisterError<T>> {
+        match Bound::new(|| Registration::new(inner.as_raw_fd(), native_interest(interest))) {
             Ok(registration) => Ok(Self {
                 registration,
                 inner,

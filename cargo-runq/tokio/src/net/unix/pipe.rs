@@ -93,7 +93,10 @@ macro_rules! end {
             }
 
             pub fn from_file_unchecked(file: File) -> io::Result<Self> {
-                Ok(Self(Some(AsyncFd::new(file)?)))
+                Ok(Self(Some(AsyncFd::with_interest(
+                    file,
+                    Interest::$interest,
+                )?)))
             }
 
             pub fn from_owned_fd(owned_fd: OwnedFd) -> io::Result<Self> {
