@@ -1,22 +1,21 @@
 //! A process that has been started.
 
 use std::future::poll_fn;
-use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
+use std::io;
 use std::pin::Pin;
 use std::process::{self, ExitStatus, Output};
 use std::task::{Context, Poll, ready};
 
 use futures_io::AsyncRead;
 
-use super::{ChildStderr, ChildStdin, ChildStdout, exit};
-use crate::io::Async;
+use super::exit::Exit;
+use super::{ChildStderr, ChildStdin, ChildStdout, orphans};
 use crate::runq::budget;
 
 /// A process that [`Command::spawn`](super::Command::spawn) has started.
 ///
-/// If it is dropped, the process runs on unless `kill_on_drop` was set. A thread then waits for it,
-/// so it leaves no zombie.
+/// If it is dropped, the process runs on unless `kill_on_drop` was set. One thread reaps all such
+/// processes, so they leave no zombies.
 #[derive(Debug)]
 pub struct Child {
     /// The pipe to its standard input, if one was asked for.
@@ -27,7 +26,7 @@ pub struct Child {
     pub stderr: Option<ChildStderr>,
     process: Process,
     /// Made by the first wait that has to.
-    exit: Option<Async<OwnedFd>>,
+    exit: Option<Exit>,
 }
 
 /// It has the destructor, so that users can move the pipes out of a `Child`.
@@ -52,7 +51,7 @@ impl Drop for Process {
             if self.kill_on_drop {
                 let _not_permitted = self.std.kill();
             }
-            exit::reap_later(&self.std);
+            orphans::adopt(&self.std);
         }
     }
 }
@@ -103,19 +102,18 @@ impl Child {
     }
 
     fn poll_wait(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<ExitStatus>> {
-        if let Some(status) = self.try_wait()? {
+        loop {
+            if let Some(status) = self.try_wait()? {
+                self.exit = None;
+                return budget::spend(cx).map(|()| Ok(status));
+            }
+            let exit = match &mut self.exit {
+                Some(exit) => exit,
+                absent => absent.insert(Exit::of(&self.process.std)?),
+            };
+            ready!(exit.poll(&mut self.process.std, cx))?;
             self.exit = None;
-            return budget::spend(cx).map(|()| Ok(status));
         }
-        let exit = match &mut self.exit {
-            Some(exit) => exit,
-            absent => absent.insert(Async::new(exit::descriptor(&self.process.std)?)?),
-        };
-        let status = ready!(exit.poll_read_with(cx, |_| {
-            self.process.try_wait()?.ok_or(ErrorKind::WouldBlock.into())
-        }));
-        self.exit = None;
-        Poll::Ready(status)
     }
 
     /// Like [`wait`](Self::wait), and reads both output pipes to their ends meanwhile.

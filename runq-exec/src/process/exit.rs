@@ -1,38 +1,74 @@
 //! Learning that a process has ended, with no signal handler.
 
+use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
+use std::pin::Pin;
 use std::process::Child;
-use std::{io, thread};
+use std::task::{Context, Poll, ready};
+use std::thread;
 
 use rustix::io::retry_on_intr;
-use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions, waitid, waitpid};
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-/// A descriptor that becomes readable when `child` ends. The child must not have been reaped.
-pub(super) fn descriptor(child: &Child) -> io::Result<OwnedFd> {
-    let pid = Pid::from_child(child);
-    #[cfg(target_os = "linux")]
-    if let Ok(fd) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()) {
-        return Ok(fd);
+use crate::io::Async;
+use crate::tag::{Tags, Wait};
+
+/// The wait for one child's end.
+#[derive(Debug)]
+pub(super) enum Exit {
+    /// It becomes readable then.
+    Descriptor(Async<OwnedFd>),
+    /// A thread waits, where the OS has no such descriptor or none is free.
+    Thread(Wait<()>),
+}
+
+impl Exit {
+    /// The child must not have been reaped.
+    pub(super) fn of(child: &Child) -> io::Result<Self> {
+        match descriptor(child).and_then(Async::new) {
+            Ok(descriptor) => Ok(Self::Descriptor(descriptor)),
+            Err(_) => Self::on_thread(child),
+        }
     }
-    let (reader, writer) = io::pipe()?;
-    watch(move || {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-        let _already_reaped = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
-        drop(writer);
-    })?;
-    Ok(reader.into())
+
+    /// Not on the blocking pool, which children that live long would fill.
+    fn on_thread(child: &Child) -> io::Result<Self> {
+        let (pid, ends) = (Pid::from_child(child), Tags::new());
+        let end = ends.wait(());
+        thread::Builder::new()
+            .name("runq-child".into())
+            .spawn(move || {
+                let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+                let _already_reaped = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+                ends.signal(&());
+            })?;
+        Ok(Self::Thread(end))
+    }
+
+    /// Waits until `child` has ended. It must not be polled again after that.
+    pub(super) fn poll(&mut self, child: &mut Child, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        match self {
+            Self::Thread(end) => Pin::new(end).poll(cx).map(Ok),
+            Self::Descriptor(descriptor) => {
+                let check = |_: &_| child.try_wait()?.ok_or(ErrorKind::WouldBlock.into());
+                if ready!(descriptor.poll_read_with(cx, check)).is_ok() {
+                    return Poll::Ready(Ok(()));
+                }
+                // There may be no descriptors for a reactor.
+                *self = Self::on_thread(child)?;
+                self.poll(child, cx)
+            }
+        }
+    }
 }
 
-/// Reaps `child` when it ends, so that it leaves no zombie.
-pub(super) fn reap_later(child: &Child) {
-    let pid = Pid::from_child(child);
-    let _no_thread = watch(move || {
-        let _already_reaped = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));
-    });
+#[cfg(target_os = "linux")]
+fn descriptor(child: &Child) -> io::Result<OwnedFd> {
+    use rustix::process::{PidfdFlags, pidfd_open};
+    Ok(pidfd_open(Pid::from_child(child), PidfdFlags::empty())?)
 }
 
-/// Not on the blocking pool, which children that live long would fill.
-fn watch(wait: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    let builder = thread::Builder::new().name("runq-child".into());
-    builder.stack_size(64 << 10).spawn(wait).map(drop)
+#[cfg(not(target_os = "linux"))]
+fn descriptor(_: &Child) -> io::Result<OwnedFd> {
+    Err(ErrorKind::Unsupported.into())
 }

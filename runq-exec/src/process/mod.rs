@@ -13,6 +13,7 @@
 mod child;
 mod command;
 mod exit;
+mod orphans;
 mod pipes;
 
 pub use child::Child;

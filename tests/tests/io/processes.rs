@@ -5,7 +5,9 @@ use std::process::Stdio;
 use futures::{AsyncReadExt, AsyncWriteExt, poll};
 use runq_exec::block_on;
 use runq_exec::process::{Child, Command};
-use runq_exec_tests::with_deadline;
+use runq_exec_tests::{in_child_process, with_deadline};
+
+use crate::support::{once_waiting, use_up_descriptors};
 
 fn run(test: impl AsyncFnOnce() + Send + 'static) {
     with_deadline(|| block_on(test()));
@@ -87,6 +89,38 @@ fn a_dropped_child_is_killed_only_on_request_and_leaves_no_zombie() {
             while rustix::process::test_kill_process(pid).is_ok() {
                 std::thread::yield_now();
             }
+        }
+    });
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn one_thread_reaps_every_dropped_child() {
+    in_child_process(|| {
+        let threads = || std::fs::read_dir("/proc/self/task").unwrap().count();
+        let before = threads();
+        let orphan = |mut child: Child| (child.id().unwrap(), child.stdin.take());
+        let start = |_| orphan(piped("exec cat").spawn().unwrap());
+        let (ids, inputs): (Vec<_>, Vec<_>) = (0..20).map(start).unzip();
+        assert_eq!(threads(), before + 1);
+        drop(inputs);
+        let exists = |id| std::fs::exists(format!("/proc/{id}")).unwrap();
+        while ids.iter().any(exists) || threads() > before {
+            std::thread::yield_now();
+        }
+    });
+}
+
+#[test]
+fn a_wait_needs_no_free_descriptor() {
+    in_child_process(|| {
+        // One is enough to watch the child, but not for a reactor.
+        for free in [0, 1] {
+            let mut child = piped("exec cat").spawn().unwrap();
+            let (input, mut all) = (child.stdin.take(), use_up_descriptors());
+            all.truncate(all.len() - free);
+            let status = block_on(once_waiting(child.wait(), || drop(input)));
+            assert!(status.unwrap().success());
         }
     });
 }

@@ -29,3 +29,18 @@ pub fn use_reactor() {
     let (reader, _writer) = pipe();
     assert!(read_byte(&reader).now_or_never().is_none());
 }
+
+/// Opens files until the process may open no more.
+pub fn use_up_descriptors() -> Vec<std::fs::File> {
+    use rustix::process::{Resource, Rlimit, setrlimit};
+    let (current, maximum) = (Some(64), Some(64));
+    setrlimit(Resource::Nofile, Rlimit { current, maximum }).unwrap();
+    std::iter::from_fn(|| std::fs::File::open("/dev/null").ok()).collect()
+}
+
+/// Awaits `future`, and has another thread call `wake` once that has had to wait.
+pub async fn once_waiting<F: Future>(future: F, wake: impl FnOnce() + Send + 'static) -> F::Output {
+    let mut future = std::pin::pin!(future);
+    assert!(futures::poll!(&mut future).is_pending());
+    futures::join!(future, async { std::thread::spawn(wake) }).0
+}
