@@ -118,12 +118,3 @@ pub fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
 pub fn is_simulated() -> bool {
     choice::is_simulated()
 }
-
-/// Waits for a signal, and says whether this is the first listener to hear it.
-#[cfg(all(feature = "net", unix))]
-pub fn poll_first(
-    signal: &mut crate::signal::Signal,
-    cx: &mut Context<'_>,
-) -> Poll<std::io::Result<bool>> {
-    crate::signal::poll_first(signal, cx)
-}

@@ -2,8 +2,10 @@
 
 use std::cell::RefCell;
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::Waker;
 
 use super::LazyReactor;
 use super::background::{self, Background};
@@ -51,6 +53,15 @@ pub(super) fn prepare() {
     if let Some(owner) = real_owner() {
         let _ = (*owner).as_ref().get_or_create();
     }
+}
+
+/// Has the current executor's reactor watch the process's socket for signals, for as long as it lives.
+pub(crate) fn watch_signals(socket: BorrowedFd<'_>, waker: fn() -> Waker) -> io::Result<()> {
+    let owner = real_owner().ok_or_else(no_executor)?;
+    (*owner)
+        .as_ref()
+        .get_or_create()?
+        .watch_signals(socket, waker)
 }
 
 /// Takes in the OS's events now, so that the next operation on a source finds all that has arrived.

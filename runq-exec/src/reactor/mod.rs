@@ -27,7 +27,7 @@ mod watch;
 pub use background::{Background, wake_background_waiters};
 #[cfg(feature = "hyper")]
 pub(crate) use current::refresh;
-pub(crate) use current::set_current;
+pub(crate) use current::{set_current, watch_signals};
 pub(crate) use interest::Direction;
 pub use interest::{Interest, Ready};
 pub(crate) use poller::LazyReactor;

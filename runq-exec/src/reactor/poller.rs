@@ -2,12 +2,13 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
-use mio::{Events, Token};
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Token};
 
 use super::Direction;
 use super::alarm::Alarm;
@@ -18,6 +19,7 @@ use crate::unwind::wake_all;
 // Every other token is a source's.
 const ROUSER: Token = Token(usize::MAX - 1);
 const ALARM: Token = Token(usize::MAX - 2);
+const SIGNALS: Token = Token(usize::MAX - 3);
 
 const EVENTS_PER_WAIT: usize = 1024;
 
@@ -52,6 +54,7 @@ impl LazyReactor {
         for watch in reactor.registry.watches() {
             watch.evict(&reactor.registry, &mut reactor.woken.borrow_mut());
         }
+        (reactor.woken.borrow_mut()).extend(reactor.on_signal.get().cloned());
         reactor.dispatch();
     }
 }
@@ -61,6 +64,8 @@ pub(crate) struct Reactor {
     pub(super) registry: Arc<Registry<Watch>>,
     alarm: Alarm,
     rouser: Waker,
+    /// Woken whenever the process's socket for signals becomes readable.
+    on_signal: OnceCell<Waker>,
     /// Gathered by `wait` for `dispatch`.
     woken: RefCell<Vec<Waker>>,
     /// Sources that were ready, and had more waiters than were woken.
@@ -86,10 +91,26 @@ impl Reactor {
             alarm: Alarm::new(poll.registry(), ALARM)?,
             rouser: Arc::new(Rouser(mio::Waker::new(poll.registry(), ROUSER)?)).into(),
             poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
+            on_signal: OnceCell::new(),
             woken: RefCell::default(),
             still_awaited: RefCell::default(),
             embedded: Cell::new(false),
         })
+    }
+
+    /// Wakes what `waker` makes at each event of `socket`, and as this closes. Later calls do nothing.
+    pub(super) fn watch_signals(
+        &self,
+        socket: BorrowedFd<'_>,
+        waker: fn() -> Waker,
+    ) -> io::Result<()> {
+        if self.on_signal.get().is_none() {
+            let source = &mut SourceFd(&socket.as_raw_fd());
+            (self.registry.os()).register(source, SIGNALS, Interest::READABLE)?;
+            self.registry.note_observer();
+            self.on_signal.get_or_init(waker);
+        }
+        Ok(())
     }
 
     /// Ends a `wait`, from any thread.
@@ -179,6 +200,7 @@ impl Reactor {
             match event.token() {
                 ROUSER => {}
                 ALARM => self.alarm.note_rung(),
+                SIGNALS => woken.extend(self.on_signal.get().cloned()),
                 token => {
                     if let Some(watch) = self.registry.find(token)
                         && watch.deliver(event, &self.registry, woken)

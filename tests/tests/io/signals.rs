@@ -1,10 +1,12 @@
 use std::ffi::c_int;
 use std::process::{self, Command};
 
-use futures::{StreamExt, poll};
-use runq_exec::block_on;
+use futures::{FutureExt, StreamExt, poll};
 use runq_exec::signal::{ctrl_c, hangup, listen, terminate};
+use runq_exec::{Executor, block_on};
 use runq_exec_tests::in_child_process;
+
+use crate::support::{once_waiting, use_up_descriptors};
 
 /// Returns once the handler has run.
 fn raise(signal: c_int) {
@@ -107,6 +109,52 @@ fn any_signal_that_can_be_caught_can_be_listened_for() {
         for number in [-1, 0, libc::SIGKILL, libc::SIGSEGV, 1000] {
             assert!(listen(number).is_err(), "{number}");
         }
+    });
+}
+
+#[test]
+fn a_listener_needs_no_free_descriptor() {
+    in_child_process(|| {
+        let all = use_up_descriptors();
+        let mut listener = hangup();
+        block_on(once_waiting(&mut listener, || raise(libc::SIGHUP))).unwrap();
+        drop(all);
+        block_on(once_waiting(&mut listener, || raise(libc::SIGHUP))).unwrap();
+    });
+}
+
+#[test]
+fn listeners_hold_no_descriptors() {
+    in_child_process(|| {
+        block_on(async {
+            assert!(poll!(hangup()).is_pending());
+            let free = use_up_descriptors().len();
+            let mut listeners = [hangup, ctrl_c, terminate, hangup].map(|listen| listen());
+            assert!(listeners.iter_mut().all(|it| it.now_or_never().is_none()));
+            assert_eq!(use_up_descriptors().len(), free);
+        });
+    });
+}
+
+#[test]
+fn a_signal_reaches_each_executor_at_its_next_look() {
+    in_child_process(|| {
+        let executors = [Executor::fair(), Executor::fair()];
+        let tasks = executors.each_ref().map(|it| it.spawn(hangup()));
+        executors.iter().for_each(Executor::run_until_stalled);
+        raise(libc::SIGHUP);
+        executors.iter().for_each(Executor::run_until_stalled);
+        assert!(tasks.iter().all(|task| task.is_finished()));
+    });
+}
+
+#[test]
+fn a_listener_moves_from_an_idle_executor_to_any_other() {
+    in_child_process(|| {
+        let (idle, mut listener) = (Executor::fair(), hangup());
+        assert!(idle.block_on(async { poll!(&mut listener) }).is_pending());
+        block_on(once_waiting(&mut listener, || raise(libc::SIGHUP))).unwrap();
+        futures::executor::block_on(once_waiting(listener, || raise(libc::SIGHUP))).unwrap();
     });
 }
 

@@ -1,6 +1,5 @@
 //! Signals, over [`runq_exec::signal`].
 
-mod relay;
 pub mod unix;
 
 use std::io;

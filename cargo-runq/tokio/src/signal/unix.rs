@@ -3,14 +3,11 @@
 use std::ffi::c_int;
 use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use runq_exec::tag::Wait;
+use runq_exec::__internal::net::{SignalListener, SignalWatcher};
 
-use super::relay;
-use crate::runtime::require_io;
-use crate::task::coop;
+use crate::runtime::{context, require_io};
 
 /// Names a signal.
 #[derive(Debug, Clone, Copy, Hash, PartialEq, Eq)]
@@ -62,18 +59,19 @@ impl From<SignalKind> for c_int {
 /// A listener for one signal. Signals that arrive between two polls count as one.
 #[derive(Debug)]
 #[must_use = "streams do nothing unless polled"]
-pub struct Signal {
-    number: c_int,
-    next: Wait<c_int>,
-}
+pub struct Signal(SignalListener);
 
 /// Listens for a signal from now on. The signal never again has its default effect.
 #[track_caller]
 pub fn signal(kind: SignalKind) -> io::Result<Signal> {
     require_io().check()?;
-    let (number, next) = (kind.0, relay::next(kind.0));
-    relay::start(number)?;
-    Ok(Signal { number, next })
+    let listener = SignalListener::new(kind.0)?;
+    // From now on, a signal that finds no listener is forgotten. A current-thread runtime that is
+    // only entered collects none, so it needs no watcher yet.
+    if runs_tasks_alone() || context::with_runtime(|it| it.has_worker_threads) != Some(false) {
+        watcher().start()?;
+    }
+    Ok(Signal(listener))
 }
 
 impl Signal {
@@ -82,12 +80,23 @@ impl Signal {
     }
 
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Option<()>> {
-        // The runtime that made this may be idle or gone. If this fails, the next poll tries again.
-        let _no_descriptors = relay::start(self.number);
-        let budget = ready!(coop::poll_proceed(cx));
-        ready!(Pin::new(&mut self.next).poll(cx));
-        budget.made_progress();
-        self.next = relay::next(self.number);
+        let heard = ready!(self.0.poll(cx, watcher()));
+        heard.expect("OS can't spawn the thread that waits for signals");
         Poll::Ready(Some(()))
     }
+}
+
+/// A current-thread runtime collects signals only between its tasks, so a task may renew a listener
+/// and lose none. Anywhere else, the caller's thread may go on to block.
+fn watcher() -> SignalWatcher {
+    match runs_tasks_alone() {
+        true => SignalWatcher::Executor,
+        false => SignalWatcher::Thread,
+    }
+}
+
+/// Whether the calling thread is running the current-thread runtime that it has entered.
+fn runs_tasks_alone() -> bool {
+    let running = context::role().and_then(|role| role.worker.and(Some(role.runtime)));
+    context::with_runtime(|it| running == Some(it.id) && !it.has_worker_threads) == Some(true)
 }
