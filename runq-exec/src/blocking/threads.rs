@@ -64,6 +64,8 @@ struct State {
     threads: Slab<thread::JoinHandle<()>>,
     /// Those of them that have yet to finish their work.
     working: usize,
+    /// Those of them that have yet to return from [`PoolThreads::run`], which may outlast the work.
+    alive: usize,
     /// Threads waiting on `job_queued`. Each looks at the queue before it exits.
     idle: usize,
     /// Jobs cancelled since the queue was last cleared of them.
@@ -91,10 +93,12 @@ impl Pool {
         struct Plain;
         impl PoolThreads for Plain {}
         static OF_PROCESS: LazyLock<Arc<Pool>> = LazyLock::new(|| Pool::new(Plain, None));
-        let entered = FIND_ENTERED.get().and_then(|find| find());
-        entered
-            .filter(|pool| !pool.is_closed())
-            .unwrap_or_else(|| OF_PROCESS.clone())
+        Self::entered().unwrap_or_else(|| OF_PROCESS.clone())
+    }
+
+    /// That of the tokio runtime which the calling thread has entered, unless it is closed.
+    pub(crate) fn entered() -> Option<Arc<Self>> {
+        FIND_ENTERED.get()?().filter(|pool| !pool.is_closed())
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -147,6 +151,7 @@ impl Pool {
                 Ok(thread) => {
                     state.threads.insert(thread);
                     state.working += 1;
+                    state.alive += 1;
                     return Ok(());
                 }
                 Err(error) if state.working == 0 => return Err(error),
@@ -184,9 +189,9 @@ impl Pool {
         let own = state.threads.iter().filter(|(_, it)| is_caller(it)).count();
         let waited = self
             .thread_left
-            .wait_timeout_while(state, limit, |it| it.working > own);
+            .wait_timeout_while(state, limit, |it| it.alive > own);
         (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        if state.working == 0 {
+        if state.alive == 0 {
             let mut threads = mem::take(&mut state.threads);
             drop(state);
             // So that their thread-locals have been dropped too.
@@ -208,6 +213,7 @@ impl Pool {
         unwind::discard(unwind::catch(|| self.threads.run(&mut work)));
         let mut state = self.lock();
         state.working -= usize::from(!has_left);
+        state.alive -= 1;
         if !state.is_closed {
             state.threads.try_remove(key);
         }

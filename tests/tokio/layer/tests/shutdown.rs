@@ -1,10 +1,15 @@
 //! What a runtime's own tasks see while it shuts down.
 
-use std::sync::mpsc;
+mod support;
+
+use std::sync::{Arc, RwLock, mpsc};
+use std::time::Duration;
 
 use tokio::net::UnixStream;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::block_in_place;
+
+use support::with_deadline;
 
 fn writable_pair(runtime: &Runtime) -> (UnixStream, UnixStream) {
     runtime.block_on(async {
@@ -76,4 +81,17 @@ fn a_destructor_can_block_on_its_runtime() {
     told.recv().unwrap();
     drop(runtime);
     assert!(told.recv().unwrap());
+}
+
+#[test]
+fn a_time_limit_holds_while_a_thread_is_in_its_stop_hook() {
+    with_deadline(|| {
+        let gate = Arc::new(RwLock::new(()));
+        let (hook_gate, _closed) = (gate.clone(), gate.write().unwrap());
+        let mut builder = Builder::new_multi_thread();
+        builder.on_thread_stop(move || drop(hook_gate.read()));
+        let runtime = builder.build().unwrap();
+        runtime.block_on(runtime.spawn_blocking(|| ())).unwrap();
+        runtime.shutdown_timeout(Duration::from_millis(100));
+    });
 }
