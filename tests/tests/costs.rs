@@ -129,3 +129,38 @@ fn spawning_a_large_future_takes_little_stack() {
     });
     fits(|| block_on(scope(async |s| s.spawn(large()).abort())));
 }
+
+#[test]
+fn large_closures_and_outputs_take_little_stack() {
+    const SIZE: usize = 256 << 10;
+    fn closure() -> impl FnOnce() -> usize {
+        let buffer = [7_u8; SIZE];
+        move || black_box(&buffer).len()
+    }
+    let routes: [fn(&Executor) -> bool; 6] = [
+        |ex| ex.block_on(spawn_blocking(closure())).unwrap() == SIZE,
+        |ex| {
+            ex.block_on(Builder::new().spawn_blocking(closure()))
+                .unwrap()
+                == SIZE
+        },
+        |ex| {
+            let mut set = JoinSet::new();
+            set.spawn_blocking(closure());
+            ex.block_on(set.join_all()) == [SIZE]
+        },
+        |ex| ex.block_on(async { [7_u8; SIZE] })[0] == 7,
+        |ex| ex.block_on(async { matches!(spawn(async { [7_u8; SIZE] }).await, Ok([7, ..])) }),
+        |ex| ex.block_on(async { matches!(spawn_blocking(|| [7_u8; SIZE]).await, Ok([7, ..])) }),
+    ];
+    for route in routes {
+        // What std gives a thread, and so a test.
+        let thread = std::thread::Builder::new().stack_size(2 << 20);
+        let run = move || {
+            let ex = Executor::fair();
+            let _entered = ex.enter();
+            route(&ex)
+        };
+        assert!(thread.spawn(run).unwrap().join().unwrap());
+    }
+}

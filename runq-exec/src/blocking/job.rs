@@ -73,6 +73,14 @@ where
     }
 }
 
+/// Like [`submit`], for work or an output that is too large to be passed around on the stack.
+pub(crate) fn submit_boxed<T: Send + 'static>(
+    work: Box<dyn FnOnce() -> T + Send>,
+) -> impl Future<Output = T> + Send {
+    let job = submit(move || Box::new(work()));
+    async { *job.await }
+}
+
 fn queue(job: Arc<dyn Job>) -> Start {
     let pool = Pool::current();
     pool.submit(job, None)

@@ -5,6 +5,7 @@ pub(crate) mod job;
 pub(crate) mod threads;
 
 use crate::executor::{current_queue, no_executor, spawn};
+use crate::runq::is_large;
 use crate::task::JoinHandle;
 
 /// Runs `work` on another thread, where it may block without stopping the executor.
@@ -44,5 +45,9 @@ where
     if current_queue().is_none() {
         no_executor("spawn_blocking");
     }
-    spawn(job::submit(work))
+    if const { is_large::<F>() || is_large::<T>() } {
+        spawn(job::submit_boxed(Box::new(work)))
+    } else {
+        spawn(job::submit(work))
+    }
 }

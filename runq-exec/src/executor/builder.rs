@@ -11,6 +11,7 @@ use super::director::{self, Directed, Director, Order};
 use super::group_table::GroupTable;
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
+use super::unfinished::Unfinished;
 use crate::diagnostics::{Meter, SlowPoll};
 use crate::dice::Dice;
 use crate::reactor::LazyReactor;
@@ -159,6 +160,7 @@ impl ExecutorBuilder {
                 after_run: Cell::new(None),
                 remote: OnceCell::new(),
                 groups: GroupTable::default(),
+                unfinished: Unfinished::default(),
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });

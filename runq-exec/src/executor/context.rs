@@ -79,6 +79,14 @@ pub(super) fn current() -> Option<Rc<Core>> {
     CONTEXT.with(|context| context.current())
 }
 
+/// Has the current executor, if there is one, call `finish` as it is dropped.
+#[cfg(all(feature = "net", unix))]
+pub(crate) fn finish_at_drop(finish: &std::sync::Arc<super::unfinished::Finish>) {
+    if let Some(core) = current() {
+        core.unfinished.add(std::sync::Arc::downgrade(finish));
+    }
+}
+
 /// Tells the layers below which executor is now current.
 #[inline]
 fn publish(core: Option<Rc<Core>>) {

@@ -8,6 +8,7 @@ use super::director::Director;
 use super::group_table::GroupTable;
 use super::idle::Idle;
 use super::remote::{Arrivals, Remote};
+use super::unfinished::Unfinished;
 use crate::diagnostics::{Dump, Meter};
 use crate::dice::Dice;
 use crate::reactor::LazyReactor;
@@ -30,6 +31,7 @@ pub(crate) struct Core {
     /// Made with the first `Handle`.
     pub(super) remote: OnceCell<Arc<Remote>>,
     pub(super) groups: GroupTable,
+    pub(super) unfinished: Unfinished,
     /// Polls that may still run before the executor looks outside its queues.
     pub(super) polls_until_look: Cell<u32>,
     pub(super) tick_waiters: OnceCell<Tags<()>>,

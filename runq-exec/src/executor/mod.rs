@@ -10,11 +10,14 @@ mod group_table;
 mod handle;
 mod idle;
 mod inspect;
+mod output;
 mod remote;
 mod run;
 mod spawner;
 mod spinner;
 mod tick;
+#[cfg_attr(not(all(feature = "net", unix)), allow(dead_code))]
+mod unfinished;
 
 use std::fmt;
 use std::pin::pin;
@@ -27,10 +30,13 @@ pub(crate) use context::outside_executors;
 pub(crate) use context::{Exclusion, current_queue, no_executor, roll_dice};
 pub use handle::Handle;
 pub use inspect::dump;
+pub use output::MainOutput;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
 pub(crate) use spawner::{spawn_current, spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
+#[cfg(all(feature = "net", unix))]
+pub(crate) use {context::finish_at_drop, unfinished::Finish};
 
 use self::core::Core;
 use crate::runq::{MainSlot, Runq, Unspawned};
@@ -93,12 +99,10 @@ impl Executor {
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let run = self.start("block_on");
         let mut future = pin!(future);
-        let mut output = None;
+        let mut output = MainOutput::PENDING;
         let slot = MainSlot::new(&self.core.root);
-        run.until_main_ends(&slot, &mut |cx| {
-            future.as_mut().poll(cx).map(|value| output = Some(value))
-        });
-        output.expect("the future has completed")
+        run.until_main_ends(&slot, &mut |cx| output.poll(future.as_mut(), cx));
+        output.take()
     }
 
     /// Runs until no strip is ready or blocked, sleeping while all are blocked.
@@ -193,6 +197,7 @@ impl Default for Executor {
 impl Drop for Executor {
     fn drop(&mut self) {
         self.close();
+        self.core.unfinished.finish();
     }
 }
 

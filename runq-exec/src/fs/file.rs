@@ -18,7 +18,8 @@ use crate::io::unblock;
 ///
 /// A write returns once its bytes are copied, and the next write, flush or sync gives its error. So
 /// flush before anything else reads the file. Calls on one `File` take effect in order, and a write
-/// goes on even if the file is dropped. A read that is dropped loses no bytes.
+/// goes on even if the file is dropped. An executor that is dropped waits for the writes that it has
+/// started on regular files. A read that is dropped loses no bytes.
 ///
 /// Each read or write is a trip to another thread: put small ones behind a buffer.
 pub struct File(Threaded<fs::File>);

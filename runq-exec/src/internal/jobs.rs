@@ -41,7 +41,7 @@ impl Pool {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> io::Result<JoinHandle<T>> {
         let mut work = Some(work);
-        let future = poll_fn(move |_| work.take().map_or(Poll::Pending, |it| Poll::Ready(it())));
+        let future = poll_fn(move |_| Poll::Ready(work.take().expect("it is polled once")()));
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
         let (task, claim) = runq::new_send_task(future, worker.issue_id(), place);
         if !self.is_closed() {
@@ -60,9 +60,9 @@ impl Pool {
 #[track_caller]
 pub fn spawn_job_on<T: Send + 'static>(
     handle: &Handle,
-    work: impl FnOnce() -> T + Send + 'static,
+    work: Box<dyn FnOnce() -> T + Send>,
 ) -> JoinHandle<T> {
-    handle.spawn(job::submit(work))
+    handle.spawn(job::submit_boxed(work))
 }
 
 /// Has the library's own jobs go to the pool that `find` gives.

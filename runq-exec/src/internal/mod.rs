@@ -16,11 +16,15 @@ pub use worker::{AroundSleep, Worker};
 
 pub use crate::blocking::threads::{Pool, PoolThreads};
 use crate::choice;
+pub use crate::executor::MainOutput;
 use crate::executor::director::{self, Order};
 use crate::executor::{Executor, Handle};
 use crate::runq;
+pub use crate::runq::is_large;
 #[cfg(feature = "sim")]
 pub use crate::sim::internal::*;
+pub use crate::spawning::result_of;
+use crate::task::{JoinHandle, JoinSet};
 use crate::time::{self, ManualClock, Sleep};
 
 /// Whether the calling thread belongs to a schedule of `cargo runq test`.
@@ -89,7 +93,17 @@ pub fn note_timeout() {
     }
 }
 
-/// The id of the spawned task that is being polled or dropped.
+/// Takes the next task that has ended out of `set`.
+pub fn take_ended<T>(set: &mut JoinSet<T>) -> Option<JoinHandle<T>> {
+    set.take_ended()
+}
+
+/// Like [`take_ended`], but waits unless the set is empty.
+pub fn poll_ended<T>(set: &mut JoinSet<T>, cx: &Context<'_>) -> Poll<Option<JoinHandle<T>>> {
+    set.poll_ended(cx)
+}
+
+/// The id of the spawned task that is being polled or dropped, or whose unread output is.
 pub fn task_id() -> Option<runq::Id> {
     runq::current_task_id()
 }

@@ -40,8 +40,9 @@ macro_rules! outputs {
     ($($(#[$doc:meta])* $name:ident $make:ident;)*) => {$(
         $(#[$doc])*
         ///
-        /// A write returns once its bytes are copied. Flush before the program ends, and to learn of
-        /// an error. Writes through different values may come out in any order.
+        /// A write returns once its bytes are copied. Flush to learn of an error. An executor that
+        /// is dropped waits for the writes that it has started. Writes through different values may
+        /// come out in any order.
         pub struct $name {
             stream: Threaded<io::$name>,
             needs_flush: bool,

@@ -9,6 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker, ready};
 
 use super::unblock;
+use crate::blocking::threads::Pool;
+use crate::choice::is_simulated;
+use crate::executor::{Finish, finish_at_drop};
 use crate::runq::budget;
 
 /// The most bytes that one job moves, unless the user sets another limit.
@@ -16,6 +19,23 @@ const DEFAULT_LIMIT: usize = 2 << 20;
 
 type Transfer<T> = Box<dyn FnOnce(&T, &mut Buffer) + Send>;
 type Job = Pin<Box<dyn Future<Output = io::Result<()>> + Send + Sync>>;
+
+/// What can be written to.
+pub(crate) trait Output {
+    /// Whether a write ends with no help from this program, and so can be waited for.
+    fn drains_by_itself(&self) -> bool {
+        true
+    }
+}
+
+impl Output for io::Stdout {}
+impl Output for io::Stderr {}
+
+impl Output for std::fs::File {
+    fn drains_by_itself(&self) -> bool {
+        self.metadata().is_ok_and(|it| it.is_file())
+    }
+}
 
 pub(crate) struct Threaded<T> {
     shared: Arc<Shared<T>>,
@@ -181,6 +201,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
         prepare: fn(&T, &mut Buffer) -> io::Result<()>,
     ) -> Poll<io::Result<usize>>
     where
+        T: Output,
         for<'a> &'a T: Write,
     {
         ready!(self.poll_idle(cx, |io, buffer| {
@@ -192,8 +213,31 @@ impl<T: Send + Sync + 'static> Threaded<T> {
             bytes.extend_from_slice(&slice[..slice.len().min(self.limit - bytes.len())]);
         }
         let length = bytes.len();
-        self.start(move |mut io, buffer| buffer.write_error = io.write_all(&bytes).err())?;
+        let finish = self.finish_with_executor();
+        self.start(move |mut io, buffer| {
+            buffer.write_error = io.write_all(&bytes).err();
+            drop(finish);
+        })?;
         Poll::Ready(Ok(length))
+    }
+
+    /// Has the current executor's drop wait for the next transfer, while the result lives. A
+    /// simulation runs its own jobs, and a tokio runtime waits for its pool.
+    fn finish_with_executor(&self) -> Option<Arc<Finish>>
+    where
+        T: Output,
+    {
+        if is_simulated() || Pool::entered().is_some() {
+            return None;
+        }
+        let shared = Arc::downgrade(&self.shared);
+        let finish: Arc<Finish> = Arc::new(move || {
+            if let Some(shared) = shared.upgrade().filter(|it| it.io.drains_by_itself()) {
+                drop(shared.catch_up());
+            }
+        });
+        finish_at_drop(&finish);
+        Some(finish)
     }
 
     /// Starts to flush the object's own buffer. The last transfer must have ended.

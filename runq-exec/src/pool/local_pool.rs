@@ -12,7 +12,7 @@ use std::rc::{Rc, Weak};
 use futures_task::{FutureObj, LocalFutureObj, LocalSpawn, Spawn, SpawnError};
 
 use crate::choice::{Choice, choose};
-use crate::executor::{Executor, Run, UnhandledPanic};
+use crate::executor::{Executor, MainOutput, Run, UnhandledPanic};
 use crate::runq::{self, Burst, MainSlot, Outcome, Runq};
 
 /// Spawned since the round began, and not yet in the queue.
@@ -96,21 +96,18 @@ impl LocalPool {
     pub fn run_until<F: Future>(&mut self, future: F) -> F::Output {
         let run = self.executor.start("LocalPool::run_until");
         let mut future = pin!(future);
-        let mut output = None;
+        let mut output = MainOutput::PENDING;
         let main_queue = Runq::fair();
         let slot = MainSlot::new(&main_queue);
         loop {
-            let main = &mut |cx: &mut std::task::Context<'_>| {
-                future.as_mut().poll(cx).map(|value| output = Some(value))
-            };
+            let main = &mut |cx: &mut std::task::Context<'_>| output.poll(future.as_mut(), cx);
             let burst = Burst {
                 limit: 1,
                 main: Some(main),
                 ..Burst::default()
             };
-            run.burst_aside(&main_queue, burst);
-            if let Some(output) = output {
-                return output;
+            if run.burst_aside(&main_queue, burst) {
+                return output.take();
             }
             if self.rounds(&run) == (RoundEnd::Stalled { polled: false }) && !main_queue.has_work()
             {

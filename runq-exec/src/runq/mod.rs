@@ -39,6 +39,7 @@ pub(crate) use main_slot::MainSlot;
 pub(crate) use progress::{Outcome, Progress};
 pub(crate) use queue::{StripView, defer_trimming, running_queue, set_running_queue, trim_memory};
 pub(crate) use run::{Burst, MainFuture, Probe};
+pub use task::is_large;
 #[cfg(feature = "sim")]
 pub(crate) use task::observe_destructor_panics;
 pub(crate) use task::{Claim, Failure, KeepCells, SendTask, TaskRef, Unspawned};

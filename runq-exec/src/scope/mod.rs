@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use std::pin::pin;
 use std::rc::{Rc, Weak};
 
-use crate::runq::Unspawned;
+use crate::runq::{Unspawned, is_large};
 use crate::unwind::Guarded;
 use children::{Body, Children};
 pub use handle::ScopedJoinHandle;
@@ -85,7 +85,7 @@ impl<'scope> Scope<'scope, '_> {
     {
         let future = &mut Unspawned::Here(future);
         let add = |child| Some(self.children.upgrade()?.add(child));
-        if Unspawned::<F>::IS_LARGE {
+        if is_large::<F>() {
             ScopedJoinHandle::start(&mut Unspawned::Here(future.boxed()), add)
         } else {
             ScopedJoinHandle::start(future, add)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::blocking::job;
 use crate::executor::{current_queue, no_executor, spawn_in};
 use crate::group::Group;
-use crate::runq::Unspawned;
+use crate::runq::{Unspawned, is_large};
 use crate::task::JoinHandle;
 
 /// Spawns a task with a name, for dumps and reports.
@@ -71,6 +71,11 @@ impl Builder {
         let Some(queue) = current_queue() else {
             no_executor("task::Builder::spawn_blocking")
         };
-        spawn_in(queue, &mut Unspawned::Here(job::submit(work)), self.name)
+        if const { is_large::<F>() || is_large::<T>() } {
+            let job = job::submit_boxed(Box::new(work));
+            spawn_in(queue, &mut Unspawned::Here(job), self.name)
+        } else {
+            spawn_in(queue, &mut Unspawned::Here(job::submit(work)), self.name)
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::panic::resume_unwind;
+use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::dense_slab::DenseSlab;
@@ -74,34 +75,33 @@ impl<T> JoinSet<T> {
     ///
     /// Dropping the future loses no result. It takes nothing from the task's budget.
     pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
-        poll_fn(|cx| self.poll_join_next(cx)).await
+        poll_fn(|cx| self.poll_ended(cx)).await.map(result_of)
     }
 
     /// Like [`join_next`](Self::join_next), with the task's id. An error has [one](JoinError::id)
     /// too.
     pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
+        poll_fn(|cx| self.poll_ended(cx)).await.map(result_with_id)
     }
 
     /// Takes out a task that has ended, if there is one.
     pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
-        self.try_join_next_with_id().map(without_id)
+        self.take_ended().map(result_of)
     }
 
     /// Like [`try_join_next`](Self::try_join_next), with the task's id.
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        self.take_ended().map(result_of)
+        self.take_ended().map(result_with_id)
     }
 
-    fn take_ended(&mut self) -> Option<JoinHandle<T>> {
+    pub(crate) fn take_ended(&mut self) -> Option<JoinHandle<T>> {
         // A member's waker is given to its task alone, which wakes it once, when it has ended.
         Some(self.entries.remove(self.ended.pop()?))
     }
 
     /// Polls [`join_next`](Self::join_next). Only the waker of the latest call is woken.
     pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
-        self.poll_join_next_with_id(cx)
-            .map(|joined| joined.map(without_id))
+        self.poll_ended(cx).map(|ended| ended.map(result_of))
     }
 
     /// Polls [`join_next_with_id`](Self::join_next_with_id).
@@ -109,10 +109,10 @@ impl<T> JoinSet<T> {
         &mut self,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<(Id, T), JoinError>>> {
-        self.poll_ended(cx).map(|ended| ended.map(result_of))
+        self.poll_ended(cx).map(|ended| ended.map(result_with_id))
     }
 
-    fn poll_ended(&mut self, cx: &Context<'_>) -> Poll<Option<JoinHandle<T>>> {
+    pub(crate) fn poll_ended(&mut self, cx: &Context<'_>) -> Poll<Option<JoinHandle<T>>> {
         let joined = self.take_ended();
         if joined.is_some() || self.is_empty() {
             return Poll::Ready(joined);
@@ -130,8 +130,8 @@ impl<T> JoinSet<T> {
     /// If a task panics or is cancelled. The rest are aborted.
     pub async fn join_all(mut self) -> Vec<T> {
         let mut outputs = DropEach(Vec::with_capacity(self.len()));
-        while let Some(result) = self.join_next().await {
-            match result.map_err(JoinError::try_into_panic) {
+        while let Some(ended) = poll_fn(|cx| self.poll_ended(cx)).await {
+            match result_of(ended).map_err(JoinError::try_into_panic) {
                 Ok(output) => outputs.0.push(output),
                 Err(Ok(payload)) => resume_unwind(payload),
                 Err(Err(error)) => {
@@ -208,15 +208,17 @@ impl<T: 'static> JoinSet<T> {
     }
 }
 
-fn result_of<T>(mut ended: JoinHandle<T>) -> Result<(Id, T), JoinError> {
-    match ended.poll_result(Waker::noop()) {
-        Poll::Ready(result) => result.map(|output| (ended.id(), output)),
+/// The result of a task that has ended.
+pub fn result_of<T>(mut ended: JoinHandle<T>) -> Result<T, JoinError> {
+    match Pin::new(&mut ended).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => result,
         Poll::Pending => unreachable!("a task woke its set before it had ended"),
     }
 }
 
-fn without_id<T>(result: Result<(Id, T), JoinError>) -> Result<T, JoinError> {
-    result.map(|(_, output)| output)
+fn result_with_id<T>(ended: JoinHandle<T>) -> Result<(Id, T), JoinError> {
+    let id = ended.id();
+    result_of(ended).map(|output| (id, output))
 }
 
 impl<T> Default for JoinSet<T> {

@@ -6,8 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::{AbortHandle, JoinError};
-use crate::runq::Claim;
-use crate::runq::{self, Id, WaitNote, note_wait};
+use crate::runq::{self, Claim, Failure, Id, WaitNote, note_wait};
 
 /// A future for the output of a spawned task. Dropping it detaches the task, which runs on.
 ///
@@ -59,12 +58,17 @@ impl<T> JoinHandle<T> {
         self.0.wake_at_end(waker)
     }
 
-    /// Polls without noting that the running task waits on this one.
+    /// Apart from `poll`, so that a debug build has fewer copies of the output on the stack at once.
     #[inline]
-    pub(crate) fn poll_result(&mut self, waker: &Waker) -> Poll<Result<T, JoinError>> {
-        self.0.poll(&mut Context::from_waker(waker)).map(|result| {
-            let result = result.expect("a JoinHandle was polled after it had given its result");
-            result.map_err(|failure| JoinError::new(self.id(), failure))
+    fn deliver(&self, polled: Poll<Option<Result<T, Failure>>>) -> Poll<Result<T, JoinError>> {
+        Poll::Ready(match polled {
+            Poll::Ready(Some(Ok(output))) => Ok(output),
+            Poll::Ready(Some(Err(failure))) => Err(JoinError::new(self.id(), failure)),
+            Poll::Ready(None) => panic!("a JoinHandle was polled after it had given its result"),
+            Poll::Pending => {
+                note_wait(WaitNote::Task(self.id()));
+                return Poll::Pending;
+            }
         })
     }
 }
@@ -74,11 +78,8 @@ impl<T> Future for JoinHandle<T> {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let poll = self.poll_result(cx.waker());
-        if poll.is_pending() {
-            note_wait(WaitNote::Task(self.id()));
-        }
-        poll
+        let polled = self.0.poll(cx);
+        self.deliver(polled)
     }
 }
 

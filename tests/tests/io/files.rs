@@ -2,12 +2,13 @@ use std::io::{ErrorKind, SeekFrom, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use futures::{AsyncReadExt, AsyncSeekExt, AsyncWriteExt, FutureExt, TryStreamExt, poll};
 use runq_exec::block_on;
 use runq_exec::fs::{self, DirBuilder, File, OpenOptions};
-use runq_exec_tests::with_deadline;
+use runq_exec_tests::{in_child_process, with_deadline};
 
 /// Runs `test` with an empty directory.
 fn in_directory(name: &str, test: impl AsyncFnOnce(PathBuf) + Send + 'static) {
@@ -166,4 +167,33 @@ async fn files_work_in_a_simulation() {
     file.flush().await.unwrap();
     assert_eq!(fs::read(&path).await.unwrap(), b"one two");
     fs::remove_file(&path).await.unwrap();
+}
+
+#[test]
+fn a_dropped_executor_finishes_its_writes_to_regular_files() {
+    in_child_process(|| {
+        let name = format!("unflushed-{}", std::process::id());
+        let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let (_never_read, pipe) = std::io::pipe().unwrap();
+        let files = [
+            std::fs::File::create(&path).unwrap(),
+            OwnedFd::from(pipe).into(),
+        ];
+        let gate = Arc::new(RwLock::new(()));
+        let _closed = gate.write().unwrap();
+        block_on(async {
+            // With the pool full, no thread comes to the writes.
+            for gate in vec![gate.clone(); 512] {
+                runq_exec::spawn_blocking(move || drop(gate.read()));
+            }
+            for file in files {
+                File::from_std(file)
+                    .write_all(&vec![7; 1 << 20])
+                    .await
+                    .unwrap();
+            }
+        });
+        assert_eq!(std::fs::metadata(&path).unwrap().len(), 1 << 20);
+        std::fs::remove_file(path).unwrap();
+    });
 }

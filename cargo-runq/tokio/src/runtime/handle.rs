@@ -1,13 +1,14 @@
 //! Reaching a runtime from any thread.
 
 use std::error::Error;
+use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::sync::{Arc, MutexGuard};
 use std::{fmt, io};
 
-use runq_exec::__internal as internal;
+use runq_exec::__internal::{self as internal, MainOutput, is_large};
 
 use super::SHUTTING_DOWN;
 use super::context::{self, Entered, Role, Target};
@@ -84,7 +85,7 @@ impl Handle {
         F::Output: Send + 'static,
     {
         // A debug build copies the future onto the stack of each function that it passes.
-        if const { size_of::<F>() > 2048 } {
+        if const { is_large::<F>() } {
             self.spawn_as_it_is(Box::pin(future))
         } else {
             self.spawn_as_it_is(future)
@@ -116,6 +117,18 @@ impl Handle {
         F: FnOnce() -> R + Send + 'static,
         R: Send + 'static,
     {
+        if const { is_large::<F>() } {
+            self.spawn_blocking_as_it_is(Box::new(func) as Box<dyn FnOnce() -> R + Send>)
+        } else {
+            self.spawn_blocking_as_it_is(func)
+        }
+    }
+
+    #[track_caller]
+    fn spawn_blocking_as_it_is<R: Send + 'static>(
+        &self,
+        func: impl FnOnce() -> R + Send + 'static,
+    ) -> JoinHandle<R> {
         JoinHandle::of(match &self.0 {
             Target::Runtime(shared) => match shared.pool.spawn(&shared.executors[0], func) {
                 Ok(job) => {
@@ -126,20 +139,29 @@ impl Handle {
             },
             Target::Native(handle) => {
                 let this = self.clone();
-                internal::spawn_job_on(handle, move || {
+                let job = move || {
                     let _entered = this.enter();
                     func()
-                })
+                };
+                internal::spawn_job_on(handle, Box::new(job))
             }
         })
     }
 
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let future = pin!(future);
-        if let Some(shared) = self.runtime() {
-            return shared.block_on(future, false);
+        let mut future = pin!(future);
+        let mut output = MainOutput::PENDING;
+        let main = pin!(poll_fn(|cx| output.poll(future.as_mut(), cx)));
+        match self.runtime() {
+            Some(shared) => shared.block_on(main, false),
+            None => self.block_on_native(main),
         }
+        output.take()
+    }
+
+    #[track_caller]
+    fn block_on_native(&self, future: impl Future<Output = ()>) {
         refuse_nesting();
         let _entered = self.enter();
         let role = Role {
@@ -147,7 +169,7 @@ impl Handle {
             worker: None,
             may_block_in_place: true,
         };
-        context::with_role(Some(role), || runq_exec::block_on(future))
+        context::with_role(Some(role), || runq_exec::block_on(future));
     }
 
     pub fn runtime_flavor(&self) -> RuntimeFlavor {

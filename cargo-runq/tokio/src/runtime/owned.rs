@@ -1,11 +1,14 @@
 //! The values that own a runtime, and shut it down when they are dropped.
 
+use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
+
+use runq_exec::__internal::{MainOutput, is_large};
 
 use super::context::Target;
 use super::handle::{EnterGuard, Handle};
@@ -65,7 +68,11 @@ impl Runtime {
 
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        self.shared.block_on(pin!(future), true)
+        let mut future = pin!(future);
+        let mut output = MainOutput::PENDING;
+        let main = pin!(poll_fn(|cx| output.poll(future.as_mut(), cx)));
+        self.shared.block_on(main, true);
+        output.take()
     }
 
     pub fn enter(&self) -> EnterGuard<'_> {
@@ -117,7 +124,12 @@ impl LocalRuntime {
         F: Future + 'static,
         F::Output: 'static,
     {
-        let task = self.0.shared.executors[0].spawn_local(DropOnPanic::new(future));
+        let executor = &self.0.shared.executors[0];
+        let task = if const { is_large::<F>() } {
+            executor.spawn_local(DropOnPanic::new(Box::pin(future)))
+        } else {
+            executor.spawn_local(DropOnPanic::new(future))
+        };
         JoinHandle::of(task.expect("only this thread runs it"))
     }
 

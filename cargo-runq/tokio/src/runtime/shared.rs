@@ -198,11 +198,11 @@ impl Shared {
 
     /// Runs `future`, and a current-thread runtime's tasks too if `drives`.
     #[track_caller]
-    pub fn block_on<F: Future>(
+    pub fn block_on(
         self: &Arc<Self>,
-        mut future: Pin<&mut F>,
+        mut future: Pin<&mut impl Future<Output = ()>>,
         drives: bool,
-    ) -> F::Output {
+    ) {
         refuse_nesting();
         let _entered = self.enter();
         if !drives {
@@ -213,15 +213,15 @@ impl Shared {
         let (executor, tick) = (&self.executors[0], self.options.event_interval);
         loop {
             let drive = || executor.try_block_on(future.as_mut(), tick, &self.around_sleep(0));
-            if let Some(output) = context::with_role(self.role(Some(0)), drive) {
-                return output;
+            if context::with_role(self.role(Some(0)), drive).is_some() {
+                return;
             }
             let until_free = pin!(poll_fn(|cx| match executor.is_free(cx.waker()) {
                 true => Poll::Ready(None),
                 false => future.as_mut().poll(cx).map(Some),
             }));
-            if let Some(output) = self.block_on_beside(until_free) {
-                return output;
+            if self.block_on_beside(until_free).is_some() {
+                return;
             }
         }
     }

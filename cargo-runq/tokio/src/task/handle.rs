@@ -66,10 +66,22 @@ impl<T> Future for JoinHandle<T> {
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let budget = ready!(poll_proceed(cx));
         let native = self.0.as_mut().expect("it is still whole");
-        let result = ready!(Pin::new(native).poll(cx));
-        budget.made_progress();
-        Poll::Ready(result.map_err(JoinError::of))
+        let polled = Pin::new(native).poll(cx);
+        if polled.is_ready() {
+            budget.made_progress();
+        }
+        convert(polled)
     }
+}
+
+/// Apart from `poll`, so that a debug build has fewer copies of the output on the stack at once.
+#[inline]
+fn convert<T>(polled: Poll<Result<T, runq_exec::JoinError>>) -> Poll<Result<T, JoinError>> {
+    Poll::Ready(match polled {
+        Poll::Ready(Ok(output)) => Ok(output),
+        Poll::Ready(Err(error)) => Err(JoinError::of(error)),
+        Poll::Pending => return Poll::Pending,
+    })
 }
 
 impl<T: fmt::Debug> fmt::Debug for JoinHandle<T> {

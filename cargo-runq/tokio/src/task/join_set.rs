@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
 
-use runq_exec::__internal::before_task_operation;
+use runq_exec::__internal::{self as internal, before_task_operation};
 
 use super::error::JoinError;
 use super::handle::{AbortHandle, JoinHandle};
@@ -17,7 +17,8 @@ use crate::runtime::Handle;
 
 pub struct JoinSet<T>(runq_exec::task::JoinSet<T>);
 
-type Joined<T> = Result<(runq_exec::task::Id, T), runq_exec::JoinError>;
+/// Passed around in place of its result, of which a debug build would make a copy at each step.
+type Ended<T> = runq_exec::JoinHandle<T>;
 
 impl<T> JoinSet<T> {
     pub fn new() -> Self {
@@ -91,20 +92,21 @@ impl<T: 'static> JoinSet<T> {
     }
 
     pub async fn join_next(&mut self) -> Option<Result<T, JoinError>> {
-        poll_fn(|cx| self.poll_join_next(cx)).await
+        self.next_ended().await.map(result_of)
     }
 
     pub async fn join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
-        poll_fn(|cx| self.poll_join_next_with_id(cx)).await
+        self.next_ended().await.map(result_with_id)
     }
 
     pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
-        self.try_join_next_with_id().map(without_id)
+        before_task_operation();
+        internal::take_ended(&mut self.0).map(result_of)
     }
 
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
         before_task_operation();
-        self.0.try_join_next_with_id().map(convert)
+        internal::take_ended(&mut self.0).map(result_with_id)
     }
 
     pub async fn shutdown(&mut self) {
@@ -114,8 +116,8 @@ impl<T: 'static> JoinSet<T> {
 
     pub async fn join_all(mut self) -> Vec<T> {
         let mut outputs = Vec::with_capacity(self.len());
-        while let Some(result) = self.join_next().await {
-            match result.map_err(JoinError::try_into_panic) {
+        while let Some(ended) = self.next_ended().await {
+            match result_of(ended).map_err(JoinError::try_into_panic) {
                 Ok(output) => outputs.push(output),
                 Err(Ok(payload)) => resume_unwind(payload),
                 Err(Err(cancelled)) => panic!("{cancelled}"),
@@ -134,32 +136,38 @@ impl<T: 'static> JoinSet<T> {
     }
 
     pub fn poll_join_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T, JoinError>>> {
-        self.poll_join_next_with_id(cx)
-            .map(|joined| joined.map(without_id))
+        self.poll_ended(cx).map(|ended| ended.map(result_of))
     }
 
     pub fn poll_join_next_with_id(
         &mut self,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<(Id, T), JoinError>>> {
+        self.poll_ended(cx).map(|ended| ended.map(result_with_id))
+    }
+
+    async fn next_ended(&mut self) -> Option<Ended<T>> {
+        poll_fn(|cx| self.poll_ended(cx)).await
+    }
+
+    fn poll_ended(&mut self, cx: &mut Context<'_>) -> Poll<Option<Ended<T>>> {
         if self.is_empty() {
             return Poll::Ready(None);
         }
         let budget = ready!(poll_proceed(cx));
-        let joined = ready!(self.0.poll_join_next_with_id(cx));
+        let ended = ready!(internal::poll_ended(&mut self.0, cx));
         budget.made_progress();
-        Poll::Ready(joined.map(convert))
+        Poll::Ready(ended)
     }
 }
 
-fn convert<T>(joined: Joined<T>) -> Result<(Id, T), JoinError> {
-    joined
-        .map(|(id, output)| (Id::of(id), output))
-        .map_err(JoinError::of)
+fn result_of<T>(ended: Ended<T>) -> Result<T, JoinError> {
+    internal::result_of(ended).map_err(JoinError::of)
 }
 
-fn without_id<T>(joined: Result<(Id, T), JoinError>) -> Result<T, JoinError> {
-    joined.map(|(_, output)| output)
+fn result_with_id<T>(ended: Ended<T>) -> Result<(Id, T), JoinError> {
+    let id = Id::of(ended.id());
+    result_of(ended).map(|output| (id, output))
 }
 
 impl<T> Default for JoinSet<T> {

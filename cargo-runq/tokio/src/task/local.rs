@@ -7,7 +7,7 @@ use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
-use runq_exec::__internal::LocalQueue;
+use runq_exec::__internal::{LocalQueue, is_large};
 
 use super::handle::JoinHandle;
 use super::unwinding::DropOnPanic;
@@ -30,6 +30,15 @@ where
     F: Future + 'static,
     F::Output: 'static,
 {
+    if const { is_large::<F>() } {
+        spawn_on_current(Box::pin(future))
+    } else {
+        spawn_on_current(future)
+    }
+}
+
+#[track_caller]
+fn spawn_on_current<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let future = DropOnPanic::new(future);
     let runtime = context::with_runtime(|it| Some((it.home?, it.clone()))).flatten();
     if let Some((home, runtime)) = runtime {
@@ -69,7 +78,11 @@ impl LocalSet {
         F: Future + 'static,
         F::Output: 'static,
     {
-        JoinHandle::of(self.queue.spawn(DropOnPanic::new(future)))
+        JoinHandle::of(if const { is_large::<F>() } {
+            self.queue.spawn(DropOnPanic::new(Box::pin(future)))
+        } else {
+            self.queue.spawn(DropOnPanic::new(future))
+        })
     }
 
     #[track_caller]

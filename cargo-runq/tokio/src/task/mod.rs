@@ -49,6 +49,17 @@ pub fn block_in_place<F, R>(f: F) -> R
 where
     F: FnOnce() -> R,
 {
+    if const { internal::is_large::<F>() || internal::is_large::<R>() } {
+        let f: Box<dyn FnOnce() -> R> = Box::new(f);
+        *leave_runtime(|| Box::new(f()))
+    } else {
+        leave_runtime(f)
+    }
+}
+
+#[cfg(feature = "rt-multi-thread")]
+#[track_caller]
+fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
     use crate::runtime::context;
 
     let Some(role) = context::role() else {

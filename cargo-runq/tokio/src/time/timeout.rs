@@ -16,7 +16,11 @@ pub fn timeout<F>(duration: Duration, future: F) -> Timeout<F::IntoFuture>
 where
     F: IntoFuture,
 {
-    timeout_at(Instant::now().later(duration), future)
+    // Not through `timeout_at`, as a debug build would copy the future once more.
+    Timeout {
+        timer: Timer::new(Instant::now().later(duration)),
+        value: future.into_future(),
+    }
 }
 
 #[track_caller]

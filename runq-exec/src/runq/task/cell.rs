@@ -1,18 +1,19 @@
 //! Making a cell, and the functions that know its future's type. The rules are in the parent module.
 
 use std::cell::UnsafeCell;
+use std::convert::{Infallible, identity};
 use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
 use std::pin::Pin;
 use std::ptr::{self, NonNull};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Waker, ready};
 
 use super::claim::Claim;
 use super::header::{Failure, Header, Holds, Site, TaskRef, Vtable};
-use super::polling::{SendTask, Task};
+use super::polling::{SendTask, Task, dropping_output};
 use super::spare;
 use super::state::State;
-use super::unspawned::Unspawned;
+use super::unspawned::{Unspawned, is_large};
 use crate::runq::ids::{Id, Word};
 use crate::sync::{AtomicU32, RaceCheck};
 use crate::unwind::{Payload, catch, discard};
@@ -120,28 +121,56 @@ impl<F: Future + 'static> Cell<F> {
         let cx = &mut Context::from_waker(&waker);
         // SAFETY: by rule 2 the stage holds the future, which is ours alone and never moves.
         let future = unsafe { Pin::new_unchecked(&mut *Self::stage(cell).cast::<F>()) };
-        let result = match catch(|| future.poll(cx)) {
+        if const { is_large::<F::Output>() } {
+            let poll = || Poll::Ready(Box::new(ready!(future.poll(cx))));
+            // SAFETY: the caller's promise, passed on.
+            unsafe { Self::after_poll(cell, catch(poll), |output| *output) }
+        } else {
+            // SAFETY: the caller's promise, passed on.
+            unsafe { Self::after_poll(cell, catch(|| future.poll(cx)), identity) }
+        }
+    }
+
+    /// # Safety
+    /// As for `poll`, and `unpack` does not unwind.
+    #[inline(always)]
+    unsafe fn after_poll<T>(
+        cell: NonNull<Header>,
+        poll: Result<Poll<T>, Payload>,
+        unpack: impl FnOnce(T) -> F::Output,
+    ) -> Holds {
+        let result = match poll {
             Ok(Poll::Pending) => return Holds::Future,
             Ok(Poll::Ready(output)) => Ok(output),
             Err(payload) => Err(Failure::Panicked(Box::new(payload))),
         };
         // SAFETY: the caller's promise, passed on.
-        unsafe { Self::conclude(cell, result) }
+        unsafe { Self::conclude(cell, result, unpack) }
     }
 
     /// # Safety
     /// The caller is the `Task` of this `Cell<F>`, and ends.
     unsafe fn cancel(cell: NonNull<Header>) -> Holds {
         // SAFETY: the caller's promise, passed on.
-        unsafe { Self::conclude(cell, Err(Failure::Cancelled)) }
+        unsafe {
+            Self::conclude(
+                cell,
+                Err(Failure::Cancelled),
+                |never: Infallible| match never {},
+            )
+        }
     }
 
     /// Replaces the future with `result`, or with its destructor's panic if that is the first.
     ///
     /// # Safety
-    /// The caller is the `Task` of this `Cell<F>`, and ends.
+    /// The caller is the `Task` of this `Cell<F>`, and ends. `unpack` does not unwind.
     #[inline(always)]
-    unsafe fn conclude(cell: NonNull<Header>, mut result: Result<F::Output, Failure>) -> Holds {
+    unsafe fn conclude<T>(
+        cell: NonNull<Header>,
+        mut result: Result<T, Failure>,
+        unpack: impl FnOnce(T) -> F::Output,
+    ) -> Holds {
         // SAFETY: the `Task` owns the stage (rule 2).
         let stage = unsafe { Self::stage(cell) };
         // SAFETY: the stage holds the future, and is overwritten below even if this panics.
@@ -156,7 +185,11 @@ impl<F: Future + 'static> Cell<F> {
         }
         let panicked = matches!(result, Err(Failure::Panicked(_)));
         // SAFETY: the stage is empty, and is a `repr(C)` union with room for the result.
-        unsafe { stage.cast::<Result<F::Output, Failure>>().write(result) };
+        unsafe {
+            stage
+                .cast::<Result<F::Output, Failure>>()
+                .write(result.map(unpack))
+        };
         if panicked {
             Holds::Panic
         } else {
@@ -169,15 +202,21 @@ impl<F: Future + 'static> Cell<F> {
     /// # Safety
     /// The caller owns the result in this `Cell<F>` (rule 3), and does not use it again.
     unsafe fn drop_result(cell: NonNull<Header>) -> Option<Payload> {
-        // SAFETY: the stage holds the result, and the caller hands it to us.
-        match unsafe {
-            Self::stage(cell)
-                .cast::<Result<F::Output, Failure>>()
-                .read()
-        } {
-            Ok(output) => catch(|| drop(output)).err(),
-            Err(Failure::Panicked(payload)) => Some(*payload),
-            Err(Failure::Cancelled) => None,
+        // SAFETY: the cell is live, its stage holds the result, and the caller hands that to us.
+        let (id, result) = unsafe {
+            let result = Self::stage(cell).cast::<Result<F::Output, Failure>>();
+            (cell.as_ref().id, &mut *result)
+        };
+        match result {
+            Ok(output) => {
+                let _dropping = dropping_output::<F::Output>(id);
+                // SAFETY: it is not used again. Moving it out first would take stack.
+                catch(|| unsafe { ptr::drop_in_place(output) }).err()
+            }
+            Err(failure) => match mem::replace(failure, Failure::Cancelled) {
+                Failure::Panicked(payload) => Some(*payload),
+                Failure::Cancelled => None,
+            },
         }
     }
 

@@ -5,6 +5,7 @@ use std::mem::{self, ManuallyDrop};
 use std::task::{Context, Poll, Waker};
 
 use super::header::{Failure, TaskRef};
+use super::polling::dropping_output;
 use super::state::{Done, Snapshot};
 
 /// The right to a task's result. Dropping it detaches the task.
@@ -45,12 +46,13 @@ impl<T> Claim<T> {
             }
             seen = self.cell.header().state.load();
         }
-        if !seen.is_claimed() {
-            return Poll::Ready(None);
-        }
-        self.cell.header().state.receive(seen);
-        // SAFETY: the task is done, and we have just cleared the flag that allows this.
-        Poll::Ready(Some(unsafe { self.take_result() }))
+        Poll::Ready(if seen.is_claimed() {
+            self.cell.header().state.receive(seen);
+            // SAFETY: the task is done, and we have just cleared the flag that allows this.
+            Some(unsafe { self.take_result() })
+        } else {
+            None
+        })
     }
 
     /// Has the task wake `waker` when it ends. False if it has ended already.
@@ -127,6 +129,7 @@ impl<T> Claim<T> {
                 return;
             }
         }
+        let _dropping = dropping_output::<T>(self.cell.id());
         // SAFETY: the task is done, and was claimed then.
         let result = unsafe { self.take_result() };
         // SAFETY: this is the reference's last use.

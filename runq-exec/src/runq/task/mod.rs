@@ -35,9 +35,10 @@ pub(crate) use header::{Failure, TaskRef};
 pub(crate) use polling::SendTask;
 #[cfg(feature = "sim")]
 pub(crate) use polling::observe_destructor_panics;
-#[cfg(feature = "internals")]
-pub(super) use polling::without_current_task;
 pub(super) use polling::{Ended, Polled, Task, current_task};
+#[cfg(feature = "internals")]
+pub(super) use polling::{owner_of_dropped_output, without_current_task};
 pub(crate) use spare::KeepCells;
 pub(super) use spare::trim as trim_cells;
 pub(crate) use unspawned::Unspawned;
+pub use unspawned::is_large;

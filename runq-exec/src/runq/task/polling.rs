@@ -10,7 +10,7 @@ use super::header::{Header, Holds, TaskRef};
 use super::state::Published;
 use crate::runq::ids::{Id, Key, Word};
 use crate::sync::per_thread;
-use crate::unwind::{Payload, catch, discard};
+use crate::unwind::{Payload, catch, discard, on_exit};
 
 per_thread! {
     static POLLING: Cell<Option<NonNull<Header>>> = Cell::new(None);
@@ -18,6 +18,19 @@ per_thread! {
 
 per_thread! {
     static DESTRUCTOR_OBSERVER: Cell<Option<fn(TaskRef)>> = Cell::new(None);
+}
+
+per_thread! {
+    static DROPPED_OUTPUT: Cell<Option<DroppedOutput>> = Cell::new(None);
+}
+
+/// An output that nobody took, while its destructor runs.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "internals"), allow(dead_code))]
+struct DroppedOutput {
+    of: Id,
+    /// What `POLLING` was as that began. It is only compared.
+    under: Option<NonNull<Header>>,
 }
 
 /// Has the thread call `observer`, which must not unwind, with each task that panics as it is
@@ -142,12 +155,30 @@ pub(in crate::runq) fn current_task() -> Option<TaskRef> {
     Some(TaskRef::clone(&borrowed))
 }
 
+/// Notes that the output of the task `of` is being dropped, while the result lives. Only tokio's
+/// `task::id` asks.
+#[inline(always)]
+pub(super) fn dropping_output<T>(of: Id) -> Option<impl Drop> {
+    (cfg!(feature = "internals") && mem::needs_drop::<T>()).then(|| {
+        let under = POLLING.with(|polling| polling.get());
+        let outer = DROPPED_OUTPUT.with(|it| it.replace(Some(DroppedOutput { of, under })));
+        on_exit(move || DROPPED_OUTPUT.with(|it| it.set(outer)))
+    })
+}
+
+/// The task whose output this thread is dropping, unless that destructor is running another.
+#[cfg(feature = "internals")]
+pub(in crate::runq) fn owner_of_dropped_output() -> Option<Id> {
+    let output = DROPPED_OUTPUT.with(|it| it.get())?;
+    (output.under == POLLING.with(|polling| polling.get())).then_some(output.of)
+}
+
 /// Runs `body` with no current task.
 #[cfg(feature = "internals")]
 pub(in crate::runq) fn without_current_task<T>(body: impl FnOnce() -> T) -> T {
     let outer = POLLING.with(|polling| polling.take());
     // Its call is still further up the stack (rule 6).
-    let _restore = crate::unwind::on_exit(|| POLLING.with(|polling| polling.set(outer)));
+    let _restore = on_exit(|| POLLING.with(|polling| polling.set(outer)));
     body()
 }
 

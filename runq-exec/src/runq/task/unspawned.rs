@@ -3,6 +3,11 @@
 use std::pin::Pin;
 use std::{mem, ptr};
 
+/// Whether a `T` should be passed on in a box, to spare the stack.
+pub const fn is_large<T>() -> bool {
+    size_of::<T>() > 2048
+}
+
 /// A debug build copies an argument in most functions that pass it on, each time onto the stack.
 /// So a spawning function puts its future here before all else, and passes a reference.
 #[repr(u8)]
@@ -12,9 +17,6 @@ pub(crate) enum Unspawned<F> {
 }
 
 impl<F> Unspawned<F> {
-    /// Whether a wrapper should hold the future [`boxed`](Self::boxed), to spare the stack.
-    pub(crate) const IS_LARGE: bool = size_of::<F>() > 2048;
-
     #[inline]
     pub(crate) fn take(&mut self) -> F {
         match mem::replace(self, Self::Taken) {

@@ -15,7 +15,7 @@ use tracing::Span;
 use super::local;
 use super::waker::SlotWaker;
 use crate::runq::ids::{Id, QueueId};
-use crate::runq::task::{self, Claim, SendTask, Task, Unspawned};
+use crate::runq::task::{self, Claim, SendTask, Task, Unspawned, is_large};
 
 /// Like [`task::new`], for a task that will join `queue`.
 #[inline(always)]
@@ -28,7 +28,7 @@ pub(in crate::runq) fn new_task<F: Future + 'static>(
 ) -> (Task, Claim<F::Output>) {
     match open(id, name, Some(queue)) {
         None => task::new::<SlotWaker, _>(future, id, location),
-        Some(span) if Unspawned::<F>::IS_LARGE => {
+        Some(span) if is_large::<F>() => {
             new_in_span(&mut Unspawned::Here(future.boxed()), span, id, location)
         }
         Some(span) => new_in_span(future, span, id, location),
@@ -46,7 +46,7 @@ where
 {
     match open(id, None, None) {
         None => task::new_send::<SlotWaker, _>(future, id, location),
-        Some(span) if Unspawned::<F>::IS_LARGE => {
+        Some(span) if is_large::<F>() => {
             new_send_in_span(&mut Unspawned::Here(future.boxed()), span, id, location)
         }
         Some(span) => new_send_in_span(future, span, id, location),
