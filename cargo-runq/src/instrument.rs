@@ -11,6 +11,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::crates::BASE;
 use crate::project::Project;
 use crate::shell;
 use crate::tree::digest;
@@ -132,6 +133,10 @@ pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
     if !is_ours && is_set("opt-level=") && (is_member || is_set("tokio=") || is_set("runq_exec=")) {
         flags.push("-Copt-level=0");
         flags.extend((!is_set("debug-assertions=")).then_some("-Cdebug-assertions=off"));
+    }
+    // Our copy of tokio tells a search what its locks do.
+    if env::var("CARGO_PKG_NAME").is_ok_and(|it| it == BASE) {
+        flags.push("--cfg=runq_preempt");
     }
     flags.extend(if is_ours { OUR_FLAGS } else { USER_FLAGS });
     let mut link = OsString::from("-Clink-arg=");

@@ -3,7 +3,7 @@
 //! This crate cannot depend on the layer, so the two meet at link time. The layer's `hooks.rs`
 //! defines each function that is declared here, with the same signature.
 
-#![allow(dead_code, missing_docs, unreachable_pub)]
+#![allow(dead_code, missing_docs, unexpected_cfgs, unreachable_pub)]
 
 use std::cell::Cell;
 use std::future::{poll_fn, Future};
@@ -23,6 +23,7 @@ extern "Rust" {
     fn __runq_is_in_runtime() -> bool;
     fn __runq_select_start(branches: u32) -> Option<u32>;
     fn __runq_watch_list(lists: u32) -> Option<u32>;
+    fn __runq_lock_event(lock: usize, event: u8, waiter: usize, permits: usize);
     fn __runq_sleep(duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 }
 
@@ -62,6 +63,31 @@ pub(crate) fn watch_list(lists: u32) -> u32 {
     // SAFETY: as in `budget`.
     let chosen = unsafe { __runq_watch_list(lists) };
     chosen.unwrap_or_else(|| crate::runtime::context::thread_rng_n(lists))
+}
+
+// What a semaphore does. The layer's `hooks.rs` has the same numbers.
+pub(crate) const WAITS: u8 = 0;
+pub(crate) const GRANTS: u8 = 1;
+pub(crate) const TOOK: u8 = 2;
+pub(crate) const GIVES_UP: u8 = 3;
+pub(crate) const RELEASES: u8 = 4;
+const ENDS: u8 = 5;
+
+/// It is empty except in the build of a search.
+#[inline(always)]
+pub(crate) fn lock_event<T>(lock: &T, event: u8, waiter: usize, permits: usize) {
+    if cfg!(runq_preempt) {
+        // SAFETY: as in `budget`.
+        unsafe { __runq_lock_event(lock as *const T as usize, event, waiter, permits) }
+    }
+}
+
+/// Another lock may come to have the same address.
+#[cfg(all(runq_preempt, feature = "sync"))]
+impl Drop for crate::sync::batch_semaphore::Semaphore {
+    fn drop(&mut self) {
+        lock_event(self, ENDS, 0, 0);
+    }
 }
 
 #[cfg(feature = "time")]

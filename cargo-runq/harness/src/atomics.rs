@@ -45,7 +45,7 @@ pub fn install(functions: &Path) -> u8 {
 
 extern "C" fn hear(address: usize, writes: bool) {
     with_process(|process| match address {
-        0 => process.after_atomic(),
+        0 => process.after_atomic(writes),
         _ => process.before_atomic(address, writes, locate),
     });
 }
@@ -57,6 +57,25 @@ fn locate() -> Option<Operation> {
 
 pub fn locate_call() -> Option<Operation> {
     locate_from(|kind| matches!(kind, Kind::Dependency | Kind::Workspace))
+}
+
+/// Equal for two callers that a backtrace would place at the same line of the workspace.
+#[inline(never)]
+pub fn hash_calls() -> Option<u64> {
+    let (mut hash, mut after_line) = (0_u64, 0);
+    for (offset, _, kind) in callers(FUNCTIONS.get()?) {
+        match kind {
+            Kind::Allocator => return None,
+            _ if after_line == FRAMES_AFTER_LINE => break,
+            _ if after_line > 0 => after_line += 1,
+            _ => {
+                hash =
+                    (hash.rotate_left(23) ^ u64::from(offset)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                after_line = usize::from(kind == Kind::Workspace);
+            }
+        }
+    }
+    Some(hash)
 }
 
 #[inline(never)]

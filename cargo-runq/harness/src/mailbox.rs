@@ -91,6 +91,11 @@ impl Supervisor for Mailbox {
         crate::atomics::locate_call()
     }
 
+    #[cfg(runq_preempt)]
+    fn hash_calls(&self) -> Option<u64> {
+        crate::atomics::hash_calls()
+    }
+
     fn end(&self, record: Record) -> ! {
         let bytes = postcard::to_allocvec(&record).expect("a record is plain data");
         let written = self.file.write_all_at(&bytes, MESSAGE_OFFSET);

@@ -13,7 +13,8 @@
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{self, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-/// Null, or an `extern "C" fn(address: usize, writes: bool)`. After an operation, the address is 0.
+/// Null, or an `extern "C" fn(address: usize, writes: bool)`. After an operation, the address is 0,
+/// and `writes` is false for a compare-and-swap that failed.
 #[unsafe(export_name = "__runq_atomic_hook")]
 pub static HOOK: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -32,8 +33,8 @@ macro_rules! entry {
             #[unsafe(export_name = concat!("__tsan_atomic", $bits, "_", $name))]
             pub unsafe extern "C" fn entry($at: $type $(, $value: $int)*) -> $int {
                 announce(core::ptr::from_ref($at).addr(), $writes);
-                let result = $body;
-                announce(0, $writes);
+                let (result, has_written) = $body;
+                announce(0, has_written);
                 result
             }
         };
@@ -43,18 +44,18 @@ macro_rules! entry {
 // The orderings come last, and so need not be declared. A store's result is ignored.
 macro_rules! entries {
     ($bits:literal $type:ty, $int:ty) => {
-        entry!($bits "load" false |at: &$type| -> $int { at.load(SeqCst) });
-        entry!($bits "store" true |at: &$type, new| -> $int { at.swap(new, SeqCst) });
-        entry!($bits "exchange" true |at: &$type, new| -> $int { at.swap(new, SeqCst) });
-        entry!($bits "fetch_add" true |at: &$type, by| -> $int { at.fetch_add(by, SeqCst) });
-        entry!($bits "fetch_sub" true |at: &$type, by| -> $int { at.fetch_sub(by, SeqCst) });
-        entry!($bits "fetch_and" true |at: &$type, by| -> $int { at.fetch_and(by, SeqCst) });
-        entry!($bits "fetch_or" true |at: &$type, by| -> $int { at.fetch_or(by, SeqCst) });
-        entry!($bits "fetch_xor" true |at: &$type, by| -> $int { at.fetch_xor(by, SeqCst) });
-        entry!($bits "fetch_nand" true |at: &$type, by| -> $int { at.fetch_nand(by, SeqCst) });
+        entry!($bits "load" false |at: &$type| -> $int { (at.load(SeqCst), false) });
+        entry!($bits "store" true |at: &$type, new| -> $int { (at.swap(new, SeqCst), true) });
+        entry!($bits "exchange" true |at: &$type, new| -> $int { (at.swap(new, SeqCst), true) });
+        entry!($bits "fetch_add" true |at: &$type, by| -> $int { (at.fetch_add(by, SeqCst), true) });
+        entry!($bits "fetch_sub" true |at: &$type, by| -> $int { (at.fetch_sub(by, SeqCst), true) });
+        entry!($bits "fetch_and" true |at: &$type, by| -> $int { (at.fetch_and(by, SeqCst), true) });
+        entry!($bits "fetch_or" true |at: &$type, by| -> $int { (at.fetch_or(by, SeqCst), true) });
+        entry!($bits "fetch_xor" true |at: &$type, by| -> $int { (at.fetch_xor(by, SeqCst), true) });
+        entry!($bits "fetch_nand" true |at: &$type, by| -> $int { (at.fetch_nand(by, SeqCst), true) });
         entry!($bits "compare_exchange_val" true |at: &$type, old, new| -> $int {
             let (Ok(found) | Err(found)) = at.compare_exchange(old, new, SeqCst, SeqCst);
-            found
+            (found, found == old)
         });
     };
 }
@@ -75,7 +76,7 @@ pub unsafe extern "C" fn __tsan_atomic128_compare_exchange_val(
     announce(at.addr(), true);
     // SAFETY: the program was about to run this instruction on these operands.
     let result = unsafe { core::arch::x86_64::cmpxchg16b(at, old, new, SeqCst, SeqCst) };
-    announce(0, true);
+    announce(0, result == old);
     result
 }
 

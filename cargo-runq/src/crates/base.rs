@@ -47,6 +47,41 @@ const EDITS: &[(&str, &str, &str)] = &[
 ];
 const COOP: &str = "src/task/coop/mod.rs";
 
+/// The semaphore under each of tokio's locks.
+const SEMAPHORE: &str = "src/sync/batch_semaphore.rs";
+/// What it tells a report: some text, and what takes its place, in which `@` stands for that text.
+/// No line moves, as reports name them.
+const LOCK_HOOKS: &[(&str, &str)] = &[
+    (
+        "return Ok(());",
+        "crate::__runq::lock_event(self, crate::__runq::TOOK, 0, num_permits >> Self::PERMIT_SHIFT); @",
+    ),
+    (
+        "self.add_permits_locked(added, ",
+        "crate::__runq::lock_event(self, crate::__runq::RELEASES, 0, added); @",
+    ),
+    (
+        "node.waker.with_mut(",
+        "crate::__runq::lock_event(self, crate::__runq::WAITS, &*node as *const Waiter as usize, num_permits); @",
+    ),
+    (
+        "waiters.queue.pop_back().unwrap();",
+        "@ crate::__runq::lock_event(self, crate::__runq::GRANTS, waiter.as_ptr() as usize, 0);",
+    ),
+    (
+        "= self.project();",
+        "@ let __runq_waiter = &*node as *const Waiter as usize;",
+    ),
+    (
+        "*queued = false;",
+        "@ crate::__runq::lock_event(semaphore, crate::__runq::TOOK, __runq_waiter, needed);",
+    ),
+    (
+        "let node = NonNull::from(&mut self.node);",
+        "@ crate::__runq::lock_event(self.semaphore, crate::__runq::GIVES_UP, node.as_ptr() as usize, 0);",
+    ),
+];
+
 /// Makes the copy of `tokio`, and gives `layer` its version and its features.
 pub(super) fn draft(tokio: &Package, layer: &mut Draft) -> Result<Draft> {
     let mut base = copy(tokio).context("could not read tokio's source")?;
@@ -95,7 +130,18 @@ fn edit(files: &mut Tree) -> Result<()> {
         ensure!(text.contains(old), "{path} does not have `{old}`");
         *text = text.replace(old, new);
     }
+    add_lock_hooks(files);
     Ok(())
+}
+
+/// All of them or none. A release that they do not fit still works, and its reports say less.
+fn add_lock_hooks(files: &mut Tree) {
+    let fits = |text: &str| (LOCK_HOOKS.iter()).all(|(old, _)| text.matches(old).count() == 1);
+    if let Some(text) = files.file_mut(SEMAPHORE).ok().filter(|text| fits(text)) {
+        for (old, new) in LOCK_HOOKS {
+            *text = text.replace(old, &new.replace('@', old));
+        }
+    }
 }
 
 /// Any crate may ask for any feature of this release, and `full` differs among releases.

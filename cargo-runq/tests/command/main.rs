@@ -5,6 +5,8 @@
 mod builds;
 mod fixture;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod reports;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod search;
 mod stopping;
 mod swap;

@@ -4,7 +4,7 @@
 
 use std::task::Waker;
 
-use runq_exec::__internal::coop;
+use runq_exec::__internal::{LockEvent, coop, note_lock};
 
 #[unsafe(no_mangle)]
 fn __runq_budget() -> Option<u8> {
@@ -35,6 +35,19 @@ fn __runq_select_start(branches: u32) -> Option<u32> {
 #[unsafe(no_mangle)]
 fn __runq_watch_list(lists: u32) -> Option<u32> {
     coop::watch_list(lists)
+}
+
+#[unsafe(no_mangle)]
+fn __runq_lock_event(lock: usize, event: u8, waiter: usize, permits: usize) {
+    let event = match event {
+        0 => LockEvent::Waits { waiter, permits },
+        1 => LockEvent::Grants { waiter },
+        2 => LockEvent::Took { waiter, permits },
+        3 => LockEvent::GivesUp { waiter },
+        4 => LockEvent::Releases { permits },
+        _ => LockEvent::Ends,
+    };
+    note_lock(lock, event);
 }
 
 #[cfg(feature = "time")]

@@ -42,6 +42,10 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
         self.lock().work.is_none()
     }
 
+    fn code(&self) -> &'static str {
+        std::any::type_name::<F>()
+    }
+
     fn resume_panic(&self) {
         let result = self.lock().result.take();
         if let Some(Err(payload)) = result {

@@ -23,6 +23,11 @@ pub(crate) trait Job: Send + Sync {
 
     /// Unwinds with the job's panic, if it has run and panicked.
     fn resume_panic(&self) {}
+
+    /// The name of its closure's type, from which a report tells what the job does.
+    fn code(&self) -> &'static str {
+        ""
+    }
 }
 
 /// How a pool's threads are made. By default, as those of the process's pool are.
@@ -111,7 +116,8 @@ impl Pool {
         job: Arc<dyn Job>,
         place: Option<&'static Location<'static>>,
     ) -> io::Result<()> {
-        self.submit_as(job, ThreadRole::Job(place))
+        let code = job.code();
+        self.submit_as(job, ThreadRole::Job { place, code })
     }
 
     pub(crate) fn submit_as(

@@ -53,6 +53,9 @@ pub(crate) trait Director {
     /// The running task yields, as it has no budget left.
     fn note_spent_budget(&self) {}
 
+    /// Tells a report what the semaphore of tokio's at this address does.
+    fn note_lock(&self, _address: usize, _event: LockEvent) {}
+
     /// The test asks not to be simulated, for this reason.
     fn leave(&self, _why: &str) {}
 
@@ -82,8 +85,32 @@ pub(crate) trait Director {
 pub(crate) enum ThreadRole {
     /// It polls a runtime's tasks.
     Worker,
-    /// It runs a blocking job, which a user's line may have asked for.
-    Job(Option<&'static Location<'static>>),
+    /// It runs a blocking job.
+    Job {
+        /// The user's line that asked for it, if that is known.
+        place: Option<&'static Location<'static>>,
+        /// As `Job::code` gives it.
+        code: &'static str,
+    },
+}
+
+/// What one of tokio's semaphores does. A `waiter` is the address of a place in its queue.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the fields are the same throughout")]
+#[cfg_attr(not(feature = "internals"), allow(unnameable_types))]
+pub enum LockEvent {
+    /// A future has been polled, and must wait.
+    Waits { waiter: usize, permits: usize },
+    /// A future has been given all its permits, and will find that out when it is polled.
+    Grants { waiter: usize },
+    /// The caller has got its permits, whether or not it had to wait.
+    Took { waiter: usize, permits: usize },
+    /// A future that was waiting is dropped.
+    GivesUp { waiter: usize },
+    /// The caller is about to add permits.
+    Releases { permits: usize },
+    /// The semaphore is dropped.
+    Ends,
 }
 
 /// The orders in which an executor may be thought to run its ready tasks.

@@ -16,6 +16,7 @@ pub use worker::{AroundSleep, Worker};
 
 pub use crate::blocking::threads::{Pool, PoolThreads};
 use crate::choice;
+pub use crate::executor::director::LockEvent;
 use crate::executor::director::{self, Order};
 use crate::executor::{Executor, Handle};
 use crate::runq;
@@ -86,6 +87,15 @@ pub fn wake_sleeper(sleep: &mut Sleep) {
 pub fn note_timeout() {
     if let Some(observer) = runq::observer() {
         observer(runq::Observed::TimedOut);
+    }
+}
+
+/// Tells a search's final replay what the semaphore at `address` does.
+pub fn note_lock(address: usize, event: LockEvent) {
+    if runq::observer().is_some()
+        && let Some(director) = director::current()
+    {
+        director.note_lock(address, event);
     }
 }
 

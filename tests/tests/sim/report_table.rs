@@ -1,4 +1,4 @@
-//! What a report's table says of wakes and of dropped futures.
+//! What a report's table says of wakes, dropped futures and repeated steps.
 
 use std::future::{pending, ready};
 use std::rc::Rc;
@@ -89,4 +89,42 @@ fn a_wake_of_many_tasks_keeps_the_table_narrow() {
     });
     assert_says(&report, &["wakes a rather long name", "and 18 more"]);
     assert!(report.lines().all(|line| line.len() <= 100), "{report}");
+}
+
+#[test]
+fn ticks_are_folded_and_hide_no_earlier_step() {
+    let report = report_of(async || {
+        let early = async {
+            sleep(10 * SECOND).await;
+            pending::<()>().await;
+        };
+        named("early", early);
+        for _ in 0..100 {
+            sleep(SECOND).await;
+        }
+        sleep(SECOND).await; // the last sleep
+    });
+    let last = format!("waits {}", briefly("the last sleep"));
+    assert_says(
+        &report,
+        &[" steps of main\n", "wakes early", &last, "-- 101s"],
+    );
+    assert!(report.matches("waits").count() <= 5, "{report}");
+}
+
+#[test]
+fn the_replay_of_a_long_run_has_the_table_of_its_search() {
+    let test = || async {
+        for _ in 0..5000 {
+            sleep(SECOND).await;
+        }
+        sleep(SECOND).await; // far into the run
+        panic!("the end");
+    };
+    let found = sim().check(test).unwrap_err();
+    let replayed = sim().replay(found.token()).check(test).unwrap_err();
+    assert_says(&replayed, &[&briefly("far into the run")]);
+    let [found, replayed] = [found, replayed].map(|it| it.to_string());
+    let [table, again] = [&found, &replayed].map(|it| it.split_once(" step ").unwrap().1);
+    assert_eq!(again, table);
 }

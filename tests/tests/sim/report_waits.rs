@@ -8,11 +8,12 @@ use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
 use runq_exec::net::TcpListener;
+use runq_exec::time::sleep;
 use runq_exec::{join, scope, spawn};
 use runq_exec_tests::yield_times;
 use tokio::sync::Notify;
 
-use crate::support::{assert_says, line_of, named, sim};
+use crate::support::{SECOND, assert_says, line_of, named, sim};
 
 async fn never_notified() {
     Notify::new().notified().await; // never notified
@@ -92,4 +93,21 @@ fn a_crowd_with_different_names_is_counted_and_hides_nobody() {
     assert_says(&report, &["each of 50000 tasks", "worker 2 and 49997 more"]);
     assert_says(&report, &[&crowd, &loner]);
     assert!(report.len() < 4000, "{report}");
+}
+
+#[test]
+fn a_livelock_leads_with_the_tasks_that_wait_all_along() {
+    let failure = sim().max_steps(1000).check(|| async {
+        named("ticker", async {
+            loop {
+                sleep(SECOND).await;
+            }
+        });
+        named("waiter", never_notified()).await.unwrap();
+    });
+    let report = failure.unwrap_err().to_string();
+    let (waiting, running) = report.split_once("Still running:\n").expect(&report);
+    let place = line_of("never notified");
+    assert_says(&waiting, &["Waiting all along", "  main waits", &place]);
+    assert!(!waiting.contains("ticker") && running.starts_with("  ticker"));
 }

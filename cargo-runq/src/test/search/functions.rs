@@ -38,7 +38,7 @@ pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function
         let kind = match &name {
             Ok(name) => kind_of(name, workspace),
             _ if raw.starts_with("__tsan_") => Kind::Entry,
-            _ if raw == "pthread_create" => Kind::Ours,
+            _ if ["pthread_create", "__runq_lock_event"].contains(&raw) => Kind::Ours,
             _ => Kind::Foreign,
         };
         all.push((

@@ -50,9 +50,21 @@ pub(crate) struct Caught {
     pub message: String,
     /// `None` if the panic hook did not see it.
     pub site: Option<String>,
+    /// Known in the final replay of a process.
+    pub clocks: Option<Clocks>,
+}
+
+/// What the clocks that a test can read show, counted from the start of its run.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Clocks {
+    pub std: Duration,
+    /// That of a tokio runtime, if just one is paused.
+    pub paused: Option<Duration>,
 }
 
 /// A task that was alive when its run failed.
+#[derive(Clone)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct LiveTask {
     pub task: TaskIndex,

@@ -3,17 +3,20 @@
 mod cause;
 mod census;
 mod identity;
+mod locks;
 mod plan;
 mod process;
 mod record;
 mod schedule;
+mod selection;
 mod task;
 pub(super) mod token;
 
 pub use cause::FailureKind;
-pub(super) use cause::{Caught, Cause, LiveTask, Wait, like_tasks};
+pub(super) use cause::{Caught, Cause, Clocks, LiveTask, Wait, like_tasks};
 pub(super) use census::Census;
 pub(super) use identity::{Identity, replay_line};
+pub(super) use locks::{Claim, LockKind, LockWait, Share, Standing};
 pub use plan::Plan;
 pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
 pub use process::Death;
@@ -22,6 +25,7 @@ pub(super) use process::{
     ProcessRules, Rival,
 };
 pub use record::{Ending, Record};
-pub(super) use record::{Event, Fork, LISTED_DEVIATIONS, Step, WakeSource};
+pub(super) use record::{Event, Fork, Step, WakeSource};
 pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
+pub(super) use selection::LISTED_DEVIATIONS;
 pub(super) use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};

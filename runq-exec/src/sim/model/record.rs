@@ -1,25 +1,14 @@
 //! What comes out of a run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use super::cause::{Caught, Cause, like_tasks};
+use super::cause::{Caught, Cause, Clocks};
+use super::locks::LockWait;
 use super::process::{Exit, ProcessRecord};
 use super::schedule::{Deviation, PollId, StableId};
 use super::task::{Place, Site, Task, TaskIndex};
-
-/// A run no longer than this is shown whole.
-const WHOLE: usize = 60;
-const LAST_STEPS: usize = 16;
-const AROUND_A_DEVIATION: usize = 3;
-/// The most deviations that a report spells out.
-pub(crate) const LISTED_DEVIATIONS: usize = 12;
-/// The most live tasks whose waits are placed by a backtrace, which is slow to resolve.
-const PLACED_TASKS: usize = 128;
-/// The polls that those tasks share between them. A poll need not clone a waker that an earlier one
-/// has stored, so the last is not enough.
-const TRACED_POLLS: usize = 4096;
 
 /// What happened in one run.
 #[derive(Default)]
@@ -35,6 +24,10 @@ pub struct Record {
     pub(crate) events: Vec<(usize, Event)>,
     /// Where some steps of the final replay cloned their wakers.
     pub(crate) places: BTreeMap<usize, Vec<Place>>,
+    /// The waits for locks that the final replay could explain.
+    pub(crate) lock_waits: Vec<LockWait>,
+    /// What the clocks showed when the final replay of a process failed.
+    pub(crate) failed_at: Option<Clocks>,
     /// Whether the binary could not say where.
     pub(crate) lacks_line_tables: bool,
     /// Whether the simulated network refused a connection, or did not know a name.
@@ -208,69 +201,19 @@ impl Record {
             .or(ends_otherwise.then_some(common))
     }
 
-    /// The steps that a report shows.
-    pub(crate) fn shown_steps(&self) -> BTreeSet<usize> {
-        let len = self.steps_to_failure();
-        if len <= WHOLE {
-            return (0..len).collect();
+    /// The events from when `first` to when `last` steps had begun.
+    pub(crate) fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
+        let start = self.events.partition_point(|(steps, _)| *steps < first);
+        &self.events[start..self.events.partition_point(|(steps, _)| *steps <= last)]
+    }
+
+    /// The last step of each task that has had one.
+    pub(crate) fn last_steps(&self) -> Vec<Option<usize>> {
+        let mut last = vec![None; self.tasks.len()];
+        for (index, step) in self.steps.iter().enumerate() {
+            last[step.task as usize] = Some(index);
         }
-        let around =
-            |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..=step + AROUND_A_DEVIATION;
-        let spans = self.spans.iter().take(LISTED_DEVIATIONS);
-        let marked = spans.flat_map(|&(first, last)| around(first).chain(around(last)));
-        let steps = marked.chain(around(0)).chain(len - LAST_STEPS..len);
-        steps.filter(|&step| step < len).collect()
-    }
-
-    /// A process goes on after its test has panicked, to shut its runtime down.
-    fn steps_to_failure(&self) -> usize {
-        let is_it = |step: &Step| {
-            let is_culprit =
-                matches!(self.cause, Some(Cause::Panic(task, _)) if task == step.task as usize);
-            is_culprit && step.ending == Ending::Panicked && self.process.is_some()
-        };
-        let last_deviation = self.spans.iter().map(|span| span.1).max().unwrap_or(0);
-        let last = self
-            .steps
-            .iter()
-            .rposition(is_it)
-            .filter(|it| *it >= last_deviation);
-        last.map_or(self.steps.len(), |last| last + 1)
-    }
-
-    /// The live tasks whose waits a report places: some of each kind, so that a crowd hides nobody.
-    pub(crate) fn tasks_to_place(&self) -> BTreeSet<TaskIndex> {
-        let live = self.cause.as_ref().map_or(&[][..], Cause::live_tasks);
-        let mut ranked = Vec::new();
-        for kind in like_tasks(&self.tasks, live) {
-            // A task that was polled more often than its like has probably got further.
-            let mut by_polls = BTreeMap::new();
-            for (place, task) in kind.iter().filter(|task| !task.is_ready).enumerate() {
-                let variety = by_polls.len();
-                let polls = self.tasks[task.task].polls;
-                let (variety, seen) = by_polls.entry(polls).or_insert((variety, 0));
-                ranked.push((place.min(*variety + *seen), task.task));
-                *seen += 1;
-            }
-        }
-        ranked.sort_unstable();
-        ranked.iter().take(PLACED_TASKS).map(|it| it.1).collect()
-    }
-
-    /// The steps for which the report of a run like this will want backtraces.
-    pub(crate) fn steps_to_trace(&self) -> BTreeSet<usize> {
-        let placed = self.tasks_to_place();
-        let polls_each = (TRACED_POLLS / placed.len().max(1)) as u32;
-        let is_among_last_polls = |&index: &usize| {
-            let step = self.steps[index];
-            let task = step.task as usize;
-            placed.contains(&task) && self.tasks[task].polls - step.poll < polls_each
-        };
-        let mut steps = self.shown_steps();
-        steps.extend((0..self.steps.len()).filter(is_among_last_polls));
-        // The replay of a test that is random in itself may be longer.
-        steps.extend(self.steps.len()..self.steps.len() + TRACED_POLLS);
-        steps
+        last
     }
 
     /// Its steps as the step limit counts them.

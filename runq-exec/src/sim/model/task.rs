@@ -50,12 +50,25 @@ pub(crate) struct Label {
     /// `None` for a bare strip, and for the future of a `block_on`.
     pub spawned_at: Option<Site>,
     pub is_main: bool,
+    /// Whether it is a thread or a job of a whole process.
+    pub is_thread: bool,
+    /// The call of the library's that a job carries out, such as `fs::write`.
+    pub call: Option<String>,
+    /// Where a thread or a `block_on` was started, if the final replay has found that out.
+    pub started_at: Option<Place>,
 }
 
 impl Label {
-    /// Where it was spawned, if that is worth saying.
-    pub fn origin(&self) -> Option<&Site> {
-        self.spawned_at.as_ref().filter(|site| !site.is_internal())
+    /// What it does and where it was spawned, as far as that is known and worth saying.
+    pub fn origin(&self) -> Option<String> {
+        let site = self.spawned_at.as_ref().filter(|site| !site.is_internal());
+        let traced = self.started_at.as_ref().filter(|_| !self.is_main);
+        let place = (site.map(Site::to_string)).or_else(|| Some(traced?.file.clone()));
+        match (&self.call, place) {
+            (Some(call), Some(place)) => Some(format!("{call}, called at {place}")),
+            (None, Some(place)) => Some(format!("spawned at {place}")),
+            (call, None) => call.clone(),
+        }
     }
 
     /// Its group, and its name or else its kind.
@@ -127,18 +140,23 @@ impl fmt::Display for Site {
 }
 
 /// A line of the user's code.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Place {
     /// With its line and column.
     pub file: String,
-    /// The library file that the line called into, without its directory.
+    /// The file of a dependency that the line called into, or the lines there if it was stopped.
     pub inside: Option<String>,
 }
 
 impl Place {
+    /// The file and the line.
+    pub fn line(&self) -> &str {
+        self.file.rsplit_once(':').map_or(&self.file, |it| it.0)
+    }
+
     pub fn without_column(&self) -> String {
-        let line = self.file.rsplit_once(':').map_or(&*self.file, |it| it.0);
+        let line = self.line();
         match &self.inside {
             Some(library) => format!("{line} (in {library})"),
             None => line.to_owned(),

@@ -5,6 +5,7 @@ use std::fmt::{self, Formatter};
 use super::advice::{advice, timer_advice};
 use super::live;
 use super::names::Names;
+use super::timeline::NOTABLE_TIME;
 use crate::sim::model::{Caught, Cause, Death, Record, TaskIndex};
 
 /// The most earlier panics that are quoted.
@@ -14,7 +15,8 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     let Some(cause) = &record.cause else {
         return Ok(());
     };
-    let (steps, elapsed) = (record.steps.len(), record.rounded(record.elapsed));
+    let elapsed = record.failed_at.map_or(record.elapsed, |it| it.std);
+    let (steps, elapsed) = (record.steps.len(), record.rounded(elapsed));
     match cause {
         Cause::Panic(task, caught) => write_panic(f, "panic:", names, *task, caught)?,
         Cause::Error(error) => writeln!(f, "error: the test returned {error}")?,
@@ -22,8 +24,10 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
             writeln!(f, "deadlock: no task can run, and no timer will fire")?;
         }
         Cause::Deadlock(_) => writeln!(f, "deadlock: no task can run, and no timer is set")?,
-        // A paused clock's time is not in the record.
-        Cause::Livelock(_) if elapsed.is_zero() && record.process.is_some() => {
+        // Only a paused clock has moved, if any.
+        Cause::Livelock(_)
+            if record.elapsed.is_zero() && elapsed < NOTABLE_TIME && record.process.is_some() =>
+        {
             writeln!(f, "livelock: still running after {steps} steps")?;
         }
         Cause::Livelock(_) => writeln!(
@@ -41,9 +45,12 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
             "error: the test returned an error, did not panic as it should have, or panicked under \
              a hook of its own"
         )?,
-        Cause::Death(task, death) => write_death(f, &names.with_origin(*task), death)?,
+        Cause::Death(task, death) => {
+            write_death(f, &names.with_origin(*task), death)?;
+            write_start_of_last_step(f, record, *task)?;
+        }
     }
-    live::write(f, record, names, cause.live_tasks())?;
+    live::write(f, record, names, cause)?;
 
     let is_the_cause = |task: TaskIndex, caught: &Caught| matches!(cause, Cause::Panic(culprit, own) if *culprit == task && own.site == caught.site);
     let others = record.panics.iter();
@@ -64,6 +71,31 @@ fn write_death(f: &mut Formatter<'_>, task: &str, death: &Death) -> fmt::Result 
             let mebibytes = bytes >> 20;
             writeln!(f, "crash: the process took over {mebibytes} MiB, in {task}")
         }
+    }
+}
+
+/// A step begins where its task's last one ended.
+fn write_start_of_last_step(
+    f: &mut Formatter<'_>,
+    record: &Record,
+    task: TaskIndex,
+) -> fmt::Result {
+    if (record.steps.last()).is_none_or(|last| last.task as usize != task) {
+        return Ok(());
+    }
+    let label = &record.tasks[task].label;
+    match (record.step_before_death(), &label.started_at) {
+        (Some(before), _) => {
+            let mut places = record.places.get(&before).into_iter().flatten();
+            places.try_for_each(|place| writeln!(f, "  the step began at {place}"))
+        }
+        (None, Some(place)) if label.is_main => {
+            writeln!(
+                f,
+                "  the step began at the top of the future run at {place}"
+            )
+        }
+        (None, _) => writeln!(f, "  the step began at the top of its code"),
     }
 }
 

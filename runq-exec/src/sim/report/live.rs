@@ -3,14 +3,17 @@
 use std::collections::HashMap;
 use std::fmt::{self, Formatter};
 
+use super::locks;
 use super::names::Names;
-use crate::sim::model::{LiveTask, Place, Record, TaskIndex, Wait, like_tasks};
+use crate::sim::model::{Cause, LiveTask, Place, Record, TaskIndex, Wait, like_tasks};
 
 /// No more tasks than this are each given a line, however alike they are.
 const FEW_TASKS: usize = 12;
 /// Among more, as many like tasks as this are counted together.
 const CROWD: usize = 4;
 const LISTED_KINDS: usize = 40;
+/// In a livelock, a task is still running if it has had a step in the last of this many parts.
+const LATELY: usize = 4;
 
 struct Listing<'a> {
     record: &'a Record,
@@ -23,7 +26,7 @@ pub(super) fn write(
     f: &mut Formatter<'_>,
     record: &Record,
     names: &Names<'_>,
-    live: &[LiveTask],
+    cause: &Cause,
 ) -> fmt::Result {
     let placed = record.tasks_to_place();
     let traced = record.places.keys();
@@ -33,23 +36,42 @@ pub(super) fn write(
         names,
         latest: traced.filter(|(task, _)| placed.contains(task)).collect(),
     };
-    if live.len() <= FEW_TASKS {
-        return live.iter().try_for_each(|task| listing.write_one(f, task));
+    let live = cause.live_tasks();
+    if !matches!(cause, Cause::Livelock(_)) {
+        return listing.write_all(f, live);
     }
-    let kinds = like_tasks(&record.tasks, live);
-    for kind in kinds.iter().take(LISTED_KINDS) {
-        match kind.len() {
-            ..CROWD => kind.iter().try_for_each(|it| listing.write_one(f, it))?,
-            _ => listing.write_crowd(f, kind)?,
+    let (last_steps, steps) = (record.last_steps(), record.steps.len());
+    let since = |task: &LiveTask| last_steps[task.task].map_or(0, |last| last + 1);
+    let has_stalled = |task: &LiveTask| !task.is_ready && since(task) <= steps - steps / LATELY;
+    let (stalled, busy): (Vec<_>, Vec<_>) = live.iter().cloned().partition(has_stalled);
+    if let Some(since) = stalled.iter().map(since).max() {
+        writeln!(f, "Waiting all along, with no step after step {since}:")?;
+        listing.write_all(f, &stalled)?;
+        if !busy.is_empty() {
+            writeln!(f, "Still running:")?;
         }
     }
-    match kinds.iter().skip(LISTED_KINDS).map(Vec::len).sum() {
-        0_usize => Ok(()),
-        rest => writeln!(f, "  and {rest} more"),
-    }
+    listing.write_all(f, &busy)
 }
 
 impl Listing<'_> {
+    fn write_all(&self, f: &mut Formatter<'_>, live: &[LiveTask]) -> fmt::Result {
+        if live.len() <= FEW_TASKS {
+            return live.iter().try_for_each(|task| self.write_one(f, task));
+        }
+        let kinds = like_tasks(&self.record.tasks, live);
+        for kind in kinds.iter().take(LISTED_KINDS) {
+            match kind.len() {
+                ..CROWD => kind.iter().try_for_each(|it| self.write_one(f, it))?,
+                _ => self.write_crowd(f, kind)?,
+            }
+        }
+        match kinds.iter().skip(LISTED_KINDS).map(Vec::len).sum() {
+            0_usize => Ok(()),
+            rest => writeln!(f, "  and {rest} more"),
+        }
+    }
+
     fn write_one(&self, f: &mut Formatter<'_>, task: &LiveTask) -> fmt::Result {
         write!(f, "  {} ", self.names.with_origin(task.task))?;
         self.write_state(f, task, false)?;
@@ -57,13 +79,17 @@ impl Listing<'_> {
         for (when, place) in self.places(task) {
             writeln!(f, "      {when}at {place}")?;
         }
-        Ok(())
+        locks::write(f, self.record, self.names, task.task, "it")
     }
 
     fn write_crowd(&self, f: &mut Formatter<'_>, crowd: &[&LiveTask]) -> fmt::Result {
         write!(f, "  each of {} tasks ", crowd.len())?;
-        if let Some(site) = self.record.tasks[crowd[0].task].label.origin() {
-            write!(f, "(spawned at {site}) ")?;
+        // Threads are alike wherever they were started.
+        let origin = |task: &LiveTask| self.record.tasks[task.task].label.origin();
+        let first = origin(crowd[0]);
+        if let Some(first) = (first.as_ref()).filter(|_| crowd.iter().all(|it| origin(it) == first))
+        {
+            write!(f, "({first}) ")?;
         }
         self.write_state(f, crowd[0], true)?;
         let tasks: Vec<_> = crowd.iter().map(|it| it.task).collect();
@@ -79,7 +105,12 @@ impl Listing<'_> {
                 }
             }
         }
-        Ok(())
+        let mut waiters = self.record.lock_waits.iter().map(|it| it.own.task);
+        waiters
+            .find(|it| tasks.contains(it))
+            .map_or(Ok(()), |task| {
+                locks::write(f, self.record, self.names, task, &self.names.of(task))
+            })
     }
 
     fn write_state(&self, f: &mut Formatter<'_>, task: &LiveTask, in_crowd: bool) -> fmt::Result {

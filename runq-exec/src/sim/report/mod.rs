@@ -3,7 +3,9 @@
 mod advice;
 mod cause;
 mod failure;
+mod folding;
 mod live;
+mod locks;
 mod names;
 mod text;
 mod timeline;

@@ -61,8 +61,16 @@ impl<'a> Names<'a> {
     /// The name, and where the task was spawned.
     pub fn with_origin(&self, task: TaskIndex) -> String {
         match self.record.tasks[task].label.origin() {
-            Some(place) => format!("{} (spawned at {place})", self.of(task)),
+            Some(origin) => format!("{} ({origin})", self.of(task)),
             None => self.of(task),
+        }
+    }
+
+    /// The name, and for a thread or a job, whose name is only a number, what it is.
+    pub fn introduce(&self, task: TaskIndex) -> String {
+        match self.record.tasks[task].label.is_thread {
+            true => self.with_origin(task),
+            false => self.of(task),
         }
     }
 }

@@ -119,10 +119,16 @@ impl Report {
 
     fn describe(&self, index: usize, names: &Names<'_>) -> String {
         let record = &self.record;
-        let name = |id| names.of(record.index_of(id).unwrap_or_default());
-        let poll = |poll: PollId| match poll.is_preempted() {
-            true => format!("the rest of {}'s poll", name(poll.task)),
-            false => format!("{}'s {} poll", name(poll.task), ordinal(poll.number)),
+        let name = |id| names.introduce(record.index_of(id).unwrap_or_default());
+        let poll = |poll: PollId| {
+            let task = record.index_of(poll.task).unwrap_or_default();
+            let (name, nth) = (names.introduce(task), ordinal(poll.number));
+            match (record.tasks[task].label.is_thread, poll.is_preempted()) {
+                (true, true) => format!("the rest of the step of {name}"),
+                (true, false) => format!("the {nth} step of {name}"),
+                (false, true) => format!("the rest of {name}'s poll"),
+                (false, false) => format!("{name}'s {nth} poll"),
+            }
         };
         match record.deviations[index] {
             Deviation::Hold { poll: held, .. } if held.is_preempted() => {
@@ -147,7 +153,7 @@ impl Report {
     fn describe_preemption(&self, index: usize, names: &Names<'_>) -> String {
         let (record, (first, last)) = (&self.record, self.record.spans[index]);
         let (stopped, awaited) = (first - 1, last.min(record.steps.len() - 1));
-        let name = |step: usize| names.of(record.steps[step].task as usize);
+        let name = |step: usize| names.introduce(record.steps[step].task as usize);
         let place = |step| record.places.get(&step).and_then(|places| places.last());
         let at =
             place(stopped).map_or_else(String::new, |it| format!(" at {}", it.without_column()));

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
+use std::time::Duration;
 
+use super::folding;
 use super::names::Names;
 use crate::sim::model::{
     Cause, Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, WakeSource,
@@ -15,6 +17,8 @@ const WIDTH: usize = 100;
 /// The most notes shown after one step, or in place of steps that are left out.
 const EVENTS_PER_GAP: usize = 12;
 const DROPS_PER_STEP: usize = 4;
+/// Less than this is only what a few readings of the clock take.
+pub(super) const NOTABLE_TIME: Duration = Duration::from_micros(100);
 
 enum Row {
     Cells(Vec<String>),
@@ -36,7 +40,7 @@ struct Table<'a> {
 }
 
 pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -> fmt::Result {
-    let steps = record.shown_steps();
+    let steps = folding::unfolded_steps(record);
     let task_of = |deviation: &Deviation| match deviation {
         Deviation::Hold { poll, .. } => record.index_of(poll.task),
         Deviation::Answer { question, .. } => record.index_of(question.task),
@@ -59,7 +63,10 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     let fits = |rows: &Vec<Row>| widths(rows).iter().map(|it| it + 2).sum::<usize>() <= WIDTH;
     let rows = grid.filter(fits).unwrap_or_else(|| {
         // Among many tasks, a name says enough.
-        let is_nameless = |task: &TaskIndex| record.tasks[*task].label.name.is_none();
+        let is_nameless = |task: &TaskIndex| {
+            let label = &record.tasks[*task].label;
+            label.name.is_none() || label.is_thread
+        };
         tasks.retain(|task| is_nameless(task) || table.deviating.contains(task));
         table.list()
     });
@@ -124,7 +131,11 @@ impl Table<'_> {
         rows.extend(self.events(0, 0));
         for &step in &self.steps {
             if step > shown_up_to {
-                rows.push(Row::Line(format!("... {} steps", step - shown_up_to)));
+                rows.push(Row::Line(folding::describe(
+                    self.record,
+                    self.names,
+                    shown_up_to..step,
+                )));
                 rows.extend(self.events(shown_up_to + 1, step));
             }
             shown_up_to = step + 1;
@@ -135,7 +146,26 @@ impl Table<'_> {
             }));
             rows.extend(self.events(shown_up_to, shown_up_to));
         }
+        rows.extend(self.time_of_failure().map(Row::Line));
         rows
+    }
+
+    /// A step takes time if it reads the clock often, and no event shows that.
+    fn time_of_failure(&self) -> Option<String> {
+        let clocks = self.record.failed_at?;
+        let notable = |time: Duration| (time >= NOTABLE_TIME).then(|| self.record.rounded(time));
+        Some(
+            match (notable(clocks.std), clocks.paused.and_then(notable)) {
+                (None, None) => return None,
+                (Some(std), None) => format!("-- {std:?}: the test fails"),
+                (None, Some(paused)) => {
+                    format!("-- {paused:?} on the paused clock: the test fails")
+                }
+                (Some(std), Some(paused)) => {
+                    format!("-- {std:?}, and {paused:?} on the paused clock: the test fails")
+                }
+            },
+        )
     }
 
     /// How a step's poll ended, and where if it waits.
@@ -157,17 +187,10 @@ impl Table<'_> {
         ending.verb().to_owned()
     }
 
-    /// The events from when `first` to when `last` steps had begun.
-    fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
-        let events = &self.record.events;
-        let start = events.partition_point(|(steps, _)| *steps < first);
-        &events[start..events.partition_point(|(steps, _)| *steps <= last)]
-    }
-
     /// What a step dropped, and whom it woke.
     fn remarks(&self, step: usize) -> impl Iterator<Item = String> {
         let (mut drops, mut woken) = (Vec::new(), Vec::new());
-        for (_, event) in self.events_between(step + 1, step + 1) {
+        for (_, event) in self.record.events_between(step + 1, step + 1) {
             let dropped = match event {
                 Event::Wake(WakeSource::Poll, task) => {
                     woken.push(*task);
@@ -213,7 +236,11 @@ impl Table<'_> {
         };
         let mut lines = Vec::new();
         let mut clock = None;
-        for events in self.events_between(first, last).chunk_by(is_one_line) {
+        for events in self
+            .record
+            .events_between(first, last)
+            .chunk_by(is_one_line)
+        {
             match &events[0] {
                 (_, Event::Clock(time)) => {
                     clock = Some(format!("-- {:?}", self.record.rounded(*time)));

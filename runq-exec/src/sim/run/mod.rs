@@ -1,5 +1,6 @@
 //! One run of a test: a plan goes in, and a record comes out.
 
+mod frames;
 mod journal;
 mod occupants;
 mod panics;

@@ -16,6 +16,7 @@ pub(super) fn describe(payload: &(dyn Any + Send), site: Option<String>) -> Caug
     Caught {
         message: message.to_owned(),
         site,
+        clocks: None,
     }
 }
 
@@ -39,7 +40,7 @@ impl Log {
             "runq-exec: in {}, a {why} aborts the process.\n",
             thread.name().unwrap_or("a simulation")
         );
-        for (index, Caught { message, site }) in self.caught.iter().enumerate() {
+        for (index, Caught { message, site, .. }) in self.caught.iter().enumerate() {
             let lead = if index == 0 { "first" } else { "then" };
             let site = site.as_deref().unwrap_or("an unknown place");
             text += &format!("{lead}, a panic at {site}:\n{message}\n");

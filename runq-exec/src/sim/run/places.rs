@@ -1,11 +1,9 @@
-//! Where a task waits, from a backtrace taken when its waker was cloned.
-//!
-//! std gives a backtrace only as text: a line with a function, then `at file:line:column`.
+//! The line of the user's that a backtrace was taken at.
 
-use std::backtrace::Backtrace;
 use std::env;
 use std::path::Path;
 
+use super::frames::Frames;
 use crate::sim::model::Place;
 
 /// Files of ours that tell where the others are. The second is generic code, which has line tables
@@ -25,55 +23,107 @@ const LIBRARY_PATHS: [&str; 8] = [
     "/vendor/",
 ];
 
+/// Code that only wraps an atomic operation or a plain lock, and says nothing of its purpose.
+const SHIMS: [&str; 8] = [
+    "/loom/",
+    "/loom.rs",
+    "/util/atomic_cell.rs",
+    "parking_lot",
+    "lock_api-",
+    "portable-atomic",
+    "crossbeam-utils-",
+    "scopeguard-",
+];
+/// The most dependencies whose lines are given for one stop.
+const NAMED_CRATES: usize = 3;
+
+/// The frames of one poll, as far out as the user's code.
 #[derive(Default)]
-pub(super) struct Resolver {
-    has_looked: bool,
-    has_seen_lines: bool,
+struct Call {
+    users_line: Option<String>,
+    /// The lines in other crates that it led to, innermost first.
+    in_dependencies: Vec<String>,
 }
 
-impl Resolver {
-    /// The innermost frame of the poll that is not a library's.
-    pub fn place(&mut self, backtrace: &Backtrace) -> Option<Place> {
-        let text = backtrace.to_string().replace('\\', "/");
-        let files = text.lines().filter_map(|it| it.trim().strip_prefix("at "));
-        let files = files.filter(|file| file.contains(".rs:"));
-        let split_own = |file| OWN_FILES.iter().find_map(|own| str::split_once(file, own));
-        let own_directory = files.clone().find_map(split_own).map(|it| it.0);
-        let is_library = |file: &str| LIBRARY_PATHS.iter().any(|part| file.contains(part));
-        self.has_looked = true;
-        self.has_seen_lines |= own_directory.is_some_and(|own| {
-            let is_users = |file: &str| !file.starts_with(own) && !is_library(file);
-            files.clone().any(is_users)
-        });
-
-        let mut inside = None;
-        for file in files {
-            if let Some(own) = file.strip_prefix(own_directory?) {
+impl Call {
+    fn of(frames: &Frames) -> Self {
+        let mut call = Self::default();
+        let Some(own_directory) = own_directory(frames) else {
+            return call;
+        };
+        for file in frames.files() {
+            if let Some(own) = file.strip_prefix(own_directory) {
                 if POLLERS.iter().any(|poller| own.starts_with(poller)) {
-                    return None;
+                    break;
                 }
-                inside = None;
+                call.in_dependencies.clear();
             } else if is_library(file) {
-                inside = crate_file(file).or(inside);
+                call.in_dependencies.extend(in_crate(file));
             } else {
-                let file =
-                    from_workspace(file).unwrap_or_else(|| file.trim_start_matches("./").into());
-                return Some(Place { file, inside });
+                let relative = || file.trim_start_matches("./").into();
+                call.users_line = Some(from_workspace(file).unwrap_or_else(relative));
+                break;
             }
         }
-        None
+        call
     }
 
-    /// Whether there were backtraces, and not one had a line of the user's.
-    pub fn lacks_line_tables(&self) -> bool {
-        self.has_looked && !self.has_seen_lines
+    /// The innermost line in each dependency that is no shim, outermost first.
+    fn telling_lines(&self) -> Vec<&str> {
+        let all = self.in_dependencies.iter().map(String::as_str);
+        let is_shim = |line: &str| SHIMS.iter().any(|shim| line.contains(shim));
+        let mut lines = Vec::from_iter(all.clone().filter(|line| !is_shim(line)));
+        if lines.is_empty() {
+            // The user's own call of such a crate is best told by the operation itself.
+            lines.extend(all.take(1));
+        }
+        lines.dedup_by_key(|line| line.split('/').next());
+        lines.truncate(NAMED_CRATES);
+        lines.reverse();
+        lines
     }
 }
 
-/// The innermost frame in another crate, for a task that has none of the user's.
-pub(super) fn in_dependency(backtrace: &Backtrace) -> Option<Place> {
-    let file = backtrace.to_string().lines().find_map(in_crate)?;
-    Some(Place { file, inside: None })
+/// The user's innermost line in the poll, and the file of a dependency that it called.
+pub(super) fn of_call(frames: &Frames) -> Option<Place> {
+    let call = Call::of(frames);
+    let called = call.in_dependencies.last();
+    Some(Place {
+        file: call.users_line?,
+        inside: called.and_then(|it| Some(it.split(':').next()?.to_owned())),
+    })
+}
+
+/// Like `of_call`, with a dependency's line for a task that has none of the user's.
+pub(super) fn of_any_call(frames: &Frames) -> Option<Place> {
+    of_call(frames).or_else(|| of_stop(frames))
+}
+
+/// Where a thread was stopped in the middle of a call, down to the lines of its dependencies.
+pub(super) fn of_stop(frames: &Frames) -> Option<Place> {
+    let call = Call::of(frames);
+    let mut lines = call.telling_lines().into_iter();
+    let file = (call.users_line.as_deref()).or_else(|| lines.next())?;
+    let inside = Vec::from_iter(lines.filter_map(|line| Some(line.rsplit_once(':')?.0)));
+    Some(Place {
+        file: file.to_owned(),
+        inside: (!inside.is_empty()).then(|| inside.join(", then ")),
+    })
+}
+
+/// False if the binary has no line tables for the user's code.
+pub(super) fn has_users_line(frames: &Frames) -> bool {
+    let is_users = |own, file: &str| !file.starts_with(own) && !is_library(file);
+    own_directory(frames).is_some_and(|own| frames.files().any(|file| is_users(own, file)))
+}
+
+fn own_directory(frames: &Frames) -> Option<&str> {
+    let split_own = |file| OWN_FILES.iter().find_map(|own| str::split_once(file, own));
+    frames.files().find_map(split_own).map(|it| it.0)
+}
+
+fn is_library(file: &str) -> bool {
+    LIBRARY_PATHS.iter().any(|part| file.contains(part))
 }
 
 /// A backtrace's paths start from the current directory, which cargo makes the package's. Those of
@@ -87,24 +137,14 @@ fn from_workspace(file: &str) -> Option<String> {
     Some(relative.to_str()?.replace('\\', "/"))
 }
 
-/// `tokio-1.47.0/src/sync/mutex.rs`, from a path into cargo's registry.
-fn crate_file(file: &str) -> Option<String> {
-    Some(in_crate(file)?.split(':').next()?.to_owned())
-}
-
-/// `cargo runq` keeps its own copy of tokio's source.
+/// A path from its crate's folder on, if it is a dependency's.
 fn in_crate(file: &str) -> Option<String> {
-    let in_copy = || Some(file.split_once("/runq/crates/")?.1.split_once("/base/")?.1);
-    let in_registry = || {
-        Some(
-            file.split_once("/registry/src/")?
-                .1
-                .split_once('/')?
-                .1
-                .to_owned(),
-        )
-    };
-    in_copy()
-        .map(|path| format!("tokio/{path}"))
-        .or_else(in_registry)
+    let after = |folder| Some(file.split_once(folder)?.1);
+    // `cargo runq` keeps its own copy of tokio's source.
+    if let Some(ours) = after("/runq/crates/") {
+        return Some(format!("tokio/{}", ours.split_once("/base/")?.1));
+    }
+    let in_registry = after("/registry/src/").and_then(|it| Some(it.split_once('/')?.1));
+    let elsewhere = || after("/git/checkouts/").or_else(|| after("/vendor/"));
+    in_registry.or_else(elsewhere).map(str::to_owned)
 }

@@ -9,7 +9,7 @@ use super::roster::Roster;
 use crate::dice::scramble;
 use crate::runq::{Id, Key, Leaf, Outcome, Progress, Runq, StripView, TaskState, WaitNote};
 use crate::sim::model::{
-    AtomicSite, Caught, Cause, Deviation, Ending, Event, Fork, Format, LONGEST_LISTED_HOLD,
+    AtomicSite, Caught, Cause, Clocks, Deviation, Ending, Event, Fork, Format, LONGEST_LISTED_HOLD,
     LiveTask, Method, OUTSIDE, PollId, Question, Record, Rules, Step, TaskIndex, Topic, WINDOW,
     Wait,
 };
@@ -26,6 +26,8 @@ pub(super) struct Recorder {
     pub is_over: bool,
     /// The last step at which the run left production's order.
     pub last_deviation: usize,
+    /// Set in the final replay of a process, whose test may see another time than the world's.
+    pub read_clocks: Option<fn() -> Option<Clocks>>,
     strategy: Box<dyn Strategy>,
     format: Format,
     /// Has the deviations until the run ends.
@@ -45,6 +47,7 @@ impl Recorder {
             format: rules.format,
             journal,
             last_deviation: 0,
+            read_clocks: None,
             record: Record::with_room(),
             current: OUTSIDE,
             is_over: false,
@@ -366,9 +369,19 @@ impl Recorder {
         let cause = result.unwrap_or_else(|payload| Some(self.blame(payload)));
         self.end(cause.or_else(|| self.unreceived_panic()));
         let mut record = mem::take(&mut self.record);
+        record.failed_at = match &record.cause {
+            Some(Cause::Panic(_, caught)) => caught.clocks,
+            // The record of a process that dies ends before its last step has taken any time.
+            Some(Cause::Death(..)) | None => None,
+            Some(_) => self.clocks(),
+        };
         record.deviations = mem::take(&mut self.journal.lock().deviations);
         record.tasks = self.roster.take_tasks();
         record
+    }
+
+    pub fn clocks(&self) -> Option<Clocks> {
+        self.read_clocks?()
     }
 
     pub fn log(&mut self, event: Event) {
@@ -399,7 +412,8 @@ impl Recorder {
 
     #[cold]
     fn record_panics(&mut self, task: TaskIndex) {
-        let blamed = panics::take().into_iter().map(|caught| (task, caught));
+        let clocks = self.clocks();
+        let blamed = (panics::take().into_iter()).map(|it| (task, Caught { clocks, ..it }));
         self.record.panics.extend(blamed);
     }
 

@@ -129,6 +129,7 @@ impl Roster {
             spawned_at: leaf.task.as_ref().map(|task| task.location().into()),
             name: leaf.name,
             is_main: leaf.is_main,
+            ..Label::default()
         };
         let index = self.push(leaf.id, label, leaf.task);
         if let Some((_, former)) = self.by_key.insert(leaf.key, (leaf.id, index)) {
@@ -147,7 +148,7 @@ impl Roster {
                 name,
                 group,
                 spawned_at: Some(cell.location().into()),
-                is_main: false,
+                ..Label::default()
             };
             self.cancelled.push(Cancelled { cell, label, panic });
         }

@@ -4,13 +4,19 @@ use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::places::{self, Resolver};
+use super::frames::Frames;
+use super::places;
 use super::recorder::Recorder;
 use crate::runq::{Observed, is_polling, woken_strip};
-use crate::sim::model::{Ending, Event, OUTSIDE, Place, Record, Step, WakeSource};
+use crate::sim::model::{
+    Cause, Ending, Event, OUTSIDE, Place, Record, Step, TaskIndex, WakeSource,
+};
 
 /// One poll of a `select!` clones its waker for each branch.
 const BACKTRACES_PER_STEP: usize = 8;
+/// The most threads whose starts are traced, and the most of those that are resolved.
+const TRACED_STARTS: usize = 8192;
+const PLACED_STARTS: usize = 128;
 
 pub(super) struct Trace {
     steps: BTreeSet<usize>,
@@ -19,6 +25,8 @@ pub(super) struct Trace {
     clones: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
     /// Where their timeouts expired, each with the index of its event.
     timeouts: RefCell<Vec<(usize, Backtrace)>>,
+    /// Where threads and `block_on`s were started.
+    starts: RefCell<BTreeMap<TaskIndex, Backtrace>>,
     /// Who is behind a wake that no poll makes.
     pub source: Cell<WakeSource>,
 }
@@ -30,6 +38,7 @@ impl Trace {
             has_threads,
             clones: RefCell::default(),
             timeouts: RefCell::default(),
+            starts: RefCell::default(),
             source: Cell::new(WakeSource::Other),
         }
     }
@@ -89,23 +98,46 @@ impl Trace {
         self.note_place(step);
     }
 
+    /// Takes a backtrace of the caller, which is starting `task`.
+    pub fn note_start(&self, task: TaskIndex) {
+        let mut starts = self.starts.borrow_mut();
+        if starts.len() < TRACED_STARTS {
+            starts.insert(task, Backtrace::force_capture());
+        }
+    }
+
+    /// The calls that were under way when `step` last stored a waker or stopped its thread.
+    pub fn last_frames(&self, step: usize) -> Option<Frames> {
+        Some(Frames::of(self.clones.borrow().get(&step)?.last()?))
+    }
+
     /// Adds to `record` the places that its report will want. Only those are resolved, which is slow.
     pub fn finish(&self, record: &mut Record) {
         if record.cause.is_none() {
             return;
         }
+        if self.has_threads {
+            // Its findings come later, but which steps are shown depends on its being a process.
+            record.process.get_or_insert_default();
+        }
         let (shown, mut unplaced) = (record.shown_steps(), record.tasks_to_place());
-        let mut resolver = Resolver::default();
-        for (step, clones) in self.clones.take().into_iter().rev() {
+        let mut has_lines = None;
+        let mut resolve = |backtrace: &Backtrace| {
+            let frames = Frames::of(backtrace);
+            *has_lines.get_or_insert(false) |= places::has_users_line(&frames);
+            frames
+        };
+        // A token's replay traces more steps than its search did, and must not report more.
+        let (wanted, clones) = (record.steps_to_trace(), self.clones.borrow());
+        for (&step, clones) in clones.iter().rev().filter(|it| wanted.contains(it.0)) {
             let is_latest = unplaced.remove(&(record.steps[step].task as usize));
             if is_latest || shown.contains(&step) {
-                let mut places: Vec<Place> = Vec::new();
-                let is_preempted = record.steps[step].ending == Ending::Preempted;
-                let find = |backtrace| {
-                    let own = resolver.place(backtrace);
-                    own.or_else(|| is_preempted.then(|| places::in_dependency(backtrace))?)
+                let find = match record.steps[step].ending {
+                    Ending::Preempted | Ending::Spun => places::of_stop,
+                    _ => places::of_call,
                 };
-                for place in clones.iter().filter_map(find) {
+                let mut places: Vec<Place> = Vec::new();
+                for place in clones.iter().filter_map(|it| find(&resolve(it))) {
                     if !places.contains(&place) {
                         places.push(place);
                     }
@@ -116,9 +148,23 @@ impl Trace {
         for (event, backtrace) in self.timeouts.take() {
             let (steps, event) = &mut record.events[event];
             if shown.contains(&(*steps - 1)) {
-                *event = Event::TimedOut(resolver.place(&backtrace));
+                *event = Event::TimedOut(places::of_call(&resolve(&backtrace)));
             }
         }
-        record.lacks_line_tables = resolver.lacks_line_tables();
+        record.lacks_line_tables = has_lines == Some(false);
+        self.place_starts(record, &shown);
+    }
+
+    /// Says where the threads that the report may name were started.
+    fn place_starts(&self, record: &mut Record, shown: &BTreeSet<usize>) {
+        let mut starts = self.starts.take();
+        let panicked = record.panics.iter().map(|(task, _)| *task);
+        let ran = shown.iter().map(|&it| record.steps[it].task as usize);
+        let live = record.cause.iter().flat_map(Cause::live_tasks);
+        let named = ran.chain(panicked).chain(live.map(|it| it.task));
+        let traced = named.filter_map(|task| starts.remove_entry(&task));
+        for (task, start) in traced.take(PLACED_STARTS) {
+            record.tasks[task].label.started_at = places::of_any_call(&Frames::of(&start));
+        }
     }
 }

@@ -206,7 +206,8 @@ impl Check<'_> {
         };
         self.allow_what_is_asked_for(&deviations);
         let mut plan = Plan::new(Method::Replay(deviations), self.runner.rules, random_seed);
-        // Which steps the report will show is not known yet, so the first ones are all traced.
+        // Which steps the report will show is not known yet. Tracing the first ones lets a short test
+        // run just once, as suits a debugger.
         plan.traced_steps = Some(BTreeSet::from_iter(0..TRACED_IN_A_REPLAY));
         let mut record = self.runner.run_patiently(plan);
         let Some(cause) = &record.cause else {
@@ -214,7 +215,8 @@ impl Check<'_> {
             summary.count(&record);
             return Ok(summary);
         };
-        if record.steps.len() > TRACED_IN_A_REPLAY && !cause.live_tasks().is_empty() {
+        // An overrun would only wait for the watchdog again.
+        if record.steps.len() > TRACED_IN_A_REPLAY && !cause.is_overrun() {
             let traced = self.runner.final_replay(&record);
             if record.first_difference(&traced).is_none() {
                 record = traced;

@@ -327,6 +327,15 @@ impl Search<'_> {
             Some(Cause::Death(task, _)) => task,
             _ => OUTSIDE,
         };
+        // An overrun has no final replay. This run stops short of it, and so can stand in for one.
+        if matches!(death, Death::Stuck(_) | Death::Memory(_)) {
+            plan.traced_steps = Some(record.steps_to_trace());
+            if let Ran::Whole(traced) = self.runs.run(&plan, false)
+                && record.first_difference(&traced).is_none()
+            {
+                record = *traced;
+            }
+        }
         // The last step may have used either.
         record.random_seed = Some(seed);
         record.process.get_or_insert_default().read_date = true;

@@ -23,6 +23,9 @@ impl Process {
         {
             self.consider(operation, address, writes);
         }
+        if self.locks.is_some() && address != TASKS {
+            self.log_atomic(address, writes);
+        }
     }
 
     /// A call of ours stands for an atomic operation of tokio's, on a task that may yet have to run.
@@ -44,9 +47,13 @@ impl Process {
         }
     }
 
-    /// The running thread has made the operation that it last announced.
+    /// The running thread has made the operation that it last announced. A compare-and-swap that
+    /// failed has not written.
     #[inline]
-    pub fn after_atomic(&self) {
+    pub fn after_atomic(&self, has_written: bool) {
+        if self.locks.is_some() {
+            self.log_outcome(has_written);
+        }
         if !self.is_inside.get()
             && let Some(point) = self.next_point.take()
         {

@@ -95,6 +95,7 @@ impl Process {
         if findings.used_seed {
             record.random_seed = Some(self.clock.seed);
         }
+        self.explain_lock_waits(&mut record);
         record.process = Some(Box::new(findings));
         self.supervisor.end(record)
     }

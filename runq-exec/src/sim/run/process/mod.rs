@@ -12,6 +12,8 @@ mod end;
 mod executors;
 mod gaps;
 mod idle;
+mod job_names;
+mod locks;
 mod offers;
 mod readings;
 mod seams;
@@ -19,6 +21,7 @@ mod spins;
 mod steps;
 mod thread;
 mod threads;
+mod tracing;
 mod waits;
 
 use std::cell::{Cell, RefCell};
@@ -30,6 +33,7 @@ pub use thread::{Baton, ThreadNumber};
 
 use self::clock::Clock;
 use self::contention::{Contention, Point};
+use self::locks::Ledger;
 use self::thread::{KnownExecutor, Thread};
 use super::journal::Journal;
 use super::simulation::Simulation;
@@ -50,6 +54,12 @@ pub trait Supervisor {
 
     /// The user's call into our crates that is under way, as if it were an atomic operation.
     fn locate_call(&self) -> Option<Operation> {
+        None
+    }
+
+    /// A hash of the calls that are under way, out to the workspace's innermost. `None` in the
+    /// allocator, or if the build cannot tell.
+    fn hash_calls(&self) -> Option<u64> {
         None
     }
 
@@ -94,6 +104,8 @@ pub struct Process {
     /// The place among the run's panics of the last that came out of the test's `block_on`.
     escaped_panic: Cell<Option<usize>>,
     findings: RefCell<ProcessRecord>,
+    /// In the final replay only.
+    locks: Option<RefCell<Ledger>>,
 }
 
 per_thread! {
@@ -115,6 +127,7 @@ impl Process {
         let count = || Self::current().into_iter().for_each(|it| it.count_event());
         simulation.after_answer.set(Some(count));
         let process = Rc::new(Self {
+            locks: simulation.is_final_replay().then(RefCell::default),
             simulation,
             rules,
             supervisor,
@@ -144,6 +157,7 @@ impl Process {
         process.add_thread(baton);
         process.me().slot.take();
         process.install();
+        process.trace_clocks();
         process
     }
 

@@ -8,7 +8,7 @@ use super::idle::FULL_POLL_STEPS;
 use super::thread::{Activity, KnownExecutor, Picked, Polling, Reach, Thread, ThreadNumber};
 use crate::choice::{Choice, Chooser};
 use crate::executor::Run;
-use crate::executor::director::{Directed, Director, Job, JobDelay, Order, ThreadRole};
+use crate::executor::director::{Directed, Director, Job, JobDelay, LockEvent, Order, ThreadRole};
 use crate::runq::moving::take_pin;
 use crate::runq::{self, Burst, Outcome, Progress, QueueId, Runq};
 use crate::sim::model::{Ending, Exit, OUTSIDE, WakeSource};
@@ -78,6 +78,10 @@ impl Director for Process {
 
     fn note_spent_budget(&self) {
         self.has_spent_budget.set(true);
+    }
+
+    fn note_lock(&self, address: usize, event: LockEvent) {
+        self.log_semaphore(address, event);
     }
 
     fn leave(&self, why: &str) {

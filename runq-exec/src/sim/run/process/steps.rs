@@ -55,6 +55,7 @@ impl Process {
         self.open_step.set(Some(task));
         // The step may be a thread's, which has no poll.
         self.simulation.forget_lateness(offer.id);
+        self.trace_block_on(&offer.thread, task);
         self.count_event();
         let thread = self.resume(offer.thread, task);
         (thread.picked).set(offer.queue.map(|queue| Picked { queue, key, task }));

@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::Process;
 use super::thread::{Activity, Baton, Thread, ThreadNumber};
+use super::{Process, job_names};
 use crate::dice::Dice;
 use crate::executor::director::ThreadRole;
 use crate::runq::ThreadSlot;
@@ -21,12 +21,13 @@ impl Process {
         let (name, place) = match (number, role) {
             (ThreadNumber::HARNESS, _) | (_, Some(ThreadRole::Worker)) => (None, None),
             (ThreadNumber::TEST, _) => (Some("test"), None),
-            (_, Some(ThreadRole::Job(place))) => (Some("job"), place),
+            (_, Some(ThreadRole::Job { place, .. })) => (Some("job"), place),
             (_, None) => (Some("thread"), None),
         };
         let label = name.map(|name| Label {
             name: Some(name.into()),
             spawned_at: place.map(Into::into),
+            is_thread: true,
             ..Label::default()
         });
         let thread = Rc::new(Thread {
@@ -34,7 +35,7 @@ impl Process {
             baton,
             slot,
             is_of_pool: role.is_some(),
-            task: label.map(|label| self.admit(slot, label)),
+            task: label.map(|label| self.admit(slot, label, role)),
             activity: RefCell::new(Activity::Ready),
             polling: RefCell::default(),
             picked: Cell::new(None),
@@ -51,12 +52,21 @@ impl Process {
         number
     }
 
-    fn admit(&self, slot: ThreadSlot, label: Label) -> TaskIndex {
+    fn admit(&self, slot: ThreadSlot, label: Label, role: Option<ThreadRole>) -> TaskIndex {
         let mut recorder = self.simulation.recorder.borrow_mut();
         let parent = recorder.current;
         recorder.account_for(parent);
         let task = recorder.identify(slot.key, slot.id);
         recorder.roster.tasks[task].label = label;
+        // No line of the user's starts the test's own thread.
+        if let Some(trace) = &self.simulation.trace
+            && self.running.get() != ThreadNumber::HARNESS
+        {
+            trace.note_start(task);
+            if let Some(ThreadRole::Job { code, .. }) = role {
+                recorder.roster.tasks[task].label.call = job_names::call_of(code);
+            }
+        }
         task
     }
 

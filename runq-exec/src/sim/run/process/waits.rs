@@ -14,6 +14,7 @@ impl Process {
     /// clock got to `deadline` first.
     pub fn wait_futex(&self, address: usize, deadline: Option<Duration>) -> bool {
         let _inside = self.mark_inside(true);
+        self.log_futex_wait(address);
         let mut wait = self.futexes.wait(address);
         // The wait is the thread's, and not that of the task which it is polling.
         let mut poll = |waker: &Waker| Pin::new(&mut wait).poll(&mut Context::from_waker(waker));

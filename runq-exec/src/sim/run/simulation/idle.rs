@@ -115,9 +115,9 @@ impl Simulation {
     pub(in crate::sim::run) fn move_clock(&self, run: &dyn Executors, to: Instant) {
         if to > self.world.clock.now() {
             self.world.clock.advance_to(to);
-            self.recorder
-                .borrow_mut()
-                .log(Event::Clock(self.world.elapsed()));
+            let mut recorder = self.recorder.borrow_mut();
+            let time = recorder.clocks().map_or(self.world.elapsed(), |it| it.std);
+            recorder.log(Event::Clock(time));
         }
         self.fire_timers(run);
     }
