@@ -142,6 +142,8 @@ fn blocking_locks_name_their_holders(reports: &Reports) {
     reports.holders_are("std_mutex", &["thread#1 took it at <keeps the std mutex>,"]);
     let ahead = "thread#3 is ahead in the queue, and asks for it at <is first for the std mutex>";
     reports.says("std_mutex", &[ahead]);
+    let yielded = "main took it at <locks before it yields>,";
+    reports.holders_are("std_mutex_across_an_await", &[yielded]);
     let own = "test itself took it at <locks beside the condvar>,";
     reports.holders_are("std_condvar", &[own]);
     let handed = "thread#1 took it at <is handed the parking_lot mutex>,";

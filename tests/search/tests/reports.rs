@@ -17,11 +17,8 @@ fn start(work: impl FnOnce() + Send + 'static) {
 }
 
 /// A test that passes its first schedule gets tighter limits, and so fails sooner.
-async fn is_first_schedule() -> bool {
-    tokio::select! {
-        () = async {} => true,
-        () = async {} => false,
-    }
+fn is_first_schedule() -> bool {
+    !thread::spawn(|| ()).is_finished()
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -85,7 +82,7 @@ async fn hang_beside_a_ticker() {
             sleep(Duration::from_secs(60)).await; // ticks
         }
     });
-    if is_first_schedule().await {
+    if is_first_schedule() {
         return;
     }
     let hang = async { Notify::new().notified().await }; // is never notified
@@ -106,6 +103,14 @@ fn std_mutex() {
     thread::sleep(MOMENT);
     start(|| drop(LOCK.lock())); // is first for the std mutex
     drop(LOCK.lock());
+}
+
+#[tokio::test]
+async fn std_mutex_across_an_await() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    tokio::spawn(async { drop(LOCK.lock()) });
+    let _guard = LOCK.lock(); // locks before it yields
+    tokio::task::yield_now().await;
 }
 
 #[test]
@@ -195,7 +200,7 @@ async fn granted_and_never_polled() {
 
 #[tokio::test]
 async fn stuck_after_a_sleep() {
-    if is_first_schedule().await {
+    if is_first_schedule() {
         return;
     }
     sleep(MOMENT).await; // comes before the loop

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::names::Names;
-use crate::sim::model::{Ending, Event, LISTED_DEVIATIONS, Record, TaskIndex};
+use crate::sim::model::{Ending, Event, LISTED_DEVIATIONS, Record, TaskIndex, WakeSource};
 
 /// A row is a repeat if it is like one of this many above it.
 const ROWS_IN_A_CYCLE: usize = 6;
@@ -46,7 +46,17 @@ fn are_alike(record: &Record, one: usize, other: usize) -> bool {
     let kind = |index: usize| (record.steps[index].task, record.steps[index].ending);
     // A spin is stopped wherever in its loop it happens to be.
     let is_spin = record.steps[one].ending == Ending::Spun;
-    kind(one) == kind(other) && (is_spin || record.places.get(&one) == record.places.get(&other))
+    kind(one) == kind(other)
+        && (is_spin || record.places.get(&one) == record.places.get(&other))
+        && woken_by(record, one).eq(woken_by(record, other))
+}
+
+fn woken_by(record: &Record, step: usize) -> impl Iterator<Item = TaskIndex> {
+    let events = record.events_between(step + 1, step + 1).iter();
+    events.filter_map(|(_, event)| match event {
+        Event::Wake(WakeSource::Poll, task) => Some(*task),
+        _ => None,
+    })
 }
 
 /// The row that stands for `steps`.

@@ -3,7 +3,7 @@
 //! Resolving a backtrace is slow, so nothing is worked out until the run has ended, and then only
 //! for the addresses at which threads wait.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::calls::{Access, Effect, LockCall, is_in_condvar};
 use super::holds::{Holds, lock_wait};
@@ -85,7 +85,14 @@ impl Log {
         self.futexes.insert(task, address);
     }
 
-    pub fn explain(&self, stacks: &Stacks, record: &Record, trace: &Trace) -> Vec<LockWait> {
+    /// Only the tasks `on_threads` can be in the middle of a call.
+    pub fn explain(
+        &self,
+        stacks: &Stacks,
+        record: &Record,
+        trace: &Trace,
+        on_threads: &BTreeSet<TaskIndex>,
+    ) -> Vec<LockWait> {
         let live = record.cause.as_ref().map_or(&[][..], Cause::live_tasks);
         let is_blocked = |waits: &[Wait]| waits.contains(&Wait::Futex);
         if self.entries.len() == ENTRIES || !live.iter().any(|it| is_blocked(&it.waits)) {
@@ -93,10 +100,7 @@ impl Log {
         }
         let (last_steps, traced) = (record.last_steps(), record.steps_to_trace());
         let (mut positions, mut queues) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for task in live
-            .iter()
-            .filter(|it| it.is_ready || is_blocked(&it.waits))
-        {
+        for task in live.iter().filter(|it| on_threads.contains(&it.task)) {
             let step = last_steps[task.task].filter(|step| traced.contains(step));
             let Some((since, frames)) = step.and_then(|it| Some((it, trace.last_frames(it)?)))
             else {
@@ -104,7 +108,7 @@ impl Log {
                 continue;
             };
             let call = LockCall::of(&frames);
-            let blocking = call.as_ref().filter(|_| !task.is_ready);
+            let blocking = call.as_ref().filter(|_| is_blocked(&task.waits));
             let address = blocking.and_then(|call| self.lock_of(task.task, call, stacks));
             let position = match (call, address) {
                 (None, _) if is_in_condvar(&frames) => Position::InCondvar,
@@ -214,7 +218,7 @@ impl Log {
             match effect {
                 Effect::Take(share) => holds.take(task, 1, share, entry.stack),
                 Effect::Convert(share) => {
-                    drop(holds.0.entry(task).and_modify(|it| it.share = share))
+                    holds.0.entry(task).and_modify(|it| it.share = share);
                 }
                 Effect::Release => holds.release(task, 1),
             }

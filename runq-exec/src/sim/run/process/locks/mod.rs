@@ -81,7 +81,11 @@ impl Process {
             // So that an allocator's atomic operations are not logged meanwhile.
             let _recorder = self.simulation.recorder.borrow();
             if !tasks.is_empty() {
-                let mut waits = ledger.log.explain(&ledger.stacks, record, trace);
+                let threads = self.live.borrow();
+                let on_threads = threads.values().filter_map(|it| it.acting_task()).collect();
+                let mut waits = ledger
+                    .log
+                    .explain(&ledger.stacks, record, trace, &on_threads);
                 waits.extend(ledger.semaphores.explain(&ledger.stacks, &tasks));
                 waits.retain(|wait| tasks.contains(&wait.own.task));
                 waits.sort_by_key(|wait| wait.own.task);
