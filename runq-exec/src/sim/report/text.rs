@@ -153,8 +153,11 @@ impl Report {
     fn describe_preemption(&self, index: usize, names: &Names<'_>) -> String {
         let (record, (first, last)) = (&self.record, self.record.spans[index]);
         let (stopped, awaited) = (first - 1, last.min(record.steps.len() - 1));
-        let name = |step: usize| names.introduce(record.steps[step].task as usize);
         let place = |step| record.places.get(&step).and_then(|places| places.last());
+        let name = |step: usize| match place(step) {
+            Some(_) => names.of(record.steps[step].task as usize),
+            None => names.introduce(record.steps[step].task as usize),
+        };
         let at =
             place(stopped).map_or_else(String::new, |it| format!(" at {}", it.without_column()));
         let what = match (record.steps[awaited].ending, place(awaited)) {

@@ -13,6 +13,7 @@ mod executors;
 mod gaps;
 mod idle;
 mod job_names;
+mod lock_tracing;
 mod locks;
 mod offers;
 mod readings;

@@ -19,7 +19,7 @@ const ENTRIES: usize = 1 << 21;
 const OPERATIONS_IN_PARKING: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(in crate::sim::run::process) struct Log {
     entries: Vec<Entry>,
     /// Whether the last entry's operation has yet to be made.
     is_open: bool,

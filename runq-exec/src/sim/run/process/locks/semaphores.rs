@@ -18,7 +18,7 @@ const KINDS: [(&str, LockKind); 3] = [
 const WAITS_OF_A_TASK: usize = 2;
 
 #[derive(Default)]
-pub(super) struct Semaphores {
+pub(in crate::sim::run::process) struct Semaphores {
     by_address: BTreeMap<usize, Semaphore>,
     /// Counts the waits that have begun.
     tickets: u64,

@@ -14,10 +14,10 @@ use crate::sim::run::places;
 const STACKS: usize = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct StackId(u16);
+pub(in crate::sim::run::process) struct StackId(u16);
 
 #[derive(Default)]
-pub(super) struct Stacks {
+pub(in crate::sim::run::process) struct Stacks {
     by_hash: HashMap<u64, StackId, FxBuildHasher>,
     all: Vec<(Backtrace, OnceCell<Frames>)>,
 }
