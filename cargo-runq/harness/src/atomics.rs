@@ -45,7 +45,7 @@ pub fn install(functions: &Path) -> u8 {
 
 extern "C" fn hear(address: usize, writes: bool) {
     with_process(|process| match address {
-        0 => process.after_atomic(),
+        0 => process.after_atomic(writes),
         _ => process.before_atomic(address, writes, locate),
     });
 }
@@ -59,15 +59,34 @@ pub fn locate_call() -> Option<Operation> {
     locate_from(|kind| matches!(kind, Kind::Dependency | Kind::Workspace))
 }
 
-/// Whether it was our code that called std, and so a replaced function.
+/// Whether it was our code that asked std for the time.
 #[inline(never)]
 pub fn is_own_call() -> bool {
     let Some(functions) = FUNCTIONS.get() else {
         return false;
     };
     let kinds = callers(functions).take(FRAMES).map(|(_, _, kind)| kind);
-    let mut outer = kinds.skip_while(|kind| *kind != Kind::Replaced).skip(1);
+    let mut outer = kinds.skip_while(|kind| *kind != Kind::Clock).skip(1);
     outer.find(|kind| *kind != Kind::Std) == Some(Kind::Ours)
+}
+
+/// Equal for two callers that a backtrace would place at the same line of the workspace.
+#[inline(never)]
+pub fn hash_calls() -> Option<u64> {
+    let (mut hash, mut after_line) = (0_u64, 0);
+    for (offset, _, kind) in callers(FUNCTIONS.get()?) {
+        match kind {
+            Kind::Allocator => return None,
+            _ if after_line == FRAMES_AFTER_LINE => break,
+            _ if after_line > 0 => after_line += 1,
+            _ => {
+                hash =
+                    (hash.rotate_left(23) ^ u64::from(offset)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                after_line = usize::from(kind == Kind::Workspace);
+            }
+        }
+    }
+    Some(hash)
 }
 
 #[inline(never)]
@@ -80,7 +99,7 @@ fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
             Kind::Entry | Kind::Std => {}
             Kind::Count => is_count = true,
             Kind::Allocator => return None,
-            Kind::Ours | Kind::Replaced | Kind::Foreign => return found,
+            Kind::Ours | Kind::Clock | Kind::Foreign => return found,
             Kind::Dependency | Kind::Workspace => {
                 let operation = found.get_or_insert(Operation {
                     line: 0,

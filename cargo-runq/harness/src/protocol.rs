@@ -52,8 +52,8 @@ pub enum Kind {
     Ours,
     Dependency,
     Workspace,
-    /// One of ours that stands in for a function of libc.
-    Replaced,
+    /// Our `clock_gettime`.
+    Clock,
 }
 
 impl Kind {
@@ -67,6 +67,6 @@ impl Kind {
         Self::Ours,
         Self::Dependency,
         Self::Workspace,
-        Self::Replaced,
+        Self::Clock,
     ];
 }

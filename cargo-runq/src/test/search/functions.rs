@@ -38,7 +38,8 @@ pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function
         let kind = match &name {
             Ok(name) => kind_of(name, workspace),
             _ if raw.starts_with("__tsan_") => Kind::Entry,
-            _ if raw == "pthread_create" || raw == "clock_gettime" => Kind::Replaced,
+            _ if raw == "clock_gettime" => Kind::Clock,
+            _ if ["pthread_create", "__runq_lock_event"].contains(&raw) => Kind::Ours,
             _ => Kind::Foreign,
         };
         all.push((

@@ -98,6 +98,7 @@ impl Process {
         if record.random_seed.replace(self.clock.seed).is_some() {
             findings.seed_use = SeedUse::Any;
         }
+        self.explain_lock_waits(&mut record);
         record.process = Some(Box::new(findings));
         self.supervisor.end(record)
     }

@@ -103,6 +103,15 @@ impl<'a> Records<'a> {
             Some(Cause::Death(task, _)) => task,
             _ => OUTSIDE,
         };
+        // An overrun has no final replay. This run stops short of it, and so can stand in for one.
+        if matches!(death, Death::Stuck(_) | Death::Memory(_)) {
+            plan.traced_steps = Some(record.steps_to_trace());
+            if let Ran::Whole(traced) = self.runs.run(&plan, Purpose::Repeat)
+                && record.first_difference(&traced).is_none()
+            {
+                record = *traced;
+            }
+        }
         // The last step may have used either.
         record.random_seed = Some(plan.random_seed);
         let process = record.process.get_or_insert_default();
