@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 
 /// Cargo's options that take a value, which must not be mistaken for a filter or an argument.
 const LONG_WITH_VALUE: &str = "artifact-dir bench bin color config example exclude features jobs \
-    manifest-path message-format package profile target target-dir test";
-const SHORT_WITH_VALUE: &[u8] = b"FZjp";
+    lockfile-path manifest-path message-format package profile target target-dir test";
+const SHORT_WITH_VALUE: &[u8] = b"FZjmp";
 
 #[derive(Default)]
 pub struct CargoArguments {
@@ -53,6 +53,7 @@ impl CargoArguments {
                 }
                 match own {
                     Some(_) => ours.push(join(&name, &value)),
+                    None if name == "-m" => cargos.options.push(("--manifest-path".into(), value)),
                     None => cargos.options.push((name, value)),
                 }
             }

@@ -7,24 +7,29 @@
 //!               projects/<name>-<hash>/  the shadow, the hooks and the saved resolution
 //! ```
 
+use std::collections::BTreeMap;
 use std::env;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rustix::fs::{FlockOperation, flock};
+use toml::Value;
 
 use crate::arguments::CargoArguments;
+use crate::config::{self, ENCODED_RUSTFLAGS};
 use crate::crates::Crates;
-use crate::hooks::{self, EVERY_WRAPPER, Hook, MEMBERS_WRAPPER};
-use crate::project::{self, Project};
+use crate::hooks::{self, Hook};
+use crate::instrument::{self, Instrumentation};
+use crate::project::Project;
 use crate::resolve::Resolver;
 use crate::shadow::{self, Shadow};
 use crate::tree::digest;
-use crate::{instrument, manifest, shell};
+use crate::{harness, manifest, shell, tool};
 
+/// The name of the shadow's folder.
+const SHADOW: &str = "shadow";
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,14 +48,18 @@ pub struct Build {
     pub kind: Kind,
     /// Our own target folder.
     output: PathBuf,
+    /// The folder of the generated crates.
+    store: PathBuf,
     /// The folder of this project and kind.
     home: PathBuf,
+    instrumentation: Option<Instrumentation>,
+    /// What takes the place of the user's flags, where those will not do.
+    rustflags: Option<Vec<String>>,
 }
 
 impl Build {
     pub fn prepare(project: Project, arguments: CargoArguments, kind: Kind) -> Result<Self> {
-        refuse_hooks_in_options(&arguments)?;
-        warn_of_unstable(&project)?;
+        warn_of_unstable(&project);
         let target = create_target(&project.target_folder(&arguments)?)?;
         let ours = target.join("runq");
         let create = |folder: &Path| {
@@ -67,11 +76,12 @@ impl Build {
         let name = project.root.file_name().unwrap_or_default().display();
         let home = ours.join(format!("projects/{name}-{}", digest((&project.root, kind))));
         create(&home)?;
+        let store = ours.join("crates");
         let resolver = Resolver {
             project: &project,
             home: &home,
             target: &target,
-            store: &ours.join("crates"),
+            store: &store,
             has_harness: kind != Kind::Plain,
             is_locked: arguments.has(&["--locked", "--frozen"]),
         };
@@ -83,16 +93,26 @@ impl Build {
         let crates = Crates::write(resolver.store, &resolution.needs)?;
         let shadow = Shadow {
             project: &project,
-            folder: &home.join(hooks::SHADOW),
+            folder: &home.join(SHADOW),
             target: &target,
             crates: &crates,
             patches: &resolution.patches,
             has_harness: resolver.has_harness,
         };
         shadow.write(&resolution.lock)?;
-        hooks::install(&home)?;
-        if kind == Kind::Instrumented {
-            instrument::build_entries(&project, &home)?;
+        shadow.check()?;
+        hooks::install(&home, &member_mark(&project, &home))?;
+        let names_target = arguments.has(&["--target"]) || project.config.has("build.target");
+        let instrumentation = (kind == Kind::Instrumented)
+            .then(|| Instrumentation::prepare(&project, &home, names_target))
+            .transpose()?;
+        let rustflags = harness::with_dynamic_libc(&project.platforms[0].rustflags);
+        let rustflags = rustflags.filter(|_| kind != Kind::Plain);
+        if rustflags.is_some() {
+            shell::warning(
+                "the search needs a dynamic glibc, so it builds without `+crt-static`; \
+                 `--real` keeps that feature",
+            );
         }
         Ok(Self {
             project,
@@ -102,67 +122,138 @@ impl Build {
                 Kind::Instrumented => ours.join(instrument::folder()),
                 Kind::Plain | Kind::Harnessed => ours,
             },
+            store,
             home,
+            instrumentation,
+            rustflags,
         })
     }
 
     /// Cargo on the shadow, with the user's options. It starts programs through `runner`.
     pub fn cargo(&self, subcommand: &str, runner: Hook) -> Result<Command> {
-        let Project {
-            config, metadata, ..
-        } = &self.project;
-        let current = shadow::path_in(&self.home.join(hooks::SHADOW), &self.project.current);
-        let mut cargo = project::cargo(subcommand, &current.join("Cargo.toml"));
+        let (project, shadow) = (&self.project, self.home.join(SHADOW));
+        let mut cargo = tool::cargo(subcommand, &shadow::manifest_in(&shadow, &project.current));
         cargo.arg("--target-dir").arg(&self.output);
-        cargo.args(self.arguments.without(&["--manifest-path", "--target-dir"]));
-
-        let link = |hook: Hook| manifest::path_value(&hook.link(&self.home));
-        let mut wrappers = vec![(MEMBERS_WRAPPER, &config.build.rustc_workspace_wrapper)];
-        if self.kind == Kind::Instrumented {
-            wrappers.push((EVERY_WRAPPER, &config.build.rustc_wrapper));
-            // That would instrument our own code too, and inline it.
-            let profiles = ["DEV", "TEST", "RELEASE", "BENCH"];
-            cargo.envs(profiles.map(|it| (format!("CARGO_PROFILE_{it}_LTO"), "false")));
-            if !self.arguments.has(&["--target"]) && config.build.target.is_none() {
-                cargo.arg("--target").arg(config.host_triple()?);
-            }
+        let replaced = ["--manifest-path", "--target-dir", "--lockfile-path"];
+        cargo.args(self.arguments.without(&replaced));
+        project.use_shadows_lock(&mut cargo, &shadow::manifest_in(&shadow, &project.root));
+        if project.metadata.build_directory.as_ref() != Some(&project.metadata.target_directory) {
+            set(
+                &mut cargo,
+                "build.build-dir",
+                manifest::path_value(&self.output),
+            );
         }
-        for (wrapper, users) in wrappers {
-            cargo.arg(format!("--config={}={}", wrapper.key, link(wrapper.hook)));
-            hooks::stash(&mut cargo, wrapper.variable, users.clone().map(Into::into));
+        if self.kind != Kind::Plain {
+            // It would copy the executor, and inline ours into instrumented code.
+            set(
+                &mut cargo,
+                &format!("profile.{}.lto", self.test_profile()),
+                false.into(),
+            );
         }
-        if metadata.build_directory.as_ref() != Some(&metadata.target_directory) {
-            let folder = manifest::path_value(&self.output);
-            cargo.arg(format!("--config=build.build-dir={folder}"));
+        if let Some(flags) = &self.rustflags {
+            cargo.env(ENCODED_RUSTFLAGS, flags.join("\x1f"));
         }
-        for target in &self.project.targets {
-            let Some(users) = config.runner(target)? else {
-                cargo.arg(format!(
-                    "--config=target.{target:?}.runner=[{}]",
-                    link(runner)
-                ));
-                continue;
-            };
-            // `--config` would be merged with the user's runner, which only a variable replaces.
-            let words = [runner.link(&self.home).into(), users.path.into()];
-            let name = target.to_uppercase().replace(['-', '.'], "_");
-            let name = format!("CARGO_TARGET_{name}_RUNNER");
-            hooks::stash(&mut cargo, &name, env::var_os(&name));
-            cargo.env(name, as_one_string(words.into_iter().chain(users.args)));
-        }
+        self.set_tools(&mut cargo);
+        self.set_runners(&mut cargo, runner);
+        let context = serde_json::to_string(&self.context(&cargo))?;
+        cargo.env(hooks::CONTEXT_VARIABLE, context);
         Ok(cargo)
     }
 
     /// The project's own path for one that cargo reports.
     pub fn real_path(&self, path: &Path) -> PathBuf {
-        let inside = path.strip_prefix(self.home.join(hooks::SHADOW));
-        Path::new("/").join(inside.unwrap_or(path))
+        shadow::real_path(&self.home.join(SHADOW), path).unwrap_or(path.to_owned())
+    }
+
+    fn test_profile(&self) -> String {
+        match self.arguments.values("--profile").last() {
+            Some(name) => name.to_string_lossy().into_owned(),
+            None if self.arguments.has(&["-r", "--release"]) => "release".to_owned(),
+            None => "test".to_owned(),
+        }
+    }
+
+    /// A variable would do, but a dependency's build script may run again whenever that changes.
+    fn set_tools(&self, cargo: &mut Command) {
+        let mut tools = vec![
+            ("rustc-wrapper", Hook::Compiler.link(&self.home)),
+            (
+                "rustc-workspace-wrapper",
+                member_mark(&self.project, &self.home),
+            ),
+        ];
+        if self.arguments.has(&["--doc"]) {
+            tools.push(("rustdoc", Hook::Rustdoc.link(&self.home)));
+        }
+        for (name, link) in tools {
+            set(cargo, &format!("build.{name}"), manifest::path_value(&link));
+            cargo.env_remove(config::variable(name));
+        }
+    }
+
+    /// Cargo merges `--config` with the user's runner, which must then be of the same type. A
+    /// variable replaces the runner of a file, but not that of an option.
+    fn set_runners(&self, cargo: &mut Command, runner: Hook) {
+        let config = &self.project.config;
+        let link = runner.link(&self.home).to_string_lossy().into_owned();
+        for platform in &self.project.platforms {
+            let key = format!("{}.runner", config::target_table(&platform.name));
+            let words = [link.clone(), platform.name.clone()];
+            let variable = config::variable(&format!("cargo.{key}"));
+            match config.option(&key) {
+                None if config.has(&key) => _ = cargo.env(variable, as_one_string(&words)),
+                Some(Value::String(_)) => set(
+                    cargo.env_remove(variable),
+                    &key,
+                    as_one_string(&words).into(),
+                ),
+                _ => set(cargo.env_remove(variable), &key, words.to_vec().into()),
+            }
+        }
+    }
+
+    fn context(&self, cargo: &Command) -> hooks::Context {
+        let Project { root, config, .. } = &self.project;
+        let members = Vec::from_iter(self.project.members().map(|(folder, _)| folder));
+        let folders = self.project.manifests.keys();
+        let inner = folders.filter(|it| it.starts_with(root) && !members.contains(&it.as_path()));
+        let platforms = self.project.platforms.iter();
+        let changed = cargo.get_envs().map(|(name, _)| name);
+        let variables = changed.map(|it| (it.to_string_lossy().into_owned(), env::var_os(it)));
+        hooks::Context {
+            shadow: self.home.join(SHADOW),
+            store: self.store.clone(),
+            root: root.clone(),
+            inner_packages: inner.cloned().collect(),
+            member_mark: member_mark(&self.project, &self.home),
+            workspace_wrapper: config.tool("rustc-workspace-wrapper"),
+            wrapper: config.tool("rustc-wrapper"),
+            rustdoc: config.tool("rustdoc").unwrap_or("rustdoc".into()),
+            runners: BTreeMap::from_iter(platforms.map(|it| (it.name.clone(), it.runner.clone()))),
+            variables: variables.collect(),
+            instrumentation: self.instrumentation.clone(),
+        }
     }
 }
 
+/// Cargo hashes the path of the members' wrapper into the names of their files. This one keeps
+/// apart the projects that share a target folder, and changes when the user's wrapper does.
+fn member_mark(project: &Project, home: &Path) -> PathBuf {
+    let users = project.config.tool("rustc-workspace-wrapper");
+    home.join(format!(
+        "runq-member-{}",
+        digest((users, env!("CARGO_PKG_VERSION")))
+    ))
+}
+
+fn set(cargo: &mut Command, key: &str, value: Value) {
+    cargo.arg(format!("--config={key}={value}"));
+}
+
 /// A command that cargo may split at white space, though its words hold some.
-fn as_one_string(words: impl Iterator<Item = OsString>) -> String {
-    let words = Vec::from_iter(words.map(|it| it.to_string_lossy().into_owned()));
+fn as_one_string(words: &[String]) -> String {
     if !words.iter().any(|it| it.contains(' ')) {
         return words.join(" ");
     }
@@ -176,30 +267,14 @@ fn as_one_string(words: impl Iterator<Item = OsString>) -> String {
     )
 }
 
-/// Ours would replace these, as only cargo reads `--config`.
-fn refuse_hooks_in_options(arguments: &CargoArguments) -> Result<()> {
-    for setting in arguments.values("--config").map(|it| it.to_string_lossy()) {
-        let is_runner = setting.starts_with("target.") && setting.contains(".runner");
-        let is_wrapper = setting.starts_with("build.rustc-") && setting.contains("-wrapper");
-        ensure!(
-            !is_runner && !is_wrapper,
-            "`cargo runq` cannot keep `--config {setting}`\n\
-             Set it in `.cargo/config.toml` or in the environment."
-        );
-    }
-    Ok(())
-}
-
-fn warn_of_unstable(project: &Project) -> Result<()> {
-    let flags = project.config.rustflags(&project.targets[0])?;
-    let flags = flags.unwrap_or_default().flags;
-    if flags.iter().any(|flag| flag.ends_with("tokio_unstable")) {
+fn warn_of_unstable(project: &Project) {
+    let mut flags = project.platforms.iter().flat_map(|it| &it.rustflags);
+    if flags.any(|flag| flag.ends_with("tokio_unstable")) {
         shell::warning(
             "`--cfg tokio_unstable` is set, but `cargo runq` has only tokio's stable API, so code \
              that uses an unstable item will not compile",
         );
     }
-    Ok(())
 }
 
 /// Cargo marks a target folder as a cache only if it is the one to create it.

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
 
 use crate::arguments::CargoArguments;
-use crate::project;
 use crate::settings::Settings;
+use crate::tool;
 
 const CARGOS_OPTIONS: &str =
     "Every other option goes to cargo, such as --release, --package and --features.";
@@ -128,7 +128,7 @@ pub fn parse() -> (Action, CargoArguments) {
 fn unknown_to_cargo(arguments: &CargoArguments) -> Vec<OsString> {
     let mut names = Vec::from_iter(arguments.names().filter(|it| it.starts_with("--")));
     if !names.is_empty() {
-        let Ok(help) = project::output(project::plain_cargo().args(["test", "--help"])) else {
+        let Ok(help) = tool::output(tool::plain_cargo().args(["test", "--help"])) else {
             return Vec::new();
         };
         let help = anstream::adapter::strip_str(&help).to_string();

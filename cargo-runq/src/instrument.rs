@@ -1,7 +1,8 @@
 //! The compiler's flags in a search that preempts.
 //!
-//! A rustc wrapper adds them, so the user's `RUSTFLAGS` stay as they are. The build names its
-//! `--target`, which tells the crates of a test binary from build scripts and procedural macros.
+//! A rustc wrapper adds them, so the user's `RUSTFLAGS` stay as they are. Without `--target`, cargo
+//! builds a library once for tests, build scripts and procedural macros. So any program may hold
+//! instrumented code, and each is linked with the entries, which call no hook outside a search.
 
 use std::env;
 use std::ffi::OsString;
@@ -10,8 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use crate::project::Project;
+use crate::rustc::Arguments;
 use crate::shell;
 use crate::tree::digest;
 
@@ -41,6 +44,15 @@ const USER_FLAGS: &[&str] = &[
     "-Cstrip=none",
 ];
 
+/// What the compiler's hook needs to add the flags.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Instrumentation {
+    /// The object file of the entries.
+    entries: PathBuf,
+    /// The `--target` of the calls to instrument, if the build names one.
+    target: Option<String>,
+}
+
 /// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
 pub fn folder() -> String {
     format!(
@@ -69,49 +81,55 @@ pub fn is_supported(project: &Project, scratch: &Path) -> Result<bool> {
     Ok(output.status.success())
 }
 
-/// Compiles the entries into `home`. They cannot be a dependency, as binaries and examples need
-/// them too, and those are not linked with the harness.
-pub fn build_entries(project: &Project, home: &Path) -> Result<()> {
-    let (object, source) = (entries(home), home.join("entries.rs"));
-    if !object.exists() {
-        fs::write(&source, ENTRIES)?;
-        let (mut rustc, partial) = (compiler(project), home.join("entries.o"));
-        rustc
-            .args(OUR_FLAGS)
-            .args(["--edition=2024", "-Cpanic=abort", "--emit=obj", "-o"]);
-        ensure!(
-            rustc.arg(&partial).arg(source).status()?.success(),
-            "could not compile the search's atomic operations"
-        );
-        fs::rename(partial, object)?;
-    }
-    Ok(())
-}
-
-fn entries(home: &Path) -> PathBuf {
-    home.join(format!("entries-{}.o", &digest(ENTRIES)[..8]))
-}
-
 /// rustc without its wrappers, for a library.
 fn compiler(project: &Project) -> Command {
-    let rustc = project.config.build.rustc.clone();
-    let mut rustc = Command::new(rustc.unwrap_or_else(|| "rustc".into()));
-    rustc.args(["--crate-type=lib", "--target", &project.targets[0]]);
+    let mut rustc = project.config.rustc();
+    rustc.args(["--crate-type=lib", "--target", &project.platforms[0].name]);
     rustc
 }
 
-/// What to add to a call of rustc with these arguments.
-pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
-    let has = |word: &str| arguments.iter().any(|it| it == word);
-    // Cargo's queries and a build script's probes have no crate name in their environment.
-    if !has("--target") || env::var_os("CARGO_CRATE_NAME").is_none() {
-        return Vec::new();
+impl Instrumentation {
+    /// Compiles the entries into `home`. They cannot be a dependency, as binaries and examples need
+    /// them too, and those are not linked with the harness.
+    pub fn prepare(project: &Project, home: &Path, names_target: bool) -> Result<Self> {
+        let entries = home.join(format!("entries-{}.o", &digest(ENTRIES)[..8]));
+        if !entries.exists() {
+            let (source, partial) = (home.join("entries.rs"), home.join("entries.o"));
+            fs::write(&source, ENTRIES)?;
+            let mut rustc = compiler(project);
+            rustc
+                .args(OUR_FLAGS)
+                .args(["--edition=2024", "-Cpanic=abort", "--emit=obj", "-o"]);
+            ensure!(
+                rustc.arg(&partial).arg(source).status()?.success(),
+                "could not compile the search's atomic operations"
+            );
+            fs::rename(partial, &entries)?;
+        }
+        let target = names_target.then(|| project.platforms[0].name.clone());
+        Ok(Self { entries, target })
     }
+
+    /// What to add to a call of rustc. `is_users` says that the package is in the shadow.
+    pub fn flags(&self, arguments: &Arguments, is_users: bool) -> Vec<OsString> {
+        if arguments.value("--target") != self.target.as_deref().map(AsRef::as_ref) {
+            return Vec::new();
+        }
+        let mut link = OsString::from("-Clink-arg=");
+        link.push(&self.entries);
+        let is_macro = arguments.value("--crate-type") == Some("proc-macro".as_ref());
+        let flags = match is_macro || arguments.is_build_script() {
+            true => Vec::new(),
+            false => code_flags(arguments, is_users),
+        };
+        flags.into_iter().map(Into::into).chain([link]).collect()
+    }
+}
+
+/// The flags for code that may run in a test.
+fn code_flags(arguments: &Arguments, is_users: bool) -> Vec<&'static str> {
     let is_ours = env::var("CARGO_PKG_NAME").is_ok_and(|it| OURS.contains(&it.as_str()));
-    let is_set = |key: &str| {
-        let mut words = arguments.iter();
-        words.any(|it| it.to_string_lossy().starts_with(key))
-    };
+    let is_set = |key: &str| arguments.after(key).is_some();
     let mut flags = Vec::new();
     // Cargo leaves this out where the level of optimisation implies it, and we change the level.
     if is_ours && !is_set("opt-level=") && !is_set("debug-assertions=") {
@@ -121,20 +139,16 @@ pub fn flags(arguments: &[OsString], home: &Path) -> Vec<OsString> {
     if is_ours && !is_set("opt-level=") && !is_set("lto") && !is_set("linker-plugin-lto") {
         flags.extend(["-Clto=off", "-Ccodegen-units=4"]);
     }
-    let is_member =
-        env::var_os("CARGO_MANIFEST_DIR").is_some_and(|it| Path::new(&it).starts_with(home));
     // A report names the user's lines, whatever the profile.
-    if is_member && !is_set("debuginfo=") {
+    if is_users && !is_set("debuginfo=") {
         flags.push("-Cdebuginfo=line-tables-only");
     }
     // Inlining would mix the user's atomic operations with ours, and hide them. Crates that know
     // nothing of us, such as those for cryptography, keep their level.
-    if !is_ours && is_set("opt-level=") && (is_member || is_set("tokio=") || is_set("runq_exec=")) {
+    if !is_ours && is_set("opt-level=") && (is_users || is_set("tokio=") || is_set("runq_exec=")) {
         flags.push("-Copt-level=0");
         flags.extend((!is_set("debug-assertions=")).then_some("-Cdebug-assertions=off"));
     }
     flags.extend(if is_ours { OUR_FLAGS } else { USER_FLAGS });
-    let mut link = OsString::from("-Clink-arg=");
-    link.push(entries(home));
-    flags.into_iter().map(Into::into).chain([link]).collect()
+    flags
 }

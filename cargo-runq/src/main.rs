@@ -1,25 +1,29 @@
 //! `cargo runq` builds an unchanged tokio project on runq-exec.
 //!
-//! Stable cargo cannot move the lock file, so the command builds a [`shadow`] of the workspace, in
-//! which generated [`crates`] stand in for tokio and runq-exec. The [`hooks`] give the compiler and
-//! the built programs the project's own paths back.
+//! The project's manifests must not change, so the command builds a [`shadow`] of the workspace, in
+//! which generated [`crates`] stand in for tokio and runq-exec. The [`hooks`] run the compiler, build
+//! scripts and the built programs in the project itself.
 
 #![forbid(unsafe_code)]
 
 mod arguments;
 mod build;
 mod cli;
+mod config;
 mod crates;
+mod harness;
 mod hooks;
 mod instrument;
 mod janitor;
 mod manifest;
 mod project;
 mod resolve;
+mod rustc;
 mod settings;
 mod shadow;
 mod shell;
 mod test;
+mod tool;
 mod tree;
 
 use std::os::unix::process::CommandExt;

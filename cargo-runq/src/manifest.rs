@@ -86,15 +86,19 @@ pub fn kind(target: &Target) -> &'static str {
     kinds.next().unwrap_or("lib")
 }
 
-pub fn has_custom_harness(manifest: &Table, target: &Target) -> bool {
-    let declared = match manifest.get(kind(target)) {
-        Some(Value::Array(targets)) => {
-            let name = target.name.as_str().into();
-            targets.iter().find(|it| it.get("name") == Some(&name))
+/// The target's own table, unless cargo discovered it.
+pub fn declaration<'a>(manifest: &'a Table, target: &Target) -> Option<&'a Table> {
+    match manifest.get(kind(target))? {
+        Value::Array(targets) => {
+            let mut tables = targets.iter().filter_map(Value::as_table);
+            tables.find(|it| text(it, "name") == Some(&target.name))
         }
-        library => library,
-    };
-    declared.and_then(|it| it.get("harness")?.as_bool()) == Some(false)
+        library => library.as_table(),
+    }
+}
+
+pub fn has_custom_harness(manifest: &Table, target: &Target) -> bool {
+    declaration(manifest, target).and_then(|it| it.get("harness")?.as_bool()) == Some(false)
 }
 
 pub fn text<'a>(table: &'a Table, key: &str) -> Option<&'a str> {
@@ -103,6 +107,10 @@ pub fn text<'a>(table: &'a Table, key: &str) -> Option<&'a str> {
 
 pub fn path_value(path: &Path) -> Value {
     path.to_string_lossy().as_ref().into()
+}
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
 }
 
 /// Joins paths as cargo does: `..` is resolved without a look at the disk.

@@ -1,18 +1,19 @@
 //! The user's project, which is only ever read.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
-use cargo_config2::{Config, Walk};
-use cargo_metadata::{Metadata, MetadataCommand};
-use toml::Table;
+use anyhow::{Context, Result};
+use cargo_metadata::{Metadata, Package};
+use toml::{Table, Value};
 
 use crate::arguments::CargoArguments;
-use crate::manifest;
+use crate::config::{Config, LOCK_PATH, Platform};
+use crate::manifest::{self, folder_of};
+use crate::{shell, tool};
 
 pub struct Project {
     pub root: PathBuf,
@@ -20,16 +21,19 @@ pub struct Project {
     pub current: PathBuf,
     /// The members alone, with no dependency resolved.
     pub metadata: Metadata,
+    /// The folders that `default-members` selects, if it is set.
+    pub default_members: Option<Vec<PathBuf>>,
     /// The manifest of every package and workspace that is reached by path, by its folder.
     pub manifests: BTreeMap<PathBuf, Table>,
     pub lock: Option<String>,
     pub config: Config,
-    /// The text of each of cargo's config files.
-    pub config_files: Vec<String>,
-    /// The platforms to build for.
-    pub targets: Vec<String>,
+    pub platforms: Vec<Platform>,
     /// The options that every call of cargo needs.
     pub common_options: Vec<OsString>,
+    /// The `--lockfile-path` of the nightly releases before 1.95, which is not for the shadow.
+    pub lock_option: Vec<OsString>,
+    /// The values of `--package`.
+    selected: Vec<OsString>,
 }
 
 impl Project {
@@ -43,32 +47,35 @@ impl Project {
         if arguments.has(&["--frozen"]) && !arguments.has(&["--offline"]) {
             common_options.push("--offline".into());
         }
-        let mut command = cargo("metadata", &manifest);
-        let metadata = metadata(command.args(&common_options).arg("--no-deps"))?;
-        let config = Config::load_with_cwd(&here)?;
-        let targets = arguments.values("--target").map(|it| it.to_string_lossy());
-        let targets = config.build_target_for_cli(targets)?;
-        let host = config.host_triple()?;
-        let mut targets: Vec<_> = targets
-            .iter()
-            .map(|it| it.replace("host-tuple", host))
-            .collect();
-        if targets.is_empty() {
-            targets.push(host.to_owned());
+        let lock_option = arguments.only(&["--lockfile-path"]);
+        let mut cargo = tool::cargo("metadata", &manifest);
+        cargo.args(&common_options).args(&lock_option);
+        let metadata = tool::metadata(cargo.arg("--no-deps"))?;
+        let config = Config::load(&here, arguments)?;
+        if config.is_on("term.quiet") && !arguments.has(&["-v", "--verbose"]) {
+            shell::be_quiet();
         }
         let root = PathBuf::from(&metadata.workspace_root);
+        let lock_path = match arguments.values("--lockfile-path").last() {
+            Some(path) => path.into(),
+            None => config.lock_path()?.unwrap_or(root.join("Cargo.lock")),
+        };
+        let selected = arguments.values("-p").chain(arguments.values("--package"));
         let mut project = Self {
-            lock: fs::read_to_string(root.join("Cargo.lock")).ok(),
+            lock: fs::read_to_string(lock_path).ok(),
             current: folder_of(&manifest).to_owned(),
+            default_members: None,
             manifests: BTreeMap::new(),
-            config_files: Walk::new(&here).flat_map(fs::read_to_string).collect(),
+            platforms: config.platforms(arguments)?,
+            selected: selected.map(Into::into).collect(),
             root,
             metadata,
             config,
-            targets,
             common_options,
+            lock_option,
         };
         project.manifests = project.read_manifests()?;
+        project.default_members = project.read_default_members()?;
         Ok(project)
     }
 
@@ -79,20 +86,77 @@ impl Project {
         })
     }
 
-    /// The folder of each member, with its package.
-    pub fn members(&self) -> impl Iterator<Item = (&Path, &cargo_metadata::Package)> {
-        let packages = self.metadata.packages.iter();
-        packages.map(|package| (folder_of(package.manifest_path.as_ref()), package))
+    /// Whether `target` is the only platform to build for.
+    pub fn is_only_for(&self, target: &str) -> bool {
+        self.platforms.iter().all(|it| it.name == target)
     }
 
-    /// The root of the workspace that the package in `folder` would inherit from.
-    pub fn workspace_of(folder: &Path, manifest: &Table) -> Option<PathBuf> {
+    /// The folder of each member, with its package.
+    pub fn members(&self) -> impl Iterator<Item = (&Path, &Package)> {
+        self.metadata.packages.iter().map(|it| (folder(it), it))
+    }
+
+    /// What cargo says of the workspace that `manifest` is in. This touches no lock file.
+    pub fn members_of(&self, manifest: &Path) -> Result<Metadata> {
+        let mut cargo = tool::cargo("metadata", manifest);
+        tool::metadata(cargo.args(&self.common_options).arg("--no-deps"))
+    }
+
+    /// What cargo says of the packages in `folders`. It builds, but will not describe, one that lies
+    /// in a workspace which neither lists nor excludes it. Unless it is selected, that is left out.
+    pub fn packages_in(&self, folders: &BTreeSet<PathBuf>) -> Result<BTreeMap<PathBuf, Package>> {
+        let entry = |package: &Package| (folder(package).to_owned(), package.clone());
+        let mut packages = BTreeMap::from_iter(self.metadata.packages.iter().map(entry));
+        for folder in folders.iter() {
+            let package = self.manifests[folder].get("package");
+            let name = package.and_then(|it| it.get("name")?.as_str());
+            let Some(name) = name.filter(|_| !packages.contains_key(folder)) else {
+                continue;
+            };
+            match self.members_of(&folder.join("Cargo.toml")) {
+                Ok(found) => packages.extend(found.packages.iter().map(entry)),
+                Err(error) if self.selects(name) => {
+                    return Err(error.context(format!("could not list the targets of {name}")));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(packages)
+    }
+
+    /// The root of the workspace that the package in `folder` inherits from.
+    pub fn workspace_of(&self, folder: &Path, manifest: &Table) -> Option<PathBuf> {
+        if self.members().any(|(member, _)| member == folder) {
+            return Some(self.root.clone());
+        }
         let named = manifest.get("package").and_then(|it| it.get("workspace"));
-        let start = manifest::join(folder, named.and_then(|it| it.as_str()).unwrap_or(""));
-        let is_root = |folder: &&Path| {
-            manifest::read(&folder.join("Cargo.toml")).is_ok_and(|it| it.contains_key("workspace"))
+        if let Some(named) = named.and_then(Value::as_str) {
+            return Some(manifest::join(folder, named));
+        }
+        let holds = |root: &Path| {
+            let manifest = manifest::read(&root.join("Cargo.toml")).ok()?;
+            let workspace = manifest.get("workspace")?;
+            let lists = |key| {
+                let paths = workspace.get(key).and_then(Value::as_array);
+                let mut paths = paths.into_iter().flatten().filter_map(Value::as_str);
+                paths.any(|path| folder.starts_with(root.join(path)))
+            };
+            (root == folder || lists("members") || !lists("exclude")).then(|| root.to_owned())
         };
-        start.ancestors().find(is_root).map(Path::to_owned)
+        folder.ancestors().find_map(holds)
+    }
+
+    /// Has `cargo` use the lock file beside the shadow's `root_manifest`, whatever its config says.
+    pub fn use_shadows_lock(&self, cargo: &mut Command, root_manifest: &Path) {
+        if self.config.has(LOCK_PATH) {
+            let path = manifest::path_value(&root_manifest.with_file_name("Cargo.lock"));
+            cargo.arg(format!("--config={LOCK_PATH}={path}"));
+        }
+    }
+
+    fn selects(&self, package: &str) -> bool {
+        let mut specs = self.selected.iter().map(|it| it.to_string_lossy());
+        specs.any(|it| it.split(['@', '#', '/']).any(|part| part == package))
     }
 
     fn read_manifests(&self) -> Result<BTreeMap<PathBuf, Table>> {
@@ -106,49 +170,34 @@ impl Project {
                 continue;
             }
             let mut manifest = manifest::read(&path)?;
+            // Before the edition of 2024, this is another name for the table.
+            if let Some(package) = manifest.remove("project") {
+                manifest.entry("package").or_insert(package);
+            }
             for (_, dependency) in manifest::dependencies(&mut manifest) {
                 let path = manifest::text(dependency, "path");
                 pending.extend(path.map(|path| manifest::join(&folder, path)));
             }
-            if !self.members().any(|(member, _)| member == folder) {
-                pending.extend(Self::workspace_of(&folder, &manifest));
-            }
+            pending.extend(self.workspace_of(&folder, &manifest));
             manifests.insert(folder, manifest);
         }
         Ok(manifests)
     }
-}
 
-pub fn plain_cargo() -> Command {
-    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
-}
-
-/// Cargo always runs in the user's directory, where it finds their config and their toolchain.
-pub fn cargo(subcommand: &str, manifest: &Path) -> Command {
-    let mut command = plain_cargo();
-    command.arg(subcommand).arg("--manifest-path").arg(manifest);
-    command
-}
-
-/// Runs cargo out of sight, and returns what it printed. Its complaint becomes the error.
-pub fn output(cargo: &mut Command) -> Result<String> {
-    let output = cargo.output().context("could not start cargo")?;
-    if !output.status.success() {
-        let printed = String::from_utf8_lossy(&output.stderr);
-        let printed = anstream::adapter::strip_str(&printed).to_string();
-        let complaint = printed.split_once("error: ").map(|(_, rest)| rest);
-        bail!("{}", complaint.unwrap_or(&printed).trim_end());
+    fn read_default_members(&self) -> Result<Option<Vec<PathBuf>>> {
+        let workspace = self.manifests[&self.root].get("workspace");
+        if workspace.and_then(|it| it.get("default-members")).is_none() {
+            return Ok(None);
+        }
+        // Cargo reads the key only when it starts from the root.
+        let metadata = self.members_of(&self.root.join("Cargo.toml"))?;
+        let packages = metadata.workspace_default_packages().into_iter();
+        Ok(Some(packages.map(|it| folder(it).to_owned()).collect()))
     }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-pub fn metadata(cargo: &mut Command) -> Result<Metadata> {
-    let json = output(cargo.arg("--format-version=1"))?;
-    Ok(MetadataCommand::parse(json)?)
-}
-
-pub fn folder_of(file: &Path) -> &Path {
-    file.parent().unwrap_or(file)
+fn folder(package: &Package) -> &Path {
+    folder_of(package.manifest_path.as_ref())
 }
 
 fn nearest_manifest(here: &Path) -> Result<PathBuf> {

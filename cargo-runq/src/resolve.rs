@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use crate::crates::{
     self, BASE, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO,
 };
-use crate::project::{self, Project};
+use crate::project::Project;
 use crate::shadow::Shadow;
 use crate::tree::{Entry, digest};
-use crate::{manifest, shell};
+use crate::{manifest, shell, tool};
 
 const CRATES_IO: &str = "crates-io";
 const PATCH_IN_CONFIG: &str = "If cargo's config patches it, move that patch into `Cargo.toml`.";
@@ -105,9 +105,10 @@ impl Resolver<'_> {
         let options = project.common_options.iter();
         digest((
             Vec::from_iter(manifests.map(|(folder, it)| (folder, it.to_string()))),
-            &project.config_files,
+            Vec::from_iter(project.config.tables().map(ToString::to_string)),
             Vec::from_iter(options.filter(|it| *it != "--offline")),
-            (&project.lock, &project.targets),
+            &project.lock,
+            Vec::from_iter(project.platforms.iter().map(|it| &it.name)),
             (self.has_harness, self.is_locked),
             crates::manifests(),
         ))
@@ -116,8 +117,9 @@ impl Resolver<'_> {
     fn resolve_afresh(&self, inputs: String) -> Result<Resolution> {
         self.refuse_patches_in_config()?;
         if self.is_locked {
-            let manifest = self.project.root.join("Cargo.toml");
-            project::metadata(self.metadata_command(&manifest).arg("--locked"))?;
+            let mut cargo = tool::cargo("metadata", &self.project.root.join("Cargo.toml"));
+            cargo.args(&self.project.common_options);
+            self.metadata(cargo.args(&self.project.lock_option).arg("--locked"))?;
         }
         let folder = self.home.join("scratch");
         let own_lock = self.project.lock.as_deref().unwrap_or("version = 4\n");
@@ -191,8 +193,8 @@ impl Resolver<'_> {
 
     /// Such a patch would compete with ours, and cannot be taken out.
     fn refuse_patches_in_config(&self) -> Result<()> {
-        for text in &self.project.config_files {
-            for (name, _) in manifest::dependencies(&mut text.parse()?) {
+        for table in self.project.config.tables() {
+            for (name, _) in manifest::dependencies(&mut table.clone()) {
                 ensure!(
                     ![TOKIO, LIBRARY, MACROS].contains(&name.as_str()),
                     "could not swap {name}\n{PATCH_IN_CONFIG}"
@@ -202,23 +204,24 @@ impl Resolver<'_> {
         Ok(())
     }
 
+    /// Cargo on the scratch shadow, whose root has `manifest`.
     fn cargo(&self, subcommand: &str, manifest: &Path) -> Command {
-        let mut cargo = project::cargo(subcommand, manifest);
+        let mut cargo = tool::cargo(subcommand, manifest);
         cargo.args(&self.project.common_options);
+        self.project.use_shadows_lock(&mut cargo, manifest);
         cargo
     }
 
-    fn metadata_command(&self, manifest: &Path) -> Command {
-        let mut cargo = self.cargo("metadata", manifest);
-        for target in &self.project.targets {
-            cargo.arg("--filter-platform").arg(target);
+    fn metadata(&self, cargo: &mut Command) -> Result<Metadata> {
+        for platform in &self.project.platforms {
+            cargo.arg("--filter-platform").arg(&platform.name);
         }
-        cargo
+        tool::metadata(cargo)
     }
 
     /// Completes the lock file. Cargo keeps each locked version unless a requirement rules it out.
     fn update(&self, manifest: &Path) -> Result<()> {
-        project::output(self.cargo("update", manifest).arg("--workspace")).map(drop)
+        tool::output(self.cargo("update", manifest).arg("--workspace")).map(drop)
     }
 
     /// Like `update`, but also lets go of each locked version that conflicts with our minimums.
@@ -228,20 +231,20 @@ impl Resolver<'_> {
             && let Some(package) = conflicting_package(&error.to_string())
             && unlocked.insert(package)
         {
-            result = project::output(self.cargo("update", manifest).args(&unlocked)).map(drop);
+            result = tool::output(self.cargo("update", manifest).args(&unlocked)).map(drop);
         }
         result
     }
 
     fn settle(&self, manifest: &Path) -> Result<Metadata> {
         self.update(manifest)?;
-        project::metadata(self.metadata_command(manifest).arg("--all-features"))
+        self.metadata(self.cargo("metadata", manifest).arg("--all-features"))
     }
 
     fn upgrade_tokio(&self, manifest: &Path, old: &Package) -> Result<()> {
         let mut cargo = self.cargo("update", manifest);
         cargo.args([&old.id.repr, "--precise", &OLDEST_TOKIO.to_string()]);
-        match project::output(&mut cargo) {
+        match tool::output(&mut cargo) {
             Ok(_) if old.source.is_some() => Ok(()),
             result => bail!(
                 "{}\n\n{}",

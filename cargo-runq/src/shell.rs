@@ -25,6 +25,10 @@ pub fn configure(arguments: &CargoArguments) {
     QUIET.store(arguments.has(&["-q", "--quiet"]), Ordering::Relaxed);
 }
 
+pub fn be_quiet() {
+    QUIET.store(true, Ordering::Relaxed);
+}
+
 pub fn set_colour(when: &str) {
     match when {
         "always" => ColorChoice::Always.write_global(),

@@ -10,9 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rustc_hash::FxBuildHasher;
-
-/// The file that names all that was written to a folder.
-const LISTING: &str = ".runq-listing";
+use walkdir::WalkDir;
 
 #[derive(Clone)]
 pub enum Entry {
@@ -42,27 +40,32 @@ impl Tree {
         Ok(text)
     }
 
-    /// Every folder that leads to an entry, parents first.
-    pub fn folders(&self) -> BTreeSet<&Path> {
-        let paths = self.0.keys();
-        paths.flat_map(|path| path.ancestors().skip(1)).collect()
-    }
-
-    /// Puts these entries in `root`, and removes those of an earlier call. It never writes through
-    /// a link. What a build script has added stays, as cargo would not run the script again.
+    /// Makes `root` hold these entries and nothing else.
     pub fn write(&self, root: &Path) -> Result<()> {
         let failed = |path: &Path| format!("could not write {}", path.display());
-        let folders = self.folders();
-        let mut paths = folders.clone();
-        paths.extend(self.0.keys().map(PathBuf::as_path));
-        replace_listing(root, &paths).with_context(|| failed(root))?;
-        for folder in &folders {
-            let path = root.join(folder);
-            make_folder(&path).with_context(|| failed(&path))?;
-        }
+        self.remove_the_rest(root).with_context(|| failed(root))?;
         for (path, entry) in &self.0 {
             let path = root.join(path);
-            entry.write(&path).with_context(|| failed(&path))?;
+            let folder = fs::create_dir_all(path.parent().unwrap_or(root));
+            folder
+                .and_then(|()| entry.write(&path))
+                .with_context(|| failed(&path))?;
+        }
+        Ok(())
+    }
+
+    /// This removes a link where a folder should be, so nothing is written through one.
+    fn remove_the_rest(&self, root: &Path) -> Result<()> {
+        fs::create_dir_all(root)?;
+        let folders = BTreeSet::from_iter(self.0.keys().flat_map(|it| it.ancestors().skip(1)));
+        for found in WalkDir::new(root).min_depth(1).contents_first(true) {
+            let found = found?;
+            let path = found.path().strip_prefix(root)?;
+            match found.file_type().is_dir() {
+                true if !folders.contains(path) => fs::remove_dir(found.path())?,
+                false if !self.0.contains_key(path) => fs::remove_file(found.path())?,
+                _ => {}
+            }
         }
         Ok(())
     }
@@ -81,13 +84,10 @@ impl Entry {
             return Ok(());
         }
         let draft = path.with_file_name(".runq-draft");
-        remove(&draft)?;
+        _ = fs::remove_file(&draft);
         match self {
             Self::File(text) => fs::write(&draft, text)?,
             Self::Link(target) => symlink(target, &draft)?,
-        }
-        if is_folder(path) {
-            remove(path)?;
         }
         fs::rename(draft, path)
     }
@@ -96,43 +96,4 @@ impl Entry {
 /// A short name for `value`, the same in every run.
 pub fn digest(value: impl Hash) -> String {
     format!("{:016x}", FxBuildHasher.hash_one(value))
-}
-
-/// Records `paths` as ours, and removes what was ours and no longer is.
-fn replace_listing(root: &Path, paths: &BTreeSet<&Path>) -> io::Result<()> {
-    fs::create_dir_all(root)?;
-    let listing = root.join(LISTING);
-    let before = fs::read_to_string(&listing).unwrap_or_default();
-    for old in before
-        .split('\0')
-        .map(Path::new)
-        .filter(|it| !paths.contains(it))
-    {
-        let mut parents = old.ancestors().skip(1);
-        if old.is_relative() && parents.all(|it| is_folder(&root.join(it))) {
-            remove(&root.join(old))?;
-        }
-    }
-    let paths = Vec::from_iter(paths.iter().map(|it| it.to_string_lossy()));
-    Entry::File(paths.join("\0")).write(&listing)
-}
-
-fn make_folder(path: &Path) -> io::Result<()> {
-    if !is_folder(path) {
-        remove(path)?;
-        fs::create_dir(path)?;
-    }
-    Ok(())
-}
-
-fn is_folder(path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|it| it.is_dir())
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
 }

@@ -64,7 +64,7 @@ def shadow(runq, folder):
     command = [runq, "check", "--quiet", "--package=tokio-suite"]
     subprocess.run(command, cwd=folder, check=True)
     projects = Path(os.environ["CARGO_TARGET_DIR"], "runq/projects")
-    return next(projects.glob(f"{folder.name}-*/*{folder}/Cargo.toml"))
+    return next(projects.glob(f"{folder.name}-*/shadow/members{folder}/Cargo.toml"))
 
 
 def surface(manifest, packages, target):

@@ -23,8 +23,9 @@ static UNSEEN_WIDTHS: AtomicU64 = AtomicU64::new(u64::MAX);
 
 type Constructor = extern "C" fn(c_int, *const *const c_char);
 
-/// glibc calls this before `main`, with the program's arguments.
+/// glibc calls this before `main`, with the program's arguments. The command links it by its name.
 #[used]
+#[unsafe(export_name = "__runq_harness")]
 #[unsafe(link_section = ".init_array.00101")]
 static CONSTRUCTOR: Constructor = prepare;
 

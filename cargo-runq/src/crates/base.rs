@@ -11,8 +11,7 @@ use toml::Value;
 use walkdir::WalkDir;
 
 use super::{BASE, Draft, NEWEST_TOKIO, OLDEST_TOKIO};
-use crate::manifest;
-use crate::project::folder_of;
+use crate::manifest::{self, folder_of};
 use crate::tree::Tree;
 
 /// What is appended to tokio's `lib.rs`. The module's file is the layer's `base.rs`.

@@ -42,8 +42,6 @@ pub const NEWEST_TOKIO: Version = Version::new(1, 55, 0);
 /// Each embedded file's path and text.
 const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 const TEMPLATE: &str = "manifest.toml";
-/// Cargo hides a registry crate's warnings, but not those of a crate that it reaches by path.
-const NO_WARNINGS: &str = "#![cfg_attr(not(clippy), allow(warnings))] ";
 
 /// What a project asks of the generated crates.
 #[derive(Default, Serialize, Deserialize)]
@@ -199,10 +197,11 @@ impl Draft {
         // The folders above may hold the project's workspace.
         self.manifest
             .insert("workspace".into(), Table::new().into());
+        if self.package() == HARNESS {
+            // Cargo passes on only the first, and the linker needs the second.
+            self.set("lib", "crate-type", vec!["rlib", "staticlib"]);
+        }
         self.files.add_file("Cargo.toml", self.manifest.to_string());
-        self.files
-            .file_mut("src/lib.rs")?
-            .insert_str(0, NO_WARNINGS);
         self.files.write(folder)
     }
 }

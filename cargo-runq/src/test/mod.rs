@@ -48,7 +48,7 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     arguments.remove(&["--no-fail-fast"]);
     let project = Project::find(&arguments)?;
     ensure!(
-        options.real || project.targets == [SEARCHED_TARGET],
+        options.real || project.is_only_for(SEARCHED_TARGET),
         "the search needs Linux on x86-64 with glibc ({SEARCHED_TARGET}); run each test once with `--real`"
     );
     let planner = Planner::new(&project, options, &libtest)?;

@@ -12,8 +12,8 @@ use cargo_metadata::{Artifact, Message};
 
 use crate::build::{Build, Kind};
 use crate::hooks::{Hook, Launch};
-use crate::project::{self, folder_of};
-use crate::{manifest, settings};
+use crate::manifest::{self, folder_of};
+use crate::{settings, tool};
 
 /// Cargo's options that choose targets. With any of them, `cargo test` runs no doc tests.
 pub const TARGET_OPTIONS: [&str; 10] = [
@@ -204,7 +204,7 @@ fn launches(build: &Build, chooses_targets: bool) -> Result<Vec<Launch>> {
     if !chooses_targets {
         cargo.arg("--tests");
     }
-    let output = project::output(&mut cargo)?;
+    let output = tool::output(&mut cargo)?;
     let records = output
         .lines()
         .filter(|line| line.starts_with(r#"{"words":"#));

@@ -1,8 +1,5 @@
 //! `run`, `build`, `check` and `bench` behave as cargo's do.
 
-use std::fs;
-use std::process::Command;
-
 use crate::fixture::{Fixture, run};
 
 #[test]
@@ -129,11 +126,7 @@ fn the_projects_flags_variables_and_runner_are_kept() {
            }"#,
     );
     project.script("tools/runner", r#"WORD="$WORD $1 run"; shift; exec "$@""#);
-    let host = project.cargo("-vV").stdout;
-    let host = host
-        .lines()
-        .find_map(|it| it.strip_prefix("host: "))
-        .unwrap();
+    let host = project.host();
     let common = "build.rustflags = ['--cfg=flagged']\nenv.WORD = 'set'";
     for runner in [
         format!("target.{host}.runner = 'tools/runner and'"),
@@ -155,48 +148,6 @@ fn the_projects_flags_variables_and_runner_are_kept() {
 
 #[test]
 #[ignore = "builds a project"]
-fn only_a_search_has_the_harness_and_our_flags_beside_the_users_wrappers() {
-    let project = Fixture::app("", "fn main() {}");
-    project.file("build.rs", "fn main() {}");
-    for name in ["outer", "inner"] {
-        project.script(name, r#"echo "$*" >>"$0.log"; exec "$@""#);
-    }
-    // The last call of rustc for a crate, as each wrapper saw it.
-    let calls = |words: &str, name: &str| {
-        let mut command = project.command(words);
-        command.env("RUSTFLAGS", "--cfg=flagged");
-        command.env("RUSTC_WRAPPER", project.root.join("outer"));
-        run(command.env("RUSTC_WORKSPACE_WRAPPER", project.root.join("inner"))).exits(0);
-        ["outer.log", "inner.log"].map(|log| {
-            let log = project.read(log);
-            let call = log
-                .lines()
-                .rfind(|it| it.contains(&format!("--crate-name {name} ")));
-            call.unwrap().to_owned()
-        })
-    };
-    for (options, has_harness, has_flags) in [
-        ("--real", false, false),
-        ("--no-preempt", true, false),
-        ("", true, true),
-    ] {
-        for call in calls(&format!("test --no-run {options}"), "app") {
-            assert!(call.contains("--cfg=flagged"), "{call}");
-            assert_eq!(
-                call.contains("--extern runq_harness="),
-                has_harness,
-                "{call}"
-            );
-            assert_eq!(call.contains("force-frame-pointers"), has_flags, "{call}");
-        }
-    }
-    for call in calls("test --no-run", "build_script_build") {
-        assert!(!call.contains("force-frame-pointers"), "{call}");
-    }
-}
-
-#[test]
-#[ignore = "builds a project"]
 fn locked_refuses_a_stale_lock_file() {
     let project = Fixture::app("", "fn main() {}");
     project.cargo("generate-lockfile").exits(0);
@@ -209,37 +160,4 @@ fn locked_refuses_a_stale_lock_file() {
     project.runq("check --locked").exits(101).says("--locked");
     project.runq("check").exits(0);
     assert_eq!(project.stamps(), before);
-}
-
-#[test]
-#[ignore = "builds a project"]
-fn the_shadow_follows_a_repository_and_keeps_what_a_build_script_wrote() {
-    let main = "mod made; fn main() { print!(\"{}\", made::WORD) }";
-    let project = Fixture::app("", main);
-    let script = r#"fn main() {
-        let word = std::fs::read_to_string("data/word").unwrap();
-        let text = format!("pub const WORD: &str = {word:?};");
-        if std::fs::read_to_string("src/made.rs").ok().as_ref() != Some(&text) {
-            std::fs::write("src/made.rs", text).unwrap();
-        }
-    }"#;
-    project
-        .file("build.rs", script)
-        .file("data/word", "old")
-        .file(".gitignore", "made.rs");
-    project.file("tests/gone/main.rs", "#[test] fn here() {}");
-    for words in [&["init"][..], &["add", "."]] {
-        run(Command::new("git").args(words).current_dir(&project.root)).exits(0);
-    }
-    let list = || project.runq("test --no-preempt -- --list");
-    list().prints("here: test");
-    list().prints("here: test").never_says("Compiling");
-    fs::remove_dir_all(project.root.join("tests/gone")).unwrap();
-    list().prints("");
-
-    // The script runs again if any file of the package is newer, even the one that it wrote.
-    project.runq("run").prints("old");
-    project.runq("run").prints("old");
-    project.runq("run").prints("old").never_says("Compiling");
-    project.file("data/word", "new").runq("run").prints("new");
 }

@@ -104,6 +104,13 @@ impl Fixture {
         run(&mut self.program(env!("CARGO"), words))
     }
 
+    /// The triple of this machine.
+    pub fn host(&self) -> String {
+        let version = self.cargo("-vV").stdout;
+        let host = version.lines().find_map(|it| it.strip_prefix("host: "));
+        host.unwrap().to_owned()
+    }
+
     /// That of `report.jsonl`, in the temporary folder.
     pub fn report_path(&self) -> PathBuf {
         self.folder.path().join("my project/report.jsonl")

@@ -3,10 +3,15 @@
 //! The tests that build a project are ignored, and `.ci/command` runs them.
 
 mod builds;
+mod config;
 mod fixture;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod linking;
+mod scripts;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod search;
 mod stopping;
 mod swap;
 mod testing;
 mod usage;
+mod workspaces;

@@ -105,12 +105,6 @@ fn a_report_that_cannot_be_written_is_refused() {
 }
 
 #[test]
-fn a_runner_that_would_be_lost_is_refused() {
-    let ran = Fixture::app("", "").runq("run --config target.'cfg(unix)'.runner='time'");
-    ran.exits(101).says("Set it in `.cargo/config.toml`");
-}
-
-#[test]
 fn a_patch_of_tokio_in_cargos_config_is_refused() {
     let project = Fixture::app("", "");
     project.file(".cargo/config.toml", "patch.crates-io.tokio.path = 'fork'");
