@@ -118,9 +118,9 @@ impl Build {
             project,
             arguments,
             kind,
-            output: match kind {
-                Kind::Instrumented => ours.join(instrument::folder()),
-                Kind::Plain | Kind::Harnessed => ours,
+            output: match &instrumentation {
+                Some(instrumentation) => ours.join(instrumentation.folder()),
+                None => ours,
             },
             store,
             home,
@@ -145,7 +145,7 @@ impl Build {
             );
         }
         if self.kind != Kind::Plain {
-            // It would copy the executor, and inline ours into instrumented code.
+            // LTO would give the harness a second executor, and inline ours into instrumented code.
             set(
                 &mut cargo,
                 &format!("profile.{}.lto", self.test_profile()),

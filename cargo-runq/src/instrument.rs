@@ -53,14 +53,6 @@ pub struct Instrumentation {
     target: Option<String>,
 }
 
-/// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
-pub fn folder() -> String {
-    format!(
-        "search-{}",
-        &digest((OURS, OUR_FLAGS, USER_FLAGS, ENTRIES))[..8]
-    )
-}
-
 /// Whether the compiler takes the flags, which it does not promise to. If not, this says so. It
 /// writes in `scratch`, which no other command may be using.
 pub fn is_supported(project: &Project, scratch: &Path) -> Result<bool> {
@@ -108,6 +100,12 @@ impl Instrumentation {
         }
         let target = names_target.then(|| project.platforms[0].name.clone());
         Ok(Self { entries, target })
+    }
+
+    /// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
+    pub fn folder(&self) -> String {
+        let inputs = (OURS, OUR_FLAGS, USER_FLAGS, ENTRIES, &self.target);
+        format!("search-{}", &digest(inputs)[..8])
     }
 
     /// What to add to a call of rustc. `is_users` says that the package is in the shadow.

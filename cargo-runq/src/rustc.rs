@@ -25,17 +25,15 @@ impl Arguments {
         rest.map(OsStr::from_bytes)
     }
 
-    /// Removes the dependency `name`, and gives its file.
+    /// Removes the dependency `name`, and gives its file. Cargo may name its metadata apart.
     pub fn take_extern(&mut self, name: &str) -> Option<PathBuf> {
-        let file = self.0.windows(2).enumerate().find_map(|(index, pair)| {
-            // Options such as `priv:` may come before the name.
-            let (key, file) = pair[1].to_str()?.split_once('=')?;
-            let is_named = pair[0] == "--extern" && key.rsplit(':').next() == Some(name);
-            is_named.then(|| (index, PathBuf::from(file)))
-        });
-        let (index, file) = file?;
-        self.0.drain(index..index + 2);
-        Some(file)
+        let (prefix, mut file) = (format!("{name}="), None);
+        let file_in = |word: &OsString| Some(word.to_str()?.strip_prefix(&prefix)?.into());
+        while let Some(index) = self.0.iter().position(|it| file_in(it).is_some()) {
+            file = file_in(&self.0[index]);
+            self.0.drain(index - 1..=index);
+        }
+        file
     }
 
     /// The crate's root file.
@@ -51,9 +49,11 @@ impl Arguments {
         Some(Path::new(self.value("--out-dir")?).join(name))
     }
 
-    /// Cargo names every other program in a variable.
+    /// A binary or an example may have such a name too, but cargo then sets a variable.
     pub fn is_build_script(&self) -> bool {
-        self.value("--crate-type") == Some("bin".as_ref())
+        let name = self.value("--crate-name").unwrap_or_default();
+        name.as_bytes().starts_with(b"build_script_")
+            && self.value("--crate-type") == Some("bin".as_ref())
             && env::var_os("CARGO_BIN_NAME").is_none()
     }
 }

@@ -108,6 +108,10 @@ fn move_to_project(
 
 /// Cargo would look for the relative paths of a dep-info file where it started the hook.
 fn make_inputs_absolute(dep_info: &Path, folder: &Path) -> Result<()> {
+    // Cargo does without one, if a wrapper has made none.
+    if !dep_info.exists() {
+        return Ok(());
+    }
     let failed = || format!("could not update {}", dep_info.display());
     let absolute = |path: &str| folder.join(path).to_string_lossy().into_owned();
     let mut text = String::new();

@@ -15,7 +15,7 @@ use walkdir::WalkDir;
 
 use crate::project::Project;
 
-/// The file's time and path. No file in `target` counts.
+/// The file's time and path. No file in `target` counts, and the shadow has its own lock file.
 pub(super) fn describe(project: &Project, folder: &Path, target: &Path) -> Result<String> {
     let include = patterns(project, folder, "include");
     let mut exclude = patterns(project, folder, "exclude");
@@ -24,12 +24,15 @@ pub(super) fn describe(project: &Project, folder: &Path, target: &Path) -> Resul
         exclude.insert(0, ".*");
     }
     let (include, exclude) = (matcher(folder, &include)?, matcher(folder, &exclude)?);
+    let left_out = [
+        target.to_owned(),
+        folder.join("target"),
+        project.root.join("Cargo.lock"),
+    ];
     let belongs = |path: &Path, is_folder: bool| {
         let matches = |it: &Gitignore| it.matched_path_or_any_parents(path, is_folder).is_ignore();
         let mut parents = path.ancestors().take_while(|it| *it != folder);
-        let is_foreign = [target, &folder.join("target")]
-            .iter()
-            .any(|it| path.starts_with(it))
+        let is_foreign = left_out.iter().any(|it| path.starts_with(it))
             || parents.any(|it| it.join("Cargo.toml").exists());
         let is_chosen = match include.is_empty() {
             true => !matches(&exclude),

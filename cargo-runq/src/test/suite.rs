@@ -8,12 +8,11 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Artifact, Message};
+use cargo_metadata::{Artifact, Message, Package};
 
 use crate::build::{Build, Kind};
 use crate::hooks::{Hook, Launch};
-use crate::manifest::{self, folder_of};
-use crate::{settings, tool};
+use crate::{manifest, settings, tool};
 
 /// Cargo's options that choose targets. With any of them, `cargo test` runs no doc tests.
 pub const TARGET_OPTIONS: [&str; 10] = [
@@ -81,9 +80,24 @@ fn compile(build: &Build) -> Result<Vec<Artifact>> {
     Ok(artifacts)
 }
 
+fn member<'a>(build: &'a Build, artifact: &Artifact) -> Option<&'a Package> {
+    let manifest = build.real_path(artifact.manifest_path.as_ref());
+    let mut packages = build.project.metadata.packages.iter();
+    packages.find(|it| it.manifest_path == manifest)
+}
+
 impl Suite {
     pub fn build(build: &Build) -> Result<Self> {
         let built = compile(build)?;
+        for artifact in built.iter().filter(|_| build.kind != Kind::Plain) {
+            // Cargo gives development dependencies, such as the harness, only to members.
+            ensure!(
+                member(build, artifact).is_some(),
+                "`{}` is not in a member of this workspace, so it cannot be searched\n\
+                 Search it from its own folder, or run its tests once with `--real`.",
+                artifact.target.name
+            );
+        }
         let chooses_targets = build.arguments.has(&TARGET_OPTIONS);
         let (mut tests, mut documented) = (Vec::new(), BTreeSet::new());
         for launch in launches(build, chooses_targets)? {
@@ -94,13 +108,9 @@ impl Suite {
             tests.extend(Binary::new(build, artifact, launch)?.tests()?);
         }
         for artifact in built.iter().filter(|_| !chooses_targets) {
-            let path = build.real_path(artifact.manifest_path.as_ref());
-            let package = build
-                .project
-                .members()
-                .find(|(it, _)| *it == folder_of(&path));
-            let package = package.filter(|(_, it)| it.targets.iter().any(|it| it.doctest));
-            documented.extend(package.map(|(_, it)| it.name.to_string()));
+            let package = member(build, artifact);
+            let package = package.filter(|it| it.targets.iter().any(|it| it.doctest));
+            documented.extend(package.map(|it| it.name.to_string()));
         }
         Ok(Self {
             tests,

@@ -51,9 +51,21 @@ fn a_root_file_is_compiled_in_place_and_linked_by_either_linker() {
 #[ignore = "builds a project"]
 fn a_procedural_macros_unit_tests_are_searched() {
     let project = Fixture::empty();
-    project.package(".", "app", "[lib]\nproc-macro = true");
+    // With this profile, it shares the other tests' build of the harness.
+    let rest = "[lib]\nproc-macro = true\n[profile.dev.build-override]\ndebug = true";
+    project.package(".", "app", rest);
     project.file("src/lib.rs", SIMULATED);
     project.runq("test --schedules 2").exits(0).says("1 passed");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_search_of_a_dependency_is_refused_with_the_cure() {
+    let project = Fixture::app("[dependencies]\nsub.path = 'sub'", "fn main() {}");
+    project.package("sub", "sub", "");
+    project.file("sub/src/lib.rs", "#[test] fn passes() {}");
+    let ran = project.runq("test --no-preempt -p sub");
+    ran.exits(2).says("`sub` is not in a member").says("--real");
 }
 
 /// New flags rebuild every crate, so one test has them all.

@@ -87,6 +87,8 @@ fn a_script_that_names_no_input_runs_again_for_any_file_of_its_package() {
     for path in [".hidden", "notes/today", "inner/file", "target/file"] {
         is_fresh_after(path);
     }
+    project.cargo("generate-lockfile").exits(0);
+    is_fresh_after(".hidden");
     project.file("data/1", "b").runq("run").prints("b");
     commit_all(&project);
     project.file("data/2", "c").runq("run").prints("b c");
