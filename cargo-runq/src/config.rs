@@ -246,7 +246,7 @@ impl Config {
             && self.supports("config-include", 93)?
         {
             for name in entries.iter().map(|it| it.get("path").unwrap_or(it)) {
-                let included = folder_of(path).join(name.as_str().unwrap_or_default());
+                let included = manifest::join(folder_of(path), name.as_str().unwrap_or_default());
                 // Cargo has refused a missing one, unless it is optional.
                 if included.is_file() {
                     layers.extend(self.read(&included)?);
@@ -263,9 +263,10 @@ impl Config {
         let printed = tool::output(tool::plain_cargo().arg("--version"))?;
         let version = printed.split_whitespace().nth(1).unwrap_or_default();
         let version = Version::parse(version).context("could not read cargo's version")?;
+        // Cargo has refused a `-Z` that it does not take, but it passes over `[unstable]`.
         let is_asked_for = self.unstable.iter().any(|it| it == feature)
-            || self.is_on(&format!("unstable.{feature}"));
-        Ok(version.minor >= minor || is_asked_for && version.pre.contains("nightly"))
+            || self.is_on(&format!("unstable.{feature}")) && version.pre.contains("nightly");
+        Ok(version.minor >= minor || is_asked_for)
     }
 }
 

@@ -26,10 +26,10 @@ fn an_included_file_gives_its_runner_and_wrapper() {
     project.file(".cargo/first.toml", &runner("first"));
     project.file(
         ".cargo/last.toml",
-        &format!("include = ['deep.toml']\n{}", runner("last")),
+        &format!("include = ['../tools/deep.toml']\n{}", runner("last")),
     );
     project.file(
-        ".cargo/deep.toml",
+        "tools/deep.toml",
         "build.rustc-workspace-wrapper = './wrap'",
     );
     project.runq("run").prints("last true");

@@ -139,6 +139,27 @@ fn a_patch_inside_the_workspace_may_depend_on_a_member() {
 
 #[test]
 #[ignore = "builds a project"]
+fn a_shadow_that_differs_from_the_project_stops_the_command() {
+    let project = Fixture::app(
+        "[dependencies]\nsub.path = 'sub'\n[workspace]\nmembers = ['base']\nexclude = ['sub']",
+        MAIN,
+    );
+    project
+        .package("base", "base", "")
+        .file("base/src/lib.rs", "");
+    // It names the workspace that excludes it, and in the shadow that makes it a member.
+    project.package(
+        "sub",
+        "sub",
+        "workspace = '..'\n[dependencies]\nbase.path = '../base'",
+    );
+    let ran = project.file("sub/src/lib.rs", "").runq("check");
+    ran.exits(101)
+        .says("the lib target `sub` of sub would be built as a member's");
+}
+
+#[test]
+#[ignore = "builds a project"]
 fn the_default_members_are_cargos() {
     let project = Fixture::empty();
     project.file(
