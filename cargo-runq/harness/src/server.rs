@@ -21,8 +21,9 @@ use crate::{calls, file_times, heap};
 /// A bit for each width of atomic that the compiler has not instrumented.
 static UNSEEN_WIDTHS: AtomicU64 = AtomicU64::new(u64::MAX);
 
-/// glibc calls this before `main`.
+/// glibc calls this before `main`. The command links it by its name.
 #[used]
+#[unsafe(export_name = "__runq_harness")]
 #[unsafe(link_section = ".init_array.00101")]
 static CONSTRUCTOR: extern "C" fn() = prepare;
 

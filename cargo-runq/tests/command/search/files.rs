@@ -10,8 +10,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use super::{Lines, project, search_with};
 use crate::fixture::{Fixture, Ran, eventually};
-use crate::searched::{Lines, project, search_with};
 
 /// The files that `tests/search/tests/files.rs` works on.
 struct Files {

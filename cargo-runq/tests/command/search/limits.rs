@@ -1,6 +1,6 @@
 //! A search does no more than a test needs, and keeps to its limits.
 
-use crate::searched::{project, search};
+use super::{project, search};
 
 #[test]
 #[ignore = "builds a project"]

@@ -7,8 +7,8 @@ use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use super::{Lines, project, search, search_with};
 use crate::fixture::{Fixture, Ran, eventually, run};
-use crate::searched::{Lines, project, search, search_with};
 
 /// Each test that is named `racy` was found, and each other passed all its schedules.
 #[track_caller]

@@ -1,5 +1,10 @@
 //! Searching the project in `tests/search`.
 
+mod files;
+mod limits;
+mod reports;
+mod verdicts;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 
