@@ -23,7 +23,7 @@ const SIMULATED: &str = r#"
 #[ignore = "builds a project"]
 fn a_root_file_is_compiled_in_place_and_linked_by_either_linker() {
     let project = Fixture::app(
-        "[lints.rust]\nunused_crate_dependencies = 'deny'",
+        "[lints.rust]\nunused_crate_dependencies = 'deny'\n[profile.dev]\nlto = true",
         &format!(r#"{SIMULATED} fn main() {{ print!("{{}}", is_replaced(c"malloc")) }}"#),
     );
     let child = r#"#[test] fn has_a_plain_child() {
