@@ -181,6 +181,7 @@ impl Resolver<'_> {
             lock = swap(&patches)?;
         }
         check_swap(&lock, &patches)?;
+        self.refuse_path_overrides(&manifest)?;
         fs::remove_dir_all(&folder)?;
         Ok(Resolution {
             inputs,
@@ -198,6 +199,21 @@ impl Resolver<'_> {
                 ensure!(
                     ![TOKIO, LIBRARY, MACROS].contains(&name.as_str()),
                     "could not swap {name}\n{PATCH_IN_CONFIG}"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The key `paths` replaces a package after all patches, and leaves no trace in the lock file.
+    fn refuse_path_overrides(&self, manifest: &Path) -> Result<()> {
+        if self.project.config.has("paths") {
+            for it in self.settle(manifest)?.packages {
+                ensure!(
+                    !is_swapped(&it.name, &it.version) || it.manifest_path.starts_with(self.store),
+                    "could not swap {}, as `paths` in cargo's config overrides it\n\
+                     Use a `[patch]` in `Cargo.toml` instead.",
+                    it.name
                 );
             }
         }

@@ -78,7 +78,7 @@ fn a_new_workspace_wrapper_rebuilds_the_members() {
 
 #[test]
 #[ignore = "builds a project, with nightly Rust"]
-fn a_lock_file_that_was_moved_is_read_and_never_edited() {
+fn slow_a_lock_file_that_was_moved_is_read_and_never_edited() {
     let project = Fixture::app("[dependencies]\ncfg-if = '1'", "fn main() {}");
     project.cargo("update cfg-if --precise 1.0.0").exits(0);
     let lock = project.read("Cargo.lock");

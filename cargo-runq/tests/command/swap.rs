@@ -175,3 +175,19 @@ fn the_librarys_hyper_and_tokio_io_work_beside_reqwest() {
         .never_says("warning");
     project.runq("test --real").exits(0).says("1 passed");
 }
+
+#[test]
+#[ignore = "needs the registry"]
+fn a_path_override_of_tokio_is_refused() {
+    let project = Fixture::app(&format!("[dependencies]\n{TOKIO}"), MAIN);
+    let packages = project.cargo("metadata --format-version 1").stdout;
+    let packages: serde_json::Value = serde_json::from_str(&packages).unwrap();
+    let mut packages = packages["packages"].as_array().unwrap().iter();
+    let manifest = packages.find(|it| it["name"] == "tokio").unwrap()["manifest_path"].to_string();
+    let folder = manifest.replace("/Cargo.toml", "");
+    project.file(".cargo/config.toml", &format!("paths = [{folder}]"));
+    project
+        .runq("check")
+        .exits(101)
+        .says("`paths` in cargo's config");
+}
