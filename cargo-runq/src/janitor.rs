@@ -16,9 +16,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::journal::{self, Journals};
 
-/// The names that the program is started under, to be the janitor or a [`journal::relay`].
+/// The name that the program is started under, to be the janitor.
 const JANITOR: &str = "runq-janitor";
-const RELAY: &str = "runq-relay";
 /// A killed process that nobody reaps stays in its group for ever.
 const MOMENTS_TO_DIE: u32 = 200;
 
@@ -26,7 +25,9 @@ pub struct Janitor(Child);
 
 impl Janitor {
     pub fn start(scratch: &Path, journals: Option<&Journals>) -> io::Result<Self> {
-        let mut command = helper(JANITOR)?;
+        let mut command = Command::new(env::current_exe()?);
+        // In a group of its own, it is spared whatever is sent to ours.
+        command.arg0(JANITOR).process_group(0).stdout(Stdio::null());
         command.arg(scratch).args(journals.map(|it| &it.folder));
         command.stdin(Stdio::piped()).spawn().map(Self)
     }
@@ -41,9 +42,7 @@ impl Janitor {
 
     /// Returns once all is clean.
     pub fn finish(&mut self, journals: Option<&Journals>) {
-        for listener in journals.map(Journals::release).unwrap_or_default() {
-            _ = helper(RELAY).and_then(|mut it| it.stdin(listener).stderr(Stdio::null()).spawn());
-        }
+        journals.into_iter().for_each(Journals::release);
         // This closes its input first.
         _ = self.0.wait();
     }
@@ -55,19 +54,12 @@ impl Janitor {
     }
 }
 
-/// In a group of its own, it is spared whatever is sent to ours.
-fn helper(name: &str) -> io::Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
-    command.arg0(name).process_group(0).stdout(Stdio::null());
-    Ok(command)
-}
-
 /// Does the work of the janitor or a relay, if the program was started as one.
 pub fn run_if_called() -> Option<Result<ExitCode>> {
     let mut words = env::args_os().map(PathBuf::from);
     let done = match words.next()?.to_str()? {
         JANITOR => serve(&words.next()?, words.next().as_deref()),
-        RELAY => journal::relay().map_err(Into::into),
+        journal::RELAY => journal::relay().map_err(Into::into),
         _ => return None,
     };
     Some(done.map(|()| ExitCode::SUCCESS))

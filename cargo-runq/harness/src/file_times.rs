@@ -54,7 +54,7 @@ pub fn begin() {
 
 /// The test is giving a file these dates, which are virtual already.
 pub fn note_given(dates: impl Iterator<Item = Date>) {
-    with_process(|process| process.note_file_call(true, |_| stamps().given.extend(dates)));
+    with_process(|process| process.note_file_call(|_| stamps().given.extend(dates)));
 }
 
 /// The test has just changed the files at `paths`, each counted from a folder or empty for that
@@ -83,7 +83,7 @@ pub unsafe fn note_change(paths: &[(c_int, *const c_char)], has_written: bool) {
             }
         }
     };
-    with_process(|process| process.note_file_call(has_written, note));
+    with_process(|process| process.note_file_call(note));
 }
 
 pub fn of_statx(found: &libc::statx) -> (FileId, Dates) {
@@ -100,7 +100,7 @@ pub fn of_statx(found: &libc::statx) -> (FileId, Dates) {
 /// The test has looked for a file. Turns the dates of what it found, if anything, into virtual ones.
 pub fn note_look(found: Option<(FileId, &mut Dates)>) {
     with_process(|process| {
-        process.note_file_call(false, |now| {
+        process.note_file_call(|now| {
             let Some((file, dates)) = found else { return };
             let mut stamps = stamps();
             let date_at = |time| {

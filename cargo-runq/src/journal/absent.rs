@@ -5,9 +5,11 @@
 use std::convert::Infallible;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
+
+pub const RELAY: &str = "runq-relay";
+pub const SCRATCH_PREFIX: &str = "runq-";
 
 pub struct Journals {
     pub folder: PathBuf,
@@ -21,7 +23,6 @@ pub struct Pulse {}
 
 pub enum Run {
     Schedule(PathBuf),
-    Check,
     Real,
 }
 
@@ -32,7 +33,7 @@ impl Journals {
         ))
     }
 
-    pub fn release(&self) -> Vec<Stdio> {
+    pub fn release(&self) {
         match self.never {}
     }
 }
@@ -55,7 +56,8 @@ impl Journal {
     }
 
     methods! {
-        begin(Run) -> io::Result<()>;
+        begin(Run, bool) -> io::Result<()>;
+        was_disturbed() -> bool;
         undo() -> io::Result<()>;
         keep() -> io::Result<()>;
         has_changes() -> bool;

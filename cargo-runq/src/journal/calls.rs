@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use libc::{AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY};
 
+use super::change::Change;
 use super::filter::{Rule, Stopped};
 use super::paths;
 
@@ -17,7 +18,6 @@ const WRITES: c_int = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
 const SETXATTRAT: c_long = 463;
 const REMOVEXATTRAT: c_long = 466;
 
-/// Its paths are absolute, and lead through no symbolic link. The call may yet fail.
 pub enum Call {
     Change(Change),
     Execute(PathBuf),
@@ -30,23 +30,6 @@ pub enum Call {
     Harmless,
 }
 
-pub enum Change {
-    /// Opens a file for writing, or truncates it.
-    Write {
-        path: PathBuf,
-        may_create: bool,
-        may_exist: bool,
-    },
-    /// Makes a folder, a symbolic link or a special file.
-    Create(PathBuf),
-    Remove(PathBuf),
-    /// Sets the mode, the owner, the times or an extended attribute.
-    Attributes(PathBuf),
-    Link([PathBuf; 2]),
-    Rename([PathBuf; 2]),
-    Exchange([PathBuf; 2]),
-}
-
 type Decoder = fn(&Caller<'_>) -> io::Result<Call>;
 
 /// Each call's number on x86-64, and how to read its arguments.
@@ -56,7 +39,7 @@ const CALLS: &[(c_long, Decoder)] = &[
     (libc::SYS_openat, |it| it.open(it.path_at(0)?, it.flags(2))),
     (libc::SYS_openat2, |it| it.open(it.path_at(0)?, c_int::from_ne_bytes(it.array(2)?))),
     (libc::SYS_creat, |it| it.open(it.path(0)?, O_WRONLY | O_CREAT)),
-    (libc::SYS_truncate, |it| it.open(it.path(0)?, O_WRONLY)),
+    (libc::SYS_truncate, |it| it.name(Change::Truncate, it.resolve(&it.path(0)?, true))),
     (libc::SYS_mkdir, |it| it.name(Change::Create, it.path(0)?)),
     (libc::SYS_mkdirat, |it| it.name(Change::Create, it.path_at(0)?)),
     (libc::SYS_mknod, |it| it.name(Change::Create, it.path(0)?)),

@@ -2,14 +2,16 @@
 //! first looks at what is there.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::fs::{self, Metadata, Permissions};
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::Path;
 
 use rustix::fs::{self as unix, AtFlags, CWD, FileType, RenameFlags, Timespec, XattrFlags};
 use serde::{Deserialize, Serialize};
+
+use super::contents;
 
 /// The most that Linux allows for an extended attribute, and for the list of their names.
 const XATTR_MAX: usize = 1 << 16;
@@ -38,8 +40,11 @@ pub enum Was {
     /// A folder that is about to be removed.
     Folder(Attributes),
     Attributes(Attributes),
-    /// What is about to be renamed to this.
-    MovedTo(OsString),
+    /// The inode that is about to be renamed.
+    Moved {
+        to: OsString,
+        inode: u64,
+    },
     /// The inode that is about to change places with `other`.
     Exchanged {
         other: OsString,
@@ -62,7 +67,7 @@ impl Entry {
     /// Those that undoing it changes.
     pub fn paths(&self) -> impl Iterator<Item = &OsString> {
         let other = match &self.was {
-            Was::MovedTo(other) | Was::Exchanged { other, .. } => Some(other),
+            Was::Moved { to: other, .. } | Was::Exchanged { other, .. } => Some(other),
             _ => None,
         };
         [&self.path].into_iter().chain(other)
@@ -77,7 +82,7 @@ impl Entry {
             (Was::Absent, Some(found)) if found.is_dir() => fs::remove_dir(path),
             (Was::Absent, Some(_)) => fs::remove_file(path),
             (Was::Written { copy, attributes }, _) => {
-                write_back(copy.as_ref(), path)?;
+                contents::restore(copy.as_ref(), path)?;
                 attributes.restore(path)
             }
             (Was::Unlinked { copy, .. }, None) => duplicate(copy.as_ref(), path),
@@ -89,7 +94,12 @@ impl Entry {
                 attributes.restore(path)
             }
             (Was::Attributes(attributes), Some(_)) => attributes.restore(path),
-            (Was::MovedTo(to), None) => fs::rename(to, path),
+            // It was the run's own, and has been removed.
+            (Was::Moved { to, .. }, _) if fs::symlink_metadata(to).is_err() => Ok(()),
+            (Was::Moved { to, .. }, None) => fs::rename(to, path),
+            (Was::Moved { inode, .. }, _) if !is_inode(inode) => {
+                Err(ErrorKind::AlreadyExists.into())
+            }
             (Was::Exchanged { other, inode }, _) if !is_inode(inode) => {
                 let flags = RenameFlags::EXCHANGE;
                 Ok(unix::renameat_with(CWD, path, CWD, &**other, flags)?)
@@ -160,33 +170,9 @@ pub fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     let metadata = from.symlink_metadata()?;
     let attributes = Attributes::of(from, &metadata);
     match FileType::from_raw_mode(metadata.mode()) {
-        FileType::RegularFile => _ = fs::copy(from, to)?,
+        FileType::RegularFile => contents::copy(from, to)?,
         FileType::Symlink => symlink(fs::read_link(from)?, to)?,
         special => unix::mknodat(CWD, to, special, metadata.mode().into(), metadata.rdev())?,
     }
     attributes.restore(to)
-}
-
-/// Writes in place, as the file may have other names. One that is unchanged may be read-only.
-fn write_back(copy: &Path, path: &Path) -> io::Result<()> {
-    if !have_same_contents(copy, path)? {
-        let mut file = File::options().write(true).open(path)?;
-        let length = io::copy(&mut File::open(copy)?, &mut file)?;
-        file.set_len(length)?;
-    }
-    Ok(())
-}
-
-fn have_same_contents(one: &Path, other: &Path) -> io::Result<bool> {
-    let open = |path| File::open(path).map(|file| BufReader::with_capacity(1 << 16, file));
-    let (mut one, mut other) = (open(one)?, open(other)?);
-    loop {
-        let (some, others) = (one.fill_buf()?, other.fill_buf()?);
-        let common = some.len().min(others.len());
-        if common == 0 || some[..common] != others[..common] {
-            return Ok(some.is_empty() && others.is_empty());
-        }
-        one.consume(common);
-        other.consume(common);
-    }
 }

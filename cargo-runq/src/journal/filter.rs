@@ -1,5 +1,5 @@
 //! The seccomp filter, and the listener that hears of the calls which it stops. See
-//! seccomp_unotify(2). This file has all of the command's `unsafe`.
+//! seccomp_unotify(2).
 
 #![allow(unsafe_code)]
 
@@ -116,6 +116,12 @@ impl Listener {
             events if events.contains(PollFlags::IN) => self.receive(),
             _ => Heard::End,
         }
+    }
+
+    /// Whether any process still has the filter.
+    pub fn is_in_use(&self) -> bool {
+        let mut polled = [PollFd::new(&self.0, PollFlags::empty())];
+        poll(&mut polled, Some(&Timespec::default())) == Ok(0)
     }
 
     fn receive(&self) -> Heard {

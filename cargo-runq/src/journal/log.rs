@@ -1,6 +1,7 @@
 //! The entries of one run, on disk, where they outlive the command.
 
 use std::collections::{BTreeMap, HashSet};
+use std::env;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,6 +12,8 @@ use std::time::SystemTime;
 use super::entry::{Entry, Was};
 use crate::shell;
 
+/// Starts the name of a command's own folder in the system's temporary folder.
+pub const SCRATCH_PREFIX: &str = "runq-";
 const LOG: &str = "log";
 const CHANGED: &str = "something else has changed it meanwhile";
 
@@ -124,13 +127,40 @@ fn parse(bytes: &[u8]) -> Vec<(u64, Entry)> {
 fn earlier_contents(entry: &Entry, kept: &Path) -> io::Result<Option<PathBuf>> {
     match &entry.was {
         Was::Written { copy, .. } | Was::Unlinked { copy, .. } if Path::new(copy).exists() => {
-            fs::create_dir_all(kept)?;
-            let folder = tempfile::Builder::new().prefix("").tempdir_in(kept)?.keep();
-            let path = folder.join(Path::new(&entry.path).file_name().unwrap_or_default());
-            fs::rename(copy, &path)?;
-            Ok(Some(path))
+            move_into(kept, copy.as_ref(), entry.path.as_ref()).map(Some)
         }
-        Was::MovedTo(other) | Was::Exchanged { other, .. } => Ok(Some(other.into())),
+        Was::Moved { to: other, .. } | Was::Exchanged { other, .. } => {
+            let (path, other) = (Path::new(&entry.path), Path::new(other));
+            let temporary = env::temp_dir().canonicalize()?;
+            let in_scratch = |it: &Path| {
+                let inside = it.strip_prefix(&temporary).unwrap_or(Path::new(""));
+                inside.to_string_lossy().starts_with(SCRATCH_PREFIX)
+            };
+            if !in_scratch(other) || in_scratch(path) {
+                return Ok(Some(other.into()));
+            }
+            // That folder is about to be emptied. `kept` may be on another file system.
+            let beside = path
+                .ancestors()
+                .skip(1)
+                .find(|it| it.is_dir())
+                .unwrap_or(kept);
+            Ok(Some(
+                move_into(kept, other, path).or_else(|_| move_into(beside, other, path))?,
+            ))
+        }
         _ => Ok(None),
     }
+}
+
+/// Moves `file` into a new folder in `parent`, under the name of `original`.
+fn move_into(parent: &Path, file: &Path, original: &Path) -> io::Result<PathBuf> {
+    fs::create_dir_all(parent)?;
+    let folder = tempfile::Builder::new()
+        .prefix("kept-")
+        .tempdir_in(parent)?;
+    let path = folder.path().join(original.file_name().unwrap_or_default());
+    fs::rename(file, &path)?;
+    _ = folder.keep();
+    Ok(path)
 }

@@ -16,9 +16,14 @@
 //! If that dies too, the next command does.
 //!
 //! It does not see a change through a descriptor that was open before the test began, nor one that a
-//! server makes for the test. It leaves the times of folders as they are.
+//! server makes for the test. It takes another's write for the test's if that one opens a file while
+//! the test has it open, and has not closed it by the end. It leaves the times of folders as they
+//! are, and a removed file that it has saved has one link more.
 
 mod calls;
+mod change;
+mod contents;
+mod entries;
 mod entry;
 mod filter;
 mod log;
@@ -28,7 +33,9 @@ mod recorder;
 mod store;
 mod supervisor;
 mod turns;
+mod writers;
 
+pub use log::SCRATCH_PREFIX;
 pub use recorder::Run;
 pub use store::{Journals, recover, undo_all};
-pub use supervisor::{Journal, Pulse, relay};
+pub use supervisor::{Journal, Pulse, RELAY, relay};

@@ -3,12 +3,10 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 
 use rustix::fs::{FlockOperation, flock};
 
-use super::filter::Listener;
 use super::log;
 use super::turns::Turns;
 
@@ -19,7 +17,6 @@ pub struct Journals {
     pub folder: PathBuf,
     pub(super) kept: PathBuf,
     pub(super) turns: Arc<Turns>,
-    listeners: Mutex<Vec<Weak<Listener>>>,
     lock: File,
 }
 
@@ -37,32 +34,12 @@ impl Journals {
             kept: kept_beside(folder.path()),
             folder: folder.keep(),
             turns: Turns::new(parent.with_file_name(".runq-turn")),
-            listeners: Mutex::default(),
         }))
     }
 
-    pub(super) fn add_listener(&self, listener: &Arc<Listener>) {
-        let mut listeners = self
-            .listeners
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        listeners.retain(|it| it.strong_count() > 0);
-        listeners.push(Arc::downgrade(listener));
-    }
-
-    /// Leaves the folder to the janitor. Gives the listener of each filter that some process still
-    /// has, such as a daemon that a test has started. Each needs a relay.
-    pub fn release(&self) -> Vec<Stdio> {
+    /// Leaves the folder to the janitor.
+    pub fn release(&self) {
         _ = flock(&self.lock, FlockOperation::Unlock);
-        let listeners = self
-            .listeners
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        let in_use = listeners.iter().filter_map(Weak::upgrade);
-        in_use
-            .flat_map(|it| it.0.try_clone())
-            .map(Into::into)
-            .collect()
     }
 }
 

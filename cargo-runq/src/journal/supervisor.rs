@@ -3,11 +3,15 @@
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
-use std::{panic, thread};
+use std::{env, panic, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::calls::{self, Call};
 use super::filter::{self, Heard, Listener, Stopped};
@@ -17,10 +21,13 @@ use super::store::Journals;
 /// How soon another's change to a file is in the log, while the test makes no call.
 const INTERVAL: Duration = Duration::from_millis(20);
 
-/// The journal of one test. It undoes the latest run when it is dropped, unless that was kept.
+/// The name that the program is started under, to be a [`relay`].
+pub const RELAY: &str = "runq-relay";
+
+/// The journal of one process, and of all that it starts. It undoes the latest run when it is dropped, unless that was kept.
 pub struct Journal {
-    journals: Arc<Journals>,
     shared: Arc<Shared>,
+    listener: OnceLock<Arc<Listener>>,
 }
 
 struct Shared {
@@ -28,6 +35,8 @@ struct Shared {
     obstacle: Mutex<Option<String>>,
     /// Rises as each call is stopped, and again as it is answered.
     calls: AtomicU64,
+    is_kept: AtomicBool,
+    is_dropped: AtomicBool,
 }
 
 /// A reading of how busy the journal is, to compare with an earlier one.
@@ -44,11 +53,16 @@ impl Pulse {
 impl Journal {
     pub fn new(journals: Arc<Journals>) -> Self {
         let shared = Arc::new(Shared {
-            recorder: Mutex::new(Recorder::new(journals.clone())),
+            recorder: Mutex::new(Recorder::new(journals)),
             obstacle: Mutex::default(),
             calls: AtomicU64::new(0),
+            is_kept: AtomicBool::new(false),
+            is_dropped: AtomicBool::new(false),
         });
-        Self { journals, shared }
+        Self {
+            shared,
+            listener: OnceLock::new(),
+        }
     }
 
     /// Puts the process that `spawn` starts under the filter, with all that it starts in turn.
@@ -57,20 +71,19 @@ impl Journal {
         fixes_addresses: bool,
         spawn: impl FnOnce() -> io::Result<T> + Send,
     ) -> io::Result<T> {
-        let (sender, listener) = mpsc::channel();
+        let (sender, listener) = mpsc::channel::<Arc<Listener>>();
         // A filter cannot be taken off, so it goes on a thread that only starts the process.
         let filtered = || {
             let listener = filter::install(calls::rules()).map_err(unsupported)?;
-            _ = sender.send(Arc::new(listener));
+            _ = sender.send(self.listener.get_or_init(|| Arc::new(listener)).clone());
             if fixes_addresses {
                 filter::fix_addresses();
             }
             spawn()
         };
-        let (shared, journals) = (self.shared.clone(), self.journals.clone());
+        let shared = self.shared.clone();
         thread::Builder::new().spawn(move || {
             if let Ok(listener) = listener.recv() {
-                journals.add_listener(&listener);
                 shared.serve(&listener);
             }
         })?;
@@ -78,11 +91,17 @@ impl Journal {
             .unwrap_or_else(|it| panic::resume_unwind(it))
     }
 
-    /// Undoes the latest run, and waits until another may begin.
-    pub fn begin(&self, run: Run) -> io::Result<()> {
-        lock(&self.shared.recorder).begin(run)?;
+    /// Undoes the latest run, and waits until another may begin. One that `takes_turn` from the
+    /// start cannot be disturbed.
+    pub fn begin(&self, run: Run, takes_turn: bool) -> io::Result<()> {
+        lock(&self.shared.recorder).begin(run, takes_turn)?;
         *lock(&self.shared.obstacle) = None;
         Ok(())
+    }
+
+    /// Whether the latest run may have gone otherwise because of another test.
+    pub fn was_disturbed(&self) -> bool {
+        lock(&self.shared.recorder).was_disturbed()
     }
 
     /// The run's processes must have ended.
@@ -92,6 +111,7 @@ impl Journal {
 
     /// Lets the latest run's changes stand.
     pub fn keep(&self) -> io::Result<()> {
+        self.shared.is_kept.store(true, Ordering::Relaxed);
         lock(&self.shared.recorder).keep()
     }
 
@@ -117,15 +137,28 @@ impl Journal {
 
 impl Drop for Journal {
     fn drop(&mut self) {
+        self.shared.is_dropped.store(true, Ordering::Relaxed);
         // After an error the log stays, and the janitor tries again.
         _ = self.undo();
+        // A test that has passed may leave a daemon, which outlives the command.
+        let is_kept = self.shared.is_kept.load(Ordering::Relaxed);
+        if let Some(listener) = self.listener.get().filter(|it| is_kept && it.is_in_use()) {
+            _ = start_relay(listener);
+        }
     }
 }
 
 impl Shared {
     fn serve(&self, listener: &Listener) {
         loop {
+            let is = |flag: &AtomicBool| flag.load(Ordering::Relaxed);
             match listener.listen(INTERVAL) {
+                // It has left the process group of a run that is undone.
+                Heard::Call(call) if is(&self.is_dropped) && !is(&self.is_kept) => {
+                    _ = Pid::from_raw(call.thread as i32).map(|it| kill_process(it, Signal::KILL));
+                }
+                // The relay has taken over.
+                Heard::Nothing if is(&self.is_dropped) && is(&self.is_kept) => return,
                 Heard::Call(call) => {
                     self.calls.fetch_add(1, Ordering::Relaxed);
                     let allowed = self.prepare(&call).map_err(|why| {
@@ -163,6 +196,15 @@ impl Shared {
             Call::Execute(_) | Call::Connect | Call::Harmless => Ok(()),
         }
     }
+}
+
+fn start_relay(listener: &Listener) -> io::Result<Child> {
+    let mut relay = Command::new(env::current_exe()?);
+    relay
+        .arg0(RELAY)
+        .process_group(0)
+        .stdin(listener.0.try_clone()?);
+    relay.stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 /// Lets each call go on that the listener on the standard input hears of, for as long as any

@@ -28,12 +28,18 @@ pub struct Turns {
 struct Runs {
     readers: Vec<Instant>,
     writer: Option<Instant>,
+    /// Rises as a writer begins to write, and again as it ends.
+    writes: u64,
 }
 
 /// A run's place, which it gives up when this is dropped.
 pub struct Turn {
     turns: Arc<Turns>,
     role: Role,
+    /// What `writes` was as the run began.
+    writes: u64,
+    /// Whether it ran beside a writer, before it became one.
+    met_writer: bool,
 }
 
 enum Role {
@@ -52,15 +58,23 @@ impl Turns {
         })
     }
 
-    /// Waits until a run may begin.
-    pub fn begin(self: &Arc<Self>) -> Turn {
+    /// Waits until a run may begin, with the turn if it `takes_turn`.
+    pub fn begin(self: &Arc<Self>, takes_turn: bool) -> io::Result<Turn> {
         let mut runs = self.wait(self.runs(), |runs| runs.writer);
         let now = Instant::now();
         runs.readers.push(now);
-        Turn {
+        let mut turn = Turn {
             turns: self.clone(),
             role: Role::Reader(now),
+            writes: runs.writes,
+            met_writer: false,
+        };
+        drop(runs);
+        if takes_turn {
+            turn.take()?;
+            turn.met_writer = false;
         }
+        Ok(turn)
     }
 
     fn runs(&self) -> MutexGuard<'_, Runs> {
@@ -82,11 +96,20 @@ impl Turns {
 }
 
 impl Turn {
+    /// Whether another run's changes were in place while this one ran.
+    pub fn has_met_writer(&self) -> bool {
+        match self.role {
+            Role::Reader(_) => self.writes % 2 == 1 || self.turns.runs().writes != self.writes,
+            Role::Writer(_) | Role::None => self.met_writer,
+        }
+    }
+
     /// Waits until this run may write.
     pub fn take(&mut self) -> io::Result<()> {
         if let Role::Writer(_) = self.role {
             return Ok(());
         }
+        self.met_writer = self.has_met_writer();
         // Whoever has the turn may be waiting for this run, as a reader.
         self.leave();
         let file = File::create(&self.turns.lock)?;
@@ -95,7 +118,7 @@ impl Turn {
         let mut runs = self.turns.runs();
         runs.writer = Some(Instant::now());
         let mut runs = self.turns.wait(runs, |runs| runs.readers.last().copied());
-        runs.writer = Some(Instant::now());
+        (runs.writer, runs.writes) = (Some(Instant::now()), runs.writes + 1);
         Ok(())
     }
 
@@ -106,7 +129,7 @@ impl Turn {
                 let place = runs.readers.iter().position(|it| *it == began);
                 runs.readers.remove(place.expect("a reader is listed"));
             }
-            Role::Writer(_) => runs.writer = None,
+            Role::Writer(_) => (runs.writer, runs.writes) = (None, runs.writes + 1),
             Role::None => {}
         }
         self.turns.changed.notify_all();

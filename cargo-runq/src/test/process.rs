@@ -16,7 +16,7 @@ use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
 use crate::janitor::{Janitor, kill, kill_and_wait};
-use crate::journal::{Journal, Journals};
+use crate::journal::{Journal, Journals, SCRATCH_PREFIX};
 
 #[derive(Clone)]
 pub struct Processes {
@@ -145,7 +145,7 @@ impl Processes {
 fn create_scratch() -> io::Result<PathBuf> {
     let (parent, mut number) = (env::temp_dir().canonicalize()?, 0);
     loop {
-        let path = parent.join(format!("runq-{number:04}"));
+        let path = parent.join(format!("{SCRATCH_PREFIX}{number:04}"));
         match DirBuilder::new().mode(0o700).create(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
             created => return created.map(|()| path),

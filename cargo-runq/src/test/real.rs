@@ -49,16 +49,16 @@ enum Killed {
 impl Real<'_> {
     /// In a search, its changes to files stand only if it passes. `None` if the run was stopped.
     pub fn run(&self, limit: Option<Duration>) -> io::Result<Option<Ended>> {
-        self.journaled(Run::Real, limit, || true)
+        self.journaled(limit, || true)
     }
 
-    /// Like `run`, while other tests are searched. A quick test must pass several times.
+    /// Like `run`, but a quick test must pass several times.
     pub fn check(&self, limit: Duration) -> io::Result<Option<Ended>> {
         let (start, mut runs) = (Instant::now(), 0);
         loop {
             let mut is_last = true;
             runs += 1;
-            let ended = self.journaled(Run::Check, Some(limit), || {
+            let ended = self.journaled(Some(limit), || {
                 is_last = runs == CHECKS || start.elapsed() > TIME_FOR_CHECKS;
                 is_last
             })?;
@@ -71,24 +71,37 @@ impl Real<'_> {
     /// If the test passes, `keeps` says whether its changes stand.
     fn journaled(
         &self,
-        run: Run,
         limit: Option<Duration>,
         keeps: impl FnOnce() -> bool,
     ) -> io::Result<Option<Ended>> {
-        let Some(journal) = self.processes.journal() else {
-            return self.execute(None, limit);
-        };
-        journal.begin(run)?;
-        let ended = self.execute(Some(&journal), limit)?;
-        let has_passed = matches!(&ended, Some(Ended::Judged(it)) if it.outcome == Outcome::Passed);
-        if ended.is_some() && journal.obstacle().is_some() {
+        // If another test has disturbed it, it is run again with the turn taken from the start.
+        for takes_turn in [false, true] {
+            let Some(journal) = self.processes.journal() else {
+                break;
+            };
+            journal.begin(Run::Real, takes_turn)?;
+            let ended = self.execute(Some(&journal), limit)?;
+            let has_passed =
+                matches!(&ended, Some(Ended::Judged(it)) if it.outcome == Outcome::Passed);
+            let (has_obstacle, was_disturbed) =
+                (journal.obstacle().is_some(), journal.was_disturbed());
+            if has_passed && !has_obstacle {
+                return if keeps() {
+                    journal.keep()
+                } else {
+                    journal.undo()
+                }
+                .map(|()| ended);
+            }
             journal.undo()?;
-            // It can only run as it would under `cargo test`.
-            return self.execute(None, limit);
-        } else if has_passed && keeps() {
-            journal.keep()?;
+            if ended.is_none() || !has_obstacle && !was_disturbed {
+                return Ok(ended);
+            } else if !was_disturbed {
+                break;
+            }
         }
-        journal.undo().map(|()| ended)
+        // The journal cannot follow it, so it runs as it would under `cargo test`.
+        self.execute(None, limit)
     }
 
     fn execute(

@@ -20,6 +20,9 @@ use super::report::Report;
 use super::search;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
+/// What a test prints when another has taken its port, or the name of its file or database.
+const TAKEN_PORT: &[&str] = &["AddrInUse", "already in use"];
+const TAKEN_NAME: &[&str] = &["AlreadyExists", "already exists", "File exists"];
 
 pub struct Runner<'a> {
     jobs: &'a [Job<'a>],
@@ -169,12 +172,10 @@ impl<'a> Runner<'a> {
             captures: self.captures,
             timeout: *timeout,
         };
-        // `--real` undoes nothing, so it tries a test again only on good grounds.
         let may_be_collision = |failure: &Verdict| {
-            let signs = ["AddrInUse", "already in use"];
-            !is_alone
-                && (!matches!(mode, Mode::Real)
-                    || signs.iter().any(|it| failure.output.contains(it)))
+            let says = |signs: &[&str]| signs.iter().any(|it| failure.output.contains(it));
+            // `--real` undoes nothing, so a name that is taken would stay so.
+            !is_alone && (says(TAKEN_PORT) || says(TAKEN_NAME) && !matches!(mode, Mode::Real))
         };
         Ok(match (deferred, mode) {
             (Some(deferred), _) => deferred.run(real, may_be_collision)?,

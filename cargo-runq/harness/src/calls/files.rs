@@ -1,4 +1,4 @@
-//! Calls on files. Each is made for real, and then takes its time and keeps the file's times virtual.
+//! Calls on files. Each is made for real, and then keeps the file's times virtual, and counts towards a spin.
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 
@@ -83,6 +83,7 @@ follow! {
     [unlinkat](folder: c_int, path: Path, flags: c_int) -> c_int = note_name(folder, path);
     [rename](from: Path, to: Path) -> c_int = { note_name(AT_FDCWD, from); note_name(AT_FDCWD, to) };
     [access](path: Path, mode: c_int) -> c_int = note_look(None);
+    [flock](file: c_int, operation: c_int) -> c_int = note_look(None);
     [futimens](file: c_int, times: *const timespec) -> c_int = note_times(times);
     [utimensat](folder: c_int, path: Path, times: *const timespec, flags: c_int) -> c_int =
         note_times(times);
@@ -99,6 +100,24 @@ pub unsafe fn note_times(times: *const timespec) {
             .flatten()
             .map(|it| (it.tv_sec, it.tv_nsec)),
     );
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn opendir(path: Path) -> *mut libc::DIR {
+    note_look(None);
+    // SAFETY: the caller's argument is passed on (rule 3).
+    unsafe { real!(opendir(path)) }
+}
+
+/// A loop that waits for more to be written reads nothing, over and over.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn read(file: c_int, bytes: *mut c_void, length: usize) -> isize {
+    // SAFETY: the caller's arguments are passed on (rule 3).
+    let result = unsafe { real!(read(file, bytes, length)) };
+    if result <= 0 {
+        note_look(None);
+    }
+    result
 }
 
 /// This sees what was written in some other way, such as by `fs::copy`.

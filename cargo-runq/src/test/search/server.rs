@@ -113,10 +113,26 @@ impl<'a> Server<'a> {
         Ok(Some(server))
     }
 
-    /// What the run changes outside its temporary folder is undone as the next begins.
+    /// What the run changes outside its temporary folder is undone as the next begins. One that
+    /// does not pass is made again if another test may have disturbed it.
     pub fn run(&mut self, plan: &Plan, is_shown: bool, watch: &mut Watch) -> Result<Ran> {
-        self.journal
-            .begin(Run::Schedule(self.folder.path().into()))?;
+        let unused = watch.clone();
+        let ran = self.attempt(plan, is_shown, watch, false)?;
+        if ran.has_passed() || matches!(ran, Ran::CutShort) || !self.journal.was_disturbed() {
+            return Ok(ran);
+        }
+        *watch = unused;
+        self.attempt(plan, is_shown, watch, true)
+    }
+
+    fn attempt(
+        &mut self,
+        plan: &Plan,
+        is_shown: bool,
+        watch: &mut Watch,
+        takes_turn: bool,
+    ) -> Result<Ran> {
+        (self.journal).begin(Run::Schedule(self.folder.path().into()), takes_turn)?;
         self.clear_temporary_folder()?;
         let plan = postcard::to_allocvec(plan)?;
         let mut fields = [0; FIELDS];

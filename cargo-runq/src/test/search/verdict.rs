@@ -10,7 +10,8 @@ use crate::test::deferred::{Deferred, Next};
 use crate::test::outcome::{Outcome, Verdict};
 use crate::test::real::{Ended, Real};
 
-/// How long a real run gets, beyond twice the virtual time, if every schedule has hung.
+/// How long a real run gets, if every schedule has hung. After a deadlock it also gets twice the
+/// virtual time.
 const HANG: Duration = Duration::from_secs(3);
 /// How long it gets if it will probably end one way or the other.
 const LONG: Duration = Duration::from_secs(10 * 60);

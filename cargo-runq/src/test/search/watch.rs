@@ -58,6 +58,7 @@ pub struct Sample {
     pub pulse: Pulse,
 }
 
+#[derive(Clone)]
 pub struct Watch {
     limits: Limits,
     /// The time until it is cut short. Looks are counted, so a suspended machine uses none.

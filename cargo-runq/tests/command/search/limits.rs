@@ -10,7 +10,7 @@ fn a_test_with_little_to_vary_gets_few_schedules() {
         "--test limits -- once:: a_hash_map --show-output",
     );
     let counts = Vec::from_iter(lines.values().map(|it| it["schedules"].as_u64().unwrap()));
-    assert_eq!(counts, [8, 1, 1], "{}", ran.stderr);
+    assert_eq!(counts, [5, 1, 1], "{}", ran.stderr);
     assert_eq!(
         ran.exits(0)
             .stderr

@@ -4,16 +4,18 @@ use std::time::Duration;
 
 use super::schedule::PollId;
 
-/// The options of such a run. Tokens hold the first five.
+/// The options of such a run. Tokens hold the first six.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ProcessRules {
     /// Whether every tokio runtime is taken to be a multi-thread one.
     pub multi_thread: bool,
     pub preempts: bool,
-    /// Whether each reading of the clock takes a microsecond, files' times follow it, and it gathers
-    /// speed under a long spin. A token without this was made by a release in which it did not.
+    /// Whether each reading of the clock takes a microsecond, files' times follow it, and hangs and
+    /// spins are told early. A token without this was made by a release in which that was not so.
     pub is_paced: bool,
+    /// Whether the clock gathers speed under a long spin.
+    pub hurries: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,
     /// Whole seconds of virtual time, after which a run soon fails unless its timers stop ticking.

@@ -9,7 +9,8 @@
 //!       | 4 number(nanoseconds)  of jitter
 //!       | 5 number(polls)        after which time passes under a spin
 //!       | 6 hash:8               of a longer token, which is in a file
-//!       | 7 number(flags) number(date)  of a whole process: 1 is multi-thread, 2 preempts, 4 is paced
+//!       | 7 number(flags) number(date)  of a whole process: 1 is multi-thread, 2 preempts,
+//!                                4 is paced, and 8 hurries its clock
 //!       | 8 number(seconds)      of that process's horizon
 //! poll = task number(poll)       with bit 31 set, the rest of a poll after a preemption
 //! task = 0 id:8 | number(n)      the nth task that was given by its id
@@ -47,9 +48,13 @@ pub(super) fn write(contents: &Contents) -> Vec<u8> {
     );
     out.setting(SPIN_PATIENCE, contents.spin_patience.unwrap_or(0).into());
     if let Some(process) = contents.process {
-        let flags = u8::from(process.multi_thread)
-            | u8::from(process.preempts) << 1
-            | u8::from(process.is_paced) << 2;
+        let flags = [
+            process.hurries,
+            process.is_paced,
+            process.preempts,
+            process.multi_thread,
+        ];
+        let flags = flags.into_iter().fold(0, |all, it| all << 1 | u8::from(it));
         out.bytes.extend([PROCESS, flags]);
         write_number(&mut out.bytes, process.date);
         out.setting(HORIZON, process.horizon.map_or(0, |it| it.as_secs()));
@@ -84,11 +89,12 @@ pub(super) fn read(mut input: Reader<'_>) -> Option<Contents> {
                 contents.spin_patience = Some(input.number().filter(|&polls| polls > 0)?)
             }
             (PROCESS, _) => {
-                let flags = input.byte().filter(|&flags| flags < 8)?;
+                let flags = input.byte().filter(|&flags| flags < 16)?;
                 contents.process = Some(ProcessRules {
                     multi_thread: flags & 1 != 0,
                     preempts: flags & 2 != 0,
                     is_paced: flags & 4 != 0,
+                    hurries: flags & 8 != 0,
                     date: input.number()?,
                     ..ProcessRules::default()
                 });

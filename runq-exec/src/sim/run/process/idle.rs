@@ -132,9 +132,7 @@ impl Process {
         let is_free = self.clock.busy_steps.get() < FREE_STEPS;
         let polls = steps.min(STEPS_IN_A_CHEAP_SPIN);
         self.charge(if is_free { steps } else { polls });
-        if self.rules.is_paced {
-            self.hurry_to_deadline(polls as u32);
-        }
+        self.hurry_to_deadline(polls);
         if let Some(patience) = self.simulation.rules.spin_patience {
             let patience = patience.div_ceil(polls as u32);
             (self.simulation).count_spin(&self.all_executors(), Outcome::Yielded, patience);
@@ -143,7 +141,11 @@ impl Process {
 
     /// Threads that do nothing but spin probably wait for the next timer. They may also be at work,
     /// so the clock gathers speed slowly.
-    fn hurry_to_deadline(&self, steps: u32) {
+    pub(super) fn hurry_to_deadline(&self, steps: usize) {
+        if !self.rules.hurries {
+            return;
+        }
+        let steps = steps as u32;
         let (simulation, all) = (&self.simulation, self.all_executors());
         let (mut spun, progress) = self.clock.spun.get();
         if progress != self.progress.get() {

@@ -11,8 +11,8 @@ use crate::sim::model::{Plan, SeedUse};
 
 /// A thread that reads the clock this often without blocking lets the others run.
 const READINGS_IN_A_SPIN: u32 = 1000;
-/// So does one that looks at files this often, and changes none.
-const LOOKS_IN_A_SPIN: u32 = 200;
+/// So does one that makes this many calls on files.
+const FILE_CALLS_IN_A_SPIN: u32 = 200;
 /// What a reading of the clock takes.
 const MOMENT: Duration = Duration::from_micros(1);
 
@@ -58,7 +58,7 @@ impl Process {
 
     /// The running thread has made a call on a file. `body` gets the time of the call, and what it
     /// allocates is kept apart from the program's. It is not called for the search's own files.
-    pub fn note_file_call(&self, changes: bool, body: impl FnOnce(Duration)) {
+    pub fn note_file_call(&self, body: impl FnOnce(Duration)) {
         if !self.rules.is_paced || !self.may_switch() {
             return;
         }
@@ -66,10 +66,12 @@ impl Process {
         let books = self.simulation.recorder.borrow();
         body(self.now());
         drop(books);
-        me.looks.set(if changes { 0 } else { me.looks.get() + 1 });
-        if me.looks.get() == LOOKS_IN_A_SPIN {
-            me.looks.set(0);
+        me.file_calls.set(me.file_calls.get() + 1);
+        if me.file_calls.get() == FILE_CALLS_IN_A_SPIN {
+            me.file_calls.set(0);
             if self.is_concurrent.get() {
+                // These take far longer than atomic operations do.
+                self.hurry_to_deadline(STEPS_IN_A_SPIN);
                 self.give_way(STEPS_IN_A_SPIN);
             }
         }

@@ -46,8 +46,8 @@ pub(super) struct Thread {
     pub spins: RefCell<Spins>,
     /// Its readings of the clock since it last blocked or began a poll.
     pub readings: Cell<u32>,
-    /// Its calls on files since it last blocked or changed one.
-    pub looks: Cell<u32>,
+    /// Its calls on files since it last blocked or gave way for them.
+    pub file_calls: Cell<u32>,
     pub joiner: Cell<Option<Waker>>,
     pub dice: Dice,
 }

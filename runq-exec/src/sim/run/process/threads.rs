@@ -42,7 +42,7 @@ impl Process {
             spun_at: Cell::new(None),
             spins: RefCell::default(),
             readings: Cell::new(0),
-            looks: Cell::new(0),
+            file_calls: Cell::new(0),
             joiner: Cell::new(None),
             dice: Dice::seeded(self.clock.seed ^ (number.0 as u64) << 32),
         });

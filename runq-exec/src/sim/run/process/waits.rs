@@ -70,7 +70,7 @@ impl Process {
                 .replace(Activity::Waiting(wait.clone(), deadline));
             me.slot.take();
             me.readings.set(0);
-            me.looks.set(0);
+            me.file_calls.set(0);
             self.delay_ready_threads();
             self.switch(&me, false);
         };

@@ -26,10 +26,12 @@ const STEP_MARGIN: usize = 10;
 const TIME_MARGIN: u64 = 100;
 const SHRINK_TIME: Duration = Duration::from_secs(30);
 /// The schedules of a test in which only the order of a hash map can vary.
-const HASH_ORDERS: usize = 8;
+const HASH_ORDERS: usize = 5;
 /// When the first schedule fails, this many others are tried for a pass, for no longer than this.
 const SECOND_OPINIONS: usize = 100;
 const TIME_FOR_SECOND_OPINIONS: Duration = Duration::from_secs(1);
+/// In steps.
+const LONG_HANG: usize = 20_000;
 const STALE_TOKEN: &str = "the program has changed, so this run was not the token's schedule and \
     does not show that the bug is gone; search again";
 
@@ -94,6 +96,7 @@ fn options_of(request: &Request, date: u64) -> Options {
                 multi_thread: request.multi_thread,
                 preempts: request.preempts,
                 is_paced: true,
+                hurries: true,
                 date,
                 ..ProcessRules::default()
             }),
@@ -120,7 +123,9 @@ impl Search<'_> {
     fn explore(&mut self, may_stop_early: bool, progress: &dyn Fn(usize)) -> Finding {
         let (method, seed) = Portfolio::new(self.options.seed).next();
         let mut first_plan = Plan::new(method, self.options.rules, seed);
-        let first = self.records.of(first_plan.clone(), Purpose::Shown);
+        let began = Instant::now();
+        let first = self.records.of_schedule(first_plan.clone(), Purpose::Shown);
+        let is_slow = began.elapsed() > TIME_FOR_SECOND_OPINIONS;
         self.first_time = first.elapsed;
         if let Some(finding) = outside_simulation(&first) {
             return finding;
@@ -137,7 +142,7 @@ impl Search<'_> {
             }
             return Finding::Passed;
         };
-        if is_first && self.may_blame_simulation(&failed) {
+        if is_first && self.may_blame_simulation(&failed, is_slow) {
             return Finding::FailedAlways(self.explain(failed));
         } else if !is_first && self.fails_again(first_plan, &failed) {
             return Finding::Unrepeatable;
@@ -161,7 +166,7 @@ impl Search<'_> {
                 None if has_failed && made == 1 => self.records.of(plan, Purpose::Shown),
                 None if has_failed => self.records.of(plan, Purpose::Repeat),
                 None if made >= enough => return end_of_search(),
-                None => self.records.of(plan, Purpose::Search),
+                None => self.records.of_schedule(plan, Purpose::Search),
             };
             made += usize::from(!has_failed);
             has_failed = record.cause.is_some();
@@ -177,14 +182,14 @@ impl Search<'_> {
     }
 
     /// Whether no schedule can be found that passes, though the first has failed.
-    fn may_blame_simulation(&mut self, first: &Record) -> bool {
+    fn may_blame_simulation(&mut self, first: &Record, is_slow: bool) -> bool {
         let process = first.process.as_deref();
         match &first.cause {
             // It would run as long for real.
             Some(Cause::Death(_, Death::Stuck(_))) => process.is_some_and(|it| it.threads > 1),
             Some(cause) if cause.is_overrun() => true,
-            // Another schedule may pass only because the clock was hurried less.
-            _ if process.is_some_and(|it| it.hurried_clock) => true,
+            // Each further try would take as long.
+            Some(Cause::Livelock(_)) if is_slow => true,
             _ => !self.passes_otherwise(first),
         }
     }
@@ -229,9 +234,27 @@ impl Search<'_> {
 
     /// Shrinks a failure, and replays its token as another command would.
     fn explain(&mut self, failed: Record) -> Failure {
-        let mut run = |plan| self.records.of(plan, Purpose::Repeat);
+        let rules = self.options.rules.process.get_or_insert_default();
+        rules.hurries &= !self.records.seen.keeps_pace;
+        // A long hang is not replayed again, so what it prints comes from the report's own run.
+        let is_long =
+            failed.counted_steps() > LONG_HANG && matches!(failed.cause, Some(Cause::Livelock(_)));
+        let mut run = |plan: Plan| {
+            let is_shown = is_long && plan.traced_steps.is_some();
+            (self.records).of(
+                plan,
+                if is_shown {
+                    Purpose::Shown
+                } else {
+                    Purpose::Repeat
+                },
+            )
+        };
         let report = Check::new(&self.options, &mut run).explain(failed, self.schedules);
         let mut failure = Failure::new(report);
+        if is_long {
+            return failure;
+        }
         self.records.runs.start_afresh();
         // The record of a process that dies ends before its last panics.
         self.records.prints_panics = failure.kind() == FailureKind::Crash;

@@ -22,6 +22,8 @@ pub(super) struct Seen {
     /// The options of a `#[runq_exec::test]`, once it has given them.
     pub native: Option<NativeOptions>,
     pub is_stopped: bool,
+    /// Set once a failure has been put down to a hurried clock. No later run hurries it.
+    pub keeps_pace: bool,
     pub met_current_thread: bool,
     pub cut_short: usize,
     pub lost_panic: Option<String>,
@@ -44,6 +46,28 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// Like `of`. But what was taken for a spin may have been work, which a hurried clock has timed
+    /// out, so such a run is made again at the true pace. Its failure stands if that takes too long.
+    pub fn of_schedule(&mut self, plan: Plan, purpose: Purpose) -> Record {
+        let record = self.of(plan.clone(), purpose);
+        let is_endless = |it: &Record| matches!(it.cause, Some(Cause::Livelock(_)));
+        let was_hurried = record.process.as_ref().is_some_and(|it| it.hurried_clock);
+        if record.cause.is_none() || !was_hurried || is_endless(&record) {
+            return record;
+        }
+        self.seen.keeps_pace = true;
+        let again = self.of(
+            plan,
+            if purpose == Purpose::Shown {
+                purpose
+            } else {
+                Purpose::Repeat
+            },
+        );
+        self.seen.keeps_pace = !is_endless(&again);
+        if self.seen.keeps_pace { again } else { record }
+    }
+
     pub fn of(&mut self, mut plan: Plan, purpose: Purpose) -> Record {
         if purpose == Purpose::Search && !self.runs.has_time() {
             return end_of_search();
@@ -52,6 +76,7 @@ impl<'a> Records<'a> {
         }
         let process = plan.rules.process.get_or_insert_default();
         process.prints_panics = self.prints_panics;
+        process.hurries &= !self.seen.keeps_pace;
         // The token's run never read the date.
         if process.date == 0 {
             process.date = self.date;
