@@ -34,6 +34,8 @@ pub struct Recorder {
     current: Option<Current>,
     /// Made when it is first needed, and then kept, as closing it is slow.
     others: Option<Others>,
+    /// Set once something else has changed a file of a run that has been undone.
+    has_met_another: bool,
     /// The time spent waiting for other tests.
     pub waited: Duration,
 }
@@ -42,6 +44,7 @@ struct Current {
     run: Run,
     turn: Turn,
     was_delayed: bool,
+    has_met_another: bool,
     log: Option<Log>,
     /// Set once a name has passed into or out of a schedule's temporary folder, where a file that
     /// matters may then be.
@@ -57,6 +60,7 @@ impl Recorder {
             journals,
             current: None,
             others: None,
+            has_met_another: false,
             waited: Duration::ZERO,
         }
     }
@@ -84,6 +88,7 @@ impl Recorder {
             run,
             turn,
             was_delayed: false,
+            has_met_another: false,
             log: None,
             records_everything: false,
             own_temporaries: HashSet::new(),
@@ -95,11 +100,16 @@ impl Recorder {
     pub fn undo(&mut self) -> io::Result<()> {
         let kept = self.journals.kept.clone();
         self.note_others()?;
+        self.has_met_another |= self.current.as_ref().is_some_and(|it| it.has_met_another);
         self.end(|log| log.undo(&kept))
     }
 
     pub fn keep(&mut self) -> io::Result<()> {
-        self.end(Log::discard)
+        // This run has overwritten what was left alone after an earlier one.
+        match self.has_met_another {
+            true => self.undo(),
+            false => self.end(Log::discard),
+        }
     }
 
     fn end(&mut self, close: impl FnOnce(Log) -> io::Result<()>) -> io::Result<()> {
@@ -126,8 +136,14 @@ impl Recorder {
     pub fn note_others(&mut self) -> io::Result<()> {
         // With no log, this only drops the events from before the run.
         let changed = self.others.as_mut().map(Others::changes);
-        if let Some(log) = self.current.as_mut().and_then(|it| it.log.as_mut()) {
+        if let Some(Current {
+            log: Some(log),
+            has_met_another,
+            ..
+        }) = &mut self.current
+        {
             for path in changed.unwrap_or_default() {
+                *has_met_another = true;
                 log.add(&path, Was::ChangedByAnother)?;
             }
             log.mark_current();

@@ -109,7 +109,7 @@ impl Journal {
         lock(&self.shared.recorder).undo()
     }
 
-    /// Lets the latest run's changes stand.
+    /// Lets the latest run's changes stand, unless they would replace another's.
     pub fn keep(&self) -> io::Result<()> {
         self.shared.is_kept.store(true, Ordering::Relaxed);
         lock(&self.shared.recorder).keep()

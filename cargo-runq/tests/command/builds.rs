@@ -51,7 +51,7 @@ fn an_error_points_into_the_project_in_colour() {
 
 #[test]
 #[ignore = "builds a project"]
-fn it_and_cargo_share_a_target_folder_and_never_rebuild() {
+fn slow_it_and_cargo_share_a_target_folder_and_never_rebuild() {
     let project = Fixture::app("", "mod word; fn main() { print!(\"{}\", word::WORD) }");
     project.file("src/word.rs", "pub const WORD: &str = \"old\";");
     project.file("build.rs", "fn main() {}");

@@ -49,7 +49,7 @@ fn a_root_file_is_compiled_in_place_and_linked_by_either_linker() {
 
 #[test]
 #[ignore = "builds a project"]
-fn a_procedural_macros_unit_tests_are_searched() {
+fn slow_a_procedural_macros_unit_tests_are_searched() {
     let project = Fixture::empty();
     // With this profile, it shares the other tests' build of the harness.
     let rest = "[lib]\nproc-macro = true\n[profile.dev.build-override]\ndebug = true";
@@ -71,7 +71,7 @@ fn a_search_of_a_dependency_is_refused_with_the_cure() {
 /// New flags rebuild every crate, so one test has them all.
 #[test]
 #[ignore = "builds a project"]
-fn the_users_flags_and_wrappers_reach_each_of_their_crates() {
+fn slow_the_users_flags_and_wrappers_reach_each_of_their_crates() {
     let project = Fixture::app(
         "[dependencies]\nmacros.path = 'macros'\n[workspace]",
         r#"//! A program.

@@ -82,7 +82,7 @@ fn tokio_may_be_renamed_inherited_or_only_a_dependencys() {
 
 #[test]
 #[ignore = "builds a project"]
-fn locked_versions_and_patches_are_kept_and_an_old_tokio_is_upgraded() {
+fn slow_locked_versions_and_patches_are_kept_and_an_old_tokio_is_upgraded() {
     let manifest = format!(
         "[dependencies]\n{TOKIO}\ncfg-if = '1'\nitoa = '1'\n\
          [patch.crates-io]\nitoa = {{ path = 'itoa' }}"
@@ -134,7 +134,7 @@ fn a_project_on_the_library_alone_runs() {
 
 #[test]
 #[ignore = "builds a project"]
-fn the_librarys_hyper_and_tokio_io_work_beside_reqwest() {
+fn slow_the_librarys_hyper_and_tokio_io_work_beside_reqwest() {
     let project = Fixture::app(
         &format!(
             "[dependencies]\n{TOKIO}\n\

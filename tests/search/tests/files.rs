@@ -60,6 +60,10 @@ fn wreck() {
         .persist(path("f"))
         .unwrap();
 
+    fs::create_dir(path("sealed")).unwrap();
+    fs::write(path("sealed/file"), "").unwrap();
+    fs::set_permissions(path("sealed"), Permissions::from_mode(0o555)).unwrap();
+
     let hidden = env::temp_dir().join(format!("hidden-{}", std::process::id()));
     fs::rename(path("g"), &hidden).unwrap();
     fs::write(&hidden, "changed in the temporary folder").unwrap();
@@ -177,6 +181,38 @@ mod passes {
         loses_a_race();
     }
 
+    /// Under `cargo test`, the two tests that call this take turns.
+    fn borrow_a_file() {
+        static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _turn = TURN.lock().unwrap();
+        start_a_child();
+        let saved = fs::read(path("r")).unwrap();
+        fs::write(path("r"), "borrowed").unwrap();
+        Command::new("sleep").arg("0.1").status().unwrap();
+        fs::write(path("r"), saved).unwrap();
+    }
+
+    #[test]
+    fn and_borrows_a_file() {
+        borrow_a_file();
+    }
+
+    #[test]
+    fn and_borrows_the_same_file() {
+        borrow_a_file();
+    }
+
+    #[test]
+    fn and_sees_its_own_file_unlinked() {
+        let file = File::create(path("draft")).unwrap();
+        fs::rename(path("draft"), path("final")).unwrap();
+        fs::remove_file(path("final")).unwrap();
+        assert_eq!(
+            std::os::unix::fs::MetadataExt::nlink(&file.metadata().unwrap()),
+            0
+        );
+    }
+
     /// The others are searched meanwhile.
     #[test]
     fn and_only_reads() {
@@ -201,6 +237,16 @@ mod endless {
     fn in_a_schedule() {
         wreck();
         spin();
+    }
+
+    #[test]
+    fn with_a_folder_in_its_own() {
+        fs::rename(path("tree"), env::temp_dir().join("tree")).unwrap();
+        fs::copy(path("b"), path("a")).unwrap();
+        fs::write(path("../ready"), "").unwrap();
+        loop {
+            std::hint::spin_loop();
+        }
     }
 
     #[test]

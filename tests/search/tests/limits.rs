@@ -73,6 +73,29 @@ mod spins {
         });
     }
 
+    #[test]
+    fn for_a_lock_on_a_folder() {
+        let path = std::env::temp_dir().join("lock");
+        std::fs::create_dir(&path).unwrap();
+        thread::scope(|scope| {
+            scope.spawn(|| while std::fs::create_dir(&path).is_err() {});
+            thread::sleep(Duration::from_secs(1));
+            std::fs::remove_dir(&path).unwrap();
+        });
+    }
+
+    /// This is work, which looks like a spin. A hurried clock would time it out.
+    #[test]
+    fn only_in_appearance() {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        thread::spawn(move || {
+            let count = AtomicU32::new(0);
+            (0..3_000_000).for_each(|_| _ = count.fetch_add(1, SeqCst));
+            sender.send(())
+        });
+        receiver.recv_timeout(Duration::from_millis(500)).unwrap();
+    }
+
     /// Each turn of the loop is four operations, and holds the lock after three of them.
     #[test]
     fn through_a_lock() {

@@ -34,7 +34,7 @@ impl Files {
         let root = folder.path().join("files");
         fs::create_dir_all(root.join("tree/deep")).unwrap();
         fs::create_dir(folder.path().join("tmp")).unwrap();
-        for name in "a b c d e f g h i j k l m n o q tree/deep/leaf".split(' ') {
+        for name in "a b c d e f g h i j k l m n o q r tree/deep/leaf".split(' ') {
             fs::write(root.join(name), name).unwrap();
         }
         symlink("b", root.join("link-to-b")).unwrap();
@@ -150,12 +150,12 @@ fn a_test_that_passes_leaves_what_one_run_would() {
         &project,
         "--schedules 50 --test-threads 3 -- passes:: by_a_deadlock",
     );
-    ran.says("2 passed, 1 failed, 2 unsimulated")
+    ran.says("3 passed, 1 failed, 4 unsimulated")
         .never_says("warning");
-    // The test itself has put a copy in the place of the second.
-    assert_eq!(files.changes(), ["log", "q"]);
+    // The tests themselves have written the last two again.
+    assert_eq!(files.changes(), ["log", "q", "r"]);
     let read = |name| fs::read_to_string(files.root.join(name)).unwrap();
-    assert_eq!([read("log"), read("q")], ["once", "q"]);
+    assert_eq!(["log", "q", "r"].map(read), ["once", "q", "r"]);
 }
 
 #[test]
@@ -188,6 +188,40 @@ fn what_another_has_changed_meanwhile_is_left_alone() {
         );
         assert_eq!(kept(&ran).unwrap(), name);
     }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn what_cannot_be_moved_back_from_the_temporary_folder_is_kept() {
+    let (project, files) = (project(), Files::new());
+    let child = files.start(&project, "with_a_folder_in_its_own");
+    fs::create_dir(files.root.join("tree")).unwrap();
+    fs::write(files.root.join("a"), "the user's").unwrap();
+    let ran = stop(child, Signal::INT);
+    assert_eq!(
+        fs::read_to_string(files.root.join("a")).unwrap(),
+        "the user's"
+    );
+    let folder = Path::new(
+        ran.stderr
+            .rsplit("are in ")
+            .next()
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap(),
+    );
+    assert!(folder.join("deep/leaf").exists(), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_file_that_another_has_open_for_writing_is_not_searched() {
+    let (project, files) = (project(), Files::new());
+    let _log = fs::File::create(files.root.join("log")).unwrap();
+    let (ran, _) = files.search(&project, "and_appends_once");
+    ran.exits(0).says("it is open for writing already");
+    assert_eq!(fs::read_to_string(files.root.join("log")).unwrap(), "once");
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn a_real_run_that_hangs_is_named_and_times_out() {
 #[ignore = "builds a project"]
 fn spins_end_and_ticks_are_told_from_hangs() {
     let (ran, lines) = search(&project(), "--test limits --schedules 4 -- spins:: ticks::");
-    assert_eq!(lines.len(), 7);
+    assert_eq!(lines.len(), 9);
     for (name, line) in &lines {
         match ["ticks::beside_a_hang", "ticks::beside_a_lost_wake"].contains(&&**name) {
             true => assert_eq!(line["kind"], "livelock", "{line}\n{}", ran.stderr),

@@ -50,7 +50,7 @@ fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
 
 #[test]
 #[ignore = "builds a project"]
-fn optimisation_hides_no_race() {
+fn slow_optimisation_hides_no_race() {
     let words =
         "--config profile.dev.package.searched.opt-level=3 --test races --schedules 1000 racy";
     assert_only_racy_fail(&search(&project(), words), 1000);

@@ -13,8 +13,9 @@ use crate::sim::model::{Plan, SeedUse};
 const READINGS_IN_A_SPIN: u32 = 1000;
 /// So does one that makes this many calls on files.
 const FILE_CALLS_IN_A_SPIN: u32 = 200;
-/// What a reading of the clock takes.
+/// What a reading of the clock takes, and a call on a file.
 const MOMENT: Duration = Duration::from_micros(1);
+const FILE_CALL: Duration = Duration::from_micros(5);
 
 impl Process {
     /// What the monotonic clock shows before a run begins. It varies with the seed, as some random
@@ -63,6 +64,7 @@ impl Process {
             return;
         }
         let (_inside, me) = (self.mark_inside(true), self.me());
+        self.clock.drift.set(self.clock.drift.get() + FILE_CALL);
         let books = self.simulation.recorder.borrow();
         body(self.now());
         drop(books);

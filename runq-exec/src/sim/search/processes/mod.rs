@@ -29,7 +29,9 @@ const SHRINK_TIME: Duration = Duration::from_secs(30);
 const HASH_ORDERS: usize = 5;
 /// When the first schedule fails, this many others are tried for a pass, for no longer than this.
 const SECOND_OPINIONS: usize = 100;
-const TIME_FOR_SECOND_OPINIONS: Duration = Duration::from_secs(1);
+const TIME_FOR_SECOND_OPINIONS: Duration = Duration::from_secs(5);
+/// Each run of a hang beside a timer is long, and a real run follows, so those get less.
+const TIME_FOR_HANGS: Duration = Duration::from_millis(500);
 /// In steps.
 const LONG_HANG: usize = 20_000;
 const STALE_TOKEN: &str = "the program has changed, so this run was not the token's schedule and \
@@ -125,7 +127,6 @@ impl Search<'_> {
         let mut first_plan = Plan::new(method, self.options.rules, seed);
         let began = Instant::now();
         let first = self.records.of_schedule(first_plan.clone(), Purpose::Shown);
-        let is_slow = began.elapsed() > TIME_FOR_SECOND_OPINIONS;
         self.first_time = first.elapsed;
         if let Some(finding) = outside_simulation(&first) {
             return finding;
@@ -142,7 +143,7 @@ impl Search<'_> {
             }
             return Finding::Passed;
         };
-        if is_first && self.may_blame_simulation(&failed, is_slow) {
+        if is_first && self.may_blame_simulation(&failed, began) {
             return Finding::FailedAlways(self.explain(failed));
         } else if !is_first && self.fails_again(first_plan, &failed) {
             return Finding::Unrepeatable;
@@ -182,31 +183,30 @@ impl Search<'_> {
     }
 
     /// Whether no schedule can be found that passes, though the first has failed.
-    fn may_blame_simulation(&mut self, first: &Record, is_slow: bool) -> bool {
+    fn may_blame_simulation(&mut self, first: &Record, began: Instant) -> bool {
         let process = first.process.as_deref();
         match &first.cause {
             // It would run as long for real.
             Some(Cause::Death(_, Death::Stuck(_))) => process.is_some_and(|it| it.threads > 1),
             Some(cause) if cause.is_overrun() => true,
-            // Each further try would take as long.
-            Some(Cause::Livelock(_)) if is_slow => true,
-            _ => !self.passes_otherwise(first),
+            Some(Cause::Livelock(_)) => !self.passes_otherwise(first, began + TIME_FOR_HANGS),
+            _ => !self.passes_otherwise(first, began + TIME_FOR_SECOND_OPINIONS),
         }
     }
 
-    fn passes_otherwise(&mut self, first: &Record) -> bool {
-        let (mut portfolio, began) = (Portfolio::new(self.options.seed), Instant::now());
+    fn passes_otherwise(&mut self, first: &Record, deadline: Instant) -> bool {
+        let mut portfolio = Portfolio::new(self.options.seed);
         portfolio.next();
         portfolio.learn(first);
         let allowed = self.options.schedules.unwrap_or(usize::MAX);
         let others = schedules_worth_running(first).min(allowed) - 1;
-        for _ in 0..others.min(SECOND_OPINIONS) {
+        for _ in (0..others.min(SECOND_OPINIONS)).take_while(|_| Instant::now() < deadline) {
             let (method, seed) = portfolio.next();
             let record =
                 (self.records).of(Plan::new(method, self.options.rules, seed), Purpose::Search);
             if record.cause.is_none() && !record.is_void() {
                 return true;
-            } else if record.is_stopped() || began.elapsed() > TIME_FOR_SECOND_OPINIONS {
+            } else if record.is_stopped() {
                 break;
             }
             portfolio.learn(&record);
