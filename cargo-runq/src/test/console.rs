@@ -105,7 +105,9 @@ impl<'a> Console<'a> {
         self.cut_short += verdict.cut_short;
         let line = self.line(index, time, schedules);
         let has_failed = verdict.outcome == Outcome::Failed;
-        if has_failed || !self.is_quiet {
+        let is_replay = job.settings().is_some_and(|it| it.replay.is_some());
+        // A token that no longer fits never passes in silence.
+        if has_failed || is_replay || !self.is_quiet {
             let (style, label) = label(verdict.outcome);
             shell::labelled(style, label, &line);
             if let Some(reason) = &verdict.reason {
@@ -118,7 +120,6 @@ impl<'a> Console<'a> {
                 shell::labelled(NOTABLE, "warning", CUT_SHORT);
             }
         }
-        let is_replay = job.settings().is_some_and(|it| it.replay.is_some());
         let mut blocks = Vec::new();
         if has_failed || is_replay || self.shows_output {
             blocks.push(verdict.output.clone());

@@ -85,6 +85,13 @@ mod panic {
     }
 
     #[test]
+    fn a_random_device() {
+        let (mut device, mut byte) = (std::fs::File::open("/dev/urandom").unwrap(), [0]);
+        std::io::Read::read_exact(&mut device, &mut byte).unwrap();
+        assert!(byte[0] > 20);
+    }
+
+    #[test]
     fn clocks() {
         let date = SystemTime::UNIX_EPOCH.elapsed().unwrap();
         println!("it is {:?}", Instant::now());

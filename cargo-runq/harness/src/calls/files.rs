@@ -4,6 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, FILE, iovec, mode_t, off_t, timespec};
 
+use super::random;
+use crate::baton::with_process;
 use crate::file_times::{self, note_change, note_given, note_look};
 use crate::real::{errno, real, result_of, set_errno, system_call};
 
@@ -109,15 +111,33 @@ pub unsafe extern "C" fn opendir(path: Path) -> *mut libc::DIR {
     unsafe { real!(opendir(path)) }
 }
 
-/// A loop that waits for more to be written reads nothing, over and over.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn read(file: c_int, bytes: *mut c_void, length: usize) -> isize {
     // SAFETY: the caller's arguments are passed on (rule 3).
     let result = unsafe { real!(read(file, bytes, length)) };
     if result <= 0 {
+        // A loop that waits for more to be written reads nothing, over and over.
         note_look(None);
+    } else if with_process(|_| is_random_device(file)) == Some(true) {
+        // SAFETY: the kernel has just written that many.
+        unsafe { random::fill(bytes.cast(), result as usize, 0) };
     }
     result
+}
+
+/// Whether it is `/dev/random` or `/dev/urandom`.
+fn is_random_device(file: c_int) -> bool {
+    // SAFETY: it holds only numbers, and the kernel writes one `stat`.
+    let found = unsafe {
+        let mut found: libc::stat = std::mem::zeroed();
+        system_call(
+            libc::SYS_fstat,
+            [file.into(), &raw mut found as _, 0, 0, 0, 0],
+        );
+        found
+    };
+    let devices = [libc::makedev(1, 8), libc::makedev(1, 9)];
+    found.st_mode & libc::S_IFMT == libc::S_IFCHR && devices.contains(&found.st_rdev)
 }
 
 /// This sees what was written in some other way, such as by `fs::copy`.
