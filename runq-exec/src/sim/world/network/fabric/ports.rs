@@ -169,7 +169,10 @@ impl Fabric {
         }
         let owners = self.ports.bound.entry((host, protocol, port)).or_default();
         owners.push((ip, id));
-        self.unreached.own_ports.insert(port);
+        // Only the run of a whole process asks what it has not reached.
+        if self.ports.avoids_os {
+            self.unreached.own_ports.insert(port);
+        }
         self.socket(id).local = SocketAddr::new(addr.ip(), port);
         Ok(())
     }
