@@ -18,7 +18,7 @@ pub struct Deferred {
     /// Present if its search has passed.
     searched: Option<Searched>,
     /// Present if it has failed beside other real runs, and is to be tried alone.
-    pub failure: Option<Verdict>,
+    failure: Option<Box<Verdict>>,
 }
 
 struct Searched {
@@ -59,6 +59,11 @@ impl Deferred {
         }
     }
 
+    /// The command is stopping. A failure that there is no time to try again stands.
+    pub fn give_up(self) -> Option<Next> {
+        self.failure.map(|it| Next::Done(*it))
+    }
+
     /// Tests that share a process under `cargo test` may share out ports and names through a static.
     /// Here each has its own, so a failure that `may_be_collision` is tried again alone.
     pub fn run(
@@ -67,7 +72,7 @@ impl Deferred {
         may_be_collision: impl Fn(&Verdict) -> bool,
     ) -> io::Result<Option<Next>> {
         let Some(ended) = real.run(self.searched.as_ref().map(|it| it.limit))? else {
-            return Ok(self.failure.map(Next::Done));
+            return Ok(self.give_up());
         };
         let cause = self.cause.as_deref().unwrap_or_default();
         let mut verdict = match (ended, self.searched.take()) {
@@ -79,7 +84,7 @@ impl Deferred {
                 if self.failure.is_some() || !may_be_collision(&failure) {
                     return Ok(Some(Next::Done(failure)));
                 }
-                (self.searched, self.failure) = (searched, Some(failure));
+                (self.searched, self.failure) = (searched, Some(failure.into()));
                 return Ok(Some(Next::Run(self)));
             }
             (Ended::Judged(real), None) if self.cause.is_none() => real,
@@ -91,7 +96,7 @@ impl Deferred {
                 verdict
             }
             (
-                Ended::Unfinished,
+                Ended::Unfinished(_),
                 Some(Searched {
                     mut verdict,
                     must_end: false,
@@ -101,8 +106,8 @@ impl Deferred {
                 (verdict.warnings).push(format!("{cause}, and waits too long to be run for real"));
                 verdict
             }
-            (Ended::Unfinished, _) => Verdict {
-                reason: Some("it did not end in time".into()),
+            (Ended::Unfinished(time), _) => Verdict {
+                reason: Some(format!("it did not end within {time:.0?}")),
                 ..Verdict::new(Outcome::Failed, 1)
             }
             .in_place_of_search(cause),

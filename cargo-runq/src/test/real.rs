@@ -34,8 +34,8 @@ pub struct Real<'a> {
 
 pub enum Ended {
     Judged(Verdict),
-    /// It was killed at the limit of a check.
-    Unfinished,
+    /// It was killed at the limit of a check, after this long.
+    Unfinished(Duration),
 }
 
 /// Why a run was killed.
@@ -143,7 +143,7 @@ impl Real<'_> {
                 ..Verdict::new(Outcome::Passed, 1)
             }),
             Some(Killed::Timeout(time)) => failed(format!("it timed out after {time:?}"), &output),
-            Some(Killed::Limit | Killed::Obstacle) => Ended::Unfinished,
+            Some(Killed::Limit | Killed::Obstacle) => Ended::Unfinished(watch.elapsed),
             None => failed(reason(status, &output), &output),
         }))
     }

@@ -141,8 +141,7 @@ impl<'a> Runner<'a> {
     ) {
         let start = Instant::now();
         let next = if self.processes.is_stopped() {
-            // A failure that there is no time to try again stands.
-            Ok(deferred.and_then(|it| it.failure).map(Next::Done))
+            Ok(deferred.and_then(Deferred::give_up))
         } else {
             _ = events.send(Event::Started(index));
             self.advance(index, deferred, is_alone)

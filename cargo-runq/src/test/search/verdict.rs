@@ -67,8 +67,10 @@ pub fn judge(
                 FailureKind::Deadlock => Some(HANG + time * 2),
                 _ => Some(LONG),
             };
-            let checked = limit.map_or(Ok(Some(Ended::Unfinished)), |it| real.check(it));
-            match checked? {
+            let Some(limit) = limit else {
+                return Ok(Some(Next::Done(failed(&failure, plain(Outcome::Failed)))));
+            };
+            match real.check(limit)? {
                 None => return Ok(None),
                 Some(Ended::Judged(passed)) if passed.outcome == Outcome::Passed => Verdict {
                     warnings: vec![EITHER_WAY.into()],
