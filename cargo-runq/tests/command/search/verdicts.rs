@@ -30,7 +30,7 @@ fn assert_only_racy_fail((ran, lines): &(Ran, Lines), schedules: u64) {
 #[ignore = "builds a project"]
 fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
     let project = project();
-    assert_only_racy_fail(&search(&project, "--test races --schedules 1000"), 1000);
+    assert_only_racy_fail(&search(&project, "--test races --schedules 200"), 200);
     for seed in 1..3 {
         let found = search(
             &project,
@@ -45,6 +45,22 @@ fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
             };
             assert!(line["deviations"].as_u64().unwrap() <= most, "{line}");
         }
+    }
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn slow_no_correct_test_fails_a_long_search() {
+    let project = project();
+    for words in [
+        "--test races fixed",
+        "--test correct",
+        "--test correct --multi-thread",
+    ] {
+        assert_only_racy_fail(
+            &search(&project, &format!("{words} --schedules 1000")),
+            1000,
+        );
     }
 }
 
@@ -83,9 +99,9 @@ fn correct_code_with_threads_passes_simulated() {
     for options in ["--seed 1", "--multi-thread"] {
         let found = search(
             &project,
-            &format!("--test correct --schedules 300 {options}"),
+            &format!("--test correct --schedules 100 {options}"),
         );
-        assert_only_racy_fail(&found, 300);
+        assert_only_racy_fail(&found, 100);
         found.0.exits(0);
     }
 }

@@ -60,7 +60,8 @@ impl Process {
     /// The running thread has made a call on a file. `body` gets the time of the call, and what it
     /// allocates is kept apart from the program's. It is not called for the search's own files.
     pub fn note_file_call(&self, body: impl FnOnce(Duration)) {
-        if !self.rules.is_paced || !self.may_switch() {
+        if !self.rules.is_paced || !self.may_switch() || self.running.get() == ThreadNumber::HARNESS
+        {
             return;
         }
         let (_inside, me) = (self.mark_inside(true), self.me());
