@@ -120,7 +120,7 @@ fn a_tokio_that_is_held_back_is_refused_with_the_cure() {
 
 #[test]
 #[ignore = "builds a project"]
-fn a_project_on_the_library_alone_runs() {
+fn slow_a_project_on_the_library_alone_runs() {
     let project = Fixture::app(
         &format!(
             "[dependencies.exec]\npackage = 'runq-exec'\npath = {LIBRARY:?}\nfeatures = ['tokio-io']"

@@ -43,7 +43,8 @@ fn cargo(root: &Path, command: &str, variables: &[(&str, &str)]) -> Outcome {
 }
 
 #[test]
-fn the_printed_command_replays_a_failure_in_every_kind_of_target() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_the_printed_command_replays_a_failure_in_every_kind_of_target() {
     let program = format!("fn main() {{}}{RACY}");
     let files = [
         ("src/lib.rs", RACY),
@@ -77,7 +78,8 @@ fn assert_commands_replay(root: &Path, count: usize) -> Outcome {
 }
 
 #[test]
-fn the_printed_command_tells_a_package_from_a_dependency_of_the_same_name() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_the_printed_command_tells_a_package_from_a_dependency_of_the_same_name() {
     // Cargo lets a version be shared only across sources, so a folder stands in for a registry.
     let config = "registries.local.index = 'file:///unused'\n\
                   source.local.registry = 'file:///unused'\n\
@@ -99,7 +101,8 @@ fn the_printed_command_tells_a_package_from_a_dependency_of_the_same_name() {
 }
 
 #[test]
-fn the_printed_command_finds_an_example_that_is_named_as_its_package() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_the_printed_command_finds_an_example_that_is_named_as_its_package() {
     let program = format!("fn main() {{}}{RACY}");
     let files = [("src/lib.rs", ""), ("examples/shown.rs", &program)];
     let root = package("shown", "['macros', 'sim']", "", &files);
@@ -107,7 +110,8 @@ fn the_printed_command_finds_an_example_that_is_named_as_its_package() {
 }
 
 #[test]
-fn the_printed_command_finds_an_example_that_is_a_library() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_the_printed_command_finds_an_example_that_is_a_library() {
     let files = [("src/lib.rs", ""), ("examples/plugin/main.rs", RACY)];
     let more = "[[example]]\nname = 'plugin'\ncrate-type = ['lib']";
     let root = package("pluggable", "['macros', 'sim']", more, &files);
@@ -115,7 +119,8 @@ fn the_printed_command_finds_an_example_that_is_a_library() {
 }
 
 #[test]
-fn without_the_simulation_only_a_real_test_compiles() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_without_the_simulation_only_a_real_test_compiles() {
     let files = [
         ("src/lib.rs", "#[runq_exec::test(real)] async fn real() {}"),
         (

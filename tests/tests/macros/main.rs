@@ -8,6 +8,7 @@ mod simulated;
 mod steering;
 
 #[test]
-fn misuse_is_reported_at_the_users_code() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_misuse_is_reported_at_the_users_code() {
     trybuild::TestCases::new().compile_fail("tests/macros/misuse/*.rs");
 }

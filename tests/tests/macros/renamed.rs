@@ -78,7 +78,8 @@ async fn spawns() {
 ";
 
 #[test]
-fn the_library_is_found_under_any_name_that_a_manifest_gives_it() {
+#[ignore = "starts cargo, so `.ci/full` runs it"]
+fn slow_the_library_is_found_under_any_name_that_a_manifest_gives_it() {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let library = serde_json::to_string(&repository.join("runq-exec")).unwrap();
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("renamed");
