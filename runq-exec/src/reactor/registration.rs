@@ -63,6 +63,9 @@ impl Drop for WaitingCall<'_> {
     }
 }
 
+/// Takes from the budget.
+type Spend = fn(&Context<'_>) -> Poll<()>;
+
 /// What was ready at one moment.
 #[derive(Clone, Copy)]
 pub(crate) struct Sighting {
@@ -79,11 +82,15 @@ pub(crate) struct Observer<'a> {
 impl Observer<'_> {
     /// Waits for any part of `interest`. Any number of calls may wait at once.
     pub(crate) async fn ready(self, interest: Interest) -> io::Result<Sighting> {
+        self.ready_within(interest, budget::spend_if_own).await
+    }
+
+    async fn ready_within(self, interest: Interest, spend: Spend) -> io::Result<Sighting> {
         // What is ready already may be joined by an end, though nobody waits for that.
         self.listen(interest)?;
         let mut calls = Direction::BOTH.map(|direction| WaitingCall::new(self.watch, direction));
         let mut waiter = |direction| calls[direction as usize].waiter(Watch::new_observer);
-        poll_fn(|cx| self.poll_as(interest, cx, &mut waiter)).await
+        poll_fn(|cx| self.poll_as(interest, cx, spend, &mut waiter)).await
     }
 
     /// Keeps only the latest waker, which it shares with the other `poll_` methods of `direction`.
@@ -92,7 +99,7 @@ impl Observer<'_> {
         direction: Direction,
         cx: &Context<'_>,
     ) -> Poll<io::Result<Sighting>> {
-        self.poll_as(Interest::of(direction), cx, |_| Waiter::Poll)
+        self.poll_as(Interest::of(direction), cx, budget::spend, |_| Waiter::Poll)
     }
 
     /// Forgets `kinds`, unless they have been reported again since `sighting`.
@@ -128,7 +135,7 @@ impl Observer<'_> {
         mut op: impl FnMut() -> io::Result<R>,
     ) -> io::Result<R> {
         loop {
-            let sighting = self.ready(interest).await?;
+            let sighting = self.ready_within(interest, budget::spend).await?;
             match self.attempt(sighting, &mut op) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 result => return result,
@@ -190,13 +197,14 @@ impl Observer<'_> {
         self,
         interest: Interest,
         cx: &Context<'_>,
+        spend: Spend,
         mut waiter: impl FnMut(Direction) -> Waiter,
     ) -> Poll<io::Result<Sighting>> {
         loop {
             let sighting = self.look(interest);
             if !sighting.ready.is_empty() {
                 current::require()?;
-                ready!(budget::spend(cx));
+                ready!(spend(cx));
                 return Poll::Ready(Ok(sighting));
             }
             let mut has_changed = false;

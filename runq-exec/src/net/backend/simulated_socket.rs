@@ -225,7 +225,7 @@ impl SimulatedSocket {
             waiter: None,
         });
         poll_fn(|cx| {
-            ready!(budget::spend(cx));
+            ready!(budget::spend_if_own(cx));
             let found = self.conditions()
                 | Ready::READABLE.only_if(self.is_ready(Direction::Read))
                 | Ready::WRITABLE.only_if(self.is_ready(Direction::Write));

@@ -62,6 +62,16 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     })
 }
 
+/// Like [`spend`], but never refuses under a foreign waker. tokio's waits for readiness take nothing,
+/// and code that polls one by hand counts on that.
+#[cfg(all(feature = "net", unix))]
+pub(crate) fn spend_if_own(cx: &Context<'_>) -> Poll<()> {
+    match local::with(|local| is_own(local, cx)) {
+        true => spend(cx),
+        false => Poll::Ready(()),
+    }
+}
+
 /// Like [`spend`], but takes nothing.
 #[inline]
 pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
