@@ -13,6 +13,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[cfg(not(runq_loom))]
 mod primitives {
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32};
+    #[cfg(feature = "internals")]
+    pub(crate) use std::sync::atomic::{AtomicU64, AtomicUsize};
     pub(crate) use std::sync::{Mutex, MutexGuard};
     pub(crate) use std::thread;
 
@@ -54,6 +56,8 @@ mod primitives {
 #[cfg(runq_loom)]
 mod primitives {
     pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32};
+    #[cfg(feature = "internals")]
+    pub(crate) use loom::sync::atomic::{AtomicU64, AtomicUsize};
     pub(crate) use loom::sync::{Mutex, MutexGuard};
     pub(crate) use loom::thread;
 

@@ -43,6 +43,12 @@ where
     T: Send + 'static,
 {
     if current_queue().is_none() {
+        // A worker of a multi-thread runtime has no executor to wait on, but has a pool.
+        #[cfg(feature = "internals")]
+        if let Some(pool) = threads::Pool::entered() {
+            let job = pool.spawn(Box::new(work) as Box<dyn FnOnce() -> T + Send>);
+            return job.expect("`spawn_blocking` could not start a thread");
+        }
         no_executor("spawn_blocking");
     }
     if const { is_large::<F>() || is_large::<T>() } {

@@ -129,10 +129,8 @@ impl Pool {
         job: Arc<dyn Job>,
         role: ThreadRole,
     ) -> io::Result<()> {
-        let clock = self
-            .clock
-            .as_ref()
-            .filter(|_| !matches!(role, ThreadRole::Worker));
+        let is_worker = matches!(role, ThreadRole::Worker);
+        let clock = self.clock.as_ref().filter(|_| !is_worker);
         let hold = || clock.map(ManualClock::hold);
         let mut state = self.lock();
         if state.queue.len() < state.idle {
@@ -160,7 +158,7 @@ impl Pool {
                     state.alive += 1;
                     return Ok(());
                 }
-                Err(error) if state.working == 0 => return Err(error),
+                Err(error) if state.working == 0 || is_worker => return Err(error),
                 // A busy thread will come to the job.
                 Err(_) => {}
             }

@@ -54,6 +54,7 @@ pub struct ExecutorBuilder {
     idle_hook: Option<IdleHook>,
     busy_time: bool,
     meter: Option<Meter>,
+    is_for_workers: bool,
 }
 
 impl fmt::Debug for ExecutorBuilder {
@@ -135,8 +136,30 @@ impl ExecutorBuilder {
         self.build_under(director, Order::Any)
     }
 
+    /// See [`Core::is_for_workers`].
+    #[cfg(feature = "internals")]
+    pub(crate) fn for_workers(mut self) -> Self {
+        self.is_for_workers = true;
+        self
+    }
+
     /// Without a clock of its own, the executor reads std's.
-    pub(crate) fn build_under(self, director: Option<Rc<dyn Director>>, order: Order) -> Executor {
+    pub(crate) fn build_under(
+        mut self,
+        director: Option<Rc<dyn Director>>,
+        order: Order,
+    ) -> Executor {
+        let timers = (self.clock.take()).map_or_else(Timers::default, Timers::with_clock);
+        self.build_with(timers, LazyReactor::default(), director.zip(Some(order)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn build_with(
+        self,
+        timers: Timers,
+        reactor: LazyReactor,
+        director: Option<(Rc<dyn Director>, Order)>,
+    ) -> Executor {
         let root = Runq::new(if self.exclusive {
             Policy::Exclusive
         } else {
@@ -145,16 +168,16 @@ impl ExecutorBuilder {
         if self.busy_time {
             root.mark_measured();
         }
-        let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_executor(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
                 timers: Rc::new(timers),
-                reactor: LazyReactor::default(),
+                reactor,
                 dice: Dice::new(),
                 idle: Idle::new(self.idle_hook),
-                director: director.as_ref().map(Rc::downgrade),
+                director: director.as_ref().map(|(it, _)| Rc::downgrade(it)),
+                is_for_workers: self.is_for_workers,
                 meter: self.meter,
                 tick_waiters: OnceCell::new(),
                 after_run: Cell::new(None),
@@ -164,7 +187,7 @@ impl ExecutorBuilder {
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });
-        if let Some(director) = director {
+        if let Some((director, order)) = director {
             director.add_executor(Directed::new(&core, order));
         }
         Executor { core }

@@ -76,6 +76,10 @@ impl Context {
 }
 
 pub(super) fn current() -> Option<Rc<Core>> {
+    innermost().filter(|core| !core.is_for_workers())
+}
+
+fn innermost() -> Option<Rc<Core>> {
     CONTEXT.with(|context| context.current())
 }
 
@@ -115,6 +119,12 @@ pub(crate) fn current_queue() -> Option<QueueId> {
 #[cold]
 #[track_caller]
 pub(crate) fn no_executor(function: &str) -> ! {
+    assert!(
+        !innermost().is_some_and(|core| core.is_for_workers()),
+        "runq-exec's `{function}` needs an executor that stays on one thread, and tasks move between \
+         the workers of a multi-thread runtime; use `tokio::spawn`, or for a future that is not \
+         `Send` a `LocalSet`"
+    );
     panic!(
         "`{function}` needs an executor, and none is running or entered on this thread; call it \
          inside `runq_exec::block_on` or `#[runq_exec::main]`, or hold `executor.enter()`"
@@ -177,7 +187,7 @@ impl Running {
             context.running.replace(Some(core.clone()));
             context.first_live_ticket.set(context.next_ticket.get());
         });
-        runq::set_running_queue(Some(&core.root));
+        runq::set_running_queue((!core.is_for_workers()).then_some(&core.root));
         publish(Some(core.clone()));
         Self {
             _exclusion: exclusion,
@@ -193,7 +203,7 @@ impl Drop for Running {
             context.first_live_ticket.set(0);
             context.running.take()
         });
-        publish(current());
+        publish(innermost());
     }
 }
 
@@ -221,7 +231,7 @@ impl EnterGuard<'_> {
 impl Drop for EnterGuard<'_> {
     fn drop(&mut self) {
         let left = CONTEXT.with(|context| context.entered.borrow_mut().remove(self.ticket));
-        publish(current());
+        publish(innermost());
         // A timer may have been set or moved meanwhile.
         if let Some(core) = left {
             core.prepare_for_foreign_loop();

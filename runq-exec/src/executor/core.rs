@@ -26,6 +26,7 @@ pub(crate) struct Core {
     pub(super) idle: Idle,
     /// Present if the executor was made in a simulation.
     pub(super) director: Option<Weak<dyn Director>>,
+    pub(super) is_for_workers: bool,
     /// Present if polls are timed.
     pub(super) meter: Option<Meter>,
     /// Made with the first `Handle`.
@@ -40,6 +41,13 @@ pub(crate) struct Core {
 }
 
 impl Core {
+    /// Whether it runs on the workers of a multi-thread runtime. It lends its timers and reactor to
+    /// their tasks, but is never the current executor, as it could not keep a task on one thread.
+    #[inline(always)]
+    pub(super) fn is_for_workers(&self) -> bool {
+        cfg!(feature = "internals") && self.is_for_workers
+    }
+
     /// An executor that outlives its simulation runs as in production, on a clock that has stopped.
     #[inline]
     pub(super) fn director(&self) -> Option<Rc<dyn Director>> {

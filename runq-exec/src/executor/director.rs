@@ -34,16 +34,6 @@ pub(crate) trait Director {
     /// Ends the sleep of the threads that run `root`, although it has no work.
     fn rouse(&self, _root: QueueId) {}
 
-    /// Whether only the caller's thread may run `root`.
-    fn is_home(&self, _root: QueueId) -> bool {
-        false
-    }
-
-    /// The caller is about to leave its executor, in the middle of a poll.
-    fn before_lending(&self) {}
-
-    fn after_lending(&self) {}
-
     /// The caller is about to abort a task or see whether it has ended, as tokio does atomically.
     fn before_task_operation(&self) {}
 

@@ -34,6 +34,8 @@ pub use output::MainOutput;
 pub(crate) use run::Run;
 pub use spawner::{Spawner, spawn};
 pub(crate) use spawner::{spawn_current, spawn_in, spawn_traits};
+#[cfg(feature = "internals")]
+pub use spinner::Spinner;
 pub use tick::{Budget, Tick, next_tick};
 #[cfg(all(feature = "net", unix))]
 pub(crate) use {context::finish_at_drop, unfinished::Finish};

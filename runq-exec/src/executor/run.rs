@@ -98,7 +98,7 @@ impl<'a> Run<'a> {
         let limit = burst.limit.min(allowed.get()).max(1);
         let burst = Burst {
             limit,
-            by_executor: true,
+            by_executor: !self.core.is_for_workers(),
             ..burst
         };
         let root = &self.core.root;

@@ -15,8 +15,10 @@ const MOST_SKIPS: u16 = 1023;
 /// A model would have to explore every turn of the loop, and some WebAssembly targets have no clock.
 const CAN_SPIN: bool = !cfg!(any(runq_loom, miri, target_family = "wasm"));
 
-#[derive(Default)]
-pub(super) struct Spinner {
+/// Learns whether spinning pays.
+#[derive(Debug, Default)]
+#[cfg_attr(not(feature = "internals"), allow(unnameable_types))]
+pub struct Spinner {
     expects_post: Cell<bool>,
     /// The chances to pass up after a spin in vain. It doubles with each one in a row.
     penalty: Cell<u16>,
@@ -25,12 +27,12 @@ pub(super) struct Spinner {
 
 impl Spinner {
     /// Says whether a post ended the last wait. Only then does the next one spin.
-    pub(super) fn expect_post(&self, expects: bool) {
+    pub fn expect_post(&self, expects: bool) {
         self.expects_post.set(CAN_SPIN && expects);
     }
 
     /// False if the caller must sleep after all. A spin does not outlast `limit`.
-    pub(super) fn spin_until(
+    pub fn spin_until(
         &self,
         limit: impl FnOnce() -> Option<Duration>,
         has_news: impl Fn() -> bool,

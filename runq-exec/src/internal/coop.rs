@@ -46,13 +46,6 @@ pub(super) fn keep_deferred() -> impl Drop {
     on_exit(|| wake_all(DEFERRED.with(|it| it.replace(outer)).into_iter().flatten()))
 }
 
-/// Wakes what the thread has deferred, and has it keep no more while the result lives.
-pub(super) fn stop_deferring() -> impl Drop {
-    wake_deferred();
-    let outer = DEFERRED.with(|deferred| deferred.take());
-    on_exit(|| DEFERRED.with(|deferred| *deferred.borrow_mut() = outer))
-}
-
 #[inline]
 pub(super) fn any_deferred() -> bool {
     DEFERRED.with(|deferred| deferred.borrow().as_ref().is_some_and(|it| !it.is_empty()))

@@ -6,7 +6,6 @@ use std::panic::Location;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
-use super::Worker;
 use crate::blocking::job;
 use crate::blocking::threads::{FIND_ENTERED, Job, Pool};
 use crate::executor::Handle;
@@ -32,25 +31,23 @@ fn once(work: impl FnOnce() + Send + 'static) -> Arc<dyn Job> {
 }
 
 impl Pool {
-    /// Runs `work`, unless the pool is closed already or it is aborted before it starts. It gets an
-    /// id from `worker`.
+    /// Runs `work`, unless the pool is closed already or it is aborted before it starts.
     #[track_caller]
     pub fn spawn<T: Send + 'static>(
         self: &Arc<Self>,
-        worker: &Worker,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> io::Result<JoinHandle<T>> {
         let mut work = Some(work);
         let future = poll_fn(move |_| Poll::Ready(work.take().expect("it is polled once")()));
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        let (task, claim) = runq::new_send_task(future, worker.issue_id(), place);
+        let (task, claim) = runq::new_send_task(future, runq::inbox().issue_id(), place);
         if !self.is_closed() {
             self.submit(once(move || task.poll_once()), Some(place))?;
         }
         Ok(JoinHandle::new(claim))
     }
 
-    /// Gives a thread to `serve`, which polls a runtime's tasks.
+    /// Gives a thread to `serve`, which polls a runtime's tasks. It fails if the OS refuses one.
     pub fn start_worker(self: &Arc<Self>, serve: impl FnOnce() + Send + 'static) -> io::Result<()> {
         self.submit_as(once(serve), ThreadRole::Worker)
     }

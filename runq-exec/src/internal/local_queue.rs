@@ -44,8 +44,8 @@ impl LocalQueue {
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (future, place) = (&mut Unspawned::Here(future), std::panic::Location::caller());
-        let mut spawn = |root: &Runq| runq::spawn_from(root.id(), future, None, place);
-        JoinHandle::new(self.with_root(|root| moving::unpinned(|| spawn(root))))
+        let spawn = |root: &Runq| runq::spawn_from(root.id(), future, None, place);
+        JoinHandle::new(self.with_root(spawn))
     }
 
     /// Runs some tasks, and has `waker` woken when more can run. True if none is left.
@@ -76,7 +76,8 @@ impl LocalQueue {
     }
 
     fn with_root<T>(&self, body: impl FnOnce(&Runq) -> T) -> T {
-        self.on_forest(|| body(self.root.as_ref().expect("only the destructor takes it")))
+        let root = self.root.as_ref().expect("only the destructor takes it");
+        self.on_forest(|| moving::unpinned(|| body(root)))
     }
 
     fn on_forest<T>(&self, body: impl FnOnce() -> T) -> T {

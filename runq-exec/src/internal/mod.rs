@@ -1,31 +1,33 @@
 //! What `cargo runq` and the crates that it adds to a build are made of. Not a public interface.
 
 pub mod coop;
+mod driver;
 mod jobs;
 mod local_queue;
 #[cfg(all(feature = "net", unix))]
 pub mod net;
+mod runtime;
 mod shared;
-mod worker;
 
 use std::task::{Context, Poll};
 
+pub use driver::Driver;
 pub use jobs::{set_pool_finder, spawn_job_on};
 pub use local_queue::LocalQueue;
-pub use worker::{AroundSleep, Worker};
+pub use runtime::{AroundSleep, RuntimeExecutor};
 
 pub use crate::blocking::threads::{Pool, PoolThreads};
 use crate::choice;
-pub use crate::executor::MainOutput;
 pub use crate::executor::director::LockEvent;
 use crate::executor::director::{self, Order};
 use crate::executor::{Executor, Handle};
+pub use crate::executor::{MainOutput, Spinner};
 use crate::runq;
-pub use crate::runq::is_large;
+pub use crate::runq::{AfterPoll, Movable, Schedule, is_large, issue_id, poll_movable};
 #[cfg(feature = "sim")]
 pub use crate::sim::internal::*;
 pub use crate::spawning::result_of;
-use crate::task::{JoinHandle, JoinSet};
+use crate::task::{AbortHandle, JoinHandle, JoinSet};
 use crate::time::{self, ManualClock, Sleep};
 
 /// Whether the calling thread belongs to a schedule of `cargo runq test`.
@@ -113,9 +115,39 @@ pub fn poll_ended<T>(set: &mut JoinSet<T>, cx: &Context<'_>) -> Poll<Option<Join
     set.poll_ended(cx)
 }
 
-/// The id of the spawned task that is being polled or dropped, or whose unread output is.
+/// Makes a task that any thread may poll.
+#[inline]
+#[track_caller]
+pub fn new_movable<S: Schedule, F: Future<Output: Send> + Send + 'static>(
+    future: F,
+    schedule: S,
+) -> (Movable<S>, JoinHandle<F::Output>) {
+    let (future, place) = (
+        &mut runq::Unspawned::Here(future),
+        std::panic::Location::caller(),
+    );
+    let (task, claim) = runq::new_movable(future, schedule, place);
+    (task, JoinHandle::new(claim))
+}
+
+/// A handle that aborts `task`.
+pub fn abort_handle_of<S: Schedule>(task: &Movable<S>) -> AbortHandle {
+    AbortHandle::new(task.share())
+}
+
+/// Frees the cells that the thread keeps for later spawns, if they may be many.
+pub fn trim_memory() {
+    runq::trim_memory();
+}
+
+/// Runs `body`, and drops its panic, which the panic hook has printed.
+pub fn ignore_panic(body: impl FnOnce()) {
+    crate::unwind::discard(crate::unwind::catch(body));
+}
+
+/// The id of the spawned task that is being polled or dropped, or for which the thread acts.
 pub fn task_id() -> Option<runq::Id> {
-    runq::current_task_id()
+    runq::acting_task_id()
 }
 
 /// A number that no other task of the process has.

@@ -4,3 +4,11 @@ pub use crate::net::internal::*;
 pub use crate::reactor::{Background, wake_background_waiters};
 pub use crate::signal::listener::Listener as SignalListener;
 pub use crate::signal::watcher::Watcher as SignalWatcher;
+
+/// The rule for a caller that may be inside another crate's `block_on`, which has a waker of its own.
+pub fn background_unless_driven(waker: &std::task::Waker) -> Background {
+    match crate::runq::is_strip_waker(waker) || crate::reactor::is_shared() {
+        true => Background::IfNeeded,
+        false => Background::Always,
+    }
+}

@@ -7,24 +7,22 @@
 //! 2. **Nothing stays behind.** A thread that gives the forest up keeps no reference that it will
 //!    use before it has the forest again: `outside_executors` takes those in its thread-locals, and
 //!    those on its stack are in calls that have not returned.
-//! 3. **Only `Send` strips move.** Whatever else enters a forest pins it. A pinned forest is never
-//!    lent, and is given only to the thread on which that happened. A lent one cannot be pinned.
+//! 3. **Only `Send` strips move.** Whatever else enters it pins it, and it is then given only to
+//!    the thread on which that happened. An executor for workers lets nothing else enter.
 //! 4. **In a search** there is one forest, and it belongs to the one thread that runs. So any number
 //!    of threads may be in the middle of a poll, and the shelf only decides who drives.
 
 #![allow(unsafe_code)]
 
 use std::mem::{self, ManuallyDrop};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 use std::thread::{self, ThreadId};
 
 use crate::executor::director::{self, Order};
 use crate::executor::{Executor, Handle, outside_executors};
 use crate::runq::moving::{self, LooseForest};
-use crate::runq::{self, QueueId, Runq};
+use crate::runq::{QueueId, Runq};
 use crate::time::ManualClock;
 use crate::unwind::{on_exit, wake_all};
 
@@ -34,9 +32,6 @@ pub(super) struct SharedExecutor {
     pub root: QueueId,
     pub is_searched: bool,
     shelf: Mutex<Shelf>,
-    returned: Condvar,
-    /// The threads that have lent it, and are waiting to get it back.
-    wanted: AtomicUsize,
 }
 
 pub(super) struct Unshared {
@@ -72,6 +67,10 @@ impl SharedExecutor {
             let builder = clock
                 .into_iter()
                 .fold(Executor::builder(), |it, clock| it.clock(clock));
+            let builder = match order {
+                Order::TokioMultiThread => builder.for_workers(),
+                _ => builder,
+            };
             let (executor, aside) =
                 moving::unpinned(|| (builder.build_under(director, order), Runq::fair()));
             let (handle, root) = (executor.handle(), executor.runq().id());
@@ -85,8 +84,6 @@ impl SharedExecutor {
                     forest,
                     ..Shelf::default()
                 }),
-                returned: Condvar::new(),
-                wanted: AtomicUsize::new(0),
             }
         })
     }
@@ -108,7 +105,9 @@ impl SharedExecutor {
                 return None;
             }
             self.take(shelf);
-            let _give_up = on_exit(|| self.give_up());
+            // In a search the pin is the thread's, and may be another executor's.
+            let outer = moving::replace_pin(false);
+            let _give_up = on_exit(|| self.give_up(moving::replace_pin(outer)));
             Some(body(&self.unshared))
         })
     }
@@ -127,34 +126,6 @@ impl SharedExecutor {
         !shelf.is_taken
     }
 
-    pub fn is_wanted(&self) -> bool {
-        self.wanted.load(SeqCst) > 0
-    }
-
-    /// Runs `body` outside all executors, in the middle of a poll. If this thread is the holder,
-    /// other threads may hold it meanwhile, and `body` is told so.
-    pub fn lend<T>(&self, body: impl FnOnce(bool) -> T) -> T {
-        let _return = director::of_process().map(|director| {
-            director.before_lending();
-            on_exit(move || director.after_lending())
-        });
-        outside_executors(|| {
-            if self.is_searched || !runq::owns(self.handle.inbox()) || !moving::begin_loan() {
-                return body(false);
-            }
-            self.give_up();
-            let _take_back = on_exit(|| {
-                self.wanted.fetch_add(1, SeqCst);
-                self.handle.inbox().nudge();
-                let waited = self.returned.wait_while(self.shelf(), |it| it.is_taken);
-                self.take(waited.unwrap_or_else(PoisonError::into_inner));
-                self.wanted.fetch_sub(1, SeqCst);
-                moving::end_loan();
-            });
-            body(true)
-        })
-    }
-
     fn take(&self, mut shelf: MutexGuard<'_, Shelf>) {
         shelf.is_taken = true;
         if let Some(forest) = shelf.forest.take() {
@@ -163,16 +134,15 @@ impl SharedExecutor {
         }
     }
 
-    fn give_up(&self) {
+    fn give_up(&self, is_pinned: bool) {
         let forest = (!self.is_searched).then(LooseForest::take_off_thread);
         let mut shelf = self.shelf();
-        if forest.as_ref().is_some_and(LooseForest::is_pinned) {
+        if is_pinned {
             shelf.pinned_to = Some(thread::current().id());
         }
         (shelf.is_taken, shelf.forest) = (false, forest);
         let waiters = mem::take(&mut shelf.waiters);
         drop(shelf);
-        self.returned.notify_one();
         wake_all(waiters);
     }
 }

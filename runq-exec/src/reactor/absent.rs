@@ -1,18 +1,43 @@
 //! Stands in for the reactor without the feature `net` or off Unix, when there never is one.
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
+type Owner = Rc<dyn AsRef<LazyReactor>>;
+
 #[inline]
-pub(crate) fn set_current(_owner: Option<Rc<dyn AsRef<LazyReactor>>>) {}
+pub(crate) fn set_current(_owner: Option<Owner>) -> Option<Owner> {
+    None
+}
+
+pub(crate) fn is_current(shared: &Arc<SharedReactor>) -> bool {
+    match **shared {}
+}
+
+pub(crate) fn in_background<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
 
 #[derive(Default)]
 pub(crate) struct LazyReactor {}
 
 pub(crate) enum Reactor {}
 
+pub(crate) enum SharedReactor {}
+
+impl AsRef<Self> for LazyReactor {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl LazyReactor {
+    pub(crate) fn sharing(_shared: Option<Arc<SharedReactor>>) -> Self {
+        Self {}
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> Option<&Reactor> {
         None
@@ -37,4 +62,16 @@ impl Reactor {
     pub(crate) fn dispatch(&self) {
         match *self {}
     }
+}
+
+impl SharedReactor {
+    pub(crate) fn new() -> std::io::Result<Option<Arc<Self>>> {
+        Ok(None)
+    }
+
+    pub(crate) fn look(&self, _woken: &mut Vec<Waker>) {}
+
+    pub(crate) fn wait(&self, _: &mut Vec<Waker>, _: impl FnOnce(&Waker) -> Option<Duration>) {}
+
+    pub(crate) fn close(&self, _woken: &mut Vec<Waker>) {}
 }

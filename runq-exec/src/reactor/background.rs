@@ -26,14 +26,6 @@ pub enum Background {
 
 #[cfg(feature = "internals")]
 impl Background {
-    /// For a caller that may be inside another crate's `block_on`, which has a waker of its own.
-    pub fn unless_ours(waker: &std::task::Waker) -> Self {
-        match crate::runq::is_strip_waker(waker) {
-            true => Self::IfNeeded,
-            false => Self::Always,
-        }
-    }
-
     /// Runs `work` under this rule.
     #[inline]
     pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
@@ -47,6 +39,12 @@ impl Background {
         let _restore = Restore(USE.replace(Some(self)));
         work()
     }
+}
+
+/// Runs `work`, whose waits go to the background thread. That starts only if there are any.
+#[cfg(feature = "internals")]
+pub(crate) fn in_background<R>(work: impl FnOnce() -> R) -> R {
+    Background::Always.during(work)
 }
 
 /// Wakes everything that waits on the background thread, so that it sees a runtime's shutdown.

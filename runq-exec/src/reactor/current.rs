@@ -10,6 +10,8 @@ use std::task::Waker;
 use super::LazyReactor;
 use super::background::{self, Background};
 use super::registry::Registry;
+#[cfg(feature = "internals")]
+use super::shared::SharedReactor;
 use super::watch::Watch;
 use crate::choice::is_simulated;
 use crate::sync::per_thread;
@@ -21,10 +23,35 @@ per_thread! {
     static CURRENT: RefCell<Option<Owner>> = RefCell::new(None);
 }
 
-/// The executor calls this whenever another becomes current.
+/// The executor calls this whenever another becomes current. Gives the one before.
 #[inline]
-pub(crate) fn set_current(owner: Option<Owner>) {
-    CURRENT.with(|current| current.replace(owner));
+pub(crate) fn set_current(owner: Option<Owner>) -> Option<Owner> {
+    CURRENT.with(|current| current.replace(owner))
+}
+
+/// Whether this thread's waits go to `shared`.
+#[cfg(feature = "internals")]
+#[inline]
+pub(crate) fn is_current(shared: &Arc<SharedReactor>) -> bool {
+    current_shared() == Some(Arc::as_ptr(shared))
+}
+
+/// Whether they go to a reactor that other threads look after.
+#[cfg(feature = "internals")]
+pub(crate) fn is_shared() -> bool {
+    current_shared().is_some()
+}
+
+#[cfg(feature = "internals")]
+#[inline]
+fn current_shared() -> Option<*const SharedReactor> {
+    CURRENT.with(|it| {
+        (**it.borrow().as_ref()?)
+            .as_ref()
+            .shared
+            .as_ref()
+            .map(Arc::as_ptr)
+    })
 }
 
 /// Fails if there is no reactor to wait on.
@@ -42,7 +69,7 @@ pub(super) fn with_registry<R>(work: impl FnOnce(&Arc<Registry<Watch>>) -> R) ->
     let owner = CURRENT.with(|current| current.borrow().clone());
     match (owner, background::rule()) {
         (_, Some(Background::Always)) | (None, Some(_)) => Ok(work(&background::registry()?)),
-        (Some(owner), _) => Ok(work(&(*owner).as_ref().get_or_create()?.registry)),
+        (Some(owner), _) => Ok(work((*owner).as_ref().registry()?)),
         (None, None) => Err(no_executor()),
     }
 }
@@ -51,7 +78,7 @@ pub(super) fn with_registry<R>(work: impl FnOnce(&Arc<Registry<Watch>>) -> R) ->
 /// fails, the first wait tries again and gives the error.
 pub(super) fn prepare() {
     if let Some(owner) = real_owner() {
-        let _ = (*owner).as_ref().get_or_create();
+        let _ = (*owner).as_ref().registry();
     }
 }
 
@@ -66,11 +93,8 @@ pub(crate) fn watch_signals(socket: BorrowedFd<'_>, waker: fn() -> Waker) -> io:
 
 /// Takes in the OS's events now, so that the next operation on a source finds all that has arrived.
 pub(crate) fn refresh() {
-    if let Some(owner) = real_owner()
-        && let Some(reactor) = (*owner).as_ref().get()
-    {
-        reactor.gather(Some(std::time::Duration::ZERO));
-        reactor.dispatch();
+    if let Some(owner) = real_owner() {
+        (*owner).as_ref().refresh();
     }
 }
 

@@ -14,10 +14,13 @@ mod binding;
 mod current;
 mod descriptor;
 mod interest;
+mod lazy;
 mod poller;
 mod readiness;
 mod registration;
 mod registry;
+#[cfg(feature = "internals")]
+mod shared;
 mod source;
 mod vectored;
 mod waiters;
@@ -30,13 +33,16 @@ pub(crate) use current::refresh;
 pub(crate) use current::{set_current, watch_signals};
 pub(crate) use interest::Direction;
 pub use interest::{Interest, Ready};
-pub(crate) use poller::LazyReactor;
+pub(crate) use lazy::LazyReactor;
 pub(crate) use registration::Observer;
 pub(crate) use source::Source;
 pub(crate) use vectored::batch;
 pub(crate) use waiters::{Waiter, Waiters};
 #[cfg(feature = "internals")]
 pub(crate) use {
+    background::in_background,
+    current::{is_current, is_shared},
     descriptor::Descriptor,
     registration::{Registration, Sighting},
+    shared::SharedReactor,
 };

@@ -23,42 +23,6 @@ const SIGNALS: Token = Token(usize::MAX - 3);
 
 const EVENTS_PER_WAIT: usize = 1024;
 
-/// An executor's reactor, which costs nothing until it is used.
-#[derive(Default)]
-pub(crate) struct LazyReactor {
-    reactor: OnceCell<Reactor>,
-    closed: Cell<bool>,
-}
-
-impl LazyReactor {
-    /// The reactor, if anything has used it.
-    #[inline]
-    pub(crate) fn get(&self) -> Option<&Reactor> {
-        self.reactor.get()
-    }
-
-    /// The reactor, made now if this is its first use.
-    #[inline]
-    pub(crate) fn get_or_create(&self) -> io::Result<&Reactor> {
-        match self.get() {
-            _ if self.closed.get() => Err(io::Error::other("the executor has shut down")),
-            Some(reactor) => Ok(reactor),
-            None => Reactor::new().map(|reactor| self.reactor.get_or_init(|| reactor)),
-        }
-    }
-
-    /// The executor is gone: wakes every source, so that it can bind to another executor.
-    pub(crate) fn close(&self) {
-        self.closed.set(true);
-        let Some(reactor) = self.get() else { return };
-        for watch in reactor.registry.watches() {
-            watch.evict(&reactor.registry, &mut reactor.woken.borrow_mut());
-        }
-        (reactor.woken.borrow_mut()).extend(reactor.on_signal.get().cloned());
-        reactor.dispatch();
-    }
-}
-
 pub(crate) struct Reactor {
     poller: RefCell<(mio::Poll, Events)>,
     pub(super) registry: Arc<Registry<Watch>>,
@@ -211,6 +175,21 @@ impl Reactor {
             }
         }
         count
+    }
+
+    /// Moves the wakers that were gathered to `woken`, in place of a `dispatch`.
+    #[cfg(feature = "internals")]
+    pub(super) fn take_woken(&self, woken: &mut Vec<Waker>) {
+        woken.append(&mut self.woken.borrow_mut());
+    }
+
+    /// Wakes every source, and lets go of it.
+    pub(super) fn close(&self) {
+        for watch in self.registry.watches() {
+            watch.evict(&self.registry, &mut self.woken.borrow_mut());
+        }
+        (self.woken.borrow_mut()).extend(self.on_signal.get().cloned());
+        self.dispatch();
     }
 
     /// Wakes whoever waits on the events that were gathered.

@@ -37,6 +37,9 @@ pub(crate) struct Word(pub(super) usize);
 impl Word {
     /// Names no slot on any thread.
     pub(super) const NONE: Self = Self(MAX_SLOTS);
+    /// Names none either, and stands for a task that is polled outside the queues.
+    #[cfg(feature = "internals")]
+    pub(super) const SLOTLESS: Self = Self(1 << OWNER_SHIFT | MAX_SLOTS);
 
     #[inline(always)]
     pub(super) fn new(owner: Owner, generation: Generation, key: Key) -> Self {

@@ -55,5 +55,11 @@ pub(crate) use thread::{
 };
 #[cfg(feature = "internals")]
 pub(crate) use {
-    queue::running_queue_below, thread::current_task_id, thread::moving, thread_slot::ThreadSlot,
+    queue::running_queue_below, task::acting_task_id, thread::moving, thread::new_movable,
+    thread_slot::ThreadSlot,
+};
+#[cfg(feature = "internals")]
+pub use {
+    task::{AfterPoll, Movable, Schedule},
+    thread::{issue_id, poll_movable},
 };

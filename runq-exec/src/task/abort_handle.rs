@@ -23,7 +23,7 @@ use crate::runq::{self, Id};
 pub struct AbortHandle(TaskRef);
 
 impl AbortHandle {
-    pub(super) fn new(task: TaskRef) -> Self {
+    pub(crate) fn new(task: TaskRef) -> Self {
         Self(task)
     }
 

@@ -11,10 +11,10 @@ per_thread! {
     static CURRENT: RefCell<Option<Rc<Timers>>> = RefCell::new(None);
 }
 
-/// The executor calls this whenever another becomes current.
+/// The executor calls this whenever another becomes current. Gives the timers before.
 #[inline]
-pub(crate) fn set_current(timers: Option<Rc<Timers>>) {
-    CURRENT.with(|current| current.replace(timers));
+pub(crate) fn set_current(timers: Option<Rc<Timers>>) -> Option<Rc<Timers>> {
+    CURRENT.with(|current| current.replace(timers))
 }
 
 /// `look` must not run a user's code.

@@ -14,7 +14,7 @@ pub struct Instant(std::time::Instant);
 
 impl Instant {
     #[inline]
-    pub(super) fn real_now() -> Self {
+    pub(crate) fn real_now() -> Self {
         Self(std::time::Instant::now())
     }
 

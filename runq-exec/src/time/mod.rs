@@ -21,6 +21,8 @@ pub mod error;
 mod instant;
 mod interval;
 mod queue;
+#[cfg(feature = "internals")]
+mod shared;
 mod sleep;
 #[cfg(feature = "sim")]
 mod stall;
@@ -39,6 +41,8 @@ pub use interval::{Interval, MissedTickBehavior, interval, interval_at};
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
+#[cfg(feature = "internals")]
+pub(crate) use shared::SharedTimers;
 #[cfg(feature = "sim")]
 pub(crate) use stall::{SimulatedTime, Stall};
 pub(crate) use {

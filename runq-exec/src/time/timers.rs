@@ -17,7 +17,7 @@ use crate::unwind::wake_all;
 const KEPT_WAKERS: usize = 1024;
 
 /// The executor's side. Only this sets a timer or moves its deadline, so no other thread can
-/// shorten a sleep that the executor has begun.
+/// shorten a sleep that the executor has begun. `SharedTimers` are the exception.
 #[derive(Default)]
 pub(crate) struct Timers {
     /// `None` on the real clock.
@@ -34,11 +34,13 @@ pub(crate) struct Timers {
 }
 
 /// What a timer reaches from any thread.
-struct Shared {
-    queue: Mutex<Queue>,
+pub(super) struct Shared {
+    pub queue: Mutex<Queue>,
     /// False only if the queue is empty. Written under the lock.
     any_pending: AtomicBool,
     clock: Option<ManualClock>,
+    /// Present if several threads set these timers.
+    pub on_set: Option<Box<dyn Fn(Instant) + Send + Sync>>,
 }
 
 /// A timer's place in one executor's queue, from which it must be removed.
@@ -54,6 +56,19 @@ impl Timers {
             manual: Some((clock, watcher)),
             ..Self::default()
         }
+    }
+
+    #[cfg(feature = "internals")]
+    pub(super) fn sharing(shared: Arc<Shared>) -> Self {
+        Self {
+            shared: shared.into(),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub(super) fn shares(&self, shared: &Arc<Shared>) -> bool {
+        self.shared.get().is_some_and(|it| Arc::ptr_eq(it, shared))
     }
 
     #[inline]
@@ -76,7 +91,7 @@ impl Timers {
     #[inline]
     fn if_any_pending(&self) -> Option<&Shared> {
         let shared = self.shared.get()?;
-        shared.any_pending.load(Relaxed).then_some(&**shared)
+        shared.may_have_any().then_some(&**shared)
     }
 
     /// Wakes the timers that are due. Reads no clock if none is set.
@@ -164,7 +179,7 @@ impl Timers {
 
     /// The executor is gone: wakes every timer, so that it can bind to another executor.
     pub(crate) fn close(&self) {
-        if let Some(shared) = self.if_any_pending() {
+        if let Some(shared) = self.if_any_pending().filter(|it| it.on_set.is_none()) {
             wake_all(shared.change(Queue::pop_all));
         }
         if let Some((clock, watcher)) = &self.manual {
@@ -176,23 +191,18 @@ impl Timers {
     pub(super) fn bind(&self, rank: Rank, waker: Waker) -> Binding {
         let shared = self.spare.take().unwrap_or_else(|| self.share());
         let key = shared.change(|queue| queue.insert(rank, waker));
+        shared.note_set(rank);
         Binding { shared, key }
     }
 
     fn share(&self) -> Arc<Shared> {
-        Arc::clone(self.shared.get_or_init(|| {
-            Arc::new(Shared {
-                queue: Mutex::new(Queue::default()),
-                any_pending: AtomicBool::new(false),
-                clock: self.clock().cloned(),
-            })
-        }))
+        let new = || Arc::new(Shared::new(self.clock().cloned()));
+        self.shared.get_or_init(new).clone()
     }
 
     #[inline]
     fn holds(&self, binding: &Binding) -> bool {
-        let own = self.shared.get();
-        own.is_some_and(|own| Arc::ptr_eq(own, &binding.shared))
+        self.shares(&binding.shared)
     }
 
     /// Takes a removed timer's binding, if it is to these timers, for the next timer to use.
@@ -215,13 +225,39 @@ impl Timers {
     /// False if the timer is not pending here.
     #[inline]
     pub(super) fn reschedule(&self, binding: &Binding, rank: Rank) -> bool {
-        self.holds(binding) && lock(&binding.shared.queue).reschedule(binding.key, rank)
+        let shared = &binding.shared;
+        let is_moved = self.holds(binding) && lock(&shared.queue).reschedule(binding.key, rank);
+        shared.note_set(rank);
+        is_moved
     }
 }
 
 impl Shared {
+    pub fn new(clock: Option<ManualClock>) -> Self {
+        Self {
+            queue: Mutex::new(Queue::default()),
+            any_pending: AtomicBool::new(false),
+            clock,
+            on_set: None,
+        }
+    }
+
     #[inline]
-    fn change<T>(&self, change: impl FnOnce(&mut Queue) -> T) -> T {
+    pub fn may_have_any(&self) -> bool {
+        self.any_pending.load(Relaxed)
+    }
+
+    #[inline]
+    fn note_set(&self, rank: Rank) {
+        if cfg!(feature = "internals")
+            && let Some(on_set) = &self.on_set
+        {
+            on_set(rank.deadline);
+        }
+    }
+
+    #[inline]
+    pub fn change<T>(&self, change: impl FnOnce(&mut Queue) -> T) -> T {
         let mut queue = lock(&self.queue);
         let result = change(&mut queue);
         self.any_pending.store(!queue.is_empty(), Relaxed);

@@ -6,7 +6,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use runq_exec::__internal::net::Background;
+use runq_exec::__internal::net::{Background, background_unless_driven};
 
 use crate::runtime::{IoToken, context, require_io};
 
@@ -36,7 +36,11 @@ impl<T> Bound<T> {
     pub fn new(open: impl FnOnce() -> io::Result<T>) -> io::Result<Self> {
         let runtime = require_io();
         runtime.check()?;
-        open().map(|native| Self { native, runtime })
+        let native = match runtime.driver() {
+            Some(driver) => driver.with_io(open),
+            None => open(),
+        };
+        native.map(|native| Self { native, runtime })
     }
 
     pub async fn open(open: impl Future<Output = io::Result<T>>) -> io::Result<Self> {
@@ -58,10 +62,10 @@ impl<T> Bound<T> {
         poll: impl FnOnce(&T, &mut Context<'_>) -> Poll<io::Result<R>>,
     ) -> Poll<io::Result<R>> {
         self.runtime.check()?;
-        let rule = self.rule(|| Background::unless_ours(cx.waker()));
-        let polled = rule.during(|| poll(&self.native, cx));
-        if polled.is_pending() {
-            // A shutdown since the first check may have missed this waker.
+        let (waker, native) = (cx.waker(), &self.native);
+        let polled = self.with_reactor(|| background_unless_driven(waker), || poll(native, cx));
+        if !matches!(polled, Poll::Ready(Ok(_))) {
+            // A shutdown since the first check may have missed this waker, or caused the error.
             self.runtime.check()?;
         }
         polled
@@ -76,18 +80,26 @@ impl<T> Bound<T> {
 
     /// Runs a native call that asks the reactor and does not wait.
     pub fn ask<R>(&self, ask: impl FnOnce(&T) -> R) -> R {
-        (self.rule(|| Background::IfNeeded)).during(|| ask(&self.native))
+        self.with_reactor(|| Background::IfNeeded, || ask(&self.native))
     }
 
-    /// Under tokio, a wait goes on even if its thread blocks, unless the object's runtime has no
-    /// other thread.
+    /// Chooses the reactor for the waits of `work`. Under tokio a wait goes on even if its thread
+    /// blocks, unless the object's runtime has no other thread.
     #[inline]
-    fn rule(&self, on_multi_thread: impl FnOnce() -> Background) -> Background {
-        match (context::role(), self.runtime.id()) {
-            (Some(role), Some(own)) if role.runtime != own => Background::Always,
-            (Some(role), _) if role.may_block_in_place => on_multi_thread(),
-            _ => Background::IfNeeded,
+    fn with_reactor<R>(
+        &self,
+        if_may_block: impl FnOnce() -> Background,
+        work: impl FnOnce() -> R,
+    ) -> R {
+        if let Some(driver) = self.runtime.driver() {
+            return driver.with_io(|| Background::IfNeeded.during(work));
         }
+        let rule = match (context::role(), self.runtime.id()) {
+            (Some(role), Some(own)) if role.runtime != own => Background::Always,
+            (Some(role), _) if role.may_block_in_place => if_may_block(),
+            _ => Background::IfNeeded,
+        };
+        rule.during(work)
     }
 }
 

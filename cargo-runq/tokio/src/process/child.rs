@@ -5,7 +5,7 @@ use std::io;
 use std::pin::pin;
 use std::process::{ExitStatus, Output};
 
-use runq_exec::__internal::net::Background;
+use runq_exec::__internal::net::background_unless_driven;
 use runq_exec::process as native;
 
 use super::{ChildStderr, ChildStdin, ChildStdout};
@@ -64,5 +64,5 @@ impl Child {
 /// A child may be awaited on any executor, even after its runtime has gone.
 async fn anywhere<T>(wait: impl Future<Output = T>) -> T {
     let mut wait = pin!(wait);
-    poll_fn(|cx| Background::unless_ours(cx.waker()).during(|| wait.as_mut().poll(cx))).await
+    poll_fn(|cx| background_unless_driven(cx.waker()).during(|| wait.as_mut().poll(cx))).await
 }

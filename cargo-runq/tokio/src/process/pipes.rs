@@ -7,7 +7,7 @@ use std::process::{self, Stdio};
 use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite as _;
-use runq_exec::__internal::net::Background;
+use runq_exec::__internal::net::background_unless_driven;
 use runq_exec::process as native;
 
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
@@ -39,7 +39,7 @@ macro_rules! pipes {
                 poll: impl FnOnce(Pin<&mut native::$name>, &mut Context<'_>) -> Poll<io::Result<T>>,
             ) -> Poll<io::Result<T>> {
                 self.1.check()?;
-                Background::unless_ours(cx.waker()).during(|| poll(Pin::new(&mut self.0), cx))
+                background_unless_driven(cx.waker()).during(|| poll(Pin::new(&mut self.0), cx))
             }
         }
 

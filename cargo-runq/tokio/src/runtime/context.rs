@@ -28,6 +28,7 @@ pub(crate) struct Role {
 
 thread_local! {
     static ENTERED: RefCell<Option<Target>> = const { RefCell::new(None) };
+    static SERVED: RefCell<Option<Arc<Shared>>> = const { RefCell::new(None) };
     static DEPTH: Cell<usize> = const { Cell::new(0) };
     static ROLE: Cell<Option<Role>> = const { Cell::new(None) };
 }
@@ -98,6 +99,16 @@ pub(crate) fn with_role<T>(role: Option<Role>, body: impl FnOnce() -> T) -> T {
     }
     let _restore = Restore(ROLE.replace(role));
     body()
+}
+
+/// The runtime of which the thread is a worker, whichever it has entered since.
+#[cfg(feature = "rt-multi-thread")]
+pub(crate) fn served() -> Option<Arc<Shared>> {
+    SERVED.with_borrow(Clone::clone)
+}
+
+pub(super) fn set_served(runtime: Option<Arc<Shared>>) {
+    SERVED.set(runtime);
 }
 
 pub fn worker_index() -> Option<usize> {

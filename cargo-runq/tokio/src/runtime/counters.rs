@@ -1,49 +1,74 @@
 //! What a worker counts for the metrics.
 
-use std::cell::Cell;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
+/// The clock is read under the lock, so that the busy time never goes back.
 #[derive(Default)]
 #[repr(align(128))]
-pub(crate) struct Counters {
-    pub busy_nanos: AtomicU64,
-    pub parks_and_unparks: AtomicU64,
-}
+pub(crate) struct Counters(Mutex<Counts>);
 
-/// The time for which one thread runs a worker.
-pub(super) struct Shift<'a> {
-    counters: &'a Counters,
-    woke: Cell<Instant>,
+#[derive(Default)]
+struct Counts {
+    parks_and_unparks: u64,
+    /// Up to `working_since`.
+    busy_time: Duration,
+    working_since: Option<Instant>,
 }
 
 impl Counters {
-    pub(super) fn start_shift(&self) -> Shift<'_> {
-        Shift {
-            counters: self,
-            woke: Cell::new(Instant::now()),
+    fn lock(&self) -> MutexGuard<'_, Counts> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn parks_and_unparks(&self) -> u64 {
+        self.lock().parks_and_unparks
+    }
+
+    pub fn busy_time(&self) -> Duration {
+        let counts = self.lock();
+        counts.busy_time + (counts.working_since).map_or(Duration::ZERO, |it| it.elapsed())
+    }
+
+    pub(super) fn start_work(&self) {
+        self.lock().start_work();
+    }
+
+    pub(super) fn stop_work(&self) {
+        self.lock().stop_work();
+    }
+
+    /// Counts the time for which the result lives.
+    pub(super) fn while_working(&self) -> impl Drop {
+        struct Working<'a>(&'a Counters);
+        impl Drop for Working<'_> {
+            fn drop(&mut self) {
+                self.0.stop_work();
+            }
         }
+        self.start_work();
+        Working(self)
     }
-}
 
-impl Shift<'_> {
-    pub fn park(&self, sleep: &mut dyn FnMut()) {
-        self.count_busy_time();
-        self.counters.parks_and_unparks.fetch_add(1, Relaxed);
+    pub(super) fn park(&self, sleep: &mut dyn FnMut()) {
+        let count = |change: fn(&mut Counts)| {
+            let counts = &mut self.lock();
+            counts.parks_and_unparks += 1;
+            change(counts);
+        };
+        count(Counts::stop_work);
         sleep();
-        self.counters.parks_and_unparks.fetch_add(1, Relaxed);
-        self.woke.set(Instant::now());
-    }
-
-    fn count_busy_time(&self) {
-        let nanos = self.woke.get().elapsed().as_nanos() as u64;
-        self.counters.busy_nanos.fetch_add(nanos, Relaxed);
+        count(Counts::start_work);
     }
 }
 
-impl Drop for Shift<'_> {
-    fn drop(&mut self) {
-        self.count_busy_time();
+impl Counts {
+    fn start_work(&mut self) {
+        self.working_since.get_or_insert(Instant::now());
+    }
+
+    fn stop_work(&mut self) {
+        let now = Instant::now();
+        self.busy_time += now - self.working_since.take().unwrap_or(now);
     }
 }

@@ -8,7 +8,7 @@ use std::pin::pin;
 use std::sync::{Arc, MutexGuard};
 use std::{fmt, io};
 
-use runq_exec::__internal::{self as internal, MainOutput, is_large};
+use runq_exec::__internal::{self as internal, Driver, MainOutput, is_large};
 
 use super::SHUTTING_DOWN;
 use super::context::{self, Entered, Role, Target};
@@ -100,13 +100,7 @@ impl Handle {
     {
         let future = DropOnPanic::new(future);
         JoinHandle::of(match &self.0 {
-            Target::Runtime(shared) => {
-                let task = shared.next_executor().spawn(future);
-                if shared.has_worker_threads {
-                    internal::after_spawn();
-                }
-                task
-            }
+            Target::Runtime(shared) => shared.spawn(future),
             Target::Native(handle) => handle.spawn(future),
         })
     }
@@ -130,7 +124,7 @@ impl Handle {
         func: impl FnOnce() -> R + Send + 'static,
     ) -> JoinHandle<R> {
         JoinHandle::of(match &self.0 {
-            Target::Runtime(shared) => match shared.pool.spawn(&shared.executors[0], func) {
+            Target::Runtime(shared) => match shared.pool.spawn(func) {
                 Ok(job) => {
                     internal::after_spawn();
                     job
@@ -271,6 +265,11 @@ impl IoToken {
     #[inline]
     pub(crate) fn id(&self) -> Option<Id> {
         self.0.runtime().map(|it| it.id)
+    }
+
+    #[inline]
+    pub(crate) fn driver(&self) -> Option<&Driver> {
+        self.0.runtime()?.driver()
     }
 
     /// Fails once the runtime has shut down.

@@ -3,12 +3,9 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use runq_exec::__internal::Worker;
-
-use super::shared::Shared;
+use super::shared::{Scheduler, Shared};
 
 #[derive(Clone)]
 pub struct RuntimeMetrics(Arc<Shared>);
@@ -27,16 +24,22 @@ impl RuntimeMetrics {
     }
 
     pub fn num_alive_tasks(&self) -> usize {
-        self.0.executors.iter().map(Worker::alive_tasks).sum()
+        match &self.0.scheduler {
+            Scheduler::Executor(executor) => executor.alive_tasks(),
+            Scheduler::Workers(workers) => workers.alive_tasks(),
+        }
     }
 
-    /// The tasks that other threads have spawned, and that no worker has taken in yet.
+    /// The tasks that other threads have queued, and that no worker has taken in yet.
     pub fn global_queue_depth(&self) -> usize {
-        self.0.executors.iter().map(Worker::tasks_in_transit).sum()
+        match &self.0.scheduler {
+            Scheduler::Executor(executor) => executor.tasks_in_transit(),
+            Scheduler::Workers(workers) => workers.injected_tasks(),
+        }
     }
 
     pub fn worker_total_busy_duration(&self, worker: usize) -> Duration {
-        Duration::from_nanos(self.0.counters[worker].busy_nanos.load(Relaxed))
+        self.0.counters[worker].busy_time()
     }
 
     pub fn worker_park_count(&self, worker: usize) -> u64 {
@@ -44,7 +47,7 @@ impl RuntimeMetrics {
     }
 
     pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
-        self.0.counters[worker].parks_and_unparks.load(Relaxed)
+        self.0.counters[worker].parks_and_unparks()
     }
 }
 

@@ -1,4 +1,4 @@
-//! Runtimes. A current-thread runtime is one executor, and a multi-thread runtime one a worker.
+//! Runtimes. A current-thread runtime is one executor, and a multi-thread runtime is in `workers`.
 
 mod builder;
 pub(crate) mod context;
@@ -8,7 +8,10 @@ mod id;
 mod metrics;
 pub(crate) mod options;
 mod owned;
+mod pool;
+mod primitives;
 pub(crate) mod shared;
+mod workers;
 
 pub use builder::Builder;
 pub use context::worker_index;

@@ -33,14 +33,10 @@ pub struct LocalOptions {
 
 impl Runtime {
     pub(super) fn start(options: Options, is_local: bool) -> io::Result<Self> {
-        let shared = Shared::new(options, is_local);
+        let shared = Shared::new(options, is_local)?;
         let handle = Handle(Target::Runtime(shared.clone()));
         let runtime = Self { handle, shared };
-        let shared = &runtime.shared;
-        if shared.has_worker_threads {
-            (0..shared.counters.len())
-                .try_for_each(|index| shared.start_worker(index, Arc::default()))?;
-        }
+        runtime.shared.start_workers()?;
         Ok(runtime)
     }
 
@@ -124,7 +120,7 @@ impl LocalRuntime {
         F: Future + 'static,
         F::Output: 'static,
     {
-        let executor = &self.0.shared.executors[0];
+        let executor = self.0.shared.local_executor();
         let task = if const { is_large::<F>() } {
             executor.spawn_local(DropOnPanic::new(Box::pin(future)))
         } else {

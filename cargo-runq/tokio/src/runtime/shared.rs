@@ -4,20 +4,31 @@ use std::collections::BTreeSet;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use runq_exec::__internal::{self as internal, Pool, PoolThreads, Worker};
+use runq_exec::__internal::{self as internal, Driver, Pool, RuntimeExecutor};
+use runq_exec::JoinHandle;
 use runq_exec::time::ManualClock;
 
 use super::context::{self, Entered, Role, Target};
 use super::counters::Counters;
 use super::id::Id;
 use super::options::{Options, RELEASE, call};
+use super::pool;
+use super::workers::Workers;
+
+/// What runs a runtime's tasks.
+pub(crate) enum Scheduler {
+    /// For a current-thread runtime. In a search it is also the model of a multi-thread one, and
+    /// all the worker threads serve it.
+    Executor(Box<RuntimeExecutor>),
+    Workers(Arc<Workers>),
+}
 
 pub(crate) struct Shared {
     pub id: Id,
@@ -31,11 +42,9 @@ pub(crate) struct Shared {
     /// Timers fire whole milliseconds after this.
     #[allow(dead_code, reason = "only some features read this")]
     pub started: Instant,
-    /// One for each worker, except in a search, where they share one.
-    pub executors: Box<[Worker]>,
+    pub scheduler: Scheduler,
     pub counters: Box<[Counters]>,
     pub pool: Arc<Pool>,
-    next_executor: AtomicUsize,
     is_closed: AtomicBool,
     /// The workers that have yet to drop their tasks and stop.
     running: Mutex<BTreeSet<usize>>,
@@ -46,39 +55,8 @@ pub(crate) struct Shared {
     visitors: Mutex<Vec<Waker>>,
 }
 
-struct Threads {
-    runtime: Weak<Shared>,
-    options: Options,
-    workers: usize,
-}
-
-impl PoolThreads for Threads {
-    fn limit(&self) -> usize {
-        self.options.blocking_threads.saturating_add(self.workers)
-    }
-
-    fn keep_alive(&self) -> Duration {
-        self.options.keep_alive
-    }
-
-    fn builder(&self) -> thread::Builder {
-        let named = thread::Builder::new().name((self.options.thread_name)());
-        self.options
-            .stack_size
-            .into_iter()
-            .fold(named, thread::Builder::stack_size)
-    }
-
-    fn run(&self, work: &mut dyn FnMut()) {
-        let _entered = self.runtime.upgrade().map(|it| it.enter());
-        call(&self.options.on_start);
-        work();
-        call(&self.options.on_stop);
-    }
-}
-
 impl Shared {
-    pub fn new(options: Options, is_local: bool) -> Arc<Self> {
+    pub fn new(options: Options, is_local: bool) -> io::Result<Arc<Self>> {
         internal::set_pool_finder(|| context::with_runtime(|it| it.pool.clone()));
         let is_forced = !is_local && !options.is_multi_thread && internal::forces_multi_thread();
         let has_worker_threads = options.is_multi_thread || is_forced;
@@ -102,31 +80,32 @@ impl Shared {
         if let Some(clock) = &clock {
             clock.set_paused(options.starts_paused);
         }
-        let executors = if internal::is_searched() { 1 } else { workers };
-        let executor = |_| Worker::new(clock.clone(), has_worker_threads);
-        Arc::new_cyclic(|runtime| Self {
+        let scheduler = if has_worker_threads && !internal::is_searched() {
+            Scheduler::Workers(Workers::new(workers, options.has_io)?)
+        } else {
+            let executor = RuntimeExecutor::new(clock.clone(), has_worker_threads);
+            Scheduler::Executor(Box::new(executor))
+        };
+        let worker_threads = if has_worker_threads { workers } else { 0 };
+        Ok(Arc::new_cyclic(|runtime: &std::sync::Weak<Self>| Self {
             id: Id::next(),
             has_worker_threads,
             home: is_local.then(|| thread::current().id()),
             started,
-            executors: (0..executors).map(executor).collect(),
+            scheduler,
             counters: (0..workers).map(|_| Counters::default()).collect(),
-            pool: Pool::new(
-                Threads {
-                    runtime: runtime.clone(),
-                    options: options.clone(),
-                    workers: if has_worker_threads { workers } else { 0 },
-                },
-                clock.clone(),
-            ),
+            pool: {
+                let runtime = runtime.clone();
+                let enter = move || runtime.upgrade()?.enter();
+                pool::new(options.clone(), worker_threads, clock.clone(), enter)
+            },
             clock: clock.clone(),
             options,
-            next_executor: AtomicUsize::new(0),
             is_closed: AtomicBool::new(false),
             running: Mutex::new((0..workers).collect()),
             has_stopped: AtomicBool::new(false),
             visitors: Mutex::default(),
-        })
+        }))
     }
 
     /// Does nothing while the thread's locals are being destroyed.
@@ -142,12 +121,38 @@ impl Shared {
         self.has_stopped.load(Relaxed)
     }
 
-    /// The executor for a new task.
+    /// Where the timers and sockets of a multi-thread runtime wait, outside a search.
     #[inline]
-    pub fn next_executor(&self) -> &Worker {
-        match &*self.executors {
-            [only] => only,
-            all => &all[self.next_executor.fetch_add(1, Relaxed) % all.len()],
+    pub fn driver(&self) -> Option<&Driver> {
+        match &self.scheduler {
+            Scheduler::Executor(_) => None,
+            Scheduler::Workers(workers) => Some(workers.driver()),
+        }
+    }
+
+    /// The executor of a `LocalRuntime`.
+    pub fn local_executor(&self) -> &RuntimeExecutor {
+        match &self.scheduler {
+            Scheduler::Executor(executor) => executor,
+            Scheduler::Workers(_) => unreachable!("a `LocalRuntime` has no worker threads"),
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        match &self.scheduler {
+            Scheduler::Workers(workers) => workers.spawn(future),
+            Scheduler::Executor(executor) => {
+                let task = executor.spawn(future);
+                if self.has_worker_threads {
+                    internal::after_spawn();
+                }
+                task
+            }
         }
     }
 
@@ -159,20 +164,40 @@ impl Shared {
         })
     }
 
+    /// After a failure, the runtime must be shut down.
+    pub fn start_workers(self: &Arc<Self>) -> io::Result<()> {
+        let count = self.counters.len();
+        for index in (0..count).filter(|_| self.has_worker_threads) {
+            let started = self.start_worker(index, Arc::default());
+            started.inspect_err(|_| (index..count).for_each(|it| self.note_stopped(it)))?;
+        }
+        Ok(())
+    }
+
     /// The thread does nothing if `is_taken` has been set by the time that it starts.
-    pub fn start_worker(
-        self: &Arc<Self>,
-        index: usize,
-        is_taken: Arc<AtomicBool>,
-    ) -> io::Result<()> {
+    fn start_worker(self: &Arc<Self>, index: usize, is_taken: Arc<AtomicBool>) -> io::Result<()> {
         let this = self.clone();
         self.pool.start_worker(move || {
-            let executor = &this.executors[index % this.executors.len()];
-            let serve = || executor.serve(&this.around_sleep(index));
-            if !is_taken.swap(true, SeqCst) && context::with_role(this.role(Some(index)), serve) {
-                this.note_stopped(index);
+            if !is_taken.swap(true, SeqCst) {
+                context::set_served(Some(this.clone()));
+                let has_stopped = context::with_role(this.role(Some(index)), || this.serve(index));
+                context::set_served(None);
+                if has_stopped {
+                    this.counters[index].stop_work();
+                    this.note_stopped(index);
+                }
             }
         })
+    }
+
+    /// False if another thread goes on as this worker.
+    fn serve(&self, worker: usize) -> bool {
+        self.counters[worker].start_work();
+        let around_sleep = &self.around_sleep(worker);
+        match &self.scheduler {
+            Scheduler::Executor(executor) => executor.serve(around_sleep),
+            Scheduler::Workers(workers) => workers.serve(worker, around_sleep),
+        }
     }
 
     fn note_stopped(&self, worker: usize) {
@@ -180,6 +205,7 @@ impl Shared {
         if running.remove(&worker) && running.is_empty() {
             drop(running);
             self.has_stopped.store(true, SeqCst);
+            self.driver().into_iter().for_each(Driver::close);
             let visitors = std::mem::take(&mut *self.visitors());
             visitors.into_iter().for_each(Waker::wake);
             #[cfg(any(feature = "net", feature = "process"))]
@@ -188,10 +214,14 @@ impl Shared {
     }
 
     fn around_sleep(&self, worker: usize) -> impl Fn(&mut dyn FnMut()) {
-        let shift = self.counters[worker].start_shift();
+        let call = |hook| match self.has_worker_threads {
+            // The worker must go on, as no caller is there to take the panic.
+            true => internal::ignore_panic(|| call(hook)),
+            false => call(hook),
+        };
         move |sleep| {
             call(&self.options.on_park);
-            shift.park(sleep);
+            self.counters[worker].park(sleep);
             call(&self.options.on_unpark);
         }
     }
@@ -205,14 +235,17 @@ impl Shared {
     ) {
         refuse_nesting();
         let _entered = self.enter();
-        if !drives {
-            return self.block_on_beside(pin!(self.visit(future)));
-        } else if self.has_worker_threads {
-            return self.block_on_beside(future);
-        }
-        let (executor, tick) = (&self.executors[0], self.options.event_interval);
+        let executor = match &self.scheduler {
+            _ if !drives => return self.block_on_beside(pin!(self.visit(future))),
+            Scheduler::Executor(executor) if !self.has_worker_threads => executor,
+            _ => return self.block_on_beside(future),
+        };
+        let tick = self.options.event_interval;
         loop {
-            let drive = || executor.try_block_on(future.as_mut(), tick, &self.around_sleep(0));
+            let drive = || {
+                let _working = self.counters[0].while_working();
+                executor.try_block_on(future.as_mut(), tick, &self.around_sleep(0))
+            };
             if context::with_role(self.role(Some(0)), drive).is_some() {
                 return;
             }
@@ -245,26 +278,35 @@ impl Shared {
     }
 
     fn block_on_beside<F: Future>(&self, future: Pin<&mut F>) -> F::Output {
-        let run = || internal::block_on_beside(self.clock.clone(), future);
+        let run = || match self.driver() {
+            Some(driver) => driver.block_on(future),
+            None => internal::block_on_beside(self.clock.clone(), future),
+        };
         context::with_role(self.role(None), || internal::outside_executors(run))
     }
 
-    /// Has another thread run the tasks of `worker` meanwhile.
+    /// Has another thread go on as `worker`. The caller takes that back if `body` ends before the
+    /// other has started. Otherwise it finishes its poll as a thread outside the runtime does.
     #[cfg(feature = "rt-multi-thread")]
     pub fn block_in_place<T>(self: &Arc<Self>, worker: usize, body: impl FnOnce() -> T) -> T {
-        /// A search's workers share an executor, so one thread must go if the new one has started.
-        struct TakeBack(Arc<AtomicBool>);
-        impl Drop for TakeBack {
+        struct TakeBack<'a>(&'a Scheduler, usize, Arc<AtomicBool>);
+        impl Drop for TakeBack<'_> {
             fn drop(&mut self) {
-                if internal::is_searched() && self.0.swap(true, SeqCst) {
-                    Worker::retire_caller();
+                match (self.0, self.2.swap(true, SeqCst)) {
+                    (Scheduler::Workers(workers), false) => workers.take_back(self.1),
+                    (Scheduler::Executor(_), true) => RuntimeExecutor::retire_caller(),
+                    _ => {}
                 }
             }
         }
-        self.executors[worker % self.executors.len()].lend(|is_lent| {
-            let take_back = is_lent.then(|| TakeBack(Arc::default()));
-            if let Some(TakeBack(is_taken)) = &take_back {
-                // Without a thread, the tasks wait for this one.
+        let was_worker = match &self.scheduler {
+            Scheduler::Executor(_) => !RuntimeExecutor::is_caller_retired(),
+            Scheduler::Workers(workers) => workers.hand_over(),
+        };
+        internal::outside_executors(|| {
+            let take_back = was_worker.then(|| TakeBack(&self.scheduler, worker, Arc::default()));
+            if let Some(TakeBack(_, _, is_taken)) = &take_back {
+                // Without a thread, the other workers steal its tasks.
                 let _ = self.start_worker(worker, is_taken.clone());
             }
             body()
@@ -276,12 +318,14 @@ impl Shared {
         if self.is_closed() {
             return;
         }
-        if self.has_worker_threads {
-            self.executors.iter().for_each(Worker::stop_serving);
-        } else {
-            let _entered = self.enter();
-            self.executors.iter().for_each(Worker::close);
-            self.note_stopped(0);
+        match &self.scheduler {
+            Scheduler::Workers(workers) => workers.close(),
+            Scheduler::Executor(executor) if self.has_worker_threads => executor.stop_serving(),
+            Scheduler::Executor(executor) => {
+                let _entered = self.enter();
+                executor.close();
+                self.note_stopped(0);
+            }
         }
         // Only now, as the tasks' destructors may use files.
         self.is_closed.store(true, SeqCst);

@@ -46,7 +46,7 @@ fn spawn_on_current<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
             home == std::thread::current().id(),
             "Local tasks can only be spawned on a LocalRuntime from the thread the runtime was created on"
         );
-        let task = runtime.executors[0].spawn_local(future);
+        let task = runtime.local_executor().spawn_local(future);
         return JoinHandle::of(task.expect("only this thread runs it"));
     }
     let is_native = || context::role().is_none() && runq_exec::Handle::try_current().is_some();

@@ -70,8 +70,7 @@ fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
         "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet`; \
          can call blocking only when running on the multi-threaded runtime"
     );
-    let runtime = context::with_runtime(Clone::clone).filter(|it| it.id == role.runtime);
-    context::with_role(None, || match runtime.zip(role.worker) {
+    context::with_role(None, || match context::served().zip(role.worker) {
         Some((runtime, worker)) => runtime.block_in_place(worker, f),
         None => internal::outside_executors(f),
     })

@@ -66,7 +66,7 @@ pub(super) struct Timer {
     remote: Option<Box<Remote>>,
 }
 
-/// A task of the runtime that sleeps in a timer's place.
+/// A task that sleeps in a timer's place, on a runtime whose timers no other thread can set.
 struct Remote {
     task: JoinHandle<()>,
     waker: Waker,
@@ -119,7 +119,7 @@ impl Timer {
             self.remote = None;
             return internal::poll_deadline(&mut self.native, cx);
         }
-        self.poll_remote(cx)
+        self.poll_elsewhere(cx)
     }
 
     /// Asks its own runtime, which the calling thread may not have entered.
@@ -150,9 +150,25 @@ impl Timer {
         role.is_some_and(is_here)
     }
 
+    fn poll_elsewhere(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let poll = match self.runtime.runtime().and_then(|it| it.driver()) {
+            Some(driver) => driver.with_timers(|| internal::poll_deadline(&mut self.native, cx)),
+            None => return self.poll_remote(cx),
+        };
+        // Only now, as a shutdown wakes no timer that is set after it.
+        self.refuse_if_stopped();
+        poll
+    }
+
+    fn refuse_if_stopped(&self) {
+        let has_stopped = self.runtime.runtime().is_some_and(|it| it.has_stopped());
+        assert!(!has_stopped, "{SHUTTING_DOWN}");
+    }
+
     #[cold]
     fn poll_remote(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let (deadline, is_due) = (self.native.deadline(), self.is_due());
+        self.refuse_if_stopped();
         let remote = self.remote.get_or_insert_with(|| {
             Box::new(Remote {
                 task: self
@@ -163,10 +179,6 @@ impl Timer {
                 has_ended: false,
             })
         });
-        assert!(
-            !self.runtime.runtime().is_some_and(|it| it.has_stopped()),
-            "{SHUTTING_DOWN}"
-        );
         if !remote.has_ended && !is_due {
             remote.waker.clone_from(cx.waker());
             let slept = ready!(Pin::new(&mut remote.task).poll(cx));

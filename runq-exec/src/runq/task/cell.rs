@@ -18,18 +18,32 @@ use crate::runq::ids::{Id, Word};
 use crate::sync::{AtomicU32, RaceCheck};
 use crate::unwind::{Payload, catch, discard};
 
-/// Makes the waker that a task is polled with. It is a trait because wakers are in a higher layer.
+/// How a task is woken. A value of this type lies in the cell, after the header.
 ///
 /// # Safety
-/// `for_word` does not unwind: the vtable's `poll` calls it before catching panics (rule 5).
-pub(in crate::runq) unsafe trait MakeWaker {
-    fn for_word(word: Word) -> ManuallyDrop<Waker>;
+/// `waker` does not unwind: the vtable's `poll` calls it before catching panics (rule 5). `WAKE`
+/// is sound for any live cell of this kind.
+pub(in crate::runq) unsafe trait TaskKind: Send + Sync + 'static {
+    /// Wakes a task that has no slot, given its cell.
+    const WAKE: Option<unsafe fn(*const ())> = None;
+
+    /// The waker that a task is polled with.
+    ///
+    /// # Safety
+    /// `cell` is of this kind, and outlives the result.
+    unsafe fn waker(cell: *const (), word: Word) -> ManuallyDrop<Waker>;
 }
 
 #[repr(C)]
-struct Cell<F: Future> {
-    header: Header,
+struct Cell<K, F: Future> {
+    head: Head<K>,
     stage: Stage<F>,
+}
+
+#[repr(C)]
+struct Head<K> {
+    header: Header,
+    kind: K,
 }
 
 #[repr(C)]
@@ -40,42 +54,65 @@ union Stage<F: Future> {
 
 /// Makes a task for the calling thread, which must place it before sharing the claim.
 #[inline]
-pub(in crate::runq) fn new<W: MakeWaker, F: Future + 'static>(
+pub(in crate::runq) fn new<K: TaskKind, F: Future + 'static>(
     future: &mut Unspawned<F>,
+    kind: K,
     id: Id,
     location: &'static Location<'static>,
 ) -> (Task, Claim<F::Output>) {
-    Cell::allocate::<W>(future, id, location, State::new(true))
+    Cell::allocate(future, kind, id, location, State::new(true))
 }
 
 /// Makes a task for another thread.
-pub(in crate::runq) fn new_send<W: MakeWaker, F>(
+pub(in crate::runq) fn new_send<K: TaskKind, F>(
     future: &mut Unspawned<F>,
+    kind: K,
     id: Id,
     location: &'static Location<'static>,
 ) -> (SendTask, Claim<F::Output>)
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    let (task, claim) = Cell::allocate::<W>(future, id, location, State::new(false));
+    let (task, claim) = new_unplaced(future, kind, id, location);
     // SAFETY: the bounds above make the future and its output `Send`.
     (unsafe { SendTask::new(task) }, claim)
 }
 
-impl<F: Future + 'static> Cell<F> {
+#[inline]
+pub(super) fn new_unplaced<K: TaskKind, F: Future + 'static>(
+    future: &mut Unspawned<F>,
+    kind: K,
+    id: Id,
+    location: &'static Location<'static>,
+) -> (Task, Claim<F::Output>) {
+    Cell::allocate(future, kind, id, location, State::new(false))
+}
+
+/// # Safety
+/// `cell` was made with a `K`, and stays alive while the result is used.
+#[cfg(feature = "internals")]
+#[inline(always)]
+pub(super) unsafe fn kind_of<'a, K>(cell: NonNull<Header>) -> &'a K {
+    // SAFETY: the cell starts with a `Head<K>`, which nobody borrows mutably.
+    unsafe { &cell.cast::<Head<K>>().as_ref().kind }
+}
+
+impl<K: TaskKind, F: Future + 'static> Cell<K, F> {
     #[inline]
-    fn allocate<W: MakeWaker>(
+    fn allocate(
         future: &mut Unspawned<F>,
+        kind: K,
         id: Id,
         location: &'static Location<'static>,
         state: State,
     ) -> (Task, Claim<F::Output>) {
         let vtable = const {
             &Vtable {
-                poll: Self::poll::<W>,
+                poll: Self::poll,
                 cancel: Self::cancel,
                 drop_result: Self::drop_result,
                 free: Self::free,
+                wake: K::WAKE,
                 stage_offset: mem::offset_of!(Self, stage),
             }
         };
@@ -91,9 +128,9 @@ impl<F: Future + 'static> Cell<F> {
         };
         // Filled in place: a debug build would copy a large future at each level of a literal.
         let cell = spare::allocate::<Self>();
-        // SAFETY: the allocation is a `Cell<F>`, whose stage is a `repr(C)` union with an `F`.
+        // SAFETY: the allocation is a `Cell<K, F>`, whose stage is a `repr(C)` union with an `F`.
         unsafe {
-            (&raw mut (*cell.as_ptr()).header).write(header);
+            (&raw mut (*cell.as_ptr()).head).write(Head { header, kind });
             future.move_to((&raw mut (*cell.as_ptr()).stage).cast::<F>());
         }
         let cell = cell.cast();
@@ -103,7 +140,7 @@ impl<F: Future + 'static> Cell<F> {
     }
 
     /// # Safety
-    /// `cell` is a live `Cell<F>`, and the caller owns its stage.
+    /// `cell` is a live `Cell<K, F>`, and the caller owns its stage.
     #[inline(always)]
     unsafe fn stage(cell: NonNull<Header>) -> *mut Stage<F> {
         // SAFETY: the cell is live, and the pointer was made from the whole of it.
@@ -114,10 +151,11 @@ impl<F: Future + 'static> Cell<F> {
     }
 
     /// # Safety
-    /// The caller is the `Task` of this `Cell<F>`, and ends unless the future stays.
-    unsafe fn poll<W: MakeWaker>(cell: NonNull<Header>, word: Word) -> Holds {
+    /// The caller is the `Task` of this `Cell<K, F>`, and ends unless the future stays.
+    unsafe fn poll(cell: NonNull<Header>, word: Word) -> Holds {
         // Made here, where the compiler can see through the future's calls on it.
-        let waker = W::for_word(word);
+        // SAFETY: the cell is of this kind, and the `Task` keeps it alive.
+        let waker = unsafe { K::waker(cell.as_ptr().cast_const().cast(), word) };
         let cx = &mut Context::from_waker(&waker);
         // SAFETY: by rule 2 the stage holds the future, which is ours alone and never moves.
         let future = unsafe { Pin::new_unchecked(&mut *Self::stage(cell).cast::<F>()) };
@@ -149,7 +187,7 @@ impl<F: Future + 'static> Cell<F> {
     }
 
     /// # Safety
-    /// The caller is the `Task` of this `Cell<F>`, and ends.
+    /// The caller is the `Task` of this `Cell<K, F>`, and ends.
     unsafe fn cancel(cell: NonNull<Header>) -> Holds {
         // SAFETY: the caller's promise, passed on.
         unsafe {
@@ -164,7 +202,7 @@ impl<F: Future + 'static> Cell<F> {
     /// Replaces the future with `result`, or with its destructor's panic if that is the first.
     ///
     /// # Safety
-    /// The caller is the `Task` of this `Cell<F>`, and ends. `unpack` does not unwind.
+    /// The caller is the `Task` of this `Cell<K, F>`, and ends. `unpack` does not unwind.
     #[inline(always)]
     unsafe fn conclude<T>(
         cell: NonNull<Header>,
@@ -200,7 +238,7 @@ impl<F: Future + 'static> Cell<F> {
     /// Drops a result that nobody wants. Returns the task's panic, or the output's destructor's.
     ///
     /// # Safety
-    /// The caller owns the result in this `Cell<F>` (rule 3), and does not use it again.
+    /// The caller owns the result in this `Cell<K, F>` (rule 3), and does not use it again.
     unsafe fn drop_result(cell: NonNull<Header>) -> Option<Payload> {
         // SAFETY: the cell is live, its stage holds the result, and the caller hands that to us.
         let (id, result) = unsafe {
@@ -221,14 +259,14 @@ impl<F: Future + 'static> Cell<F> {
     }
 
     /// # Safety
-    /// The caller has given up the last reference to this `Cell<F>`.
+    /// The caller has given up the last reference to this `Cell<K, F>`.
     unsafe fn free(cell: NonNull<Header>) {
         // SAFETY: the cell came from `spare::allocate`, and nobody else can reach it. The stage is
-        // empty (rule 1), so only the header is left to drop.
+        // empty (rule 1), so only the head is left to drop.
         unsafe {
             cell.as_ref().stage_access.write();
             cell.as_ref().waker_access.write();
-            cell.drop_in_place();
+            cell.cast::<Head<K>>().drop_in_place();
             spare::free(cell.cast::<Self>());
         }
     }

@@ -42,6 +42,7 @@ pub(super) struct Vtable {
     pub cancel: unsafe fn(NonNull<Header>) -> Holds,
     pub drop_result: unsafe fn(NonNull<Header>) -> Option<Payload>,
     pub free: unsafe fn(NonNull<Header>),
+    pub wake: Option<unsafe fn(*const ())>,
     pub stage_offset: usize,
 }
 
@@ -137,6 +138,14 @@ impl TaskRef {
     pub(in crate::runq) fn mark_aborted(&self) -> Option<Word> {
         let must_wake = self.header().state.abort();
         must_wake.then(|| Word::any_occupant(self.id().owner(), self.key()))
+    }
+
+    /// Wakes a task of a kind that has no slot.
+    pub(in crate::runq) fn wake_if_slotless(&self) {
+        if let Some(wake) = self.header().site.vtable.wake {
+            // SAFETY: the vtable is this cell's, and our reference keeps that alive.
+            unsafe { wake(self.0.as_ptr().cast_const().cast()) };
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 //!    any thread may free it.
 //! 2. **The future.** While the `Task` exists, the stage holds the future, and only the `Task`
 //!    touches it. It is dropped in place and never moved. A `Task` is not `Send`, except as a
-//!    `SendTask`, whose future and output are.
+//!    `SendTask` or a `Movable`, whose future and output are.
 //! 3. **The result.** Ending the `Task` gives an `Ended`, and the stage holds the result. Setting
 //!    `DONE` passes it to the `Claim` if there is one; otherwise the `Ended` drops it. A `Claim`
 //!    is `Send` only if the output is.
@@ -24,20 +24,26 @@
 mod cell;
 mod claim;
 mod header;
+#[cfg(feature = "internals")]
+mod movable;
 mod polling;
 mod spare;
 mod state;
 mod unspawned;
 
-pub(super) use cell::{MakeWaker, new, new_send};
+pub(super) use cell::{TaskKind, new, new_send};
 pub(crate) use claim::Claim;
 pub(crate) use header::{Failure, TaskRef};
+#[cfg(feature = "internals")]
+pub use movable::{AfterPoll, Movable, Schedule};
 pub(crate) use polling::SendTask;
+#[cfg(feature = "internals")]
+pub(crate) use polling::acting_task_id;
 #[cfg(feature = "sim")]
 pub(crate) use polling::observe_destructor_panics;
-pub(super) use polling::{Ended, Polled, Task, current_task};
 #[cfg(feature = "internals")]
-pub(super) use polling::{owner_of_dropped_output, without_current_task};
+pub(super) use polling::without_current_task;
+pub(super) use polling::{Ended, Polled, Task, current_task};
 pub(crate) use spare::KeepCells;
 pub(super) use spare::trim as trim_cells;
 pub(crate) use unspawned::Unspawned;

@@ -21,13 +21,14 @@ per_thread! {
 }
 
 per_thread! {
-    static DROPPED_OUTPUT: Cell<Option<DroppedOutput>> = Cell::new(None);
+    static ON_BEHALF: Cell<Option<OnBehalf>> = Cell::new(None);
 }
 
-/// An output that nobody took, while its destructor runs.
+/// Code that runs for a task although that is not the current one: the destructor of an output that
+/// nobody took, or what a poll does outside its executor.
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "internals"), allow(dead_code))]
-struct DroppedOutput {
+struct OnBehalf {
     of: Id,
     /// What `POLLING` was as that began. It is only compared.
     under: Option<NonNull<Header>>,
@@ -77,6 +78,11 @@ impl Task {
 
     pub fn share(&self) -> TaskRef {
         TaskRef::clone(&self.cell)
+    }
+
+    #[cfg(feature = "internals")]
+    pub(super) fn cell(&self) -> NonNull<Header> {
+        self.cell.0
     }
 
     /// Tells the task's handles which slot to wake when they abort it.
@@ -159,26 +165,35 @@ pub(in crate::runq) fn current_task() -> Option<TaskRef> {
 /// `task::id` asks.
 #[inline(always)]
 pub(super) fn dropping_output<T>(of: Id) -> Option<impl Drop> {
-    (cfg!(feature = "internals") && mem::needs_drop::<T>()).then(|| {
-        let under = POLLING.with(|polling| polling.get());
-        let outer = DROPPED_OUTPUT.with(|it| it.replace(Some(DroppedOutput { of, under })));
-        on_exit(move || DROPPED_OUTPUT.with(|it| it.set(outer)))
-    })
+    (cfg!(feature = "internals") && mem::needs_drop::<T>()).then(|| act_on_behalf(of))
 }
 
-/// The task whose output this thread is dropping, unless that destructor is running another.
+#[inline(always)]
+fn act_on_behalf(of: Id) -> impl Drop {
+    let under = POLLING.with(|polling| polling.get());
+    let outer = ON_BEHALF.with(|it| it.replace(Some(OnBehalf { of, under })));
+    on_exit(move || ON_BEHALF.with(|it| it.set(outer)))
+}
+
+/// The id of the task for which the thread acts, or else of the current one.
 #[cfg(feature = "internals")]
-pub(in crate::runq) fn owner_of_dropped_output() -> Option<Id> {
-    let output = DROPPED_OUTPUT.with(|it| it.get())?;
-    (output.under == POLLING.with(|polling| polling.get())).then_some(output.of)
+pub(crate) fn acting_task_id() -> Option<Id> {
+    let polling = POLLING.with(|polling| polling.get());
+    match ON_BEHALF.with(|it| it.get()) {
+        Some(OnBehalf { of, under }) if under == polling => Some(of),
+        // By rule 6 the cell is alive. The reference is its `Task`'s, and not ours to drop.
+        _ => Some(ManuallyDrop::new(TaskRef(polling?)).id()),
+    }
 }
 
-/// Runs `body` with no current task.
+/// Runs `body` with no current task, but on that task's behalf.
 #[cfg(feature = "internals")]
 pub(in crate::runq) fn without_current_task<T>(body: impl FnOnce() -> T) -> T {
+    let id = acting_task_id();
     let outer = POLLING.with(|polling| polling.take());
     // Its call is still further up the stack (rule 6).
     let _restore = on_exit(|| POLLING.with(|polling| polling.set(outer)));
+    let _acting = id.map(act_on_behalf);
     body()
 }
 
@@ -195,6 +210,11 @@ impl Ended {
             panicked: holds == Holds::Panic,
             not_send: PhantomData,
         }
+    }
+
+    #[cfg(feature = "internals")]
+    pub(super) fn cell(&self) -> &TaskRef {
+        &self.cell
     }
 
     /// Passes the result to the task's handle, or drops it. Returns a panic that no handle will
@@ -236,7 +256,7 @@ impl SendTask {
     /// Polls it once, in no queue, and cancels it if that does not end it.
     #[cfg(feature = "internals")]
     pub(crate) fn poll_once(self) {
-        if let Polled::Ended(ended) = self.0.poll(Word::any_occupant(1, Word::NONE.key())) {
+        if let Polled::Ended(ended) = self.0.poll(Word::SLOTLESS) {
             discard(ended.publish());
         }
     }

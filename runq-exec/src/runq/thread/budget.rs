@@ -48,6 +48,19 @@ pub(crate) fn lend<T>(
     poll(&mut Context::from_waker(waker))
 }
 
+/// Runs `poll` for a task that has no slot, with a whole budget. `waker` is the data of its wakers.
+#[cfg(feature = "internals")]
+#[inline(always)]
+pub(super) fn outside_queues<T>(waker: *const (), poll: impl FnOnce() -> T) -> T {
+    BORROWER.with(|borrower| borrower.set(Some(waker)));
+    local::with(|local| {
+        local.running.set(Word::SLOTLESS);
+        local.spent.set(0);
+    });
+    let _end = on_exit(|| local::with(|local| local.running.set(Word::NONE)));
+    poll()
+}
+
 /// Takes one unit of the running task's budget. If none is left, the task is sent to the back of
 /// its queue, and the caller must return `Pending`.
 #[inline]

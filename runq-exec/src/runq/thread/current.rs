@@ -19,13 +19,6 @@ pub(crate) fn current_id() -> Option<Id> {
     })
 }
 
-/// Like [`current_id`], but not for the future of a `block_on`, and also while a task's output is
-/// dropped unread.
-#[cfg(feature = "internals")]
-pub(crate) fn current_task_id() -> Option<Id> {
-    crate::runq::task::owner_of_dropped_output().or_else(|| Some(current_task()?.id()))
-}
-
 /// The name of the task that is being polled or dropped.
 pub(crate) fn current_name() -> Option<Arc<str>> {
     let task = current_task()?;

@@ -4,8 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 
 use super::inbox::Inbox;
-#[cfg(feature = "internals")]
-use super::mobility::Mobility;
 use super::observed::{Observed, Observer};
 use crate::runq::forest::{Forest, Marks};
 use crate::runq::ids::{Id, Owner, QueueId, Word};
@@ -41,8 +39,9 @@ pub(in crate::runq) struct Local {
     serials_end: Cell<u64>,
     spare_words: Cell<Vec<Word>>,
     pub(super) exiting: Cell<bool>,
+    /// Whether the forest has held something that is not `Send`.
     #[cfg(feature = "internals")]
-    pub(super) mobility: Cell<Mobility>,
+    pub(super) is_pinned: Cell<bool>,
 }
 
 per_thread! {
@@ -165,7 +164,7 @@ impl Local {
             spare_words: Cell::new(Vec::new()),
             exiting: Cell::new(false),
             #[cfg(feature = "internals")]
-            mobility: Cell::new(Mobility::Free),
+            is_pinned: Cell::new(false),
         }
     }
 
@@ -177,7 +176,7 @@ impl Local {
         self.next_serial.swap(&other.next_serial);
         self.serials_end.swap(&other.serials_end);
         self.spare_words.swap(&other.spare_words);
-        self.mobility.swap(&other.mobility);
+        self.is_pinned.swap(&other.is_pinned);
         let owner = self.owner.get();
         self.set_owner(other.owner.get());
         other.set_owner(owner);
@@ -187,9 +186,7 @@ impl Local {
     #[inline(always)]
     pub fn pin(&self) {
         #[cfg(feature = "internals")]
-        if self.mobility.get() != Mobility::Pinned {
-            self.mobility.set(self.mobility.get().pinned());
-        }
+        self.is_pinned.set(true);
     }
 
     #[inline(always)]
@@ -301,6 +298,7 @@ impl Local {
 
     /// Frees everything once the thread is ending and its last queue is gone. Other thread-locals
     /// may hold queues, or make them in their destructors, so this can come late, or twice.
+    #[inline]
     pub fn retire_if_done(&self) {
         if self.exiting.get()
             && self.forest.borrow().queues.is_empty()

@@ -6,7 +6,7 @@ mod inbox;
 mod leaf;
 pub(super) mod local;
 #[cfg(feature = "internals")]
-mod mobility;
+mod movable;
 #[cfg(feature = "internals")]
 pub(crate) mod moving;
 mod observed;
@@ -19,13 +19,15 @@ mod spawn;
 mod untraced;
 pub(super) mod waker;
 
-#[cfg(feature = "internals")]
-pub(crate) use current::current_task_id;
 pub(crate) use current::{current_id, current_name, note_wait};
 pub(crate) use inbox::Inbox;
 pub(crate) use leaf::Leaf;
 pub(super) use local::Local;
 pub(crate) use local::{collect_mail, inbox, observer, owns};
+#[cfg(feature = "internals")]
+pub(crate) use movable::new_movable;
+#[cfg(feature = "internals")]
+pub use movable::{issue_id, poll_movable};
 pub(crate) use observed::Observed;
 #[cfg(feature = "sim")]
 pub(crate) use observed::Observer;

@@ -4,7 +4,6 @@ use std::cell::RefCell;
 
 use super::inbox::Inbox;
 use super::local::{self, Local};
-use super::mobility::Mobility;
 use crate::runq::ids::Word;
 use crate::runq::task::without_current_task;
 use crate::sync::per_thread;
@@ -49,9 +48,13 @@ impl LooseForest {
         Self(link)
     }
 
-    /// Swaps this with the thread's forest, and keeps no record of it.
+    /// Swaps this with the thread's forest, and keeps no record of it. That is for a search, whose
+    /// threads all use one forest, so each thread keeps its own [pin](replace_pin).
     pub fn swap_with_thread(&self) {
-        local::with(|local| local.swap_forests(&self.0.local));
+        local::with(|local| {
+            local.swap_forests(&self.0.local);
+            local.is_pinned.swap(&self.0.local.is_pinned);
+        });
     }
 
     /// Frees it and hands its number on, unless it still has queues: then it is leaked.
@@ -61,10 +64,6 @@ impl LooseForest {
         if self.0.local.owner.get() != 0 {
             std::mem::forget(self);
         }
-    }
-
-    pub fn is_pinned(&self) -> bool {
-        self.0.local.mobility.get() == Mobility::Pinned
     }
 }
 
@@ -113,40 +112,17 @@ pub(crate) fn between_steps<T>(body: impl FnOnce() -> T) -> T {
 
 /// Runs `make` without pinning the thread's forest. What it makes must go wherever the forest does.
 pub(crate) fn unpinned<T>(make: impl FnOnce() -> T) -> T {
-    local::with(|local| {
-        let before = local.mobility.replace(Mobility::Pinned);
-        let _restore = on_exit(|| local.mobility.set(before));
-        make()
-    })
+    let before = replace_pin(true);
+    let _restore = on_exit(|| _ = replace_pin(before));
+    make()
 }
 
-/// Whether the thread's forest has been pinned since the last call.
-pub(crate) fn take_pin() -> bool {
-    local::with(|local| local.mobility.replace(Mobility::Free) == Mobility::Pinned)
+/// Sets whether the thread's forest has held something that is not `Send`, and gives the old value.
+pub(crate) fn replace_pin(is_pinned: bool) -> bool {
+    local::with(|local| local.is_pinned.replace(is_pinned))
 }
 
 /// Whether the thread is in the middle of using its forest, and so cannot give it up.
 pub(crate) fn is_forest_in_use() -> bool {
     local::with(|local| local.forest.try_borrow_mut().is_err())
-}
-
-/// Keeps the thread's forest from being pinned, until [`end_loan`]. False if it is pinned already.
-pub(crate) fn begin_loan() -> bool {
-    local::with(|local| {
-        local.mobility.set(match local.mobility.get() {
-            Mobility::Pinned => return false,
-            Mobility::Free => Mobility::Lent(1),
-            Mobility::Lent(loans) => Mobility::Lent(loans + 1),
-        });
-        true
-    })
-}
-
-pub(crate) fn end_loan() {
-    local::with(|local| {
-        local.mobility.set(match local.mobility.get() {
-            Mobility::Lent(loans @ 2..) => Mobility::Lent(loans - 1),
-            _ => Mobility::Free,
-        });
-    });
 }

@@ -27,7 +27,7 @@ pub(in crate::runq) fn new_task<F: Future + 'static>(
     queue: QueueId,
 ) -> (Task, Claim<F::Output>) {
     match open(id, name, Some(queue)) {
-        None => task::new::<SlotWaker, _>(future, id, location),
+        None => task::new(future, SlotWaker, id, location),
         Some(span) if is_large::<F>() => {
             new_in_span(&mut Unspawned::Here(future.boxed()), span, id, location)
         }
@@ -45,7 +45,7 @@ where
     F: Future<Output: Send> + Send + 'static,
 {
     match open(id, None, None) {
-        None => task::new_send::<SlotWaker, _>(future, id, location),
+        None => task::new_send(future, SlotWaker, id, location),
         Some(span) if is_large::<F>() => {
             new_send_in_span(&mut Unspawned::Here(future.boxed()), span, id, location)
         }
@@ -61,7 +61,7 @@ fn new_in_span<F: Future + 'static>(
     location: &'static Location<'static>,
 ) -> (Task, Claim<F::Output>) {
     let future = &mut Unspawned::Here(InSpan::new(future.take(), span));
-    task::new::<SlotWaker, _>(future, id, location)
+    task::new(future, SlotWaker, id, location)
 }
 
 fn new_send_in_span<F: Future<Output: Send> + Send + 'static>(
@@ -71,7 +71,7 @@ fn new_send_in_span<F: Future<Output: Send> + Send + 'static>(
     location: &'static Location<'static>,
 ) -> (SendTask, Claim<F::Output>) {
     let future = &mut Unspawned::Here(InSpan::new(future.take(), span));
-    task::new_send::<SlotWaker, _>(future, id, location)
+    task::new_send(future, SlotWaker, id, location)
 }
 
 fn open(id: Id, name: Option<&str>, queue: Option<QueueId>) -> Option<Span> {

@@ -66,6 +66,8 @@ fn add_new<F: Future + 'static>(
 pub(crate) fn abort(task: &TaskRef) {
     if let Some(word) = task.mark_aborted() {
         local::wake(word);
+    } else if cfg!(feature = "internals") {
+        task.wake_if_slotless();
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) fn new_task<F: Future + 'static>(
     _name: Option<&str>,
     _queue: QueueId,
 ) -> (Task, Claim<F::Output>) {
-    task::new::<SlotWaker, _>(future, id, location)
+    task::new(future, SlotWaker, id, location)
 }
 
 /// Makes a task for another thread.
@@ -27,5 +27,5 @@ pub(crate) fn new_send_task<F>(
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    task::new_send::<SlotWaker, _>(future, id, location)
+    task::new_send(future, SlotWaker, id, location)
 }

@@ -11,7 +11,7 @@ use std::task::{RawWaker, RawWakerVTable, Wake, Waker};
 use super::local;
 use super::observed::{Observed, Observer};
 use crate::runq::ids::Word;
-use crate::runq::task::MakeWaker;
+use crate::runq::task::TaskKind;
 
 static VTABLE: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| ());
 
@@ -60,9 +60,9 @@ pub(crate) fn is_strip_waker(waker: &Waker) -> bool {
 pub(in crate::runq) struct SlotWaker;
 
 // SAFETY: `for_word` only pairs two pointers, which cannot panic.
-unsafe impl MakeWaker for SlotWaker {
+unsafe impl TaskKind for SlotWaker {
     #[inline(always)]
-    fn for_word(word: Word) -> ManuallyDrop<Waker> {
+    unsafe fn waker(_: *const (), word: Word) -> ManuallyDrop<Waker> {
         for_word(word)
     }
 }

@@ -117,7 +117,6 @@ impl Process {
 
     /// Does nothing unless another strip can run.
     fn preempt(&self, me: &Thread, rest: u32) {
-        self.keep_pins();
         // A replay does not get here in vain, and must find the program's heap as this run does.
         let recorder = self.simulation.recorder.borrow();
         let offers = self.offers();

@@ -49,7 +49,7 @@ impl Process {
                     offers.urgent.get_or_insert(thread);
                 }
                 Activity::Serving(executor, reach) => {
-                    if executor.admits(&thread) && !listed.contains(&executor.directed.root) {
+                    if !listed.contains(&executor.directed.root) {
                         listed.push(executor.directed.root);
                         self.offer_tasks(&mut offers, thread, &executor, reach);
                     }
@@ -84,7 +84,7 @@ impl Process {
         reach: Reach,
     ) {
         // Of several workers, the running one takes no switch.
-        let me = Some(self.me()).filter(|me| me.serves(executor).is_some() && executor.admits(me));
+        let me = Some(self.me()).filter(|me| me.serves(executor).is_some());
         let thread = me.unwrap_or(thread);
         let offer = |queue, key, id| Offer {
             thread: thread.clone(),

@@ -9,8 +9,7 @@ use super::thread::{Activity, KnownExecutor, Picked, Polling, Reach, Thread, Thr
 use crate::choice::{Choice, Chooser};
 use crate::executor::Run;
 use crate::executor::director::{Directed, Director, Job, JobDelay, LockEvent, Order, ThreadRole};
-use crate::runq::moving::take_pin;
-use crate::runq::{self, Burst, Outcome, Progress, QueueId, Runq};
+use crate::runq::{Burst, Outcome, Progress, QueueId, Runq};
 use crate::sim::model::{Ending, Exit, OUTSIDE, WakeSource};
 use crate::sim::run::simulation::POLL_NANOS;
 use crate::sim::run::simulation::executors::Executors;
@@ -46,7 +45,6 @@ impl Director for Process {
         self.executors.borrow_mut().push(Rc::new(KnownExecutor {
             directed,
             aside: RefCell::default(),
-            home: Cell::new(None),
             is_roused: Cell::new(false),
             turn: Cell::new(POLLS_IN_A_TURN),
         }));
@@ -54,18 +52,6 @@ impl Director for Process {
 
     fn rouse(&self, root: QueueId) {
         self.executor(root).is_roused.set(true);
-    }
-
-    fn is_home(&self, root: QueueId) -> bool {
-        self.executor(root).home.get() == Some(self.running.get())
-    }
-
-    fn before_lending(&self) {
-        self.keep_pins();
-    }
-
-    fn after_lending(&self) {
-        take_pin();
     }
 
     fn before_task_operation(&self) {
@@ -233,7 +219,6 @@ impl Process {
         let polls = simulation.recorder.borrow().roster.tasks[task].polls;
         simulation.before_poll(key, polls);
         let host = simulation.world.host_that_may_crash(key);
-        take_pin();
         me.readings.set(0);
         let outer = me.polling.replace(Some(Polling {
             task,
@@ -249,9 +234,6 @@ impl Process {
         });
         drop(outside);
         progress.polls = 1;
-        if take_pin() && executor.is_multi_thread() {
-            executor.home.set(Some(me.number));
-        }
         me.polling.replace(outer);
 
         self.ensure_step(task);
@@ -293,19 +275,5 @@ impl Process {
         recorder.account_for(OUTSIDE);
         recorder.current = me.acting_task().unwrap_or(OUTSIDE);
         progress
-    }
-
-    /// Ties an executor to the running thread, if the poll has given it a task that is not `Send`.
-    pub(super) fn keep_pins(&self) {
-        // In `block_in_place` another executor is running, or none.
-        let running = runq::running_queue().map(|queue| Runq::from_id(queue).root().id());
-        let me = self.me();
-        if take_pin()
-            && let Some(Polling { executor, .. }) = &*me.polling.borrow()
-            && executor.is_multi_thread()
-            && running == Some(executor.directed.root)
-        {
-            executor.home.set(Some(me.number));
-        }
     }
 }

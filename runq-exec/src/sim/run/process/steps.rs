@@ -12,7 +12,6 @@ impl Process {
     pub(super) fn pick(&self, is_preemption: bool) -> Rc<Thread> {
         loop {
             self.close_step(Ending::Blocked);
-            self.keep_pins();
             self.check_limits();
             let offers = self.offers();
             if let Some(thread) = offers.urgent.clone().filter(|_| !is_preemption) {

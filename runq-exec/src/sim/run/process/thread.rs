@@ -91,8 +91,6 @@ pub(super) struct KnownExecutor {
     pub directed: Directed,
     /// The queue in which a `block_on`'s future waits, outside the executor's tree.
     pub aside: RefCell<Option<Runq>>,
-    /// The only thread that may run it, once it has a task that is not `Send`.
-    pub home: Cell<Option<ThreadNumber>>,
     /// Whether its threads must sleep no more.
     pub is_roused: Cell<bool>,
     /// The polls that it may yet make before the other threads come first.
@@ -135,9 +133,5 @@ impl Thread {
 impl KnownExecutor {
     pub fn is_multi_thread(&self) -> bool {
         self.directed.order == Order::TokioMultiThread
-    }
-
-    pub fn admits(&self, thread: &Thread) -> bool {
-        self.home.get().is_none_or(|home| home == thread.number)
     }
 }

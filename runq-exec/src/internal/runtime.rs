@@ -1,4 +1,4 @@
-//! The loops of tokio's two runtimes, over an executor that threads take turns to run.
+//! The loop of tokio's current-thread runtime, and the search's model of the multi-thread one.
 
 use std::cell::Cell;
 use std::fmt;
@@ -12,7 +12,7 @@ use super::coop;
 use super::shared::{SharedExecutor, Unshared};
 use crate::executor::Run;
 use crate::executor::director::{self, Order};
-use crate::runq::{self, Burst, Id, MainSlot, Runq, Unspawned};
+use crate::runq::{self, Burst, MainSlot, Runq, Unspawned};
 use crate::task::JoinHandle;
 use crate::time::ManualClock;
 
@@ -20,19 +20,19 @@ use crate::time::ManualClock;
 pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
 
 thread_local! {
-    /// Whether a thread that serves has no worker's place to hand over any more.
+    /// Whether another thread has taken over this one's work as a worker.
     static IS_RETIRED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// The executor of a current-thread runtime, or of one worker of a multi-thread runtime.
-pub struct Worker {
+/// The executor of a current-thread runtime. In a search, also of a multi-thread one.
+pub struct RuntimeExecutor {
     shared: SharedExecutor,
     is_closed: AtomicBool,
     /// Its tasks, when it last counted them.
     tasks: AtomicUsize,
 }
 
-impl Worker {
+impl RuntimeExecutor {
     /// One with no tasks, which no thread runs yet.
     pub fn new(clock: Option<ManualClock>, is_multi_thread: bool) -> Self {
         let order = match is_multi_thread {
@@ -72,10 +72,6 @@ impl Worker {
     fn briefly<T>(&self, mut body: impl FnMut(&Unshared) -> T) -> Option<T> {
         let shared = &self.shared;
         shared.if_held(&mut body).or_else(|| shared.try_hold(body))
-    }
-
-    pub(super) fn issue_id(&self) -> Id {
-        self.shared.handle.inbox().issue_id()
     }
 
     /// The tasks that have not ended. From another thread, the count may lag by a few polls.
@@ -189,33 +185,24 @@ impl Worker {
         }
     }
 
-    /// Runs tasks as a worker of a multi-thread runtime, until it is closed or another thread is to
-    /// go on with them. In a search, several threads do so at once. True if this one was a worker
-    /// to the end, and has dropped the tasks.
+    /// In a search, runs tasks as a worker does, beside other threads that do the same. It returns
+    /// false once the thread has been [retired](Self::retire_caller), and true once the runtime has
+    /// stopped and its tasks have been dropped.
     pub fn serve(&self, around: &AroundSleep<'_>) -> bool {
-        let is_home = || director::of_process().is_some_and(|it| it.is_home(self.shared.root));
         let serve = |held: &Unshared| {
             let run = held.executor.start("block_on");
-            let may_leave = || self.shared.is_wanted() || IS_RETIRED.get() && !is_home();
-            let must_stop = || self.is_closed.load(SeqCst) || may_leave();
-            // A search orders the tasks itself.
-            let _deferred = (!self.shared.is_searched).then(coop::keep_deferred);
             loop {
                 run.look_if_due();
                 self.count_tasks(run.root());
-                if must_stop() {
+                if self.is_closed.load(SeqCst) || IS_RETIRED.get() {
                     break;
                 } else if run.root().has_work() {
                     let _ = run.burst(Burst {
                         limit: u32::MAX,
                         ..Burst::default()
                     });
-                } else if !coop::any_deferred() {
+                } else {
                     around(&mut || self.sleep(&run, None));
-                }
-                if coop::any_deferred() {
-                    run.look();
-                    coop::wake_deferred();
                 }
             }
             drop(run);
@@ -227,38 +214,32 @@ impl Worker {
             }
             is_closed && !was_retired
         };
-        let has_stopped = match self.shared.is_searched {
-            true => self.shared.if_held(serve),
-            false => self.shared.try_hold(serve),
-        };
-        has_stopped == Some(true)
+        self.shared.is_searched && self.shared.if_held(serve) == Some(true)
     }
 
-    /// In a search, has the calling thread stop serving after this poll, as another has its place.
+    /// Has the calling thread stop serving after this poll, as another has taken over.
     pub fn retire_caller() {
         IS_RETIRED.set(true);
     }
 
-    /// Runs `body` outside all executors, in the middle of a poll. It is told whether another
-    /// thread is to [`serve`](Self::serve) meanwhile.
-    pub fn lend<T>(&self, body: impl FnOnce(bool) -> T) -> T {
-        let _undeferred = coop::stop_deferring();
-        let has_place = !IS_RETIRED.get();
-        (self.shared).lend(|is_lent| body(has_place && (is_lent || self.shared.is_searched)))
+    /// Whether the calling thread has been retired.
+    pub fn is_caller_retired() -> bool {
+        IS_RETIRED.get()
     }
 
     /// Has the threads that serve it drop its tasks, and stop.
     pub fn stop_serving(&self) {
         self.is_closed.store(true, SeqCst);
-        match director::of_process() {
-            Some(director) => director.rouse(self.shared.root),
-            None => self.shared.handle.inbox().nudge(),
+        if let Some(director) = director::of_process() {
+            director.rouse(self.shared.root);
         }
     }
 
-    /// Drops its tasks on this thread, unless another has it.
+    /// Drops its tasks on this thread, unless another has it or it is tied to another.
     pub fn close(&self) {
-        self.briefly(|held| self.drop_tasks(held));
+        if !self.shared.is_pinned_elsewhere() {
+            self.briefly(|held| self.drop_tasks(held));
+        }
     }
 
     fn drop_tasks(&self, held: &Unshared) {
@@ -267,8 +248,8 @@ impl Worker {
     }
 }
 
-impl fmt::Debug for Worker {
+impl fmt::Debug for RuntimeExecutor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Worker").finish_non_exhaustive()
+        f.debug_struct("RuntimeExecutor").finish_non_exhaustive()
     }
 }

@@ -1,0 +1,88 @@
+//! The tasks that have not ended: how many there are, and how a shutdown reaches those that wait.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use runq_exec::task::AbortHandle;
+use slab::Slab;
+
+use super::idle::Padded;
+use super::primitives::{AtomicU64, Mutex, lock};
+
+/// It has a part for each worker, and a last one for all other threads.
+pub(super) struct LiveTasks(Box<[Padded<Part>]>);
+
+struct Part {
+    spawned: AtomicU64,
+    ended: AtomicU64,
+    /// A task is listed when it first has to wait, as a shutdown finds the others in the queues.
+    /// `None` once the runtime is closed.
+    listed: Mutex<Option<Slab<AbortHandle>>>,
+}
+
+/// Where a task is listed.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    part: u32,
+    key: u32,
+}
+
+impl LiveTasks {
+    pub fn new(workers: usize) -> Self {
+        let part = |_| Part {
+            spawned: AtomicU64::new(0),
+            ended: AtomicU64::new(0),
+            listed: Mutex::new(Some(Slab::new())),
+        };
+        Self((0..=workers).map(part).map(Padded).collect())
+    }
+
+    fn index(&self, worker: Option<usize>) -> usize {
+        worker.unwrap_or(self.0.len() - 1)
+    }
+
+    /// Only `worker` itself may call this.
+    #[inline]
+    pub fn count_spawn(&self, worker: usize) {
+        let spawned = &self.0[worker].0.spawned;
+        spawned.store(spawned.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Forgets a task that has ended on the calling thread, which is `worker` or no worker.
+    #[inline]
+    pub fn remove(&self, entry: Option<Entry>, worker: Option<usize>) {
+        if let Some(Entry { part, key }) = entry {
+            let listed = &self.0[part as usize].0.listed;
+            let _dropped_outside_the_lock = lock(listed).as_mut().map(|it| it.remove(key as usize));
+        }
+        let ended = &self.0[self.index(worker)].0.ended;
+        // Release: whoever counts the end must count the spawn too.
+        match worker {
+            Some(_) => ended.store(ended.load(Relaxed) + 1, Release),
+            None => _ = ended.fetch_add(1, Release),
+        }
+    }
+
+    /// `None` once the runtime is closed.
+    pub fn list(&self, task: AbortHandle, worker: Option<usize>) -> Option<Entry> {
+        let part = self.index(worker);
+        let key = lock(&self.0[part].0.listed).as_mut()?.insert(task);
+        let key = u32::try_from(key).expect("a worker has fewer than 2^32 tasks");
+        let part = part as u32;
+        Some(Entry { part, key })
+    }
+
+    /// How many there are, with those that were `spawned_outside` the workers.
+    pub fn count(&self, spawned_outside: impl FnOnce() -> u64) -> usize {
+        let ended: u64 = self.0.iter().map(|it| it.0.ended.load(Acquire)).sum();
+        let spawned: u64 = self.0.iter().map(|it| it.0.spawned.load(Relaxed)).sum();
+        (spawned + spawned_outside() - ended) as usize
+    }
+
+    /// Aborts every listed task, which queues those that wait. No more can be listed.
+    pub fn close(&self) {
+        for part in &self.0 {
+            let listed = lock(&part.0.listed).take();
+            (listed.into_iter().flatten()).for_each(|(_, task)| task.abort());
+        }
+    }
+}

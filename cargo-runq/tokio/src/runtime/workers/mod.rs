@@ -1,0 +1,24 @@
+//! The scheduler of a multi-thread runtime, on which any worker may run any task.
+//!
+//! A task that is spawned or woken on a worker joins the back of that worker's queue, so tasks that
+//! talk to each other come to share one. From any other thread it joins the *injector*. A worker
+//! with nothing to run takes from the injector, then steals from the other workers, and then sleeps.
+//!
+//! Each module imports only from the rows above its own.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `idle` | The injector, and the protocol that parks and wakes workers |
+//! | `pace` | How long a worker's polls take, and what follows from that |
+//! | `live` | The tasks that have not ended |
+//! | `queues` | Each worker's queue, and stealing |
+//! | `scheduler` | Spawning, the worker's loop and shutdown |
+
+mod idle;
+mod live;
+mod pace;
+mod queues;
+mod scheduler;
+
+use super::primitives;
+pub(crate) use scheduler::Workers;

@@ -1,0 +1,275 @@
+//! Spawning, the worker's loop and shutdown.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, OnceLock};
+use std::task::Waker;
+use std::{io, ptr};
+
+use runq_exec::__internal::{self as internal, AfterPoll, AroundSleep, Driver, Movable, Schedule};
+use runq_exec::JoinHandle;
+
+use super::live::{Entry, LiveTasks};
+use super::primitives::{Mutex, lock, thread};
+use super::queues::{Queues, Worker};
+
+type Task = Movable<Membership>;
+
+/// The scheduler of one runtime. Aligned to keep its fields away from the count of its `Arc`.
+#[repr(align(128))]
+pub(crate) struct Workers {
+    queues: Queues<Task>,
+    live: LiveTasks,
+    /// Each worker, while no thread is it: at first, and during `block_in_place`.
+    vacant: Box<[Mutex<Option<Worker<Task>>>]>,
+    /// The threads in `serve`, including those that have handed over and are still in a poll.
+    threads: Mutex<usize>,
+}
+
+/// What a task knows of its runtime.
+pub(crate) struct Membership {
+    workers: Arc<Workers>,
+    entry: OnceLock<Entry>,
+}
+
+/// The worker that a thread is.
+struct Current {
+    workers: Arc<Workers>,
+    worker: Worker<Task>,
+}
+
+enum Step {
+    Poll(Task),
+    Look,
+    FindWork,
+}
+
+thread_local! {
+    /// It is never borrowed while the user's code runs. `serve` leaves it empty, so it needs no
+    /// destructor, and a wake may come from another thread-local's.
+    static CURRENT: ManuallyDrop<RefCell<Option<Current>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
+}
+
+impl Schedule for Membership {
+    #[inline]
+    fn schedule(task: Task) {
+        let of_task = Arc::as_ptr(&task.schedule().workers);
+        let unqueued = CURRENT.with(|current| match &mut *current.borrow_mut() {
+            Some(Current { workers, worker }) if ptr::eq(&**workers, of_task) => {
+                worker.push(task, &workers.queues);
+                None
+            }
+            _ => Some(task),
+        });
+        if let Some(task) = unqueued {
+            // Once it is queued, the task may end and let go of its runtime.
+            let workers = task.schedule().workers.clone();
+            workers.queues.idle.inject(task);
+        }
+    }
+}
+
+impl Workers {
+    /// Nothing runs until a thread [serves](Self::serve) as each worker.
+    pub fn new(count: usize, has_io: bool) -> io::Result<Arc<Self>> {
+        let (queues, workers) = Queues::new(count, Driver::new(has_io)?);
+        Ok(Arc::new(Self {
+            queues,
+            live: LiveTasks::new(count),
+            vacant: workers.into_iter().map(Some).map(Mutex::new).collect(),
+            threads: Mutex::new(0),
+        }))
+    }
+
+    #[inline]
+    pub fn driver(&self) -> &Driver {
+        &self.queues.idle.driver
+    }
+
+    pub fn alive_tasks(&self) -> usize {
+        self.live.count(|| self.queues.idle.spawned())
+    }
+
+    pub fn injected_tasks(&self) -> usize {
+        self.queues.idle.injected()
+    }
+
+    /// Once the runtime is closed, this drops the future.
+    #[inline]
+    #[track_caller]
+    pub fn spawn<F>(self: &Arc<Self>, future: F) -> JoinHandle<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        let (workers, entry) = (self.clone(), OnceLock::new());
+        let (task, handle) = internal::new_movable(future, Membership { workers, entry });
+        self.add(task);
+        handle
+    }
+
+    fn add(&self, task: Task) {
+        let unqueued = self.with_worker(|worker| match worker {
+            Some(worker) if !self.queues.idle.is_closed() => {
+                self.live.count_spawn(worker.index);
+                worker.push(task, &self.queues);
+                None
+            }
+            _ => Some(task),
+        });
+        let _refused = unqueued.map(|task| self.queues.idle.inject_new(task));
+    }
+
+    /// Shows `body` the worker of this runtime that the calling thread is, if it is one.
+    #[inline(always)]
+    fn with_worker<T>(&self, body: impl FnOnce(Option<&mut Worker<Task>>) -> T) -> T {
+        CURRENT.with(|current| {
+            let current = &mut *current.borrow_mut();
+            let own = current.as_mut().filter(|it| ptr::eq(&*it.workers, self));
+            body(own.map(|it| &mut it.worker))
+        })
+    }
+
+    #[inline]
+    fn own_index(&self) -> Option<usize> {
+        self.with_worker(|worker| Some(worker?.index))
+    }
+
+    /// Runs tasks as a vacant worker. It returns true once the runtime is closed, and false once
+    /// another thread is that worker.
+    pub fn serve(self: &Arc<Self>, index: usize, around_sleep: &AroundSleep<'_>) -> bool {
+        *lock(&self.threads) += 1;
+        self.take_back(index);
+        self.driver().with_worker(|| {
+            let woken = &mut Vec::new();
+            while let Some(step) = self.next_step() {
+                match step {
+                    Step::Poll(task) => self.poll(task),
+                    Step::Look => self.look(woken),
+                    Step::FindWork => self.find_work(woken, around_sleep),
+                }
+            }
+            self.leave();
+        });
+        CURRENT.with(|current| current.take()).is_some()
+    }
+
+    /// Leaves the calling thread's worker vacant. False if it is none.
+    pub fn hand_over(&self) -> bool {
+        let Some(Current { worker, .. }) = CURRENT.with(|current| current.take()) else {
+            return false;
+        };
+        let index = worker.index;
+        *lock(&self.vacant[index]) = Some(worker);
+        true
+    }
+
+    /// Makes the calling thread a worker that is vacant.
+    pub fn take_back(self: &Arc<Self>, index: usize) {
+        let worker = lock(&self.vacant[index]).take();
+        let worker = worker.expect("one thread takes each worker that is handed over");
+        let workers = self.clone();
+        CURRENT.with(|current| current.replace(Some(Current { workers, worker })));
+    }
+
+    #[inline]
+    fn next_step(&self) -> Option<Step> {
+        self.with_worker(|worker| {
+            let worker = worker.filter(|_| !self.queues.idle.is_closed())?;
+            Some(match worker.pace.is_look_due() {
+                true => Step::Look,
+                false => worker.pop(&self.queues).map_or(Step::FindWork, Step::Poll),
+            })
+        })
+    }
+
+    #[inline]
+    fn poll(&self, task: Task) {
+        let entry = task.schedule().entry.get().copied();
+        match internal::poll_movable(task) {
+            AfterPoll::Ended => self.live.remove(entry, self.own_index()),
+            AfterPoll::Yielded(task) => self.with_worker(|worker| match worker {
+                Some(worker) => worker.push_yielded(task, &self.queues),
+                None => self.queues.idle.inject(task),
+            }),
+            AfterPoll::Pending(task) if entry.is_none() && !self.list(&task) => self.cancel(task),
+            AfterPoll::Pending(task) => task.suspend().into_iter().for_each(Membership::schedule),
+        }
+    }
+
+    /// False once the runtime is closed.
+    fn list(&self, task: &Task) -> bool {
+        let entry = (self.live).list(internal::abort_handle_of(task), self.own_index());
+        entry.is_some_and(|entry| task.schedule().entry.set(entry).is_ok())
+    }
+
+    fn cancel(&self, task: Task) {
+        let entry = task.schedule().entry.get().copied();
+        drop(task);
+        self.live.remove(entry, self.own_index());
+    }
+
+    /// Takes in timers, sockets and the injector, between two polls.
+    fn look(&self, woken: &mut Vec<Waker>) {
+        self.with_worker(|worker| {
+            let worker = worker.expect("it has not polled since `next_step`");
+            worker.pace.measure();
+            worker.take_injected(&self.queues);
+        });
+        self.driver().look(woken);
+        wake_all(woken);
+    }
+
+    fn find_work(&self, woken: &mut Vec<Waker>, around_sleep: &AroundSleep<'_>) {
+        let has_found = self.with_worker(|worker| {
+            let worker = worker.expect("it has not polled since `next_step`");
+            let has_found = worker.take_injected(&self.queues) || worker.steal(&self.queues);
+            match has_found {
+                true => worker.offer(&self.queues),
+                false => worker.pace.measure(),
+            }
+            has_found
+        });
+        if !has_found {
+            internal::trim_memory();
+            around_sleep(&mut || {
+                self.with_worker(|worker| Some(worker?.wait_for_work(&self.queues, woken)));
+            });
+            wake_all(woken);
+        }
+    }
+
+    /// Has the workers drop every task, and stop.
+    pub fn close(&self) {
+        self.queues.idle.close();
+    }
+
+    /// Ends the calling thread's service. Once the runtime is closed, it first drops every task but
+    /// those that the other threads may be polling, for which they come here in their turn.
+    fn leave(&self) {
+        let mut has_drained = false;
+        loop {
+            let mut threads = lock(&self.threads);
+            // Under the lock, so that a thread which another has counted on sees the closing too.
+            if !self.queues.idle.is_closed() || has_drained && self.alive_tasks() < *threads {
+                *threads -= 1;
+                return;
+            }
+            drop(threads);
+            if has_drained {
+                // Another thread has woken a task, and is about to queue it.
+                thread::yield_now();
+            }
+            self.live.close();
+            self.queues.drain(|task| self.cancel(task));
+            has_drained = true;
+        }
+    }
+}
+
+/// One waker's panic must not stop the others, or the worker.
+fn wake_all(woken: &mut Vec<Waker>) {
+    for waker in woken.drain(..) {
+        internal::ignore_panic(|| waker.wake());
+    }
+}

@@ -1,0 +1,190 @@
+//! The timers and the reactor of a multi-thread runtime, in which one idle worker sleeps.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+use std::{fmt, io, mem};
+
+use crate::executor::Executor;
+use crate::reactor::{self, LazyReactor, SharedReactor};
+use crate::sync::thread::{self, Thread};
+use crate::sync::{AtomicU64, Mutex, lock, park};
+use crate::time::{self, Instant, SharedTimers};
+use crate::unwind::{catch, discard, on_exit, wake_all};
+
+/// Its methods hand wakers to their caller, and run none themselves until it is closed.
+pub struct Driver {
+    timers: SharedTimers,
+    reactor: Option<Arc<SharedReactor>>,
+    sleeper: Arc<Sleeper>,
+}
+
+/// The thread that is in [`Driver::wait`].
+struct Sleeper {
+    state: Mutex<Sleep>,
+    /// When it will wake by itself, in nanoseconds from `start`. Zero if there is no such thread.
+    /// It is set before the timers are read, so their lock orders it for whoever sets one later.
+    wakes_at: AtomicU64,
+    start: Instant,
+}
+
+enum Sleep {
+    NotBegun,
+    /// The next one must end at once.
+    Cancelled,
+    Parked(Thread),
+    InReactor(Waker),
+}
+
+impl Driver {
+    /// Opens all the descriptors that it will need, if it `has_io`.
+    pub fn new(has_io: bool) -> io::Result<Self> {
+        let sleeper = Arc::new(Sleeper {
+            state: Mutex::new(Sleep::NotBegun),
+            wakes_at: AtomicU64::new(0),
+            start: Instant::real_now(),
+        });
+        let told = sleeper.clone();
+        Ok(Self {
+            timers: SharedTimers::new(move |deadline| told.wake_by(deadline)),
+            reactor: has_io.then(SharedReactor::new).transpose()?.flatten(),
+            sleeper,
+        })
+    }
+
+    /// Gathers the due timers and the I/O events, without sleeping.
+    pub fn look(&self, woken: &mut Vec<Waker>) {
+        self.reactor.iter().for_each(|it| it.look(woken));
+        self.timers.take_due(woken);
+    }
+
+    /// Like [`look`](Self::look), but first sleeps until there is something to gather, or it is
+    /// [roused](Self::rouse), or `limit` has passed. It may return sooner. One thread at a time may
+    /// call it.
+    pub fn wait(&self, limit: Option<Duration>, woken: &mut Vec<Waker>) {
+        let sleeper = &*self.sleeper;
+        let timeout = |sleep| match sleeper.begin(sleep) {
+            true => sleeper.plan(limit, || self.timers.next_deadline()),
+            false => Some(Duration::ZERO),
+        };
+        match &self.reactor {
+            Some(reactor) => reactor.wait(woken, |it| timeout(Sleep::InReactor(it.clone()))),
+            None => park(timeout(Sleep::Parked(thread::current()))),
+        }
+        sleeper.wakes_at.store(0, Relaxed);
+        *lock(&sleeper.state) = Sleep::NotBegun;
+        self.timers.take_due(woken);
+    }
+
+    /// Ends the [`wait`](Self::wait) that is under way, or else the next.
+    pub fn rouse(&self) {
+        self.sleeper.rouse();
+    }
+
+    /// Wakes all that waits in it, and closes its descriptors. No thread may be in `wait`.
+    pub fn close(&self) {
+        let mut woken = self.timers.take_all();
+        self.reactor.iter().for_each(|it| it.close(&mut woken));
+        discard(catch(|| wake_all(woken)));
+    }
+
+    /// Runs a worker's loop. The library's timers and sockets wait here meanwhile, and its `spawn`
+    /// panics.
+    pub fn with_worker<T>(&self, serve: impl FnOnce() -> T) -> T {
+        let (builder, reactor) = (Executor::builder().for_workers(), self.lazy_reactor());
+        // Nothing would look at a reactor of the executor's own.
+        reactor.close();
+        let executor = builder.build_with(self.timers.for_thread(), reactor, None);
+        let _running = executor.start("block_on");
+        // Without `enable_io` there is no reactor, but the library's own sockets need none enabled.
+        match self.reactor {
+            Some(_) => serve(),
+            None => reactor::in_background(serve),
+        }
+    }
+
+    /// Runs `future` on the calling thread, whose sockets wait here meanwhile.
+    #[track_caller]
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        let (builder, timers) = (Executor::builder(), time::Timers::default());
+        let executor = builder.build_with(timers, self.lazy_reactor(), None);
+        executor.block_on(future)
+    }
+
+    /// Has the timers that `poll` sets wait here, on any thread.
+    #[inline]
+    pub fn with_timers<T>(&self, poll: impl FnOnce() -> T) -> T {
+        let is_current = time::with_current(|it| self.timers.are(it)) == Some(true);
+        let _restore = (!is_current).then(|| {
+            let outer = time::set_current(Some(Rc::new(self.timers.for_thread())));
+            on_exit(|| drop(time::set_current(outer)))
+        });
+        poll()
+    }
+
+    /// Has the sockets that `poll` uses wait here, on any thread.
+    #[inline]
+    pub fn with_io<T>(&self, poll: impl FnOnce() -> T) -> T {
+        let other = self.reactor.as_ref().filter(|it| !reactor::is_current(it));
+        let _restore = other.map(|_| {
+            let outer = reactor::set_current(Some(Rc::new(self.lazy_reactor())));
+            on_exit(|| drop(reactor::set_current(outer)))
+        });
+        poll()
+    }
+
+    fn lazy_reactor(&self) -> LazyReactor {
+        LazyReactor::sharing(self.reactor.clone())
+    }
+}
+
+impl Sleeper {
+    /// False if it has been roused already.
+    fn begin(&self, sleep: Sleep) -> bool {
+        !matches!(
+            mem::replace(&mut *lock(&self.state), sleep),
+            Sleep::Cancelled
+        )
+    }
+
+    /// How long it may sleep.
+    fn plan(
+        &self,
+        limit: Option<Duration>,
+        next_deadline: impl FnOnce() -> Option<Instant>,
+    ) -> Option<Duration> {
+        self.wakes_at.store(u64::MAX, Relaxed);
+        let (next, now) = (next_deadline(), Instant::real_now());
+        let timeout = next.map(|it| it - now).into_iter().chain(limit).min()?;
+        self.wakes_at.store(self.nanos(now + timeout), Relaxed);
+        Some(timeout)
+    }
+
+    fn wake_by(&self, deadline: Instant) {
+        let wakes_at = self.wakes_at.load(Relaxed);
+        if wakes_at != 0 && self.nanos(deadline) < wakes_at {
+            self.rouse();
+        }
+    }
+
+    fn rouse(&self) {
+        let sleep = mem::replace(&mut *lock(&self.state), Sleep::Cancelled);
+        match sleep {
+            Sleep::NotBegun | Sleep::Cancelled => {}
+            Sleep::Parked(thread) => thread.unpark(),
+            Sleep::InReactor(rouser) => rouser.wake(),
+        }
+    }
+
+    fn nanos(&self, instant: Instant) -> u64 {
+        u64::try_from((instant - self.start).as_nanos()).unwrap_or(u64::MAX)
+    }
+}
+
+impl fmt::Debug for Driver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Driver").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,70 @@
+//! A reactor that threads take turns to wait in.
+
+use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+use std::time::Duration;
+
+use super::poller::Reactor;
+use super::registry::Registry;
+use super::watch::Watch;
+
+/// It hands wakers to its caller, so that none runs under its lock.
+pub(crate) struct SharedReactor {
+    /// `None` once it is closed.
+    reactor: Mutex<Option<Reactor>>,
+    registry: Arc<Registry<Watch>>,
+    is_closed: AtomicBool,
+}
+
+impl SharedReactor {
+    pub fn new() -> io::Result<Option<Arc<Self>>> {
+        let reactor = Reactor::new()?;
+        Ok(Some(Arc::new(Self {
+            registry: reactor.registry.clone(),
+            reactor: Mutex::new(Some(reactor)),
+            is_closed: AtomicBool::new(false),
+        })))
+    }
+
+    /// `None` once it is closed.
+    #[inline]
+    pub(super) fn registry(&self) -> Option<&Arc<Registry<Watch>>> {
+        (!self.is_closed.load(Relaxed)).then_some(&self.registry)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Reactor>> {
+        self.reactor.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Gathers events without sleeping, unless another thread is at it.
+    pub fn look(&self, woken: &mut Vec<Waker>) {
+        if self.registry.wants_events()
+            && let Ok(reactor) = self.reactor.try_lock()
+            && let Some(reactor) = &*reactor
+        {
+            reactor.wait(Some(Duration::ZERO));
+            reactor.take_woken(woken);
+        }
+    }
+
+    /// Gathers events, sleeping for as long as `timeout` says. That is given a waker which ends the
+    /// sleep, and whose event no `look` can take.
+    pub fn wait(&self, woken: &mut Vec<Waker>, timeout: impl FnOnce(&Waker) -> Option<Duration>) {
+        if let Some(reactor) = &*self.lock() {
+            reactor.wait(timeout(reactor.rouser()));
+            reactor.take_woken(woken);
+        }
+    }
+
+    /// Gives the wakers of all that wait, and refuses more. No thread may be asleep in it.
+    pub fn close(&self, woken: &mut Vec<Waker>) {
+        self.is_closed.store(true, Relaxed);
+        self.lock().take();
+        for watch in self.registry.watches() {
+            watch.evict(&self.registry, woken);
+        }
+    }
+}
