@@ -10,3 +10,11 @@ step() {
     printf '<== %d s: %s\n' $((SECONDS - start)) "$*"
     return $status
 }
+
+# Builds the command and exports its path as CARGO_RUNQ, unless that is set.
+need_command() {
+    [[ -z ${CARGO_RUNQ:-} ]] || return 0
+    cargo build --package=cargo-runq
+    CARGO_RUNQ=$(realpath "${CARGO_TARGET_DIR:-target}/debug/cargo-runq")
+    export CARGO_RUNQ
+}
