@@ -26,6 +26,7 @@ class Suite:
     tokio: str
     passes_on_tokio: int
     version: str | None = None
+    beyond_tokio: int = 0
     is_extra: bool = False
     features: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)

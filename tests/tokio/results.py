@@ -15,6 +15,8 @@ SECONDS, SECONDS_FOR_EXCEPTIONS = 180, 5
 RETRIES, MOST_RETRIED = 4, 20
 # Many of the tests sleep.
 THREADS = 2 * os.cpu_count()
+# The tests of promises that tokio does not make, so they never run on it.
+BEYOND_TOKIO = "beyond_tokio::"
 
 
 def run(runq, folder, suites, options):
@@ -43,11 +45,13 @@ def check(runq, folder, suites):
     if listed:
         print("These tests are listed as exceptions, so they should fail:")
         results |= real(SECONDS_FOR_EXCEPTIONS, THREADS, [test for _, test in listed])
+    # Our own tests do not race against time, so one that fails only at times has found a fault.
+    fetched = {suite.package for suite in suites if suite.version}
     for _ in range(RETRIES):
         surprises = [
             (package, target, test)
             for (package, target, test), it in results.items()
-            if (it["outcome"] == "failed") != ((package, test) in listed)
+            if package in fetched and (it["outcome"] == "failed") != ((package, test) in listed)
         ]
         if not 0 < len(surprises) <= MOST_RETRIED:
             break
@@ -60,10 +64,16 @@ def check(runq, folder, suites):
 def judge(suite, lines):
     ran = [it for it in lines if it["package"] == suite.package and it["outcome"] != "ignored"]
     failed = {it["test"]: it["reason"] for it in ran if it["outcome"] != "passed"}
-    passed = sum(it["outcome"] == "passed" for it in ran)
+    beyond = [it for it in ran if it["test"].startswith(BEYOND_TOKIO)]
+    shared = [it for it in ran if not it["test"].startswith(BEYOND_TOKIO)]
+    passed = sum(it["outcome"] == "passed" for it in shared)
     print(f"{suite.name}: {passed} pass, of {suite.passes_on_tokio} that pass on tokio {suite.tokio}")
-    if len(ran) != suite.passes_on_tokio:
-        yield f"{len(ran)} tests ran, not {suite.passes_on_tokio}"
+    if beyond:
+        print(f"{suite.name}: {sum(it['outcome'] == 'passed' for it in beyond)} pass beyond tokio")
+    if len(shared) != suite.passes_on_tokio:
+        yield f"{len(shared)} tests ran, not {suite.passes_on_tokio}"
+    if len(beyond) != suite.beyond_tokio:
+        yield f"{len(beyond)} tests ran beyond tokio, not {suite.beyond_tokio}"
     if passed < LEAST_SHARE * suite.passes_on_tokio:
         yield f"fewer than {LEAST_SHARE:.0%} pass"
     for test in sorted(failed.keys() - suite.exceptions.keys()):
@@ -91,6 +101,7 @@ def baseline(folder, suites):
         home = folder / suite.crate
         own = [it["executable"] for it in binaries if Path(it["manifest_path"]).parent == home]
         tests = [(it, name) for it in own for name in names(it) - names(it, "--ignored")]
+        tests = [it for it in tests if not it[1].startswith(BEYOND_TOKIO)]
 
         def fails(test):
             command = [*deadline(SECONDS), test[0], "--exact", test[1]]

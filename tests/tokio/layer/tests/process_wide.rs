@@ -2,10 +2,9 @@
 
 mod support;
 
-use std::fs::{self, File};
+use std::fs;
 use std::pin::pin;
-use std::process::{self, Stdio};
-use std::{env, iter, thread};
+use std::process::Stdio;
 
 use futures::{FutureExt, poll};
 use tokio::process::Command;
@@ -13,26 +12,15 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{LocalSet, yield_now};
 
-use support::{current_thread, multi_thread, with_deadline};
+use support::process::{case_in_own_process, count, use_up_descriptors};
+use support::{current_thread, multi_thread, once_waiting};
 
 const RUNTIMES: [fn() -> Runtime; 2] = [current_thread, multi_thread];
 
 /// Runs the test of this name in a process of its own, once for each kind of runtime.
 fn alone(name: &str, test: fn(Runtime)) {
-    if let Ok(kind) = env::var("LAYER_RUNTIME") {
-        return with_deadline(move || test(RUNTIMES[kind.parse::<usize>().unwrap()]()));
-    }
-    for kind in ["0", "1"] {
-        let mut command = process::Command::new(env::current_exe().unwrap());
-        let output = command
-            .args(["--exact", name])
-            .env("LAYER_RUNTIME", kind)
-            .output()
-            .unwrap();
-        assert!(
-            String::from_utf8_lossy(&output.stdout).contains("1 passed"),
-            "{output:?}"
-        );
+    for (case, make) in RUNTIMES.into_iter().enumerate() {
+        case_in_own_process(name, case, move || test(make()));
     }
 }
 
@@ -44,27 +32,6 @@ fn listen(runtime: &Runtime) -> Signal {
 fn raise() {
     // SAFETY: `raise` has no preconditions.
     assert_eq!(unsafe { libc::raise(libc::SIGUSR1) }, 0);
-}
-
-/// Has `wake` called once `future` has had to wait.
-async fn once_waiting<F: Future>(future: F, wake: impl FnOnce() + Send + 'static) -> F::Output {
-    let mut future = pin!(future);
-    assert!(poll!(&mut future).is_pending());
-    futures::join!(future, async { thread::spawn(wake) }).0
-}
-
-fn use_up_descriptors() -> Vec<File> {
-    let limit = libc::rlimit {
-        rlim_cur: 64,
-        rlim_max: 64,
-    };
-    // SAFETY: the pointer is to a live `rlimit`.
-    assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
-    iter::from_fn(|| File::open("/dev/null").ok()).collect()
-}
-
-fn count(folder: &str) -> usize {
-    fs::read_dir(folder).unwrap().count()
 }
 
 fn cat(runtime: &Runtime) -> tokio::process::Child {
