@@ -39,8 +39,10 @@ fn aborter(caller: Caller, own: &Runtime, other: &Runtime) -> impl FnOnce(AbortH
     }
 }
 
+type Abort = Box<dyn FnOnce(AbortHandle)>;
+
 /// `test` gets one free worker, a value for its task to hold, and the function that aborts.
-fn from_each_caller(test: fn(&Runtime, Arc<()>, Box<dyn FnOnce(AbortHandle)>) -> JoinHandle<()>) {
+fn from_each_caller(test: fn(&Runtime, Arc<()>, Abort) -> JoinHandle<()>) {
     use Caller::*;
     with_deadline(move || {
         for caller in [PlainThread, BlockingJob, OtherWorker, OwnWorker] {

@@ -16,7 +16,6 @@ static STATES: [AtomicU8; 1 << 18] = [const { AtomicU8::new(DROPPED) }; 1 << 18]
 static USED: AtomicUsize = AtomicUsize::new(0);
 
 /// Also the state of a value that is alive and not being polled.
-
 pub enum Kind {
     Future = 2,
     Output,
