@@ -7,6 +7,7 @@
 
 mod join;
 mod probes;
+mod runtime;
 mod spawn;
 mod wake;
 

@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::Duration;
 
-use runq_exec::__internal::{Driver, Spinner};
+use runq_exec::__internal::Spinner;
 
 use super::idle::{Idle, Padded, Slept};
 use super::pace::Pace;
 use super::primitives::deque::{self, Steal};
-use super::primitives::{AtomicU64, spin_until};
+use super::primitives::{AtomicU64, Driver, spin_until};
 
 /// A worker's only queued task is probably talking to the one that it is polling. It is left there
 /// unless that poll goes on for this long.

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::{io, ptr};
 
-use runq_exec::__internal::{self as internal, AfterPoll, AroundSleep, Driver, Movable, Schedule};
+use runq_exec::__internal::{self as internal, AfterPoll, AroundSleep, Movable, Schedule};
 use runq_exec::JoinHandle;
 
 use super::live::{Entry, LiveTasks};
-use super::primitives::{Mutex, lock, thread};
+use super::primitives::{Driver, Mutex, lock, thread};
 use super::queues::{Queues, Worker};
 
 type Task = Movable<Membership>;

@@ -1,0 +1,266 @@
+//! The workers of the multi-thread runtime, compiled from the tokio layer's own source.
+
+macro_rules! thread_local {
+    ($(#[$doc:meta])* static $name:ident: $type:ty = const $init:block;) => {
+        loom::thread_local!(static $name: $type = $init);
+    };
+}
+
+mod deque;
+mod primitives;
+#[allow(dead_code, reason = "the models read no metrics")]
+#[path = "../../../../cargo-runq/tokio/src/runtime/workers/mod.rs"]
+mod workers;
+
+use std::future::{pending, poll_fn};
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use loom::cell::UnsafeCell;
+use loom::sync::atomic::AtomicBool;
+use loom::sync::atomic::Ordering::Relaxed;
+use loom::sync::{Condvar, Mutex};
+use loom::thread::{self, JoinHandle};
+use runq_exec::time::sleep;
+
+use self::workers::Workers;
+
+/// These models have more threads and more steps than the others.
+const DEFAULT_PREEMPTIONS: usize = 2;
+
+fn model(body: fn()) {
+    let mut builder = loom::model::Builder::new();
+    builder.preemption_bound.get_or_insert(DEFAULT_PREEMPTIONS);
+    builder.max_branches = 10_000;
+    builder.check(body);
+}
+
+struct Runtime(Arc<Workers>, Vec<JoinHandle<bool>>);
+
+impl Runtime {
+    fn new(count: usize) -> Self {
+        let workers = Workers::new(count, false).unwrap();
+        // Loom's lazy statics order their users, so the inboxes are made before the threads.
+        runq_exec::__internal::issue_id();
+        let threads = (0..count).map(|index| serve(&workers, index)).collect();
+        Self(workers, threads)
+    }
+
+    /// Also checks that no task is left.
+    fn shut_down(self) {
+        self.0.close();
+        self.1.into_iter().for_each(|it| _ = it.join().unwrap());
+        assert_eq!(self.0.alive_tasks(), 0);
+    }
+
+    /// Waits for `letter`, and then shuts down in one order only, which other models vary.
+    fn run_until(self, letter: Letter<()>) {
+        letter.wait();
+        loom::skip_branch();
+        self.shut_down();
+    }
+}
+
+fn serve(workers: &Arc<Workers>, index: usize) -> JoinHandle<bool> {
+    let workers = workers.clone();
+    thread::spawn(move || workers.serve(index, &|sleep| sleep()))
+}
+
+/// A value that one thread puts, and another blocks for.
+struct Letter<T>(Arc<(Mutex<Option<T>>, Condvar)>);
+
+impl<T> Letter<T> {
+    fn pair() -> (Self, Self) {
+        let shared = Arc::new((Mutex::new(None), Condvar::new()));
+        (Self(shared.clone()), Self(shared))
+    }
+
+    fn put(&self, value: T) {
+        *self.0.0.lock().unwrap() = Some(value);
+        self.0.1.notify_one();
+    }
+
+    fn wait(&self) -> T {
+        let mut value = self.0.0.lock().unwrap();
+        while value.is_none() {
+            value = self.0.1.wait(value).unwrap();
+        }
+        value.take().unwrap()
+    }
+
+    /// Like `wait`, while time passes. Loom fails the model if that goes on for ever.
+    fn block(&self) -> T {
+        loop {
+            if let Some(value) = self.0.0.lock().unwrap().take() {
+                return value;
+            }
+            primitives::let_time_pass();
+            thread::yield_now();
+        }
+    }
+}
+
+/// Puts its letter as it is dropped.
+struct PutOnDrop(Letter<()>);
+
+impl Drop for PutOnDrop {
+    fn drop(&mut self) {
+        self.0.put(());
+    }
+}
+
+/// Spawns a task that waits for a relaxed flag, and gives its waker. Loom checks that each of its
+/// polls is ordered after the last.
+fn spawn_waiter(workers: &Arc<Workers>, flag: Arc<AtomicBool>, end: Letter<()>) -> Waker {
+    let ((sent, waker), polls) = (Letter::pair(), UnsafeCell::new(0));
+    let end = PutOnDrop(end);
+    workers.spawn(poll_fn(move |cx| {
+        let _held = &end;
+        // SAFETY: only this future reaches the cell.
+        if polls.with_mut(|polls| unsafe { polls.replace(1) }) == 0 {
+            sent.put(cx.waker().clone());
+        }
+        match flag.load(Relaxed) {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
+        }
+    }));
+    waker.wait()
+}
+
+#[test]
+fn a_task_from_outside_finds_a_worker() {
+    model(|| {
+        let (runtime, (end, ended)) = (Runtime::new(2), Letter::pair());
+        runtime.0.spawn(async move { end.put(()) });
+        runtime.run_until(ended);
+    });
+}
+
+#[test]
+fn a_second_task_from_outside_runs_while_the_first_blocks() {
+    model(|| {
+        let runtime = Runtime::new(2);
+        let ((release, released), (end, ended)) = (Letter::pair(), Letter::pair());
+        runtime.0.spawn(async move { end.put(released.wait()) });
+        runtime.0.spawn(async move { release.put(()) });
+        runtime.run_until(ended);
+    });
+}
+
+#[test]
+fn a_task_is_stolen_from_a_worker_that_blocks() {
+    model(|| {
+        let (runtime, (end, ended)) = (Runtime::new(2), Letter::pair());
+        let workers = runtime.0.clone();
+        runtime.0.spawn(async move {
+            let (release, released) = Letter::pair();
+            workers.spawn(async move { release.put(()) });
+            end.put(released.block());
+        });
+        runtime.run_until(ended);
+    });
+}
+
+#[test]
+fn a_wake_from_outside_is_not_lost_and_shows_what_came_before() {
+    for wake in [Waker::wake, |waker: Waker| waker.wake_by_ref()] {
+        let mut builder = loom::model::Builder::new();
+        builder.preemption_bound.get_or_insert(3);
+        builder.check(move || {
+            let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+            let flag = Arc::new(AtomicBool::new(false));
+            let waker = spawn_waiter(&runtime.0, flag.clone(), end);
+            flag.store(true, Relaxed);
+            wake(waker);
+            runtime.run_until(ended);
+        });
+    }
+}
+
+#[test]
+fn a_task_that_changes_workers_is_polled_in_order() {
+    model(|| {
+        let (runtime, (end, ended)) = (Runtime::new(2), Letter::pair());
+        let flag = Arc::new(AtomicBool::new(false));
+        let waker = spawn_waiter(&runtime.0, flag.clone(), end);
+        flag.store(true, Relaxed);
+        waker.wake();
+        runtime.run_until(ended);
+    });
+}
+
+#[test]
+fn a_shutdown_drops_a_task_that_another_thread_is_waking() {
+    model(|| {
+        let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+        let waker = spawn_waiter(&runtime.0, Arc::new(AtomicBool::new(false)), end);
+        let waking = thread::spawn(move || waker.wake());
+        runtime.shut_down();
+        assert!(ended.0.0.lock().unwrap().is_some());
+        waking.join().unwrap();
+    });
+}
+
+#[test]
+fn a_shutdown_drops_a_task_that_a_blocked_one_waits_for() {
+    model(|| {
+        let runtime = Runtime::new(2);
+        let ((release, released), (start, started)) = (Letter::pair(), Letter::pair());
+        let (workers, release) = (runtime.0.clone(), PutOnDrop(release));
+        runtime.0.spawn(async move {
+            workers.spawn(async move { (pending::<()>().await, release) });
+            start.put(());
+            released.wait();
+        });
+        started.wait();
+        runtime.shut_down();
+    });
+}
+
+#[test]
+fn an_abort_reaches_a_task_in_any_state() {
+    model(|| {
+        let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+        let end = PutOnDrop(end);
+        (runtime.0.spawn(async move { (pending::<()>().await, end) })).abort();
+        runtime.run_until(ended);
+    });
+}
+
+#[test]
+fn a_poll_that_has_handed_over_its_worker_leaves_no_task_behind() {
+    model(|| {
+        let (mut runtime, (start, started)) = (Runtime::new(1), Letter::pair());
+        let workers = runtime.0.clone();
+        runtime.0.spawn(async move {
+            assert!(workers.hand_over());
+            start.put(serve(&workers, 0));
+            workers.spawn(pending::<()>());
+            runq_exec::yield_now().await;
+        });
+        runtime.1.push(started.wait());
+        runtime.shut_down();
+    });
+}
+
+#[test]
+fn a_timer_from_outside_ends_the_sleep_of_the_driver() {
+    struct Put(Letter<()>);
+    impl std::task::Wake for Put {
+        fn wake(self: Arc<Self>) {
+            self.0.put(());
+        }
+    }
+    model(|| {
+        let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+        let (waker, mut timer) = (Waker::from(Arc::new(Put(end))), sleep(Duration::MAX));
+        runtime.0.driver().with_timers(|| {
+            let cx = &mut std::task::Context::from_waker(&waker);
+            assert!(std::pin::Pin::new(&mut timer).poll(cx).is_pending());
+            timer.reset(runq_exec::time::Instant::now());
+        });
+        runtime.run_until(ended);
+    });
+}
