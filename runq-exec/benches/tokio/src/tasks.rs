@@ -2,22 +2,13 @@
 
 use std::hint::black_box;
 use std::sync::Arc;
-use std::time::Instant;
 
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::JoinHandle;
 
 const TASKS: u64 = 100;
 
-/// Warms up, and then prints the nanoseconds for one operation.
-pub async fn time<F: Future<Output = u64>>(workload: fn(u64) -> F, ops: u64) {
-    workload(ops.div_ceil(10)).await;
-    let start = Instant::now();
-    let done = workload(ops).await;
-    println!("{}", start.elapsed().as_nanos() as f64 / done as f64);
-}
-
-async fn sum(handles: Vec<JoinHandle<u64>>) -> u64 {
+pub async fn sum(handles: Vec<JoinHandle<u64>>) -> u64 {
     let mut sum = 0;
     for handle in handles {
         sum += handle.await.expect("a task failed");
@@ -35,6 +26,32 @@ pub async fn spawn(ops: u64) -> u64 {
     done
 }
 
+pub async fn spawn_and_await(ops: u64) -> u64 {
+    let mut done = 0;
+    while done < ops {
+        let task = tokio::spawn(async { black_box(1) });
+        done += task.await.expect("a task failed");
+    }
+    done
+}
+
+/// As `spawn`, but every second task computes. Dealing tasks in turn gives one worker all of those.
+pub async fn every_second_heavy(ops: u64) -> u64 {
+    let spawn = |index: u64| {
+        tokio::spawn(async move {
+            let steps = black_box(index % 2 * 30_000);
+            // Each step needs the last one's result, so the compiler cannot shorten the loop.
+            black_box((0..steps).fold(index, |x, _| (x ^ (x >> 7)).wrapping_mul(0x9e37_79b9)));
+            1
+        })
+    };
+    let mut done = 0;
+    while done < ops {
+        done += sum((0..1_000).map(spawn).collect()).await;
+    }
+    done
+}
+
 pub async fn yield_now(ops: u64) -> u64 {
     let each = ops.div_ceil(TASKS);
     let task = || async move {
@@ -44,6 +61,29 @@ pub async fn yield_now(ops: u64) -> u64 {
         each
     };
     sum((0..TASKS).map(|_| tokio::spawn(task())).collect()).await
+}
+
+/// Pairs of tasks. One sends a request over `mpsc`, and waits for the other's reply on a `oneshot`.
+pub async fn requests<const PAIRS: u64>(ops: u64) -> u64 {
+    let each = ops.div_ceil(PAIRS);
+    let pair = |_| {
+        let (requests, mut inbox) = mpsc::channel::<oneshot::Sender<u64>>(16);
+        tokio::spawn(async move {
+            while let Some(reply) = inbox.recv().await {
+                reply.send(1).expect("the client is gone");
+            }
+        });
+        tokio::spawn(async move {
+            let mut replies = 0;
+            for _ in 0..each {
+                let (reply, replied) = oneshot::channel();
+                requests.send(reply).await.expect("the server is gone");
+                replies += replied.await.expect("the server gave no reply");
+            }
+            replies
+        })
+    };
+    sum((0..PAIRS).map(pair).collect()).await
 }
 
 /// Pairs of tasks, each a sender and a receiver on a channel with room for one message.
