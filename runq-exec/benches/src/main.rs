@@ -14,12 +14,15 @@ mod workloads;
 use std::process::ExitCode;
 
 use harness::{Outcome, Row, Section, report, rounds};
+use workloads::spinners;
 
 const USAGE: &str = "\
-Usage: runq-exec-bench [--rounds N] [FILTER...]   measure the rows whose id starts with a filter
-       runq-exec-bench [--rounds N] --publish     measure every row, and rewrite the documents
-       runq-exec-bench --list [FILTER...]         list those rows and their runtimes
-       runq-exec-bench --once ROW RUNTIME [OPS]   take one figure, for perf or callgrind";
+Usage: runq-exec-bench [--rounds N] [FILTER...]             measure the rows whose id starts with a filter
+       runq-exec-bench [--rounds N] --publish [FILTER...]   also put their figures in the documents
+       runq-exec-bench --list [FILTER...]                   list those rows and their runtimes
+       runq-exec-bench --once ROW RUNTIME [OPS]             take one figure, for perf or callgrind
+
+The filter `tokio/busy` measures the multi-thread rows while other programs keep every core busy.";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -39,8 +42,11 @@ fn run(args: &[&str]) -> Result<(), String> {
         ["--list", ref filters @ ..] => list(&select(filters)?),
         ["--once", row, runtime] => once(row, runtime, None)?,
         ["--once", row, runtime, ops] => once(row, runtime, Some(count(ops)?))?,
-        ["--publish"] => measure_and_publish(None)?,
-        ["--rounds", rounds, "--publish"] => measure_and_publish(Some(count(rounds)?))?,
+        ["--spin", core] => spinners::spin(core.parse().map_err(|_| "a core is a number")?),
+        ["--publish", ref filters @ ..] => measure_and_publish(filters, None)?,
+        ["--rounds", rounds, "--publish", ref filters @ ..] => {
+            measure_and_publish(filters, Some(count(rounds)?))?;
+        }
         ["--rounds", rounds, ref filters @ ..] => {
             measure(&select(filters)?, Some(count(rounds)?));
         }
@@ -84,7 +90,7 @@ fn select(filters: &[&str]) -> Result<Vec<Section>, String> {
 
 fn list(sections: &[Section]) {
     for row in sections.iter().flat_map(|section| &section.rows) {
-        println!("{:24}{} [{}]", row.id, row.label, row.runtimes().join(", "));
+        println!("{:32}{} [{}]", row.id, row.label, row.runtimes().join(", "));
     }
 }
 
@@ -101,18 +107,22 @@ fn once(id: &str, runtime: &str, ops: Option<u64>) -> Result<(), String> {
             let runtimes = row.runtimes().join(", ");
             format!("`{id}` does not run on `{runtime}`, only on {runtimes}")
         })?;
-    println!("{} {}", entry.sample(ops.unwrap_or(row.ops)), row.unit);
+    let sample = entry.sample(ops.unwrap_or(row.ops));
+    println!("{} {}", sample.figure, row.unit);
+    if let Some(cpu) = sample.cpu {
+        println!("{cpu} ns of processor time");
+    }
     Ok(())
 }
 
-fn measure_and_publish(rounds: Option<u64>) -> Result<(), String> {
-    let sections = sections::all();
-    publish::check(&sections)?;
-    publish::write(&measure(&sections, rounds))
+fn measure_and_publish(filters: &[&str], rounds: Option<u64>) -> Result<(), String> {
+    let (all, selected) = (sections::all(), select(filters)?);
+    publish::check(&all)?;
+    publish::write(&all, &measure(&selected, rounds), filters)
 }
 
-/// Prints each section as soon as it is measured, and returns them all.
-fn measure(sections: &[Section], rounds: Option<u64>) -> Vec<(&Section, Vec<Outcome<'_>>)> {
+/// Prints each section as soon as it is measured, and returns every outcome.
+fn measure(sections: &[Section], rounds: Option<u64>) -> Vec<Outcome<'_>> {
     if cfg!(debug_assertions) {
         eprintln!("warning: these figures mean nothing without --release");
     }
@@ -122,8 +132,8 @@ fn measure(sections: &[Section], rounds: Option<u64>) -> Vec<(&Section, Vec<Outc
         let rows = section.rows.iter();
         let outcomes = rows.map(|row| rounds::measure(row, rounds.unwrap_or(row.rounds)));
         let outcomes: Vec<_> = outcomes.collect();
-        println!("{}", report::full(&outcomes));
-        results.push((section, outcomes));
+        println!("{}", report::full(&Vec::from_iter(&outcomes)));
+        results.extend(outcomes);
     }
     results
 }

@@ -1,4 +1,4 @@
-//! Puts the figures of one run into the project's documents.
+//! Puts the figures of a run into the project's documents. Rows that it left out keep theirs.
 //!
 //! A document marks each generated part with `<!-- NAME -->` and `<!-- /NAME -->`.
 
@@ -6,13 +6,26 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::harness::{Outcome, Section, chart, report};
-use crate::sections::tokio::WORKLOADS;
+use crate::harness::{Outcome, Row, Section, Table, chart, report};
 
 const README: &str = "README.md";
 const PAGE: &str = "docs/benchmarks.md";
 const CHART: &str = "docs/groups.svg";
 const RESULTS: &str = "runq-exec/benches/results.md";
+
+/// The `tokio/` workloads that the README shows.
+const HEADLINES: [&str; 7] = [
+    "spawn",
+    "yield",
+    "mpsc",
+    "mutex",
+    "axum",
+    "redis",
+    "blocked/timers",
+];
+
+/// The page's whole tables, and what their rows' ids start with.
+const WHOLE_TABLES: [(&str, &str); 2] = [("multi", "tokio/multi/"), ("busy", "tokio/busy/")];
 
 /// The page's short tables, and their rows.
 const TABLES: [(&str, &[&str]); 3] = [
@@ -56,43 +69,127 @@ pub fn check(sections: &[Section]) -> Result<(), String> {
     }
     let rows = || sections.iter().flat_map(|section| &section.rows);
     let mut parts = vec![(README, "tokio"), (PAGE, "tokio"), (PAGE, "host")];
+    parts.extend(WHOLE_TABLES.map(|(name, _)| (PAGE, name)));
     for (name, ids) in TABLES {
         parts.push((PAGE, name));
         if let Some(id) = ids.iter().find(|&id| !rows().any(|row| row.id == *id)) {
             return Err(format!("no row has the id `{id}`"));
         }
     }
-    let is_marked = |(file, name)| with_part(file, name, "").map(drop);
+    let is_marked = |(file, name)| split(file, name).map(drop);
     parts.into_iter().try_for_each(is_marked)
 }
 
-pub fn write(results: &[(&Section, Vec<Outcome<'_>>)]) -> Result<(), String> {
-    let host = host();
-    let mut all = format!("# Every figure of the published run\n\n{host}");
-    for (section, outcomes) in results {
-        all += &format!("\n## {}\n\n{}", section.title, report::full(outcomes));
-    }
-    save(RESULTS, &all)?;
-
-    let outcomes = || results.iter().flat_map(|(_, outcomes)| outcomes);
-    let find = |id: &str| outcomes().find(|it| it.row.id == id).expect("it was run");
-    let groups: Vec<_> = (outcomes().filter(|it| it.row.id.starts_with("groups/"))).collect();
-    save(CHART, &chart::svg(&groups))?;
-
-    let line = |(id, label): (&str, &str)| {
-        let ratio = |flavor| report::ratio(find(&format!("tokio/{flavor}/{id}")));
-        vec![label.to_owned(), ratio("current"), ratio("multi")]
+/// `sections` has every row, and `outcomes` has those that `filters` selected.
+pub fn write(
+    sections: &[Section],
+    outcomes: &[Outcome<'_>],
+    filters: &[&str],
+) -> Result<(), String> {
+    let run = Run {
+        sections,
+        outcomes,
+        is_whole: filters.is_empty(),
     };
-    let head = ["Workload", "Current-thread", "Multi-thread"];
-    let tokio = report::table(&head, WORKLOADS.into_iter().map(line));
-    let put = |file, name, text: &str| save(file, &with_part(file, name, text)?);
-    put(README, "tokio", &tokio)?;
-    put(PAGE, "tokio", &tokio)?;
-    put(PAGE, "host", &host)?;
+    let hosts = hosts(&split(PAGE, "host")?[1], filters);
+    put(PAGE, "host", |_| hosts.clone())?;
+    save(RESULTS, &run.results(&read(RESULTS)?, &hosts))?;
+
+    let groups = run.rows("groups/");
+    if run.measured(&groups).len() == groups.len() {
+        save(CHART, &chart::svg(&run.measured(&groups)))?;
+    }
+    for file in [README, PAGE] {
+        put(file, "tokio", |old| run.headlines(old))?;
+    }
+    for (name, prefix) in WHOLE_TABLES {
+        put(PAGE, name, |old| {
+            run.table(old, &run.rows(prefix), report::full)
+        })?;
+    }
     TABLES.into_iter().try_for_each(|(name, ids)| {
-        let rows: Vec<_> = ids.iter().map(|id| find(id)).collect();
-        put(PAGE, name, &report::brief(&rows))
+        let rows: Vec<_> = ids.iter().map(|id| run.row(id)).collect();
+        put(PAGE, name, |old| run.table(old, &rows, report::brief))
     })
+}
+
+/// Makes the new text of each table from its old text.
+struct Run<'a> {
+    sections: &'a [Section],
+    outcomes: &'a [Outcome<'a>],
+    /// Whether every row was measured.
+    is_whole: bool,
+}
+
+impl Run<'_> {
+    fn rows(&self, prefix: &str) -> Vec<&Row> {
+        let rows = self.sections.iter().flat_map(|section| &section.rows);
+        rows.filter(|row| row.id.starts_with(prefix)).collect()
+    }
+
+    fn row(&self, id: &str) -> &Row {
+        let row = self.rows(id).into_iter().find(|row| row.id == id);
+        row.expect("the row exists")
+    }
+
+    fn outcome(&self, id: &str) -> Option<&Outcome<'_>> {
+        self.outcomes.iter().find(|it| it.row.id == id)
+    }
+
+    fn measured(&self, rows: &[&Row]) -> Vec<&Outcome<'_>> {
+        rows.iter().filter_map(|it| self.outcome(&it.id)).collect()
+    }
+
+    /// A whole run starts afresh, so that no column outlives its runtime.
+    fn kept(&self, old: &str) -> Table {
+        Table::parse(if self.is_whole { "" } else { old })
+    }
+
+    fn table(&self, old: &str, rows: &[&Row], report: fn(&[&Outcome<'_>]) -> Table) -> String {
+        let newer = report(&self.measured(rows));
+        let labels = rows.iter().map(|row| &*row.label);
+        self.kept(old).updated(&newer, labels).to_string()
+    }
+
+    fn results(&self, old: &str, hosts: &str) -> String {
+        let mut text = format!("# Every published figure\n\n{hosts}");
+        for section in self.sections {
+            let heading = format!("\n## {}\n\n", section.title);
+            let old = old.split_once(&heading).map_or("", |(_, rest)| rest);
+            let table = self.table(old, &Vec::from_iter(&section.rows), report::full);
+            if !table.is_empty() {
+                text += &(heading + &table);
+            }
+        }
+        text
+    }
+
+    fn headlines(&self, old: &str) -> String {
+        let labels = HEADLINES.map(|id| &*self.row(&format!("tokio/multi/{id}")).label);
+        let mut table = self.kept(old);
+        for (flavor, heading) in [("current", "Current-thread"), ("multi", "Multi-thread")] {
+            let outcomes = HEADLINES.map(|id| self.outcome(&format!("tokio/{flavor}/{id}")));
+            let line = |it: &Outcome<'_>| vec![it.row.label.clone(), report::ratio(it)];
+            let lines = outcomes.into_iter().flatten().map(line);
+            let column = Table::new(&["Workload", heading], lines);
+            table = table.updated(&column, labels.into_iter());
+        }
+        table.to_string()
+    }
+}
+
+/// A line for the last whole run, and one for each part that has been measured since.
+fn hosts(old: &str, filters: &[&str]) -> String {
+    if filters.is_empty() {
+        return format!("The figures are from one run on {}.\n", host());
+    }
+    let start = format!(
+        "The rows whose ids start with `{}` are",
+        filters.join("`, `")
+    );
+    let kept = old.trim().lines().filter(|it| !it.starts_with(&start));
+    let kept: String = kept.flat_map(|line| [line, "\n"]).collect();
+    format!("{kept}{start} from a later run on {}.\n", host())
 }
 
 fn host() -> String {
@@ -108,7 +205,7 @@ fn host() -> String {
     let model = processors.lines().find(|it| it.starts_with("model name"));
     let model = model.and_then(|line| line.split_once(": "));
     format!(
-        "The figures are from one run on {} threads of {}, with {} {} and Rust {}.\n",
+        "{} threads of {}, with {} {} and Rust {}",
         std::thread::available_parallelism().map_or(1, usize::from),
         model.map_or(std::env::consts::ARCH, |(_, name)| name),
         word(output("uname", "-s"), 0),
@@ -117,15 +214,24 @@ fn host() -> String {
     )
 }
 
-/// The text of `file`, with `text` as its part `name`.
-fn with_part(file: &str, name: &str, text: &str) -> Result<String, String> {
-    let old = fs::read_to_string(path(file));
-    let old = old.map_err(|error| format!("cannot read {file}: {error}"))?;
+/// The text of `file` before its part `name`, in it and after it. The marks stay outside the part.
+fn split(file: &str, name: &str) -> Result<[String; 3], String> {
+    let text = read(file)?;
     let (open, close) = (format!("<!-- {name} -->"), format!("<!-- /{name} -->"));
     let missing = || format!("{file} has no `{open}` followed by `{close}`");
-    let (before, rest) = old.split_once(&open).ok_or_else(missing)?;
-    let (_, after) = rest.split_once(&close).ok_or_else(missing)?;
-    Ok(format!("{before}{open}\n\n{text}\n{close}{after}"))
+    let (before, rest) = text.split_once(&open).ok_or_else(missing)?;
+    let (part, after) = rest.split_once(&close).ok_or_else(missing)?;
+    Ok([format!("{before}{open}"), part.into(), close + after])
+}
+
+/// Replaces the part `name` of `file` by what `change` makes of it.
+fn put(file: &str, name: &str, change: impl FnOnce(&str) -> String) -> Result<(), String> {
+    let [before, part, after] = split(file, name)?;
+    save(file, &format!("{before}\n\n{}\n{after}", change(&part)))
+}
+
+fn read(file: &str) -> Result<String, String> {
+    fs::read_to_string(path(file)).map_err(|error| format!("cannot read {file}: {error}"))
 }
 
 fn save(file: &str, text: &str) -> Result<(), String> {

@@ -76,6 +76,7 @@ mod tests {
         let figures = figures.map(|(runtime, value)| Figure {
             runtime,
             samples: vec![value],
+            cpu: Vec::new(),
         });
         let (row, figures) = (&Row::new("id", label, Meter::Time, 1), figures.into());
         svg(&[&Outcome { row, figures }])

@@ -7,7 +7,9 @@ mod outcome;
 pub mod report;
 pub mod rounds;
 mod row;
+mod table;
 
 pub use meter::{Meter, Window};
 pub use outcome::{Figure, Outcome};
-pub use row::{Better, Entry, FLOOR, OURS, Row, Section, WITHOUT};
+pub use row::{Better, Entry, FLOOR, OURS, Row, Sample, Section, WITHOUT};
+pub use table::Table;

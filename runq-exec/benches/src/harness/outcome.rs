@@ -8,11 +8,17 @@ use super::{Better, FLOOR, OURS, Row, WITHOUT};
 pub struct Figure {
     pub runtime: &'static str,
     pub samples: Vec<f64>,
+    /// The processor time of each sample. Empty in a row that does not measure it.
+    pub cpu: Vec<f64>,
 }
 
 impl Figure {
     pub fn value(&self) -> f64 {
         median(&sorted(self.samples.clone()))
+    }
+
+    pub fn cpu(&self) -> Option<f64> {
+        (!self.cpu.is_empty()).then(|| median(&sorted(self.cpu.clone())))
     }
 }
 
@@ -100,6 +106,7 @@ mod tests {
         let figures = figures.iter().map(|&(runtime, samples)| Figure {
             runtime,
             samples: samples.to_vec(),
+            cpu: Vec::new(),
         });
         let figures = figures.collect();
         Outcome { row, figures }.ratio().map(|it| it.to_string())

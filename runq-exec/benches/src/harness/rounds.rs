@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use super::{Entry, Figure, Outcome, Row};
+use super::{Entry, Figure, Outcome, Row, Sample};
 
 /// A round samples every entry once, so a slow spell of the machine falls on all alike. Each round
 /// starts one entry later, so none is always first.
@@ -10,20 +10,21 @@ pub fn measure(row: &Row, rounds: u64) -> Outcome<'_> {
     let figure = |entry: &Entry| Figure {
         runtime: entry.runtime,
         samples: Vec::new(),
+        cpu: Vec::new(),
     };
     let mut figures: Vec<_> = row.entries.iter().map(figure).collect();
     for round in 0..rounds as usize {
         for turn in 0..row.entries.len() {
             let index = (round + turn) % row.entries.len();
-            figures[index]
-                .samples
-                .push(sample(row, &row.entries[index]));
+            let Sample { figure, cpu } = sample(row, &row.entries[index]);
+            figures[index].samples.push(figure);
+            figures[index].cpu.extend(cpu);
         }
     }
     Outcome { row, figures }
 }
 
-fn sample(row: &Row, entry: &Entry) -> f64 {
+fn sample(row: &Row, entry: &Entry) -> Sample {
     if !row.isolated {
         return entry.sample(row.ops);
     }
@@ -31,13 +32,14 @@ fn sample(row: &Row, entry: &Entry) -> f64 {
     printed_by(Command::new(program).args(["--once", &row.id, entry.runtime]))
 }
 
-/// The number with which the command's output starts.
-pub fn printed_by(command: &mut Command) -> f64 {
+/// The command's output starts with the figure. If a number follows, it is the processor time.
+pub fn printed_by(command: &mut Command) -> Sample {
     let child = command.stderr(Stdio::inherit()).output();
     let child = child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
     let printed = String::from_utf8_lossy(&child.stdout);
-    match printed.split_whitespace().next().map(str::parse) {
-        Some(Ok(figure)) if child.status.success() => figure,
+    let mut numbers = printed.split_whitespace().map(|word| word.parse().ok());
+    match (numbers.next().flatten(), numbers.next().flatten()) {
+        (Some(figure), cpu) if child.status.success() => Sample { figure, cpu },
         _ => panic!("{command:?} gave no figure ({})", child.status),
     }
 }

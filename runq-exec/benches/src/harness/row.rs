@@ -74,20 +74,35 @@ impl Row {
 /// One runtime's way to take a sample of a row.
 pub struct Entry {
     pub runtime: &'static str,
-    sample: Box<dyn Fn(u64) -> f64>,
+    sample: Box<dyn Fn(u64) -> Sample>,
 }
 
 impl Entry {
     /// `sample` does about the given number of operations and returns the figure.
-    pub fn new(runtime: &'static str, sample: impl Fn(u64) -> f64 + 'static) -> Self {
+    pub fn new<S: Into<Sample>>(
+        runtime: &'static str,
+        sample: impl Fn(u64) -> S + 'static,
+    ) -> Self {
         Entry {
             runtime,
-            sample: Box::new(sample),
+            sample: Box::new(move |ops| sample(ops).into()),
         }
     }
 
-    pub fn sample(&self, ops: u64) -> f64 {
+    pub fn sample(&self, ops: u64) -> Sample {
         (self.sample)(ops)
+    }
+}
+
+pub struct Sample {
+    pub figure: f64,
+    /// The ns of processor time for one operation, in the rows that measure it too.
+    pub cpu: Option<f64>,
+}
+
+impl From<f64> for Sample {
+    fn from(figure: f64) -> Self {
+        Sample { figure, cpu: None }
     }
 }
 

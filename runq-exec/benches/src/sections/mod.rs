@@ -1,4 +1,4 @@
-//! The tables of the report, one a file. To add one, write its `section()` and list it here.
+//! The tables of the report, by subject. To add one, write its `section()` and list it here.
 
 mod build;
 mod executor;
@@ -9,13 +9,12 @@ mod scaling;
 mod sim;
 mod simnet;
 mod timers;
-pub mod tokio;
+mod tokio;
 
 use crate::harness::Section;
 
 pub fn all() -> Vec<Section> {
-    vec![
-        tokio::section(),
+    let library = [
         executor::section(),
         groups::section(),
         http::section(),
@@ -25,5 +24,6 @@ pub fn all() -> Vec<Section> {
         simnet::section(),
         timers::section(),
         build::section(),
-    ]
+    ];
+    tokio::sections().into_iter().chain(library).collect()
 }

@@ -16,6 +16,7 @@ pub type Server = fn(TcpListener, oneshot::Receiver<()>);
 /// What `wrk` saw.
 #[derive(Debug, PartialEq)]
 pub struct Load {
+    pub requests: u64,
     pub requests_a_second: f64,
     pub p99_micros: f64,
 }
@@ -84,7 +85,11 @@ fn parse(report: &str) -> Option<Load> {
     let p99 = field("99%")?;
     let mut units = [("us", 1.0), ("ms", 1e3), ("s", 1e6)].into_iter();
     let (number, scale) = units.find_map(|(unit, scale)| Some((p99.strip_suffix(unit)?, scale)))?;
+    let (requests, _) = report
+        .lines()
+        .find_map(|it| it.split_once(" requests in "))?;
     Some(Load {
+        requests: requests.trim().parse().ok()?,
         requests_a_second: field("Requests/sec:")?.parse().ok()?,
         p99_micros: number.parse::<f64>().ok()? * scale,
     })
@@ -96,8 +101,10 @@ mod tests {
 
     #[test]
     fn a_report_counts_only_without_errors() {
-        let report = "     90%  812.00us\n     99%    1.50ms\nRequests/sec:  1234.50\n";
+        let report = "     90%  812.00us\n     99%    1.50ms\n  \
+                      2469 requests in 2.00s, 1.00MB read\nRequests/sec:  1234.50\n";
         let load = Load {
+            requests: 2469,
             requests_a_second: 1234.5,
             p99_micros: 1500.0,
         };

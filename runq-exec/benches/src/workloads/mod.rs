@@ -10,6 +10,7 @@ pub mod redis;
 pub mod searches;
 mod signals;
 pub mod simnet;
+pub mod spinners;
 pub mod tags;
 pub mod tasks;
 pub mod timers;

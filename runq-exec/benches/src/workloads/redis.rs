@@ -5,7 +5,8 @@ use std::net::{SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
 /// Sets a key on every connection, then gets it on every connection, and checks each reply.
-pub fn requests_a_second(server: SocketAddr, connections: usize, seconds: u64) -> f64 {
+/// Gives the requests a second, and the number of requests with the warm-up.
+pub fn load(server: SocketAddr, connections: usize, seconds: u64) -> (f64, u64) {
     let connect = |_| {
         let stream = TcpStream::connect(server)?;
         stream.set_nodelay(true)?;
@@ -31,10 +32,11 @@ pub fn requests_a_second(server: SocketAddr, connections: usize, seconds: u64) -
         }
         exchanges.len() * connections
     };
-    sweep();
+    let warm_up = sweep();
     let (start, mut requests) = (Instant::now(), 0);
     while start.elapsed().as_secs() < seconds {
         requests += sweep();
     }
-    requests as f64 / start.elapsed().as_secs_f64()
+    let rate = requests as f64 / start.elapsed().as_secs_f64();
+    (rate, (warm_up + requests) as u64)
 }
