@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::task::Waker;
 
 use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
 use slab::Slab;
 
 use crate::unwind::{DropEach, wake_all};
@@ -69,8 +70,9 @@ struct Node {
 /// half-way through a signal loses no waiter that was already claimed.
 pub(super) struct Deferred<T> {
     first_waker: Option<Waker>,
-    /// Absent after most changes, which then cost nothing more.
-    rest: Option<Rest<T>>,
+    /// Absent after most changes, which then cost nothing more. It is dropped by hand, because the
+    /// compiler's code for that is a call even when it is absent.
+    rest: ManuallyDrop<Option<Rest<T>>>,
 }
 
 struct Rest<T> {
@@ -83,7 +85,7 @@ impl<T> Deferred<T> {
     pub fn new() -> Self {
         Self {
             first_waker: None,
-            rest: None,
+            rest: ManuallyDrop::new(None),
         }
     }
 
@@ -93,19 +95,33 @@ impl<T> Deferred<T> {
             predicates: DropEach(Vec::new()),
         })
     }
+
+    #[inline]
+    fn wake_first(&mut self) {
+        if let Some(first) = self.first_waker.take() {
+            first.wake();
+        }
+    }
+
+    #[cold]
+    fn wake_first_and_rest(&mut self) {
+        let _dropped_even_if_the_first_panics = self.rest.take();
+        self.wake_first();
+    }
 }
 
 impl<T> Drop for Deferred<T> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(first) = self.first_waker.take() {
-            first.wake();
+        if self.rest.is_some() {
+            self.wake_first_and_rest();
+        } else {
+            self.wake_first();
         }
     }
 }
 
 impl<T> Drop for Rest<T> {
-    #[inline(never)]
     fn drop(&mut self) {
         wake_all(self.wakers.drain(..));
     }
@@ -144,13 +160,32 @@ impl<T> Table<T> {
             .insert(self.waiters[waiter].id, (waiter, predicate));
     }
 
-    /// Stores `waker`, unless the waiter has been claimed. Returns the waker that is left over.
-    pub fn set_waker(&mut self, waiter: WaiterKey, waker: Waker) -> Result<Option<Waker>, Waker> {
-        let waiter = &mut self.waiters[waiter];
-        if waiter.delivery.is_some() {
-            Err(waker)
-        } else {
-            Ok(waiter.waker.replace(waker))
+    /// Returns the waker that it replaces.
+    pub fn set_waker(&mut self, waiter: WaiterKey, waker: Waker) -> Option<Waker> {
+        self.waiters[waiter].waker.replace(waker)
+    }
+
+    /// If the waiter has been claimed, forgets it and returns what was delivered.
+    #[inline]
+    pub fn take_delivery(&mut self, waiter: WaiterKey) -> Option<Delivery<T>> {
+        let delivery = self.waiters[waiter].delivery.take()?;
+        // The claim took its waker, so none is dropped under the lock.
+        self.forget(waiter);
+        Some(delivery)
+    }
+
+    #[inline]
+    fn forget(&mut self, waiter: WaiterKey) {
+        self.waiters.remove(waiter);
+        if self.waiters.is_empty() {
+            self.give_memory_back();
+        }
+    }
+
+    #[inline(never)]
+    fn give_memory_back(&mut self) {
+        if self.waiters.capacity().max(self.nodes.capacity()) > KEPT_WAITERS {
+            *self = Self::new();
         }
     }
 
@@ -168,34 +203,38 @@ impl<T> Table<T> {
 
 impl<T: Eq + Hash + Clone> Table<T> {
     #[inline]
-    fn find(&self, hash: u64, tag: &T) -> Option<usize> {
-        self.by_tag
-            .find(hash, |&list| self.lists[list].tag == *tag)
-            .copied()
-    }
-
-    #[inline]
     fn list_of(&self, tag: &T) -> Option<usize> {
-        self.find(self.hasher.hash_one(tag), tag)
+        let is_for_tag = |&list: &usize| self.lists[list].tag == *tag;
+        self.by_tag
+            .find(self.hasher.hash_one(tag), is_for_tag)
+            .copied()
     }
 
     pub fn add_tag(&mut self, waiter: WaiterKey, tag: T) {
         let node = self.nodes.vacant_key();
         let hash = self.hasher.hash_one(&tag);
-        let (list, prev) = if let Some(list) = self.find(hash, &tag) {
-            let prev = mem::replace(&mut self.lists[list].tail, node);
-            self.nodes[prev].next = Some(node);
-            (list, Some(prev))
-        } else {
-            let list = self.lists.insert(WaitList {
-                tag,
-                hash,
-                head: node,
-                tail: node,
-            });
-            self.by_tag
-                .insert_unique(hash, list, |&list| self.lists[list].hash);
-            (list, None)
+        let lists = &mut self.lists;
+        let is_for_tag = |&list: &usize| lists[list].tag == tag;
+        let (list, prev) = match self
+            .by_tag
+            .entry(hash, is_for_tag, |&list| lists[list].hash)
+        {
+            Entry::Occupied(entry) => {
+                let list = *entry.get();
+                let prev = mem::replace(&mut lists[list].tail, node);
+                self.nodes[prev].next = Some(node);
+                (list, Some(prev))
+            }
+            Entry::Vacant(entry) => {
+                let list = lists.insert(WaitList {
+                    tag,
+                    hash,
+                    head: node,
+                    tail: node,
+                });
+                entry.insert(list);
+                (list, None)
+            }
         };
         let sibling = self.waiters[waiter].first_node.replace(node);
         self.nodes.insert(Node {
@@ -213,18 +252,13 @@ impl<T: Eq + Hash + Clone> Table<T> {
         waiter: WaiterKey,
         deferred: &mut Deferred<T>,
     ) -> (Option<Delivery<T>>, Option<Waker>) {
-        if self.waiters[waiter].delivery.is_none() {
-            self.unlist(waiter, deferred);
+        if let Some(delivery) = self.take_delivery(waiter) {
+            return (Some(delivery), None);
         }
-        let Waiter {
-            delivery, waker, ..
-        } = self.waiters.remove(waiter);
-        if self.waiters.is_empty()
-            && self.waiters.capacity().max(self.nodes.capacity()) > KEPT_WAITERS
-        {
-            *self = Self::new();
-        }
-        (delivery, waker)
+        self.unlist(waiter, deferred);
+        let waker = self.waiters[waiter].waker.take();
+        self.forget(waiter);
+        (None, waker)
     }
 
     pub fn signal(&mut self, tag: &T, deferred: &mut Deferred<T>) -> usize {
@@ -296,6 +330,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
         chosen.len()
     }
 
+    #[inline(always)]
     fn claim(&mut self, waiter: WaiterKey, tag: &T, is_single: bool, deferred: &mut Deferred<T>) {
         let delivery = Delivery {
             tag: tag.clone(),
@@ -310,6 +345,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
         }
     }
 
+    #[inline(always)]
     fn remove_list(&mut self, list: usize) {
         let removed = self.lists.remove(list);
         if let Ok(entry) = self.by_tag.find_entry(removed.hash, |&other| other == list) {
@@ -322,15 +358,18 @@ impl<T: Eq + Hash + Clone> Table<T> {
         }
     }
 
+    #[inline(never)]
+    fn remove_predicate(&mut self, waiter: WaiterKey, deferred: &mut Deferred<T>) {
+        let removed = self.predicates.remove(&self.waiters[waiter].id);
+        let predicate = removed.map(|(_, predicate)| predicate);
+        deferred.rest().predicates.0.extend(predicate);
+    }
+
     /// Takes a waiter out of every list, and drops each list that this empties.
+    #[inline(always)]
     fn unlist(&mut self, waiter: WaiterKey, deferred: &mut Deferred<T>) {
         if self.has_predicates() {
-            let removed = self.predicates.remove(&self.waiters[waiter].id);
-            deferred
-                .rest()
-                .predicates
-                .0
-                .extend(removed.map(|(_, predicate)| predicate));
+            self.remove_predicate(waiter, deferred);
         }
         while let Some(node) = self.waiters[waiter].first_node {
             let Node {
@@ -339,8 +378,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
                 next,
                 sibling,
                 ..
-            } = self.nodes[node];
-            self.nodes.remove(node);
+            } = self.nodes.remove(node);
             self.waiters[waiter].first_node = sibling;
             match (prev, next) {
                 (None, None) => self.remove_list(list),

@@ -42,6 +42,18 @@ impl<T: Eq + Hash + Clone> Wait<T> {
         wait
     }
 
+    /// Hands on a `signal_one` that had claimed the waiter.
+    #[inline(never)]
+    fn withdraw(&self, waiter: WaiterKey) {
+        let _dropped_outside_the_lock = self.shared.change(|table, after| {
+            let (delivery, waker) = table.remove(waiter, after);
+            if let Some(delivery) = delivery.as_ref().filter(|delivery| delivery.is_single) {
+                table.signal_one(&delivery.tag, after);
+            }
+            (delivery, waker)
+        });
+    }
+
     /// Withdraws the wait, and gives the tag if a signal had claimed it. One lock covers both, so
     /// no signal can count the waiter and then go unseen.
     pub(crate) fn finish_now(&mut self) -> Option<T> {
@@ -61,16 +73,14 @@ impl<T: Eq + Hash + Clone> Future for Wait<T> {
             .waiter
             .expect("a tag wait was polled after it had completed");
         let waker = cx.waker().clone();
-        let (delivery, _left_over) =
-            self.shared
-                .change(|table, after| match table.set_waker(waiter, waker) {
-                    Ok(replaced) => (None, replaced),
-                    Err(unused) => (table.remove(waiter, after).0, Some(unused)),
-                });
-        let Some(delivery) = delivery else {
+        let mut locked = self.shared.lock();
+        let Some(delivery) = locked.table.take_delivery(waiter) else {
+            let _dropped_outside_the_lock = locked.table.set_waker(waiter, waker);
+            drop(locked);
             note_wait(WaitNote::Tag(self.location));
             return Poll::Pending;
         };
+        drop(locked);
         self.waiter = None;
         Poll::Ready(delivery.tag)
     }
@@ -83,15 +93,11 @@ impl<T: Eq + Hash + Clone> futures_core::FusedFuture for Wait<T> {
 }
 
 impl<T: Eq + Hash + Clone> Drop for Wait<T> {
+    #[inline]
     fn drop(&mut self) {
-        let Some(waiter) = self.waiter else { return };
-        let _dropped_outside_the_lock = self.shared.change(|table, after| {
-            let (delivery, waker) = table.remove(waiter, after);
-            if let Some(delivery) = delivery.as_ref().filter(|delivery| delivery.is_single) {
-                table.signal_one(&delivery.tag, after);
-            }
-            (delivery, waker)
-        });
+        if let Some(waiter) = self.waiter {
+            self.withdraw(waiter);
+        }
     }
 }
 
