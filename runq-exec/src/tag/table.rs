@@ -26,6 +26,9 @@ pub(super) struct Table<T> {
     /// Indices of `lists`. Each list keeps its hash, so that removing it hashes nothing.
     by_tag: HashTable<usize>,
     hasher: RandomState,
+    /// The list that was last waited on, unless it has gone since. Where tasks answer each other,
+    /// the next signal is for its tag, and comparing that costs far less than hashing.
+    latest_list: usize,
     /// One for each tag of each waiter.
     nodes: Slab<Node>,
     /// By the ids of their waiters, so oldest first.
@@ -134,6 +137,7 @@ impl<T> Table<T> {
             lists: Slab::new(),
             by_tag: HashTable::new(),
             hasher: RandomState::new(),
+            latest_list: 0,
             nodes: Slab::new(),
             predicates: BTreeMap::new(),
             next_id: 0,
@@ -204,6 +208,10 @@ impl<T> Table<T> {
 impl<T: Eq + Hash + Clone> Table<T> {
     #[inline]
     fn list_of(&self, tag: &T) -> Option<usize> {
+        let latest = self.lists.get(self.latest_list);
+        if latest.is_some_and(|list| list.tag == *tag) {
+            return Some(self.latest_list);
+        }
         let is_for_tag = |&list: &usize| self.lists[list].tag == *tag;
         self.by_tag
             .find(self.hasher.hash_one(tag), is_for_tag)
@@ -236,6 +244,7 @@ impl<T: Eq + Hash + Clone> Table<T> {
                 (list, None)
             }
         };
+        self.latest_list = list;
         let sibling = self.waiters[waiter].first_node.replace(node);
         self.nodes.insert(Node {
             waiter,
