@@ -2,6 +2,7 @@
 
 mod files;
 mod limits;
+mod moves;
 mod reports;
 mod verdicts;
 

@@ -64,6 +64,12 @@ pub(crate) enum Method {
         aim: Aim,
         seed: u64,
     },
+    /// As `base` does, but a task resumes on another worker with a chance of 1 in `one_in`.
+    Moving {
+        base: Box<Self>,
+        one_in: u32,
+        seed: u64,
+    },
     /// As an earlier run that had these deviations, with the preemptions of one of its gaps.
     AtGap {
         deviations: Vec<Deviation>,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::schedule::PollId;
 
-/// The options of such a run. Tokens hold the first six.
+/// The options of such a run. Tokens hold the first seven.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct ProcessRules {
@@ -16,6 +16,9 @@ pub(crate) struct ProcessRules {
     pub is_paced: bool,
     /// Whether the clock gathers speed under a long spin.
     pub hurries: bool,
+    /// Whether a task resumes on the worker that last polled it, unless it is moved. Without this,
+    /// as in an earlier release's token, it takes whichever worker is at hand.
+    pub keeps_workers: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,
     /// Whole seconds of virtual time, after which a run soon fails unless its timers stop ticking.

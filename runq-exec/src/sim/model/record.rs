@@ -126,6 +126,8 @@ pub(crate) enum Event {
     BranchesDropped(Site, u64),
     /// A timeout gave up on its future.
     TimedOut(Option<Place>),
+    /// The latest step is on another worker than its task's poll before.
+    Moved,
 }
 
 /// Who woke a task.
@@ -205,6 +207,12 @@ impl Record {
     pub(crate) fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
         let start = self.events.partition_point(|(steps, _)| *steps < first);
         &self.events[start..self.events.partition_point(|(steps, _)| *steps <= last)]
+    }
+
+    /// The step before `step` of the same task.
+    pub(crate) fn previous_step(&self, step: usize) -> Option<usize> {
+        let task = self.steps.get(step)?.task;
+        self.steps[..step].iter().rposition(|it| it.task == task)
     }
 
     /// The last step of each task that has had one.

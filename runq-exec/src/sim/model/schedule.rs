@@ -65,6 +65,10 @@ impl Deviation {
         matches!(self, Self::Hold { poll, .. } if poll.is_preempted())
     }
 
+    pub fn is_move(&self) -> bool {
+        self.topic() == Some(Topic::Move)
+    }
+
     pub fn topic(&self) -> Option<Topic> {
         match self {
             Self::Hold { .. } => None,
@@ -118,10 +122,11 @@ pub(crate) enum Topic {
     BudgetOfCombinator = 27,
     WatchOrder = 28,
     Lookup = 29,
+    Move = 30,
 }
 
 impl Topic {
-    pub const ALL: [Self; 30] = [
+    pub const ALL: [Self; 31] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -152,6 +157,7 @@ impl Topic {
         Self::BudgetOfCombinator,
         Self::WatchOrder,
         Self::Lookup,
+        Self::Move,
     ];
 
     pub fn is_in(self, format: Format) -> bool {
@@ -209,6 +215,7 @@ impl Topic {
             Self::LoseUnsent => "lose the bytes that were unsent at a reset".into(),
             Self::WatchOrder => "have its `watch` receiver woken in another order".into(),
             Self::Lookup => "have its lookup of a name take a while".into(),
+            Self::Move => "resume it on another worker thread".into(),
             Self::LateBytes => "delay bytes in flight".into(),
         }
     }

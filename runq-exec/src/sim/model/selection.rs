@@ -96,14 +96,22 @@ impl Record {
             |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..=step + AROUND_A_DEVIATION;
         let spans = self.spans.iter().take(LISTED_DEVIATIONS);
         let steps = spans.flat_map(|&(first, last)| around(first).chain(around(last)));
-        steps.collect()
+        // The step before a move has the `.await` at which it came.
+        let listed = self
+            .deviations
+            .iter()
+            .zip(&self.spans)
+            .take(LISTED_DEVIATIONS);
+        let moves = listed.filter(|(deviation, _)| deviation.is_move());
+        let awaits = moves.filter_map(|(_, span)| self.previous_step(span.0));
+        steps.chain(awaits).collect()
     }
 
     /// If the process died in a step, the one before it of the same task.
     pub(crate) fn step_before_death(&self) -> Option<usize> {
-        let (last, earlier) = self.steps.split_last()?;
+        let last = self.steps.last()?;
         let died = matches!(self.cause, Some(Cause::Death(task, _)) if task == last.task as usize);
-        (earlier.iter().rposition(|it| it.task == last.task)).filter(|_| died)
+        self.previous_step(self.steps.len() - 1).filter(|_| died)
     }
 
     /// A process goes on after its test has panicked, to shut its runtime down.

@@ -20,15 +20,15 @@ pub(super) fn advice(record: &Record, cause: &Cause) -> impl Iterator<Item = &'s
         "Lines are missing where this binary has no line tables. Build it with \
          `debug = \"line-tables-only\"` or more in its Cargo profile, and without `strip`.",
     );
-    let [reasons, flag, split] = match is_process {
+    let [reasons, moved, flag, split] = match is_process {
         true => advice_for_process(record, cause),
-        false => [usual_reasons(record, cause), None, None],
+        false => [usual_reasons(record, cause), None, None, None],
     };
-    let advice = [timer, reasons, flag, split, network, lines];
+    let advice = [timer, reasons, moved, flag, split, network, lines];
     advice.into_iter().flatten()
 }
 
-fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 3] {
+fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 4] {
     let reasons = match cause {
         Cause::Livelock(_) => Some(
             "Something spins or ticks for ever, and the test does not end. It may be deadlocked \
@@ -51,7 +51,12 @@ fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 
         "This needs TCP to deliver part of a write, as it may. If only the test counts on one \
          `read` getting it all, it is the test that assumes too much.",
     );
-    [reasons, flag, split]
+    let moved = record.deviations.iter().any(Deviation::is_move).then_some(
+        "On a multi-thread runtime, a task may resume on another thread after any `.await`. It \
+         then sees that thread's id and `thread_local!` values. `tokio::task_local!` values \
+         follow the task.",
+    );
+    [reasons, moved, flag, split]
 }
 
 /// Why a deadlocked task's timer does not end the deadlock, if there is such a timer.

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use super::names::{Names, ordinal};
 use super::{cause, timeline};
 use crate::sim::model::{
-    Deviation, Ending, Event, Identity, LISTED_DEVIATIONS, PollId, Record, plain, replay_line,
+    Deviation, Ending, Event, Identity, LISTED_DEVIATIONS, PollId, Record, Topic, plain,
+    replay_line,
 };
 
 pub(crate) struct Report {
@@ -138,6 +139,9 @@ impl Report {
                 let until = until.map_or_else(|| "everything else".into(), poll);
                 format!("hold {} until after {until}", poll(held))
             }
+            Deviation::Answer { question, .. } if question.topic == Topic::Move => {
+                self.describe_move(index, names)
+            }
             Deviation::Answer { question, answer } => {
                 let detail = record.events.iter().find_map(|(_, event)| match event {
                     Event::Detail(deviation, text) if *deviation == index => Some(plain(text)),
@@ -148,6 +152,20 @@ impl Report {
                 format!("{}, at step {step}: {action}", name(question.task))
             }
         }
+    }
+
+    fn describe_move(&self, index: usize, names: &Names<'_>) -> String {
+        let (record, step) = (&self.record, self.record.spans[index].0);
+        let task = record.steps[step].task as usize;
+        let places = (record.previous_step(step)).and_then(|it| record.places.get(&it));
+        let (name, when) = match places.and_then(|places| places.last()) {
+            Some(place) => (
+                names.of(task),
+                format!("after its `.await` at {}", place.line()),
+            ),
+            None => (names.with_origin(task), format!("at step {}", step + 1)),
+        };
+        format!("resume {name} on another worker thread {when}")
     }
 
     fn describe_preemption(&self, index: usize, names: &Names<'_>) -> String {

@@ -16,7 +16,7 @@ const COLUMNS: usize = 8;
 const WIDTH: usize = 100;
 /// The most notes shown after one step, or in place of steps that are left out.
 const EVENTS_PER_GAP: usize = 12;
-const DROPS_PER_STEP: usize = 4;
+const REMARKS_PER_STEP: usize = 4;
 /// Less than this is only what a few readings of the clock take.
 pub(super) const NOTABLE_TIME: Duration = Duration::from_micros(100);
 
@@ -187,11 +187,11 @@ impl Table<'_> {
         ending.verb().to_owned()
     }
 
-    /// What a step dropped, and whom it woke.
+    /// Whether a step changed threads, what it dropped, and whom it woke.
     fn remarks(&self, step: usize) -> impl Iterator<Item = String> {
-        let (mut drops, mut woken) = (Vec::new(), Vec::new());
+        let (mut remarks, mut woken) = (Vec::new(), Vec::new());
         for (_, event) in self.record.events_between(step + 1, step + 1) {
-            let dropped = match event {
+            let remark = match event {
                 Event::Wake(WakeSource::Poll, task) => {
                     woken.push(*task);
                     continue;
@@ -205,14 +205,15 @@ impl Table<'_> {
                 }
                 Event::TimedOut(Some(place)) => format!("times out at {}", place.briefly()),
                 Event::TimedOut(None) => "times out".into(),
+                Event::Moved => "runs on another thread".into(),
                 _ => continue,
             };
-            if drops.len() < DROPS_PER_STEP && !drops.contains(&dropped) {
-                drops.push(dropped);
+            if remarks.len() < REMARKS_PER_STEP && !remarks.contains(&remark) {
+                remarks.push(remark);
             }
         }
         let wakes = (!woken.is_empty()).then(|| self.wakes(WakeSource::Poll, woken));
-        drops.into_iter().chain(wakes)
+        remarks.into_iter().chain(wakes)
     }
 
     fn wakes(&self, source: WakeSource, mut tasks: Vec<TaskIndex>) -> String {

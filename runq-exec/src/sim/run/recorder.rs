@@ -64,8 +64,8 @@ impl Recorder {
         self.ask_if(true, topic, options)
     }
 
-    /// Like `ask`, for a choice that `is_open` in some runs only, as real time decides. It is counted
-    /// in all of them, and is always open to a replay.
+    /// Like `ask`, for a choice that `is_open` in some runs only, or in none. It is counted in all
+    /// of them, and is always open to a strategy that has an answer for it, as a replay may.
     pub fn ask_if(&mut self, is_open: bool, topic: Topic, options: usize) -> usize {
         if options < 2 || !topic.is_in(self.format) || self.is_over || self.is_finishing() {
             return 0;

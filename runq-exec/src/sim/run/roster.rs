@@ -23,6 +23,8 @@ pub(super) struct Tracked {
     pub cell: Option<TaskRef>,
     /// Whether some budget is known to be left: it has just been refilled, or checked.
     pub has_budget: bool,
+    /// The number of the thread that last polled it, on a multi-thread runtime.
+    pub worker: Option<usize>,
     children: u32,
 }
 

@@ -13,12 +13,16 @@ use crate::sim::model::{Census, Deviation, Method, Question, RandomMethod, Recor
 
 /// The most await points that are cancelled in turn, before the random runs begin.
 const SWEPT_CANCELS: usize = 256;
+/// Of the runs that aim at no gap, the first two move tasks between workers, and then one in this many.
+const RUNS_PER_MOVING_RUN: u32 = 4;
 
 pub(super) struct Portfolio {
     seeds: Dice,
     census: Arc<Census>,
     runs_learned: usize,
     random_runs: usize,
+    /// The runs that could have had moves.
+    movable_runs: u32,
     cancels: VecDeque<Question>,
     sites: Sites,
     sweep: Sweep,
@@ -31,6 +35,7 @@ impl Portfolio {
             census: Arc::default(),
             runs_learned: 0,
             random_runs: 0,
+            movable_runs: 0,
             cancels: VecDeque::new(),
             sites: Sites::default(),
             sweep: Sweep::default(),
@@ -43,8 +48,29 @@ impl Portfolio {
         let random_seed = self.seeds.roll(u32::MAX).into();
         match self.sweep.next() {
             Some((method, needed)) => (method, needed.unwrap_or(random_seed)),
-            None => (self.next_method(), random_seed),
+            None => {
+                let method = self.next_method();
+                (self.add_moves(method, random_seed), random_seed)
+            }
         }
+    }
+
+    /// Moves share a run with other deviations, and so take none from the rest of the search.
+    fn add_moves(&mut self, method: Method, seed: u64) -> Method {
+        let chances = self.census.questions[Topic::Move as usize];
+        if chances == 0 {
+            return method;
+        }
+        self.movable_runs += 1;
+        let earlier = match self.movable_runs {
+            run @ ..=2 => run - 1,
+            run if run.is_multiple_of(RUNS_PER_MOVING_RUN) => 1 + run / RUNS_PER_MOVING_RUN,
+            _ => return method,
+        };
+        // From every chance to about one in the run, as a second move may undo the first.
+        let scales = chances.clamp(2, 1 << 24).ilog2() + 1;
+        let (base, one_in) = (Box::new(method), 1 << (earlier % scales));
+        Method::Moving { base, one_in, seed }
     }
 
     fn next_method(&mut self) -> Method {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::runner::Runner;
 use super::tree::Tree;
-use crate::sim::model::{Aim, AtomicSite, Cause, Deviation, Method, Record};
+use crate::sim::model::{Aim, AtomicSite, Cause, Deviation, Method, Record, Task, Topic};
 
 /// The most tasks that are each tried as the only one to be held.
 const LONE_HOLDS: usize = 16;
@@ -65,6 +65,7 @@ fn shrink_alike(runner: &mut Runner<'_>, found: Record, limit: Duration) -> (Rec
 
 impl Shrinker<'_, '_> {
     fn all_passes(&mut self) -> Result<(), OutOfTime> {
+        self.separate_moves()?;
         self.keep_preemptions_alone()?;
         self.hold_one_task_alone()?;
         self.remove_chunks()?;
@@ -96,6 +97,23 @@ impl Shrinker<'_, '_> {
     fn attempt(&mut self, deviations: &[Deviation]) -> Result<bool, OutOfTime> {
         let record = self.run(Method::Replay(deviations.to_vec()))?;
         Ok(self.adopt(record))
+    }
+
+    /// Most failures need only moves, or none. Moves alone come first, because a preemption can
+    /// force a task off its worker, and would then get the blame for what a move does.
+    fn separate_moves(&mut self) -> Result<(), OutOfTime> {
+        let could_move = |task: &Task| task.questions[Topic::Move as usize] > 0;
+        let all = self.best.deviations.iter().copied();
+        let (moves, others): (Vec<_>, Vec<_>) = all.partition(Deviation::is_move);
+        if others.is_empty() || !self.best.tasks.iter().any(could_move) {
+            return Ok(());
+        }
+        let (base, one_in, seed) = (Box::new(Method::Replay(Vec::new())), 1, 0);
+        let record = self.run(Method::Moving { base, one_in, seed })?;
+        if !self.adopt(record) && !moves.is_empty() {
+            self.attempt(&others)?;
+        }
+        Ok(())
     }
 
     /// One preemption that lasts until all else has run is the commonest cause, and the clearest.

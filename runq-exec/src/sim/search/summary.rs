@@ -175,6 +175,7 @@ fn subject(topic: Topic) -> &'static str {
         Topic::TimePasses | Topic::Late => "time passing",
         Topic::SpuriousPoll => "spurious polls",
         Topic::NewWaker => "new wakers",
+        Topic::Move => "moves between workers",
         Topic::Cancel => "cancellation",
         Topic::Choose => "`sim::choose`",
         Topic::Budget | Topic::BudgetOfCombinator => "yields for the budget",

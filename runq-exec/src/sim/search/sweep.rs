@@ -26,11 +26,13 @@ struct Source {
 
 impl Sweep {
     pub fn learn(&mut self, record: &Record, gaps: &[Gap]) {
-        if record.deviations.len() > DEVIATIONS {
+        // Moves change no order, so the same gaps come without them.
+        let deviations = record.deviations.iter().filter(|it| !it.is_move());
+        if deviations.clone().count() > DEVIATIONS {
             return;
         }
         let source = Rc::new(Source {
-            deviations: record.deviations.clone(),
+            deviations: deviations.copied().collect(),
             random_seed: record.random_seed,
         });
         for Gap { kind, points } in gaps {

@@ -2,6 +2,7 @@
 
 mod at_gap;
 mod interface;
+mod moving;
 mod odds;
 mod path;
 mod pct;
@@ -14,6 +15,7 @@ mod urw;
 pub(super) use interface::{Ready, Strategy};
 
 use super::model::{Method, RandomMethod};
+use crate::dice::Dice;
 
 pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
     match method {
@@ -22,6 +24,11 @@ pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
         Method::Preempting { base, aim, seed } => {
             Box::new(preempting::Preempting::new(for_method(*base), aim, seed))
         }
+        Method::Moving { base, one_in, seed } => Box::new(moving::Moving {
+            base: for_method(*base),
+            one_in,
+            dice: Dice::seeded(seed),
+        }),
         Method::AtGap { deviations, points } => Box::new(at_gap::AtGap::new(&deviations, points)),
         Method::Random {
             method,

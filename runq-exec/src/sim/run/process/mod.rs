@@ -15,6 +15,7 @@ mod idle;
 mod job_names;
 mod lock_tracing;
 mod locks;
+mod moves;
 mod offers;
 mod readings;
 mod seams;

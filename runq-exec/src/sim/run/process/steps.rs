@@ -55,9 +55,13 @@ impl Process {
         self.open_step.set(Some(task));
         // The step may be a thread's, which has no poll.
         self.simulation.forget_lateness(offer.id);
-        self.trace_block_on(&offer.thread, task);
+        let thread = match offer.queue {
+            Some(queue) => self.worker_for(task, queue, offer.thread),
+            None => offer.thread,
+        };
+        self.trace_block_on(&thread, task);
         self.count_event();
-        let thread = self.resume(offer.thread, task);
+        let thread = self.resume(thread, task);
         (thread.picked).set(offer.queue.map(|queue| Picked { queue, key, task }));
         thread
     }

@@ -99,6 +99,7 @@ fn options_of(request: &Request, date: u64) -> Options {
                 preempts: request.preempts,
                 is_paced: true,
                 hurries: true,
+                keeps_workers: true,
                 date,
                 ..ProcessRules::default()
             }),
