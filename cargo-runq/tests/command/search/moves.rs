@@ -2,30 +2,42 @@
 
 use super::{project, search};
 
+/// Each `racy` test fails early with one move, and what cannot move passes.
+fn assert_moves_are_found(options: &str) {
+    let (ran, lines) = search(
+        &project(),
+        &format!("--test moves --schedules 100 {options}"),
+    );
+    for (name, line) in &lines {
+        let is_forced = name == "current_thread" && options == "--multi-thread";
+        if name.ends_with("racy") || is_forced {
+            let latest = if name.starts_with("one_of_two") {
+                30
+            } else {
+                3
+            };
+            let found_in = line["schedules"].as_u64().unwrap();
+            assert_eq!(line["outcome"], "failed", "{line}");
+            assert_eq!(line["deviations"], 1, "{line}");
+            assert!((2..=latest).contains(&found_in), "{line}");
+        } else {
+            assert_eq!(line["outcome"], "passed", "{line}\n{}", ran.stderr);
+        }
+    }
+    ran.never_says("Not repeatable").never_says("[1] preempt");
+}
+
 #[test]
 #[ignore = "builds a project"]
 fn one_move_is_found_early_and_what_cannot_move_passes() {
-    let project = project();
-    for options in ["--seed 0", "--no-preempt", "--multi-thread"] {
-        let (ran, lines) = search(&project, &format!("--test moves --schedules 100 {options}"));
-        for (name, line) in &lines {
-            let is_forced = name == "current_thread" && options == "--multi-thread";
-            if name.ends_with("racy") || is_forced {
-                let latest = if name.starts_with("one_of_two") {
-                    30
-                } else {
-                    3
-                };
-                let found_in = line["schedules"].as_u64().unwrap();
-                assert_eq!(line["outcome"], "failed", "{line}");
-                assert_eq!(line["deviations"], 1, "{line}");
-                assert!((2..=latest).contains(&found_in), "{line}");
-            } else {
-                assert_eq!(line["outcome"], "passed", "{line}\n{}", ran.stderr);
-            }
-        }
-        ran.never_says("Not repeatable").never_says("[1] preempt");
-    }
+    assert_moves_are_found("--seed 0");
+    assert_moves_are_found("--multi-thread");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn slow_moves_need_no_preemption() {
+    assert_moves_are_found("--no-preempt");
 }
 
 #[test]
