@@ -24,6 +24,10 @@ pub fn defer(waker: &Waker) {
     {
         director.note_spent_budget();
     }
+    if choice::is_simulated() && runq::observer().is_some() {
+        // A report finds the line of an `.await` where its waker is cloned.
+        drop(waker.clone());
+    }
     let cx = &Context::from_waker(waker);
     // Another crate's `block_on` would wait for ever for a deferred wake. It does so under tokio,
     // which a search must show.

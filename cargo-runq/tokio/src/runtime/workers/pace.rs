@@ -71,6 +71,10 @@ impl Pace {
         (self.polls, self.start) = (0, now);
     }
 
+    pub fn since_measured(&self) -> Duration {
+        Instant::now() - self.start
+    }
+
     /// Leaves out the time since the last call of `measure`.
     pub fn resume(&mut self) {
         self.start = Instant::now();

@@ -9,30 +9,41 @@ use runq_exec::__internal::Spinner;
 use super::idle::{Idle, Padded, Slept};
 use super::pace::Pace;
 use super::primitives::deque::{self, Steal};
-use super::primitives::{AtomicU64, Driver, spin_until};
+use super::primitives::{AtomicBool, AtomicCell, AtomicU64, Driver, spin_until};
 
-/// A worker's only queued task is probably talking to the one that it is polling. It is left there
-/// unless that poll goes on for this long.
+/// A worker's next task is probably talking to the one that it is polling. It is stolen only if that
+/// poll goes on for this long.
 const GRACE: Duration = Duration::from_micros(5);
+/// After this many polls of next tasks in a row, the queue has its turn.
+const LONGEST_RUN: u8 = 7;
+/// A worker with nothing else to do leaves this long between two visits to the injector. Taking each
+/// task as it comes would slow down the thread that sends them.
+const BETWEEN_BATCHES: Duration = Duration::from_micros(3);
 /// The most tasks in one steal, which otherwise takes half of a queue.
 const MOST_STOLEN: usize = 256;
 
 /// What all the threads can reach.
 pub(super) struct Queues<T> {
     pub idle: Idle<T>,
-    peers: Box<[Peer<T>]>,
+    peers: Box<[Padded<Peer<T>>]>,
 }
 
 struct Peer<T> {
     queue: deque::Stealer<T>,
+    /// The task that it polls next, while what that task was sent is still in the cache.
+    next: AtomicCell<Option<T>>,
+    /// False only if `next` is empty. Only its worker writes this.
+    has_next: AtomicBool,
     /// The polls that it has begun.
-    polls: Padded<AtomicU64>,
+    polls: AtomicU64,
 }
 
 /// What belongs to the thread that is one of the workers.
 pub(super) struct Worker<T> {
     pub index: usize,
     queue: deque::Worker<T>,
+    /// The polls of next tasks since the last from the queue.
+    run: u8,
     pub pace: Pace,
     spinner: Spinner,
     /// Where its next steal starts, so that thieves spread out and pass no victim over.
@@ -44,13 +55,18 @@ impl<T> Queues<T> {
         let worker = |index| Worker {
             index,
             queue: deque::Worker::new_fifo(),
+            run: 0,
             pace: Pace::new(),
             spinner: Spinner::default(),
             next_victim: index,
         };
-        let peer = |worker: &Worker<T>| Peer {
-            queue: worker.queue.stealer(),
-            polls: Padded(AtomicU64::new(0)),
+        let peer = |worker: &Worker<T>| {
+            Padded(Peer {
+                queue: worker.queue.stealer(),
+                next: AtomicCell::new(None),
+                has_next: AtomicBool::new(false),
+                polls: AtomicU64::new(0),
+            })
         };
         let workers = Vec::from_iter((0..count).map(worker));
         let (idle, peers) = (Idle::new(count, driver), workers.iter().map(peer).collect());
@@ -64,43 +80,90 @@ impl<T> Queues<T> {
             self.idle.take_injected(|task| batch.push(task));
             batch.into_iter().for_each(&mut take);
         }
-        for peer in &self.peers {
+        for Padded(peer) in &self.peers {
+            peer.next.take().into_iter().for_each(&mut take);
             std::iter::from_fn(|| retry(|| peer.queue.steal())).for_each(&mut take);
         }
     }
 
     fn polls(&self) -> u64 {
-        self.peers.iter().map(|it| it.polls.0.load(Relaxed)).sum()
+        self.peers.iter().map(|it| it.0.polls.load(Relaxed)).sum()
     }
 }
 
 impl<T> Worker<T> {
     #[inline]
-    pub fn push(&mut self, task: T, queues: &Queues<T>) {
+    fn peer<'a>(&self, queues: &'a Queues<T>) -> &'a Peer<T> {
+        &queues.peers[self.index].0
+    }
+
+    /// Adds a task that has been woken. The first that a poll wakes is polled next.
+    #[inline]
+    pub fn push_woken(&mut self, task: T, queues: &Queues<T>) {
+        let peer = self.peer(queues);
+        if peer.has_next.load(Relaxed) {
+            self.queue.push(task);
+        } else {
+            peer.next.store(Some(task));
+            peer.has_next.store(true, Relaxed);
+        }
+        self.offer(queues);
+    }
+
+    /// Adds a task behind all the others.
+    #[inline]
+    pub fn push_last(&mut self, task: T, queues: &Queues<T>) {
+        if self.queue.is_empty() {
+            return self.push_woken(task, queues);
+        }
         self.queue.push(task);
         self.offer(queues);
     }
 
-    /// Like `push`, but the worker looks at timers and sockets before it comes to the task.
+    /// Like `push_last`, but the worker looks at timers and sockets before it comes to the task.
     #[inline]
     pub fn push_yielded(&mut self, task: T, queues: &Queues<T>) {
-        self.pace.look_within(self.queue.len());
-        self.push(task, queues);
+        self.pace.look_within(self.len(queues));
+        self.push_last(task, queues);
     }
 
     /// The task to poll now.
     #[inline]
     pub fn pop(&mut self, queues: &Queues<T>) -> Option<T> {
-        let task = self.queue.pop()?;
-        let polls = &queues.peers[self.index].polls.0;
-        polls.store(polls.load(Relaxed) + 1, Relaxed);
+        let peer = self.peer(queues);
+        let task = self.pop_next(peer).or_else(|| {
+            self.run = 0;
+            self.queue.pop()
+        })?;
+        peer.polls.store(peer.polls.load(Relaxed) + 1, Relaxed);
         self.pace.count_poll();
         Some(task)
     }
 
     #[inline]
-    fn has_backlog(&self) -> bool {
-        self.pace.is_backlog(self.queue.len())
+    fn pop_next(&mut self, peer: &Peer<T>) -> Option<T> {
+        if !peer.has_next.load(Relaxed) {
+            return None;
+        }
+        peer.has_next.store(false, Relaxed);
+        let task = peer.next.take()?;
+        if self.run < LONGEST_RUN {
+            self.run += 1;
+        } else if !self.queue.is_empty() {
+            self.queue.push(task);
+            return None;
+        }
+        Some(task)
+    }
+
+    #[inline]
+    fn len(&self, queues: &Queues<T>) -> usize {
+        self.queue.len() + usize::from(self.peer(queues).has_next.load(Relaxed))
+    }
+
+    #[inline]
+    fn has_backlog(&self, queues: &Queues<T>) -> bool {
+        self.pace.is_backlog(self.len(queues))
     }
 
     /// Takes its share of the injector. False if that is empty.
@@ -113,21 +176,41 @@ impl<T> Worker<T> {
         has_any
     }
 
-    /// Takes tasks from another worker. False if none has any to spare.
-    pub fn steal(&mut self, queues: &Queues<T>) -> bool {
+    /// Takes tasks from the injector or from another worker. False if there are none to take.
+    pub fn find_tasks(&mut self, queues: &Queues<T>) -> bool {
+        if queues.idle.has_injected() {
+            spin_until(
+                BETWEEN_BATCHES.saturating_sub(self.pace.since_measured()),
+                || false,
+            );
+        }
+        self.pace.measure();
+        let has_found = self.take_injected(queues) || self.steal(queues);
+        if has_found {
+            self.offer(queues);
+        }
+        has_found
+    }
+
+    fn steal(&mut self, queues: &Queues<T>) -> bool {
         self.next_victim = (self.next_victim + 1) % queues.peers.len();
         let (before, after) = queues.peers.split_at(self.next_victim);
-        let steal_from = |victim: &Peer<T>| {
+        let mut victims = after.iter().chain(before).map(|it| &it.0);
+        let has_stolen_half = victims.clone().any(|victim| {
             let steal = || (victim.queue).steal_batch_with_limit(&self.queue, MOST_STOLEN);
-            victim.can_spare_any() && retry(steal).is_some()
-        };
-        after.iter().chain(before).any(steal_from)
+            !victim.queue.is_empty() && retry(steal).is_some()
+        });
+        has_stolen_half
+            || (victims
+                .find_map(Peer::steal_next)
+                .map(|it| self.queue.push(it)))
+            .is_some()
     }
 
     /// Wakes a worker to steal from this one, if that is worth it.
     #[inline]
-    pub fn offer(&self, queues: &Queues<T>) {
-        if queues.idle.needs_help(|| self.has_backlog()) {
+    fn offer(&self, queues: &Queues<T>) {
+        if queues.idle.needs_help(|| self.has_backlog(queues)) {
             queues.idle.ask_for_help();
         }
     }
@@ -135,7 +218,7 @@ impl<T> Worker<T> {
     /// Sleeps until it has tasks, or wakers to run in `woken`, or the runtime is closed.
     pub fn wait_for_work(&mut self, queues: &Queues<T>, woken: &mut Vec<Waker>) {
         let idle = &queues.idle;
-        if !self.queue.is_empty() {
+        if self.len(queues) > 0 {
             // A hook that always makes work must not starve timers and sockets.
             return idle.driver.look(woken);
         }
@@ -151,21 +234,17 @@ impl<T> Worker<T> {
                 }
             }
         }
-        idle.end_search(|task| self.queue.push(task), || self.has_backlog());
+        idle.end_search(|task| self.queue.push(task), || self.has_backlog(queues));
         self.pace.resume();
     }
 }
 
 impl<T> Peer<T> {
-    fn can_spare_any(&self) -> bool {
-        match self.queue.len() {
-            0 => false,
-            1 => {
-                let polls = self.polls.0.load(Relaxed);
-                !spin_until(GRACE, || self.polls.0.load(Relaxed) != polls)
-            }
-            _ => true,
-        }
+    fn steal_next(&self) -> Option<T> {
+        let polls = self.polls.load(Relaxed);
+        let has_moved_on = || self.polls.load(Relaxed) != polls;
+        (self.has_next.load(Relaxed) && !spin_until(GRACE, has_moved_on))
+            .then(|| self.next.take())?
     }
 }
 

@@ -51,13 +51,19 @@ thread_local! {
         const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
+#[inline(always)]
+fn with_current<T>(body: impl FnOnce(&RefCell<Option<Current>>) -> T) -> T {
+    // Unlike `with`, this is inlined however a user's profile splits the crate.
+    (CURRENT.try_with(|current| body(current))).expect("it has no destructor")
+}
+
 impl Schedule for Membership {
     #[inline]
     fn schedule(task: Task) {
         let of_task = Arc::as_ptr(&task.schedule().workers);
-        let unqueued = CURRENT.with(|current| match &mut *current.borrow_mut() {
+        let unqueued = with_current(|current| match &mut *current.borrow_mut() {
             Some(Current { workers, worker }) if ptr::eq(&**workers, of_task) => {
-                worker.push(task, &workers.queues);
+                worker.push_woken(task, &workers.queues);
                 None
             }
             _ => Some(task),
@@ -112,7 +118,7 @@ impl Workers {
         let unqueued = self.with_worker(|worker| match worker {
             Some(worker) if !self.queues.idle.is_closed() => {
                 self.live.count_spawn(worker.index);
-                worker.push(task, &self.queues);
+                worker.push_last(task, &self.queues);
                 None
             }
             _ => Some(task),
@@ -123,7 +129,7 @@ impl Workers {
     /// Shows `body` the worker of this runtime that the calling thread is, if it is one.
     #[inline(always)]
     fn with_worker<T>(&self, body: impl FnOnce(Option<&mut Worker<Task>>) -> T) -> T {
-        CURRENT.with(|current| {
+        with_current(|current| {
             let current = &mut *current.borrow_mut();
             let own = current.as_mut().filter(|it| ptr::eq(&*it.workers, self));
             body(own.map(|it| &mut it.worker))
@@ -151,12 +157,12 @@ impl Workers {
             }
             self.leave();
         });
-        CURRENT.with(|current| current.take()).is_some()
+        with_current(|current| current.take()).is_some()
     }
 
     /// Leaves the calling thread's worker vacant. False if it is none.
     pub fn hand_over(&self) -> bool {
-        let Some(Current { worker, .. }) = CURRENT.with(|current| current.take()) else {
+        let Some(Current { worker, .. }) = with_current(|current| current.take()) else {
             return false;
         };
         let index = worker.index;
@@ -169,7 +175,7 @@ impl Workers {
         let worker = lock(&self.vacant[index]).take();
         let worker = worker.expect("one thread takes each worker that is handed over");
         let workers = self.clone();
-        CURRENT.with(|current| current.replace(Some(Current { workers, worker })));
+        with_current(|current| current.replace(Some(Current { workers, worker })));
     }
 
     #[inline]
@@ -223,12 +229,7 @@ impl Workers {
     fn find_work(&self, woken: &mut Vec<Waker>, around_sleep: &AroundSleep<'_>) {
         let has_found = self.with_worker(|worker| {
             let worker = worker.expect("it has not polled since `next_step`");
-            let has_found = worker.take_injected(&self.queues) || worker.steal(&self.queues);
-            match has_found {
-                true => worker.offer(&self.queues),
-                false => worker.pace.measure(),
-            }
-            has_found
+            worker.find_tasks(&self.queues)
         });
         if !has_found {
             internal::trim_memory();
