@@ -17,8 +17,7 @@ pub use tokio_macros;
 use crate::task::coop::Budget;
 
 extern "Rust" {
-    fn __runq_budget() -> Option<u8>;
-    fn __runq_set_budget(left: Option<u8>);
+    fn __runq_spent_budget() -> *const Cell<u8>;
     fn __runq_defer(waker: &Waker);
     fn __runq_is_in_runtime() -> bool;
     fn __runq_select_start(branches: u32) -> Option<u32>;
@@ -27,15 +26,22 @@ extern "Rust" {
     fn __runq_sleep(duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 }
 
+// The library's `budget.rs` has the same numbers. Any count between them means that none is left.
+const BUDGET: u8 = 128;
+const UNLIMITED: u8 = u8::MAX;
+
 #[inline(always)]
 pub(crate) fn budget<R>(change: impl FnOnce(&Cell<Budget>) -> R) -> Result<R, ()> {
     // SAFETY: each of the layer's functions is safe, and has the signature that is declared above.
-    let before = unsafe { __runq_budget() };
+    // This one gives null, or a thread-local of this thread that has no destructor.
+    let spent = unsafe { __runq_spent_budget().as_ref() };
+    let limited = spent.map(Cell::get).filter(|spent| *spent != UNLIMITED);
+    let before = limited.map(|spent| BUDGET.saturating_sub(spent));
     let cell = Cell::new(Budget(before));
     let result = change(&cell);
-    if cell.get().0 != before {
-        // SAFETY: as in `budget`.
-        unsafe { __runq_set_budget(cell.get().0) };
+    let left = cell.get().0;
+    if let Some(spent) = spent.filter(|_| left != before) {
+        spent.set(left.map_or(UNLIMITED, |left| BUDGET.saturating_sub(left)));
     }
     Ok(result)
 }

@@ -7,13 +7,8 @@ use std::task::Waker;
 use runq_exec::__internal::{LockEvent, coop, note_lock};
 
 #[unsafe(no_mangle)]
-fn __runq_budget() -> Option<u8> {
-    coop::left()
-}
-
-#[unsafe(no_mangle)]
-fn __runq_set_budget(left: Option<u8>) {
-    coop::set_left(left);
+fn __runq_spent_budget() -> *const std::cell::Cell<u8> {
+    coop::spent_budget()
 }
 
 #[unsafe(no_mangle)]

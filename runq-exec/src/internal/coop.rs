@@ -5,7 +5,7 @@ use std::task::{Context, Waker};
 
 use crate::choice::{self, Choice};
 use crate::executor::{director, roll_dice};
-pub use crate::runq::budget::{left, set_left};
+pub use crate::runq::budget::spent_budget;
 use crate::runq::{self, budget};
 use crate::sync::per_thread;
 use crate::unwind::{on_exit, wake_all};

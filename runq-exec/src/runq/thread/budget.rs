@@ -180,23 +180,15 @@ pub(crate) fn is_spent() -> bool {
     local::with(|local| (BUDGET..UNLIMITED).contains(&local.spent.get()))
 }
 
-/// What is left of the running task's budget, if one applies.
+/// Where the thread counts what its running task has spent, or null if it runs none. tokio's own
+/// code cannot inline a call into this crate, so it reads and writes the count itself.
+#[cfg(feature = "internals")]
 #[inline]
-#[cfg_attr(not(feature = "internals"), allow(dead_code))]
-pub fn left() -> Option<u8> {
-    local::with(|local| {
-        let spent = local.spent.get();
-        (spent != UNLIMITED && local.running.get() != Word::NONE)
-            .then(|| BUDGET.saturating_sub(spent))
+pub fn spent_budget() -> *const Cell<u8> {
+    local::with(|local| match local.running.get() {
+        Word::NONE => std::ptr::null(),
+        _ => &raw const local.spent,
     })
-}
-
-/// Sets what [`left`] gives, for the rest of the poll.
-#[inline]
-#[cfg_attr(not(feature = "internals"), allow(dead_code))]
-pub fn set_left(left: Option<u8>) {
-    let spent = left.map_or(UNLIMITED, |left| BUDGET.saturating_sub(left));
-    local::with(|local| local.spent.set(spent));
 }
 
 /// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
