@@ -4,8 +4,12 @@ use std::time::Duration;
 
 use super::primitives::Instant;
 
-/// A worker looks at timers, sockets and the injector about this often, and after `MOST_POLLS`.
-const BETWEEN_LOOKS: Duration = Duration::from_micros(100);
+/// A busy worker looks at the injector about this often.
+const BETWEEN_LOOKS: Duration = Duration::from_micros(200);
+/// And at timers and sockets about this often. If that were more often, a worker under load would
+/// never run out of tasks, and so would never steal from one that the OS has stopped.
+const BETWEEN_DRIVER_LOOKS: Duration = Duration::from_millis(1);
+/// However quick the polls, it does both after this many.
 const MOST_POLLS: u32 = 61;
 /// Queued work that takes less than this is done before a sleeping worker could come to help.
 const BACKLOG: Duration = Duration::from_micros(40);
@@ -16,8 +20,9 @@ pub(super) struct Pace {
     /// Since `start`.
     polls: u32,
     start: Instant,
-    /// The value of `polls` at which the next look is due.
+    /// The values of `polls` at which the next look is due, and the next that includes the driver.
     look_at: u32,
+    driver_look_at: u32,
     backlog: usize,
 }
 
@@ -29,6 +34,7 @@ impl Pace {
             polls: 0,
             start: Instant::now(),
             look_at: 1,
+            driver_look_at: 1,
             backlog: 2,
         }
     }
@@ -43,11 +49,12 @@ impl Pace {
         self.polls += 1;
     }
 
-    /// Has the next look come within `polls` more.
+    /// Has the next look at the driver come within `polls` more.
     #[inline]
     pub fn look_within(&mut self, polls: usize) {
-        let polls = polls.min(MOST_POLLS as usize) as u32;
-        self.look_at = self.look_at.min(self.polls + polls);
+        let at = self.polls + polls.min(MOST_POLLS as usize) as u32;
+        self.look_at = self.look_at.min(at);
+        self.driver_look_at = self.driver_look_at.min(at);
     }
 
     /// Whether so many queued tasks are worth waking another worker for. The first is not, as this
@@ -57,17 +64,26 @@ impl Pace {
         tasks >= self.backlog
     }
 
+    /// Counts a look, and says whether that should include the driver.
+    pub fn look(&mut self) -> bool {
+        self.measure();
+        let is_driver_due = self.driver_look_at == 0;
+        if is_driver_due {
+            self.plan_looks(MOST_POLLS);
+        }
+        is_driver_due
+    }
+
     /// Takes the polls since the last call into the average.
     pub fn measure(&mut self) {
         let now = Instant::now();
         if let Some(sample) = (now - self.start).checked_div(self.polls) {
-            // One poll that blocks must not outweigh many batches.
-            let sample = sample.min(BETWEEN_LOOKS).as_nanos() as u32;
+            // One poll that blocks must not outweigh many others.
+            let sample = sample.min(BETWEEN_DRIVER_LOOKS).as_nanos() as u32;
             self.poll_nanos = (self.poll_nanos + sample).div_ceil(2);
         }
-        let polls_in = |time: Duration| time.as_nanos() as u32 / self.poll_nanos;
-        self.look_at = polls_in(BETWEEN_LOOKS).clamp(1, MOST_POLLS);
-        self.backlog = polls_in(BACKLOG).max(2) as usize;
+        self.backlog = self.polls_in(BACKLOG).max(2) as usize;
+        self.plan_looks(self.driver_look_at.saturating_sub(self.polls));
         (self.polls, self.start) = (0, now);
     }
 
@@ -75,8 +91,18 @@ impl Pace {
         Instant::now() - self.start
     }
 
-    /// Leaves out the time since the last call of `measure`.
+    /// Starts afresh after a sleep.
     pub fn resume(&mut self) {
         self.start = Instant::now();
+        self.plan_looks(MOST_POLLS);
+    }
+
+    fn plan_looks(&mut self, most_polls: u32) {
+        self.driver_look_at = self.polls_in(BETWEEN_DRIVER_LOOKS).min(most_polls);
+        self.look_at = self.polls_in(BETWEEN_LOOKS).min(self.driver_look_at);
+    }
+
+    fn polls_in(&self, time: Duration) -> u32 {
+        (time.as_nanos() as u32 / self.poll_nanos).max(1)
     }
 }

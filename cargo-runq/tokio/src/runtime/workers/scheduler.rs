@@ -217,13 +217,15 @@ impl Workers {
 
     /// Takes in timers, sockets and the injector, between two polls.
     fn look(&self, woken: &mut Vec<Waker>) {
-        self.with_worker(|worker| {
+        let is_driver_due = self.with_worker(|worker| {
             let worker = worker.expect("it has not polled since `next_step`");
-            worker.pace.measure();
             worker.take_injected(&self.queues);
+            worker.pace.look()
         });
-        self.driver().look(woken);
-        wake_all(woken);
+        if is_driver_due {
+            self.driver().look(woken);
+            wake_all(woken);
+        }
     }
 
     fn find_work(&self, woken: &mut Vec<Waker>, around_sleep: &AroundSleep<'_>) {
