@@ -25,13 +25,15 @@ fn unframe(text: &str, name: &str) -> String {
     for mode in ["", " - should panic"] {
         text = text.replacen(&format!("test {name}{mode} ... "), "", 1);
     }
-    let Some((text, _)) = text.rsplit_once("\ntest result: ") else {
+    let Some((text, result)) = text.rsplit_once("\ntest result: ") else {
         return text;
     };
+    // A leak checker or an exit handler prints after libtest has finished.
+    let after = result.split_once('\n').unwrap_or_default().1.trim_start();
     let (own, notes) = match text.rsplit_once("FAILED\n\nfailures:\n") {
         Some((own, rest)) => (own, rest.rsplit_once("\nfailures:\n").unwrap_or_default().0),
         None => (text.strip_suffix("ok\n").unwrap_or(text), ""),
     };
     let notes = notes.replacen(&format!("---- {name} stdout ----\n"), "", 1);
-    format!("{own}{}", notes.trim_start())
+    format!("{own}{}{after}", notes.trim_start())
 }

@@ -65,9 +65,9 @@ async fn thread_id_racy() {
 async fn guard_across_yield_racy() {
     let task = async {
         let _guard = Guard::enter();
-        yield_now().await;
+        yield_now().await; // yielded
     };
-    tokio::spawn(task).await.unwrap(); // spawned
+    tokio::spawn(task).await.unwrap();
 }
 
 /// The task begins while the workers are starting, and is woken from another thread.

@@ -3,6 +3,7 @@
 mod files;
 mod limits;
 mod moves;
+mod native;
 mod reports;
 mod verdicts;
 

@@ -50,11 +50,7 @@ fn a_report_and_its_replay_name_the_line_of_a_move() {
         ("thread_local_racy", at_await, "// set"),
         ("guard_across_receive_racy", at_await, "// received"),
         ("one_late_await_racy", "its `.await` at", "// compared"),
-        (
-            "guard_across_yield_racy",
-            "resume task#1 (spawned at",
-            "// spawned",
-        ),
+        ("guard_across_yield_racy", "its `.await` at", "// yielded"),
     ] {
         let line = 1 + source.lines().position(|it| it.ends_with(comment)).unwrap();
         let (found, lines) = search(&project, &format!("--test moves {test}"));

@@ -10,6 +10,9 @@ pub(super) use crossbeam_deque as deque;
 pub(super) use crossbeam_utils::atomic::AtomicCell;
 pub(super) use runq_exec::__internal::Driver;
 
+/// A count that only guides the workers' timing.
+pub(super) type PollCount = AtomicU64;
+
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     (mutex.lock()).unwrap_or_else(std::sync::PoisonError::into_inner)
 }

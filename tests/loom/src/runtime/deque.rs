@@ -64,8 +64,8 @@ impl<T> Worker<T> {
 }
 
 impl<T> Stealer<T> {
-    pub fn len(&self) -> usize {
-        self.0.len()
+    pub fn is_empty(&self) -> bool {
+        self.0.len() == 0
     }
 
     pub fn steal(&self) -> Steal<T> {

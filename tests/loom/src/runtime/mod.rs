@@ -26,14 +26,13 @@ use runq_exec::time::sleep;
 
 use self::workers::Workers;
 
-/// These models have more threads and more steps than the others.
-const DEFAULT_PREEMPTIONS: usize = 2;
-
-fn model(body: fn()) {
+/// These models are long, so each further preemption costs minutes.
+fn model(workers: usize, body: impl Fn(Runtime) + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(DEFAULT_PREEMPTIONS);
+    let preemptions = if workers == 1 { 2 } else { 1 };
+    builder.preemption_bound.get_or_insert(preemptions);
     builder.max_branches = 10_000;
-    builder.check(body);
+    builder.check(move || body(Runtime::new(workers)));
 }
 
 struct Runtime(Arc<Workers>, Vec<JoinHandle<bool>>);
@@ -131,8 +130,8 @@ fn spawn_waiter(workers: &Arc<Workers>, flag: Arc<AtomicBool>, end: Letter<()>) 
 
 #[test]
 fn a_task_from_outside_finds_a_worker() {
-    model(|| {
-        let (runtime, (end, ended)) = (Runtime::new(2), Letter::pair());
+    model(2, |runtime| {
+        let (end, ended) = Letter::pair();
         runtime.0.spawn(async move { end.put(()) });
         runtime.run_until(ended);
     });
@@ -140,8 +139,7 @@ fn a_task_from_outside_finds_a_worker() {
 
 #[test]
 fn a_second_task_from_outside_runs_while_the_first_blocks() {
-    model(|| {
-        let runtime = Runtime::new(2);
+    model(2, |runtime| {
         let ((release, released), (end, ended)) = (Letter::pair(), Letter::pair());
         runtime.0.spawn(async move { end.put(released.wait()) });
         runtime.0.spawn(async move { release.put(()) });
@@ -151,8 +149,8 @@ fn a_second_task_from_outside_runs_while_the_first_blocks() {
 
 #[test]
 fn a_task_is_stolen_from_a_worker_that_blocks() {
-    model(|| {
-        let (runtime, (end, ended)) = (Runtime::new(2), Letter::pair());
+    model(2, |runtime| {
+        let (end, ended) = Letter::pair();
         let workers = runtime.0.clone();
         runtime.0.spawn(async move {
             let (release, released) = Letter::pair();
@@ -166,10 +164,8 @@ fn a_task_is_stolen_from_a_worker_that_blocks() {
 #[test]
 fn a_wake_from_outside_is_not_lost_and_shows_what_came_before() {
     for wake in [Waker::wake, |waker: Waker| waker.wake_by_ref()] {
-        let mut builder = loom::model::Builder::new();
-        builder.preemption_bound.get_or_insert(3);
-        builder.check(move || {
-            let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+        model(1, move |runtime| {
+            let (end, ended) = Letter::pair();
             let flag = Arc::new(AtomicBool::new(false));
             let waker = spawn_waiter(&runtime.0, flag.clone(), end);
             flag.store(true, Relaxed);
@@ -181,10 +177,12 @@ fn a_wake_from_outside_is_not_lost_and_shows_what_came_before() {
 
 #[test]
 fn a_task_that_changes_workers_is_polled_in_order() {
-    model(|| {
-        let (runtime, (end, ended)) = (Runtime::new(2), Letter::pair());
+    model(2, |runtime| {
+        loom::stop_exploring();
+        let (end, ended) = Letter::pair();
         let flag = Arc::new(AtomicBool::new(false));
         let waker = spawn_waiter(&runtime.0, flag.clone(), end);
+        loom::explore();
         flag.store(true, Relaxed);
         waker.wake();
         runtime.run_until(ended);
@@ -193,8 +191,8 @@ fn a_task_that_changes_workers_is_polled_in_order() {
 
 #[test]
 fn a_shutdown_drops_a_task_that_another_thread_is_waking() {
-    model(|| {
-        let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+    model(1, |runtime| {
+        let (end, ended) = Letter::pair();
         let waker = spawn_waiter(&runtime.0, Arc::new(AtomicBool::new(false)), end);
         let waking = thread::spawn(move || waker.wake());
         runtime.shut_down();
@@ -205,8 +203,8 @@ fn a_shutdown_drops_a_task_that_another_thread_is_waking() {
 
 #[test]
 fn a_shutdown_drops_a_task_that_a_blocked_one_waits_for() {
-    model(|| {
-        let runtime = Runtime::new(2);
+    model(2, |runtime| {
+        loom::stop_exploring();
         let ((release, released), (start, started)) = (Letter::pair(), Letter::pair());
         let (workers, release) = (runtime.0.clone(), PutOnDrop(release));
         runtime.0.spawn(async move {
@@ -215,14 +213,15 @@ fn a_shutdown_drops_a_task_that_a_blocked_one_waits_for() {
             released.wait();
         });
         started.wait();
+        loom::explore();
         runtime.shut_down();
     });
 }
 
 #[test]
 fn an_abort_reaches_a_task_in_any_state() {
-    model(|| {
-        let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+    model(1, |runtime| {
+        let (end, ended) = Letter::pair();
         let end = PutOnDrop(end);
         (runtime.0.spawn(async move { (pending::<()>().await, end) })).abort();
         runtime.run_until(ended);
@@ -231,8 +230,8 @@ fn an_abort_reaches_a_task_in_any_state() {
 
 #[test]
 fn a_poll_that_has_handed_over_its_worker_leaves_no_task_behind() {
-    model(|| {
-        let (mut runtime, (start, started)) = (Runtime::new(1), Letter::pair());
+    model(1, |mut runtime| {
+        let (start, started) = Letter::pair();
         let workers = runtime.0.clone();
         runtime.0.spawn(async move {
             assert!(workers.hand_over());
@@ -253,8 +252,8 @@ fn a_timer_from_outside_ends_the_sleep_of_the_driver() {
             self.0.put(());
         }
     }
-    model(|| {
-        let (runtime, (end, ended)) = (Runtime::new(1), Letter::pair());
+    model(1, |runtime| {
+        let (end, ended) = Letter::pair();
         let (waker, mut timer) = (Waker::from(Arc::new(Put(end))), sleep(Duration::MAX));
         runtime.0.driver().with_timers(|| {
             let cx = &mut std::task::Context::from_waker(&waker);

@@ -12,6 +12,8 @@ pub(super) use loom::sync::{Mutex, MutexGuard};
 
 pub(super) use super::deque;
 
+pub(super) type PollCount = std::sync::atomic::AtomicU64;
+
 type Wake = Box<dyn FnOnce()>;
 
 std::thread_local! {
@@ -95,6 +97,22 @@ impl Deref for Driver {
 
     fn deref(&self) -> &Self::Target {
         &self.0
+    }
+}
+
+pub(super) struct AtomicCell<T>(Mutex<T>);
+
+impl<T: Default> AtomicCell<T> {
+    pub fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn store(&self, value: T) {
+        *lock(&self.0) = value;
+    }
+
+    pub fn take(&self) -> T {
+        std::mem::take(&mut lock(&self.0))
     }
 }
 

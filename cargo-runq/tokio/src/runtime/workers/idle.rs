@@ -8,7 +8,9 @@
 //! wakes every [`PERIOD`] to steal, and to take over the timers and sockets. That gives four rules.
 //!
 //! 1. While the injector has tasks, a worker is searching, or none is asleep.
-//! 2. A worker that goes to sleep takes the driver, if no other has it.
+//! 2. A worker that goes to sleep takes the driver, if no other has it. But if another has had it in
+//!    the last period, a watcher only looks into it and watches on. Otherwise the sockets' tasks
+//!    would change threads in every period.
 //! 3. While one worker is active and another is asleep, one is searching or watching.
 //! 4. The watch slows down only while no poll begins and a sleeper has the driver. Any task that is
 //!    queued then, and any worker that becomes active, restores it.
@@ -65,6 +67,8 @@ struct State<T> {
     searching: usize,
     /// Only the worker that has the driver clears this, once it has left [`Driver::wait`].
     is_driven: bool,
+    /// Whether any has taken it since a watcher last woke.
+    was_driven: bool,
     /// The periods in a row in which no poll has begun, and how many had begun before them.
     quiet_periods: u32,
     polls: u64,
@@ -79,13 +83,15 @@ struct Sleeper {
     period: Option<Duration>,
 }
 
-/// How a search has ended.
+/// How a sleep has ended.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Slept {
     /// The worker was woken by another thread, or had no need to sleep.
     Called,
     /// Its period has passed, or the driver has had news.
     ByItself,
+    /// Its period has passed, in which another worker has had the driver and left it.
+    BesideDriver,
 }
 
 impl<T> Idle<T> {
@@ -97,6 +103,7 @@ impl<T> Idle<T> {
             sleepers: Vec::with_capacity(workers),
             searching: 0,
             is_driven: false,
+            was_driven: false,
             quiet_periods: 0,
             polls: 0,
             is_closed: false,
@@ -196,15 +203,26 @@ impl<T> Idle<T> {
         self.finish(state, wakes);
     }
 
-    /// Has a searching worker sleep, unless the injector has tasks or the runtime is closed. `polls`
-    /// counts those that all the workers have begun. It is searching again when this returns.
-    pub fn sleep(&self, worker: usize, polls: impl Fn() -> u64, woken: &mut Vec<Waker>) -> Slept {
+    /// Has a searching worker sleep, unless the injector has tasks or the runtime is closed. `last`
+    /// is how its last sleep in this search ended, and `polls` counts those that all the workers
+    /// have begun. It is searching again when this returns.
+    pub fn sleep(
+        &self,
+        worker: usize,
+        last: Slept,
+        polls: impl Fn() -> u64,
+        woken: &mut Vec<Waker>,
+    ) -> Slept {
         let mut state = self.lock();
         if state.is_closed || !state.injected.is_empty() {
             return Slept::Called;
         }
-        let drives = !std::mem::replace(&mut state.is_driven, true);
-        let period = state.period_of_new_sleeper(self.workers, drives);
+        let (drives, period) = match (!state.is_driven, last) {
+            (true, Slept::BesideDriver) => (false, Some(PERIOD)),
+            (drives, _) => (drives, state.period_of_new_sleeper(self.workers, drives)),
+        };
+        state.is_driven |= drives;
+        state.was_driven |= drives;
         state.searching -= 1;
         state.sleepers.push(Sleeper {
             worker,
@@ -228,8 +246,13 @@ impl<T> Idle<T> {
         if period.is_some() {
             state.count_period(polls());
         }
+        let is_beside_driver = !drives && std::mem::take(&mut state.was_driven) && !state.is_driven;
         self.finish(state, false);
-        Slept::ByItself
+        if !is_beside_driver {
+            return Slept::ByItself;
+        }
+        self.driver.look(woken);
+        Slept::BesideDriver
     }
 
     /// Wakes every worker. None sleeps again, and no new task is taken.

@@ -1,6 +1,6 @@
 //! The scheduler of a multi-thread runtime, on which any worker may run any task.
 //!
-//! A task that is spawned or woken on a worker joins the back of that worker's queue, so tasks that
+//! A task that is spawned or woken on a worker stays with that worker, so tasks that
 //! talk to each other come to share one. From any other thread it joins the *injector*. A worker
 //! with nothing to run takes from the injector, then steals from the other workers, and then sleeps.
 //!

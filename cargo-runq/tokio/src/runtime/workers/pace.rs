@@ -8,7 +8,7 @@ use super::primitives::Instant;
 const BETWEEN_LOOKS: Duration = Duration::from_micros(200);
 /// And at timers and sockets about this often. If that were more often, a worker under load would
 /// never run out of tasks, and so would never steal from one that the OS has stopped.
-const BETWEEN_DRIVER_LOOKS: Duration = Duration::from_millis(1);
+const BETWEEN_DRIVER_LOOKS: Duration = Duration::from_millis(5);
 /// However quick the polls, it does both after this many.
 const MOST_POLLS: u32 = 61;
 /// Queued work that takes less than this is done before a sleeping worker could come to help.
@@ -79,7 +79,7 @@ impl Pace {
         let now = Instant::now();
         if let Some(sample) = (now - self.start).checked_div(self.polls) {
             // One poll that blocks must not outweigh many others.
-            let sample = sample.min(BETWEEN_DRIVER_LOOKS).as_nanos() as u32;
+            let sample = sample.min(BETWEEN_LOOKS).as_nanos() as u32;
             self.poll_nanos = (self.poll_nanos + sample).div_ceil(2);
         }
         self.backlog = self.polls_in(BACKLOG).max(2) as usize;

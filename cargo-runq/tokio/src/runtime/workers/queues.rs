@@ -9,7 +9,7 @@ use runq_exec::__internal::Spinner;
 use super::idle::{Idle, Padded, Slept};
 use super::pace::Pace;
 use super::primitives::deque::{self, Steal};
-use super::primitives::{AtomicBool, AtomicCell, AtomicU64, Driver, spin_until};
+use super::primitives::{AtomicBool, AtomicCell, Driver, PollCount, spin_until};
 
 /// A worker's next task is probably talking to the one that it is polling. It is stolen only if that
 /// poll goes on for this long.
@@ -35,7 +35,7 @@ struct Peer<T> {
     /// False only if `next` is empty. Only its worker writes this.
     has_next: AtomicBool,
     /// The polls that it has begun.
-    polls: AtomicU64,
+    polls: PollCount,
 }
 
 /// What belongs to the thread that is one of the workers.
@@ -65,7 +65,7 @@ impl<T> Queues<T> {
                 queue: worker.queue.stealer(),
                 next: AtomicCell::new(None),
                 has_next: AtomicBool::new(false),
-                polls: AtomicU64::new(0),
+                polls: PollCount::new(0),
             })
         };
         let workers = Vec::from_iter((0..count).map(worker));
@@ -224,8 +224,9 @@ impl<T> Worker<T> {
         }
         idle.start_search();
         if !self.spinner.spin_until(|| None, || idle.has_injected()) {
+            let mut slept = Slept::Called;
             loop {
-                let slept = idle.sleep(self.index, || queues.polls(), woken);
+                slept = idle.sleep(self.index, slept, || queues.polls(), woken);
                 let is_injected = idle.has_injected();
                 if is_injected || idle.is_closed() || !woken.is_empty() || self.steal(queues) {
                     self.spinner
