@@ -54,7 +54,10 @@ pub struct ExecutorBuilder {
     idle_hook: Option<IdleHook>,
     busy_time: bool,
     meter: Option<Meter>,
+    #[cfg(feature = "internals")]
     is_for_workers: bool,
+    #[cfg(feature = "internals")]
+    shared: Option<Box<(Timers, LazyReactor)>>,
 }
 
 impl fmt::Debug for ExecutorBuilder {
@@ -143,23 +146,15 @@ impl ExecutorBuilder {
         self
     }
 
-    /// Without a clock of its own, the executor reads std's.
-    pub(crate) fn build_under(
-        mut self,
-        director: Option<Rc<dyn Director>>,
-        order: Order,
-    ) -> Executor {
-        let timers = (self.clock.take()).map_or_else(Timers::default, Timers::with_clock);
-        self.build_with(timers, LazyReactor::default(), director.zip(Some(order)))
+    /// Has the executor use these in place of its own.
+    #[cfg(feature = "internals")]
+    pub(crate) fn sharing(mut self, timers: Timers, reactor: LazyReactor) -> Self {
+        self.shared = Some(Box::new((timers, reactor)));
+        self
     }
 
-    #[inline(always)]
-    pub(crate) fn build_with(
-        self,
-        timers: Timers,
-        reactor: LazyReactor,
-        director: Option<(Rc<dyn Director>, Order)>,
-    ) -> Executor {
+    /// Without a clock of its own, the executor reads std's.
+    pub(crate) fn build_under(self, director: Option<Rc<dyn Director>>, order: Order) -> Executor {
         let root = Runq::new(if self.exclusive {
             Policy::Exclusive
         } else {
@@ -168,15 +163,23 @@ impl ExecutorBuilder {
         if self.busy_time {
             root.mark_measured();
         }
+        let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
+        #[cfg(feature = "internals")]
+        let (timers, reactor) =
+            (self.shared).map_or_else(|| (timers, LazyReactor::default()), |it| *it);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_executor(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
                 timers: Rc::new(timers),
+                #[cfg(feature = "internals")]
                 reactor,
+                #[cfg(not(feature = "internals"))]
+                reactor: LazyReactor::default(),
                 dice: Dice::new(),
                 idle: Idle::new(self.idle_hook),
-                director: director.as_ref().map(|(it, _)| Rc::downgrade(it)),
+                director: director.as_ref().map(Rc::downgrade),
+                #[cfg(feature = "internals")]
                 is_for_workers: self.is_for_workers,
                 meter: self.meter,
                 tick_waiters: OnceCell::new(),
@@ -187,7 +190,7 @@ impl ExecutorBuilder {
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });
-        if let Some((director, order)) = director {
+        if let Some(director) = director {
             director.add_executor(Directed::new(&core, order));
         }
         Executor { core }

@@ -26,6 +26,7 @@ pub(crate) struct Core {
     pub(super) idle: Idle,
     /// Present if the executor was made in a simulation.
     pub(super) director: Option<Weak<dyn Director>>,
+    #[cfg(feature = "internals")]
     pub(super) is_for_workers: bool,
     /// Present if polls are timed.
     pub(super) meter: Option<Meter>,
@@ -45,7 +46,10 @@ impl Core {
     /// their tasks, but is never the current executor, as it could not keep a task on one thread.
     #[inline(always)]
     pub(super) fn is_for_workers(&self) -> bool {
-        cfg!(feature = "internals") && self.is_for_workers
+        #[cfg(feature = "internals")]
+        return self.is_for_workers;
+        #[cfg(not(feature = "internals"))]
+        false
     }
 
     /// An executor that outlives its simulation runs as in production, on a clock that has stopped.

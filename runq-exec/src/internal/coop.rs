@@ -24,10 +24,6 @@ pub fn defer(waker: &Waker) {
     {
         director.note_spent_budget();
     }
-    if choice::is_simulated() && runq::observer().is_some() {
-        // A report finds the line of an `.await` where its waker is cloned.
-        drop(waker.clone());
-    }
     let cx = &Context::from_waker(waker);
     // Another crate's `block_on` would wait for ever for a deferred wake. It does so under tokio,
     // which a search must show.
@@ -37,29 +33,47 @@ pub fn defer(waker: &Waker) {
         }
         return;
     }
-    if !DEFERRED.with(|deferred| deferred.borrow().is_some()) {
+    if with_deferred(|deferred| deferred.is_none()) {
+        if runq::observer().is_some() && is_own(waker) {
+            // A report finds the line of an `.await` where its waker is cloned.
+            drop(waker.clone());
+        }
         return budget::yield_to_back(cx);
     }
     let waker = waker.clone();
-    DEFERRED.with(|deferred| deferred.borrow_mut().get_or_insert_default().push(waker));
+    with_deferred(|deferred| deferred.get_or_insert_default().push(waker));
+}
+
+#[inline(always)]
+fn with_deferred<T>(body: impl FnOnce(&mut Option<Vec<Waker>>) -> T) -> T {
+    // Unlike `with`, this is inlined however a user's profile splits the crate.
+    let result = DEFERRED.try_with(|deferred| body(&mut deferred.borrow_mut()));
+    result.expect("it has no destructor")
 }
 
 /// Has the thread keep what is deferred, while the result lives.
 pub(super) fn keep_deferred() -> impl Drop {
-    let outer = DEFERRED.with(|deferred| deferred.replace(Some(Vec::new())));
-    on_exit(|| wake_all(DEFERRED.with(|it| it.replace(outer)).into_iter().flatten()))
+    let outer = with_deferred(|deferred| deferred.replace(Vec::new()));
+    on_exit(|| {
+        wake_all(
+            with_deferred(|it| std::mem::replace(it, outer))
+                .into_iter()
+                .flatten(),
+        )
+    })
 }
 
 #[inline]
 pub(super) fn any_deferred() -> bool {
-    DEFERRED.with(|deferred| deferred.borrow().as_ref().is_some_and(|it| !it.is_empty()))
+    with_deferred(|deferred| deferred.as_ref().is_some_and(|it| !it.is_empty()))
 }
 
 /// Last first, as tokio does.
 #[inline]
 pub(super) fn wake_deferred() {
-    let pop = || DEFERRED.with(|deferred| deferred.borrow_mut().as_mut()?.pop());
-    wake_all(std::iter::from_fn(pop));
+    wake_all(std::iter::from_fn(|| {
+        with_deferred(|it| it.as_mut()?.pop())
+    }));
 }
 
 /// Whether `waker` is that of a task or of a `block_on`, rather than another executor's.

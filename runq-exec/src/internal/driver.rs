@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{fmt, io, mem};
 
 use crate::executor::Executor;
+use crate::executor::director::Order;
 use crate::reactor::{self, LazyReactor, SharedReactor};
 use crate::sync::thread::{self, Thread};
 use crate::sync::{AtomicU64, Mutex, lock, park};
@@ -96,7 +97,8 @@ impl Driver {
         let (builder, reactor) = (Executor::builder().for_workers(), self.lazy_reactor());
         // Nothing would look at a reactor of the executor's own.
         reactor.close();
-        let executor = builder.build_with(self.timers.for_thread(), reactor, None);
+        let executor =
+            (builder.sharing(self.timers.for_thread(), reactor)).build_under(None, Order::Any);
         let _running = executor.start("block_on");
         // Without `enable_io` there is no reactor, but the library's own sockets need none enabled.
         match self.reactor {
@@ -108,9 +110,8 @@ impl Driver {
     /// Runs `future` on the calling thread, whose sockets wait here meanwhile.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let (builder, timers) = (Executor::builder(), time::Timers::default());
-        let executor = builder.build_with(timers, self.lazy_reactor(), None);
-        executor.block_on(future)
+        let builder = Executor::builder().sharing(time::Timers::default(), self.lazy_reactor());
+        builder.build_under(None, Order::Any).block_on(future)
     }
 
     /// Has the timers that `poll` sets wait here, on any thread.

@@ -74,7 +74,7 @@ pub(super) fn registry() -> io::Result<Arc<Registry<Watch>>> {
     if let Some(registry) = &*slot {
         return Ok(registry.clone());
     }
-    let reactor = Reactor::new()?;
+    let reactor = Reactor::new(false)?;
     let registry = reactor.registry.clone();
     let thread = std::thread::Builder::new().name("runq-exec-io".into());
     thread.spawn(move || {

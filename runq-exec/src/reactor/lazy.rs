@@ -41,7 +41,7 @@ impl LazyReactor {
         match self.get() {
             _ if self.closed.get() => Err(io::Error::other("the executor has shut down")),
             Some(reactor) => Ok(reactor),
-            None => Reactor::new().map(|reactor| self.reactor.get_or_init(|| reactor)),
+            None => Reactor::new(false).map(|reactor| self.reactor.get_or_init(|| reactor)),
         }
     }
 
@@ -74,7 +74,9 @@ impl LazyReactor {
     /// The executor is gone: wakes every source, so that it can bind to another executor.
     pub(crate) fn close(&self) {
         self.closed.set(true);
-        self.get().into_iter().for_each(Reactor::close);
+        if let Some(reactor) = self.get() {
+            reactor.close();
+        }
     }
 }
 

@@ -48,10 +48,10 @@ impl Wake for Rouser {
 
 impl Reactor {
     #[cold]
-    pub(super) fn new() -> io::Result<Self> {
+    pub(super) fn new(is_shared: bool) -> io::Result<Self> {
         let poll = mio::Poll::new()?;
         Ok(Self {
-            registry: Arc::new(Registry::new(poll.registry().try_clone()?)),
+            registry: Arc::new(Registry::new(poll.registry().try_clone()?, is_shared)),
             alarm: Alarm::new(poll.registry(), ALARM)?,
             rouser: Arc::new(Rouser(mio::Waker::new(poll.registry(), ROUSER)?)).into(),
             poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),

@@ -19,22 +19,29 @@ fn key(token: Token) -> usize {
 /// `W` is the state that each source shares with it.
 pub(super) struct Registry<W> {
     os: mio::Registry,
-    watches: Mutex<Slab<(Token, Arc<W>)>>,
+    watches: OwnLine<Mutex<Slab<(Token, Arc<W>)>>>,
     serials: AtomicUsize,
     /// Directions of sources that have a waiter.
     awaited: AtomicUsize,
     /// Whether anyone has read a source's readiness, which must then be kept fresh.
     is_observed: AtomicBool,
+    /// Whether many threads wait here. They would contend for `awaited`, so it is not kept.
+    is_shared: bool,
 }
 
+/// Keeps a lock out of the cache line that every wait reads.
+#[repr(align(128))]
+struct OwnLine<T>(T);
+
 impl<W> Registry<W> {
-    pub(super) fn new(os: mio::Registry) -> Self {
+    pub(super) fn new(os: mio::Registry, is_shared: bool) -> Self {
         Self {
             os,
-            watches: Mutex::new(Slab::new()),
+            watches: OwnLine(Mutex::new(Slab::new())),
             serials: AtomicUsize::new(0),
             awaited: AtomicUsize::new(0),
             is_observed: AtomicBool::new(false),
+            is_shared,
         }
     }
 
@@ -43,7 +50,10 @@ impl<W> Registry<W> {
     }
 
     pub(super) fn insert(&self, watch: Arc<W>) -> Token {
-        let mut watches = lock(&self.watches);
+        if cfg!(feature = "internals") && self.is_shared {
+            self.note_observer();
+        }
+        let mut watches = lock(&self.watches.0);
         let entry = watches.vacant_entry();
         let token = Token(self.serials.fetch_add(1, Relaxed) << KEY_BITS | entry.key());
         entry.insert((token, watch));
@@ -51,21 +61,21 @@ impl<W> Registry<W> {
     }
 
     pub(super) fn remove(&self, token: Token) {
-        lock(&self.watches).remove(key(token));
+        lock(&self.watches.0).remove(key(token));
     }
 
     pub(super) fn find(&self, token: Token) -> Option<Arc<W>> {
-        let watches = lock(&self.watches);
+        let watches = lock(&self.watches.0);
         let (owner, watch) = watches.get(key(token))?;
         (*owner == token).then(|| watch.clone())
     }
 
     pub(super) fn source_count(&self) -> usize {
-        lock(&self.watches).len()
+        lock(&self.watches.0).len()
     }
 
     pub(super) fn watches(&self) -> Vec<Arc<W>> {
-        let watches = lock(&self.watches);
+        let watches = lock(&self.watches.0);
         watches
             .iter()
             .map(|(_, (_, watch))| watch.clone())
@@ -85,6 +95,7 @@ impl<W> Registry<W> {
     #[inline]
     pub(super) fn count_awaited(&self, before: bool, after: bool) {
         match (before, after) {
+            _ if cfg!(feature = "internals") && self.is_shared => return,
             (false, true) => self.awaited.fetch_add(1, Relaxed),
             (true, false) => self.awaited.fetch_sub(1, Relaxed),
             _ => return,

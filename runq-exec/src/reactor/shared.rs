@@ -21,7 +21,7 @@ pub(crate) struct SharedReactor {
 
 impl SharedReactor {
     pub fn new() -> io::Result<Option<Arc<Self>>> {
-        let reactor = Reactor::new()?;
+        let reactor = Reactor::new(true)?;
         Ok(Some(Arc::new(Self {
             registry: reactor.registry.clone(),
             reactor: Mutex::new(Some(reactor)),

@@ -23,7 +23,7 @@ impl<F> DropOnPanic<F> {
 impl<F: Future> Future for DropOnPanic<F> {
     type Output = F::Output;
 
-    #[inline]
+    #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let mut guard = Guard(self.project().future);
         let future = guard.0.as_mut().as_pin_mut();
