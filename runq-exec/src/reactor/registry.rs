@@ -19,7 +19,7 @@ fn key(token: Token) -> usize {
 /// `W` is the state that each source shares with it.
 pub(super) struct Registry<W> {
     os: mio::Registry,
-    watches: OwnLine<Mutex<Slab<(Token, Arc<W>)>>>,
+    watches: OwnLine<Mutex<Watches<W>>>,
     serials: AtomicUsize,
     /// Directions of sources that have a waiter.
     awaited: AtomicUsize,
@@ -28,6 +28,8 @@ pub(super) struct Registry<W> {
     /// Whether many threads wait here. They would contend for `awaited`, so it is not kept.
     is_shared: bool,
 }
+
+type Watches<W> = Slab<(Token, Arc<W>)>;
 
 /// Keeps a lock out of the cache line that every wait reads.
 #[repr(align(128))]
