@@ -43,17 +43,26 @@ where
     T: Send + 'static,
 {
     if current_queue().is_none() {
-        // A worker of a multi-thread runtime has no executor to wait on, but has a pool.
-        #[cfg(feature = "internals")]
-        if let Some(pool) = threads::Pool::entered() {
-            let job = pool.spawn(Box::new(work) as Box<dyn FnOnce() -> T + Send>);
-            return job.expect("`spawn_blocking` could not start a thread");
-        }
-        no_executor("spawn_blocking");
+        return spawn_without_executor(Box::new(work), "spawn_blocking");
     }
     if const { is_large::<F>() || is_large::<T>() } {
         spawn(job::submit_boxed(Box::new(work)))
     } else {
         spawn(job::submit(work))
     }
+}
+
+/// A worker of a multi-thread runtime has no executor to wait on, but has a pool.
+#[cold]
+#[track_caller]
+pub(crate) fn spawn_without_executor<T: Send + 'static>(
+    work: Box<dyn FnOnce() -> T + Send>,
+    function: &str,
+) -> JoinHandle<T> {
+    #[cfg(feature = "internals")]
+    if let Some(pool) = threads::Pool::entered() {
+        return (pool.spawn(work)).expect("`spawn_blocking` could not start a thread");
+    }
+    drop(work);
+    no_executor(function)
 }

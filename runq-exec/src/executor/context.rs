@@ -111,9 +111,10 @@ pub(crate) fn roll_dice(sides: u32) -> Option<u32> {
 /// The queue that `spawn` adds to.
 #[inline]
 pub(crate) fn current_queue() -> Option<QueueId> {
+    let of_entered = |core: &Rc<Core>| (!core.is_for_workers()).then(|| core.root.spawn_queue());
     CONTEXT
-        .with(|context| context.with_entered(|core| core.root.spawn_queue()))
-        .or_else(runq::running_queue)
+        .with(|context| context.with_entered(of_entered))
+        .unwrap_or_else(runq::running_queue)
 }
 
 #[cold]

@@ -76,7 +76,7 @@ pub(super) fn wake_deferred() {
     }));
 }
 
-/// Whether `waker` is that of a task or of a `block_on`, rather than another executor's.
+/// Whether `waker` is that of a `block_on`, or of a task in a runq. A `Movable`'s is neither.
 #[inline]
 pub fn is_own(waker: &Waker) -> bool {
     runq::is_strip_waker(waker)

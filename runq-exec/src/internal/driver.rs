@@ -19,19 +19,19 @@ use crate::unwind::{catch, discard, on_exit, wake_all};
 pub struct Driver {
     timers: SharedTimers,
     reactor: Option<Arc<SharedReactor>>,
-    sleeper: Arc<Sleeper>,
+    waiter: Arc<Waiter>,
 }
 
 /// The thread that is in [`Driver::wait`].
-struct Sleeper {
-    state: Mutex<Sleep>,
+struct Waiter {
+    state: Mutex<WaitState>,
     /// When it will wake by itself, in nanoseconds from `start`. Zero if there is no such thread.
     /// It is set before the timers are read, so their lock orders it for whoever sets one later.
     wakes_at: AtomicU64,
     start: Instant,
 }
 
-enum Sleep {
+enum WaitState {
     NotBegun,
     /// The next one must end at once.
     Cancelled,
@@ -42,16 +42,16 @@ enum Sleep {
 impl Driver {
     /// Opens all the descriptors that it will need, if it `has_io`.
     pub fn new(has_io: bool) -> io::Result<Self> {
-        let sleeper = Arc::new(Sleeper {
-            state: Mutex::new(Sleep::NotBegun),
+        let waiter = Arc::new(Waiter {
+            state: Mutex::new(WaitState::NotBegun),
             wakes_at: AtomicU64::new(0),
             start: Instant::real_now(),
         });
-        let told = sleeper.clone();
+        let told = waiter.clone();
         Ok(Self {
             timers: SharedTimers::new(move |deadline| told.wake_by(deadline)),
             reactor: has_io.then(SharedReactor::new).transpose()?.flatten(),
-            sleeper,
+            waiter,
         })
     }
 
@@ -65,23 +65,23 @@ impl Driver {
     /// [roused](Self::rouse), or `limit` has passed. It may return sooner. One thread at a time may
     /// call it.
     pub fn wait(&self, limit: Option<Duration>, woken: &mut Vec<Waker>) {
-        let sleeper = &*self.sleeper;
-        let timeout = |sleep| match sleeper.begin(sleep) {
-            true => sleeper.plan(limit, || self.timers.next_deadline()),
+        let waiter = &*self.waiter;
+        let timeout = |state| match waiter.begin(state) {
+            true => waiter.plan(limit, || self.timers.next_deadline()),
             false => Some(Duration::ZERO),
         };
         match &self.reactor {
-            Some(reactor) => reactor.wait(woken, |it| timeout(Sleep::InReactor(it.clone()))),
-            None => park(timeout(Sleep::Parked(thread::current()))),
+            Some(reactor) => reactor.wait(woken, |it| timeout(WaitState::InReactor(it.clone()))),
+            None => park(timeout(WaitState::Parked(thread::current()))),
         }
-        sleeper.wakes_at.store(0, Relaxed);
-        *lock(&sleeper.state) = Sleep::NotBegun;
+        waiter.wakes_at.store(0, Relaxed);
+        *lock(&waiter.state) = WaitState::NotBegun;
         self.timers.take_due(woken);
     }
 
     /// Ends the [`wait`](Self::wait) that is under way, or else the next.
     pub fn rouse(&self) {
-        self.sleeper.rouse();
+        self.waiter.rouse();
     }
 
     /// Wakes all that waits in it, and closes its descriptors. No thread may be in `wait`.
@@ -94,11 +94,9 @@ impl Driver {
     /// Runs a worker's loop. The library's timers and sockets wait here meanwhile, and its `spawn`
     /// panics.
     pub fn with_worker<T>(&self, serve: impl FnOnce() -> T) -> T {
-        let (builder, reactor) = (Executor::builder().for_workers(), self.lazy_reactor());
-        // Nothing would look at a reactor of the executor's own.
-        reactor.close();
-        let executor =
-            (builder.sharing(self.timers.for_thread(), reactor)).build_under(None, Order::Any);
+        let builder = Executor::builder().for_workers();
+        let builder = builder.sharing(self.timers.for_thread(), self.lazy_reactor());
+        let executor = builder.build_under(None, Order::Any);
         let _running = executor.start("block_on");
         // Without `enable_io` there is no reactor, but the library's own sockets need none enabled.
         match self.reactor {
@@ -110,7 +108,11 @@ impl Driver {
     /// Runs `future` on the calling thread, whose sockets wait here meanwhile.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let builder = Executor::builder().sharing(time::Timers::default(), self.lazy_reactor());
+        let reactor = match self.reactor {
+            Some(_) => self.lazy_reactor(),
+            None => LazyReactor::default(),
+        };
+        let builder = Executor::builder().sharing(time::Timers::default(), reactor);
         builder.build_under(None, Order::Any).block_on(future)
     }
 
@@ -141,12 +143,12 @@ impl Driver {
     }
 }
 
-impl Sleeper {
+impl Waiter {
     /// False if it has been roused already.
-    fn begin(&self, sleep: Sleep) -> bool {
+    fn begin(&self, state: WaitState) -> bool {
         !matches!(
-            mem::replace(&mut *lock(&self.state), sleep),
-            Sleep::Cancelled
+            mem::replace(&mut *lock(&self.state), state),
+            WaitState::Cancelled
         )
     }
 
@@ -171,11 +173,11 @@ impl Sleeper {
     }
 
     fn rouse(&self) {
-        let sleep = mem::replace(&mut *lock(&self.state), Sleep::Cancelled);
-        match sleep {
-            Sleep::NotBegun | Sleep::Cancelled => {}
-            Sleep::Parked(thread) => thread.unpark(),
-            Sleep::InReactor(rouser) => rouser.wake(),
+        let state = mem::replace(&mut *lock(&self.state), WaitState::Cancelled);
+        match state {
+            WaitState::NotBegun | WaitState::Cancelled => {}
+            WaitState::Parked(thread) => thread.unpark(),
+            WaitState::InReactor(rouser) => rouser.wake(),
         }
     }
 

@@ -9,7 +9,7 @@ use std::task::Poll;
 use crate::blocking::job;
 use crate::blocking::threads::{FIND_ENTERED, Job, Pool};
 use crate::executor::Handle;
-use crate::executor::director::ThreadRole;
+use crate::executor::director::{self, ThreadRole};
 use crate::runq::{self, Unspawned};
 use crate::task::JoinHandle;
 
@@ -40,7 +40,12 @@ impl Pool {
         let mut work = Some(work);
         let future = poll_fn(move |_| Poll::Ready(work.take().expect("it is polled once")()));
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        let (task, claim) = runq::new_send_task(future, runq::inbox().issue_id(), place);
+        // A search takes each of the thread's own ids for a task that the running step has spawned.
+        let id = match director::of_process().is_some() {
+            true => runq::inbox().issue_id(),
+            false => runq::issue_id(),
+        };
+        let (task, claim) = runq::new_send_task(future, id, place);
         if !self.is_closed() {
             self.submit(once(move || task.poll_once()), Some(place))?;
         }

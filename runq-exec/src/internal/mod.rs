@@ -14,7 +14,7 @@ use std::task::{Context, Poll};
 pub use driver::Driver;
 pub use jobs::{set_pool_finder, spawn_job_on};
 pub use local_queue::LocalQueue;
-pub use runtime::{AroundSleep, RuntimeExecutor};
+pub use runtime::{AroundSleep, RuntimeExecutor, Served};
 
 pub use crate::blocking::threads::{Pool, PoolThreads};
 use crate::choice;

@@ -19,6 +19,15 @@ use crate::time::ManualClock;
 /// Is given each sleep of a worker, to carry out.
 pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
 
+/// How a thread's work as a worker has ended.
+#[derive(Debug, PartialEq)]
+pub enum Served {
+    /// The runtime has stopped, and the thread has dropped the tasks that it could reach.
+    ToTheEnd,
+    /// Another thread goes on as that worker.
+    HandedOver,
+}
+
 thread_local! {
     /// Whether another thread has taken over this one's work as a worker.
     static IS_RETIRED: Cell<bool> = const { Cell::new(false) };
@@ -185,10 +194,8 @@ impl RuntimeExecutor {
         }
     }
 
-    /// In a search, runs tasks as a worker does, beside other threads that do the same. It returns
-    /// false once the thread has been [retired](Self::retire_caller), and true once the runtime has
-    /// stopped and its tasks have been dropped.
-    pub fn serve(&self, around: &AroundSleep<'_>) -> bool {
+    /// In a search, runs tasks as a worker does, beside other threads that do the same.
+    pub fn serve(&self, around: &AroundSleep<'_>) -> Served {
         let serve = |held: &Unshared| {
             let run = held.executor.start("block_on");
             loop {
@@ -212,9 +219,12 @@ impl RuntimeExecutor {
             if is_closed {
                 self.drop_tasks(held);
             }
-            is_closed && !was_retired
+            match is_closed && !was_retired {
+                true => Served::ToTheEnd,
+                false => Served::HandedOver,
+            }
         };
-        self.shared.is_searched && self.shared.if_held(serve) == Some(true)
+        (self.shared.if_held(serve)).expect("in a search, the running thread has the forest")
     }
 
     /// Has the calling thread stop serving after this poll, as another has taken over.

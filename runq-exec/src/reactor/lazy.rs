@@ -13,17 +13,19 @@ use super::watch::Watch;
 #[derive(Default)]
 pub(crate) struct LazyReactor {
     reactor: OnceCell<Reactor>,
-    closed: Cell<bool>,
-    /// If present, it takes the waits, and the executor never has a reactor of its own.
+    /// True once the executor is gone, and for one whose waits go elsewhere.
+    refuses_own: Cell<bool>,
+    /// If present, it takes the waits.
     #[cfg(feature = "internals")]
     pub(super) shared: Option<Arc<SharedReactor>>,
 }
 
 impl LazyReactor {
+    /// One that never has a reactor of its own. Without `shared`, no wait can go to it.
     #[cfg(feature = "internals")]
     pub(crate) fn sharing(shared: Option<Arc<SharedReactor>>) -> Self {
         Self {
-            closed: Cell::new(shared.is_some()),
+            refuses_own: Cell::new(true),
             shared,
             ..Self::default()
         }
@@ -39,7 +41,7 @@ impl LazyReactor {
     #[inline]
     pub(crate) fn get_or_create(&self) -> io::Result<&Reactor> {
         match self.get() {
-            _ if self.closed.get() => Err(io::Error::other("the executor has shut down")),
+            _ if self.refuses_own.get() => Err(io::Error::other("the executor has shut down")),
             Some(reactor) => Ok(reactor),
             None => Reactor::new(false).map(|reactor| self.reactor.get_or_init(|| reactor)),
         }
@@ -49,7 +51,7 @@ impl LazyReactor {
     #[inline]
     pub(super) fn registry(&self) -> io::Result<&Arc<Registry<Watch>>> {
         #[cfg(feature = "internals")]
-        if self.closed.get()
+        if self.get().is_none()
             && let Some(registry) = self.shared.as_ref().and_then(|it| it.registry())
         {
             return Ok(registry);
@@ -73,7 +75,7 @@ impl LazyReactor {
 
     /// The executor is gone: wakes every source, so that it can bind to another executor.
     pub(crate) fn close(&self) {
-        self.closed.set(true);
+        self.refuses_own.set(true);
         if let Some(reactor) = self.get() {
             reactor.close();
         }

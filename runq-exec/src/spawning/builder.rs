@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::blocking::job;
+use crate::blocking::{job, spawn_without_executor};
 use crate::executor::{current_queue, no_executor, spawn_in};
 use crate::group::Group;
 use crate::runq::{Unspawned, is_large};
@@ -69,7 +69,7 @@ impl Builder {
         T: Send + 'static,
     {
         let Some(queue) = current_queue() else {
-            no_executor("task::Builder::spawn_blocking")
+            return spawn_without_executor(Box::new(work), "task::Builder::spawn_blocking");
         };
         if const { is_large::<F>() || is_large::<T>() } {
             let job = job::submit_boxed(Box::new(work));

@@ -178,8 +178,10 @@ impl Timers {
     }
 
     /// The executor is gone: wakes every timer, so that it can bind to another executor.
+    /// `SharedTimers` outlive it, and keep theirs.
     pub(crate) fn close(&self) {
-        if let Some(shared) = self.if_any_pending().filter(|it| it.on_set.is_none()) {
+        let is_own = |shared: &&Shared| shared.on_set.is_none();
+        if let Some(shared) = self.if_any_pending().filter(is_own) {
             wake_all(shared.change(Queue::pop_all));
         }
         if let Some((clock, watcher)) = &self.manual {

@@ -61,6 +61,15 @@ async fn thread_id_racy() {
     tokio::spawn(stays()).await.unwrap();
 }
 
+/// Each task is polled once.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn one_of_two_tasks_starts_elsewhere_racy() {
+    let thread_of_a_task = || tokio::spawn(async { std::thread::current().id() });
+    let first = thread_of_a_task().await.unwrap();
+    tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+    assert_eq!(first, thread_of_a_task().await.unwrap());
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn guard_across_yield_racy() {
     let task = async {

@@ -77,7 +77,8 @@ fn a_worker_serves_native_timers_sockets_and_jobs() {
             tokio::spawn(async move {
                 runq_exec::time::sleep(Duration::from_millis(1)).await;
                 let byte = runq_exec::spawn_blocking(|| 7).await.unwrap();
-                far.write_all(&[byte]).await.unwrap();
+                let job = runq_exec::task::Builder::new().spawn_blocking(move || byte);
+                far.write_all(&[job.await.unwrap()]).await.unwrap();
             });
             let mut read = [0];
             near.read_exact(&mut read).await.unwrap();
@@ -109,4 +110,20 @@ fn a_local_set_does_not_tie_its_runtime_to_a_thread() {
     set.block_on(&runtime, task).unwrap().unwrap();
     let moved = thread::spawn(move || runtime.block_on(runtime.spawn(async { 7 })));
     assert_eq!(moved.join().unwrap().unwrap(), 7);
+}
+
+/// For real the spawn is refused, and in a search the move. So the future never changes threads.
+#[test]
+fn a_group_spawns_nothing_that_another_thread_then_runs() {
+    let runtime = current_thread();
+    let group = runtime.block_on(async { runq_exec::Group::current() });
+    let spawn = AssertUnwindSafe(|| drop(group.spawn(Homebound::new().yield_for_ever())));
+    let is_spawned = catch_unwind(spawn).is_ok();
+    let moved = thread::spawn(move || {
+        catch_unwind(AssertUnwindSafe(|| {
+            runtime.block_on(tokio::task::yield_now())
+        }))
+        .is_ok()
+    });
+    assert_ne!(is_spawned, moved.join().unwrap());
 }

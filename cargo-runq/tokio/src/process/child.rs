@@ -5,9 +5,9 @@ use std::io;
 use std::pin::pin;
 use std::process::{ExitStatus, Output};
 
-use runq_exec::__internal::net::background_unless_driven;
 use runq_exec::process as native;
 
+use super::pipes::with_reactor;
 use super::{ChildStderr, ChildStdin, ChildStdout};
 use crate::runtime::IoToken;
 
@@ -15,6 +15,7 @@ use crate::runtime::IoToken;
 #[derive(Debug)]
 pub struct Child {
     native: native::Child,
+    io: IoToken,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
@@ -25,8 +26,9 @@ impl Child {
         Self {
             stdin: native.stdin.take().map(|it| ChildStdin(it, io.clone())),
             stdout: native.stdout.take().map(|it| ChildStdout(it, io.clone())),
-            stderr: native.stderr.take().map(|it| ChildStderr(it, io)),
+            stderr: native.stderr.take().map(|it| ChildStderr(it, io.clone())),
             native,
+            io,
         }
     }
 
@@ -49,7 +51,7 @@ impl Child {
 
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         self.stdin = None;
-        anywhere(self.native.wait()).await
+        anywhere(&self.io, self.native.wait()).await
     }
 
     pub async fn wait_with_output(self) -> io::Result<Output> {
@@ -57,12 +59,12 @@ impl Child {
         drop(self.stdin);
         native.stdout = self.stdout.map(|pipe| pipe.0);
         native.stderr = self.stderr.map(|pipe| pipe.0);
-        anywhere(native.wait_with_output()).await
+        anywhere(&self.io, native.wait_with_output()).await
     }
 }
 
 /// A child may be awaited on any executor, even after its runtime has gone.
-async fn anywhere<T>(wait: impl Future<Output = T>) -> T {
+async fn anywhere<T>(io: &IoToken, wait: impl Future<Output = T>) -> T {
     let mut wait = pin!(wait);
-    poll_fn(|cx| background_unless_driven(cx.waker()).during(|| wait.as_mut().poll(cx))).await
+    poll_fn(|cx| with_reactor(io, cx, |cx| wait.as_mut().poll(cx))).await
 }

@@ -7,7 +7,7 @@ use std::process::{self, Stdio};
 use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite as _;
-use runq_exec::__internal::net::background_unless_driven;
+use runq_exec::__internal::net::{Background, background_unless_driven};
 use runq_exec::process as native;
 
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
@@ -15,6 +15,18 @@ use crate::runtime::{IoToken, require_io};
 
 /// What a pipe holds, unless it has been enlarged.
 const LARGEST_READ: usize = 64 << 10;
+
+/// Has the waits of `poll` go to the child's own runtime, if that has workers to serve them.
+pub(super) fn with_reactor<T>(
+    io: &IoToken,
+    cx: &mut Context<'_>,
+    poll: impl FnOnce(&mut Context<'_>) -> T,
+) -> T {
+    match io.driver().filter(|_| io.check().is_ok()) {
+        Some(driver) => driver.with_io(|| Background::IfNeeded.during(|| poll(cx))),
+        None => background_unless_driven(cx.waker()).during(|| poll(cx)),
+    }
+}
 
 macro_rules! pipes {
     ($($name:ident),*) => {$(
@@ -39,7 +51,7 @@ macro_rules! pipes {
                 poll: impl FnOnce(Pin<&mut native::$name>, &mut Context<'_>) -> Poll<io::Result<T>>,
             ) -> Poll<io::Result<T>> {
                 self.1.check()?;
-                background_unless_driven(cx.waker()).during(|| poll(Pin::new(&mut self.0), cx))
+                with_reactor(&self.1, cx, |cx| poll(Pin::new(&mut self.0), cx))
             }
         }
 

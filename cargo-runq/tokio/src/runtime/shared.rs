@@ -11,7 +11,7 @@ use std::task::{Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use runq_exec::__internal::{self as internal, Driver, Pool, RuntimeExecutor};
+use runq_exec::__internal::{self as internal, Driver, Pool, RuntimeExecutor, Served};
 use runq_exec::JoinHandle;
 use runq_exec::time::ManualClock;
 
@@ -81,7 +81,11 @@ impl Shared {
             clock.set_paused(options.starts_paused);
         }
         let scheduler = if has_worker_threads && !internal::is_searched() {
-            Scheduler::Workers(Workers::new(workers, options.has_io)?)
+            Scheduler::Workers(Workers::new(
+                workers,
+                options.event_interval,
+                options.has_io,
+            )?)
         } else {
             let executor = RuntimeExecutor::new(clock.clone(), has_worker_threads);
             Scheduler::Executor(Box::new(executor))
@@ -180,9 +184,9 @@ impl Shared {
         self.pool.start_worker(move || {
             if !is_taken.swap(true, SeqCst) {
                 context::set_served(Some(this.clone()));
-                let has_stopped = context::with_role(this.role(Some(index)), || this.serve(index));
+                let served = context::with_role(this.role(Some(index)), || this.serve(index));
                 context::set_served(None);
-                if has_stopped {
+                if served == Served::ToTheEnd {
                     this.counters[index].stop_work();
                     this.note_stopped(index);
                 }
@@ -190,8 +194,7 @@ impl Shared {
         })
     }
 
-    /// False if another thread goes on as this worker.
-    fn serve(&self, worker: usize) -> bool {
+    fn serve(&self, worker: usize) -> Served {
         self.counters[worker].start_work();
         let around_sleep = &self.around_sleep(worker);
         match &self.scheduler {

@@ -3,7 +3,8 @@
 //! The parent module's rules hold, and three more.
 //!
 //! 7. **One owner.** Whoever sets `ACTIVE` takes the cell's `Task`, as a `Movable`. Only that
-//!    `Movable` clears the flag, which leaves the `Task` in the cell. An ended task keeps the flag.
+//!    `Movable` clears the flag, in `suspend`, which leaves the `Task` and its counted reference for
+//!    the next wake to take. An ended task keeps the flag.
 //! 8. **Wakers.** The `Task`'s reference keeps the cell alive for them. A task that ends while
 //!    some exist sets `ENDED` and leaves them one reference, which the last of them gives up.
 //! 9. **The borrowed waker** of a poll is not counted. It cannot outlive the poll.
@@ -48,7 +49,7 @@ pub trait Schedule: Sized + Send + Sync + 'static {
 /// The right to poll a task. Dropping it cancels the task.
 pub struct Movable<S: Schedule> {
     task: ManuallyDrop<Task>,
-    schedule: PhantomData<S>,
+    scheduler: PhantomData<S>,
 }
 
 // SAFETY: `new` demands a future and an output that are `Send`, and `S` is `Send` and `Sync`.
@@ -69,27 +70,27 @@ pub enum AfterPoll<S: Schedule> {
 /// What lies between the header and the future.
 pub(in crate::runq) struct Scheduling<S> {
     state: AtomicUsize,
-    schedule: S,
+    scheduler: S,
 }
 
 impl<S: Schedule> Movable<S> {
     #[inline]
     pub(in crate::runq) fn new<F: Future<Output: Send> + Send + 'static>(
         future: &mut Unspawned<F>,
-        schedule: S,
+        scheduler: S,
         id: Id,
         location: &'static Location<'static>,
     ) -> (Self, Claim<F::Output>) {
         let state = AtomicUsize::new(ACTIVE);
         let (task, claim) =
-            cell::new_unplaced(future, Scheduling { state, schedule }, id, location);
+            cell::new_unplaced(future, Scheduling { state, scheduler }, id, location);
         (Self::of(task), claim)
     }
 
     fn of(task: Task) -> Self {
         Self {
             task: ManuallyDrop::new(task),
-            schedule: PhantomData,
+            scheduler: PhantomData,
         }
     }
 
@@ -105,8 +106,8 @@ impl<S: Schedule> Movable<S> {
 
     /// What it was spawned with.
     #[inline]
-    pub fn schedule(&self) -> &S {
-        &self.scheduling().schedule
+    pub fn scheduler(&self) -> &S {
+        &self.scheduling().scheduler
     }
 
     pub(crate) fn share(&self) -> TaskRef {

@@ -16,7 +16,8 @@ use crate::runq::ids::Word;
 use crate::sync::per_thread;
 use crate::unwind::on_exit;
 
-/// Operations that one poll of a task may complete.
+/// Operations that one poll of a task may complete. The tokio layer's `base.rs` repeats this and
+/// `UNLIMITED`.
 const BUDGET: u8 = 128;
 /// What counts as spent once a search has said that none is left.
 const TAKEN_AWAY: u8 = BUDGET + 1;
@@ -57,6 +58,7 @@ pub(super) fn outside_queues<T>(waker: *const (), poll: impl FnOnce() -> T) -> T
         local.running.set(Word::SLOTLESS);
         local.spent.set(0);
     });
+    // `BORROWER` can stay: it counts only while something runs, and is only compared.
     let _end = on_exit(|| local::with(|local| local.running.set(Word::NONE)));
     poll()
 }

@@ -51,7 +51,10 @@ fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 
         "This needs TCP to deliver part of a write, as it may. If only the test counts on one \
          `read` getting it all, it is the test that assumes too much.",
     );
-    let moved = record.deviations.iter().any(Deviation::is_move).then_some(
+    let has_moved = (record.events.iter()).any(|(_, event)| matches!(event, Event::Moved));
+    let is_by_move = record.deviations.iter().any(Deviation::is_move)
+        || has_moved && record.deviations.is_empty();
+    let moved = is_by_move.then_some(
         "On a multi-thread runtime, a task may resume on another thread after any `.await`. It \
          then sees that thread's id and `thread_local!` values. `tokio::task_local!` values \
          follow the task.",

@@ -157,7 +157,10 @@ impl Report {
     fn describe_move(&self, index: usize, names: &Names<'_>) -> String {
         let (record, step) = (&self.record, self.record.spans[index].0);
         let task = record.steps[step].task as usize;
-        let places = (record.previous_step(step)).and_then(|it| record.places.get(&it));
+        let Some(previous) = record.previous_step(step) else {
+            return format!("start {} on another worker thread", names.with_origin(task));
+        };
+        let places = record.places.get(&previous);
         let (name, when) = match places.and_then(|places| places.last()) {
             Some(place) => (
                 names.of(task),

@@ -68,6 +68,10 @@ impl<T> Stealer<T> {
         self.0.len() == 0
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn steal(&self) -> Steal<T> {
         Steal(self.0.pop())
     }

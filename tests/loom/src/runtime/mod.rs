@@ -22,6 +22,7 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::sync::{Condvar, Mutex};
 use loom::thread::{self, JoinHandle};
+use runq_exec::__internal::Served;
 use runq_exec::time::sleep;
 
 use self::workers::Workers;
@@ -35,11 +36,11 @@ fn model(workers: usize, body: impl Fn(Runtime) + Send + Sync + 'static) {
     builder.check(move || body(Runtime::new(workers)));
 }
 
-struct Runtime(Arc<Workers>, Vec<JoinHandle<bool>>);
+struct Runtime(Arc<Workers>, Vec<JoinHandle<Served>>);
 
 impl Runtime {
     fn new(count: usize) -> Self {
-        let workers = Workers::new(count, false).unwrap();
+        let workers = Workers::new(count, 61, false).unwrap();
         // Loom's lazy statics order their users, so the inboxes are made before the threads.
         runq_exec::__internal::issue_id();
         let threads = (0..count).map(|index| serve(&workers, index)).collect();
@@ -61,7 +62,7 @@ impl Runtime {
     }
 }
 
-fn serve(workers: &Arc<Workers>, index: usize) -> JoinHandle<bool> {
+fn serve(workers: &Arc<Workers>, index: usize) -> JoinHandle<Served> {
     let workers = workers.clone();
     thread::spawn(move || workers.serve(index, &|sleep| sleep()))
 }

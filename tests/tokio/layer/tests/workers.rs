@@ -2,6 +2,7 @@
 
 mod support;
 
+use std::process::Stdio;
 use std::sync::{Arc, Barrier, mpsc};
 use std::time::Duration;
 
@@ -128,5 +129,73 @@ fn tasks_that_last_ran_on_one_worker_reach_every_worker() {
             }
             runtime.block_on(try_join_all(tasks)).unwrap();
         }
+    });
+}
+
+#[test]
+fn a_worker_whose_task_keeps_yielding_steals() {
+    with_deadline(|| {
+        let runtime = multi_thread();
+        spawn_and_poll::<()>(&runtime, async {
+            loop {
+                tokio::task::yield_now().await;
+            }
+        });
+        let blocker = runtime.spawn(async {
+            let (tell, told) = mpsc::channel();
+            tokio::spawn(async move { tell.send(()) });
+            // On tokio, this moves the first out of the slot that cannot be stolen.
+            tokio::spawn(async {});
+            told.recv()
+        });
+        runtime.block_on(blocker).unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_destructor_may_wait_for_the_drop_of_the_next_queued_task() {
+    struct Waits(mpsc::Receiver<()>);
+    impl Drop for Waits {
+        fn drop(&mut self) {
+            self.0.recv().unwrap_err();
+        }
+    }
+    with_deadline(|| {
+        let runtime = multi_thread();
+        let blocked = [(); 2].map(|()| block_a_worker(&runtime));
+        let (sender, receiver) = mpsc::channel();
+        let waits = Waits(receiver);
+        let tasks = [
+            runtime.spawn(async move { drop((std::future::pending::<()>().await, waits)) }),
+            runtime.spawn(async move { drop((std::future::pending::<()>().await, sender)) }),
+        ];
+        for _ in 0..8 {
+            runtime.spawn(async {});
+        }
+        runtime.shutdown_background();
+        drop(blocked);
+        for task in tasks {
+            assert!(
+                futures::executor::block_on(task)
+                    .unwrap_err()
+                    .is_cancelled()
+            );
+        }
+    });
+}
+
+#[test]
+fn a_child_waits_on_its_own_runtime() {
+    with_deadline(|| {
+        let (own, other) = (multi_thread(), with_workers(1));
+        let mut command = tokio::process::Command::new("cat");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = own.block_on(async { command.spawn() }).unwrap();
+        let (input, mut output) = (child.stdin.take(), child.stdout.take().unwrap());
+        let _blocked = block_a_worker(&other);
+        let mut read = Vec::new();
+        let ends = async { futures::join!(child.wait(), output.read_to_end(&mut read)) };
+        let (status, length) = other.block_on(once_waiting(ends, || drop(input)));
+        assert!(status.unwrap().success() && length.unwrap() == 0);
     });
 }

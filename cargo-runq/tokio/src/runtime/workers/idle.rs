@@ -149,21 +149,29 @@ impl<T> Idle<T> {
         }
         state.spawned += 1;
         state.injected.push_back(task);
-        self.finish(state, true);
+        self.unlock_and_wake(state);
         Ok(())
     }
 
     pub fn inject(&self, task: T) {
         let mut state = self.lock();
         state.injected.push_back(task);
-        self.finish(state, true);
+        self.unlock_and_wake(state);
     }
 
     /// Gives an active worker its share of the injector.
     pub fn take_injected(&self, take: impl FnMut(T)) {
         let mut state = self.lock();
         state.share_out(self.workers, take);
-        self.finish(state, false);
+        self.unlock(state);
+    }
+
+    /// Takes one task, for a shutdown.
+    pub fn pop_injected(&self) -> Option<T> {
+        let mut state = self.lock();
+        let task = state.injected.pop_front();
+        self.unlock(state);
+        task
     }
 
     /// Whether a worker that has added to its own queue should ask for help.
@@ -181,14 +189,14 @@ impl<T> Idle<T> {
     pub fn ask_for_help(&self) {
         let mut state = self.lock();
         state.quiet_periods = 0;
-        self.finish(state, true);
+        self.unlock_and_wake(state);
     }
 
     /// The calling worker has run out of tasks.
     pub fn start_search(&self) {
         let mut state = self.lock();
         state.searching += 1;
-        self.finish(state, false);
+        self.unlock(state);
     }
 
     /// Makes a searching worker active, with its share of the injector. `has_backlog` then says
@@ -199,8 +207,10 @@ impl<T> Idle<T> {
         state.quiet_periods = 0;
         state.share_out(self.workers, take);
         let is_watched = state.sleepers.iter().any(|it| it.period == Some(PERIOD));
-        let wakes = !is_watched || !state.injected.is_empty() || has_backlog();
-        self.finish(state, wakes);
+        match is_watched && state.injected.is_empty() && !has_backlog() {
+            true => self.unlock(state),
+            false => self.unlock_and_wake(state),
+        }
     }
 
     /// Has a searching worker sleep, unless the injector has tasks or the runtime is closed. `last`
@@ -229,7 +239,7 @@ impl<T> Idle<T> {
             thread: (!drives).then(thread::current),
             period,
         });
-        self.finish(state, false);
+        self.unlock(state);
 
         match drives {
             true => self.driver.wait(period, woken),
@@ -246,8 +256,9 @@ impl<T> Idle<T> {
         if period.is_some() {
             state.count_period(polls());
         }
-        let is_beside_driver = !drives && std::mem::take(&mut state.was_driven) && !state.is_driven;
-        self.finish(state, false);
+        let is_beside_driver = !drives && state.was_driven && !state.is_driven;
+        state.was_driven &= drives;
+        self.unlock(state);
         if !is_beside_driver {
             return Slept::ByItself;
         }
@@ -262,13 +273,19 @@ impl<T> Idle<T> {
         self.is_closed.store(true, Relaxed);
         let sleepers = std::mem::take(&mut state.sleepers);
         state.searching += sleepers.len();
-        self.finish(state, false);
+        self.unlock(state);
         sleepers.into_iter().for_each(|it| self.wake(it));
     }
 
-    /// Ends a change of the state. If it `wants_search`, one worker is woken unless one is searching.
-    fn finish(&self, mut state: MutexGuard<'_, State<T>>, wants_search: bool) {
-        let chosen = (wants_search && state.searching == 0).then(|| state.choose_sleeper());
+    /// Also wakes a worker, unless one is searching.
+    fn unlock_and_wake(&self, mut state: MutexGuard<'_, State<T>>) {
+        let chosen = (state.searching == 0).then(|| state.choose_sleeper());
+        self.unlock(state);
+        chosen.flatten().into_iter().for_each(|it| self.wake(it));
+    }
+
+    /// Ends a change of the state.
+    fn unlock(&self, state: MutexGuard<'_, State<T>>) {
         let (help, has_injected) = (state.help(), !state.injected.is_empty());
         // A store that changes nothing would still take the line from its readers' caches.
         if self.help.load(Relaxed) != help {
@@ -277,8 +294,6 @@ impl<T> Idle<T> {
         if self.has_injected() != has_injected {
             self.has_injected.0.store(has_injected, Relaxed);
         }
-        drop(state);
-        chosen.flatten().into_iter().for_each(|it| self.wake(it));
     }
 
     fn wake(&self, sleeper: Sleeper) {

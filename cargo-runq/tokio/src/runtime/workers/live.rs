@@ -6,10 +6,17 @@ use runq_exec::task::AbortHandle;
 use slab::Slab;
 
 use super::idle::Padded;
-use super::primitives::{AtomicU64, Mutex, lock};
+use super::primitives::{AtomicBool, AtomicU64, Mutex, lock};
+
+/// A list keeps room for this many tasks.
+const KEPT: usize = 4096;
 
 /// It has a part for each worker, and a last one for all other threads.
-pub(super) struct LiveTasks(Box<[Padded<Part>]>);
+pub(super) struct LiveTasks {
+    parts: Box<[Padded<Part>]>,
+    /// Whether a list may have far more room than tasks.
+    is_sparse: AtomicBool,
+}
 
 struct Part {
     spawned: AtomicU64,
@@ -33,28 +40,36 @@ impl LiveTasks {
             ended: AtomicU64::new(0),
             listed: Mutex::new(Some(Slab::new())),
         };
-        Self((0..=workers).map(part).map(Padded).collect())
+        Self {
+            parts: (0..=workers).map(part).map(Padded).collect(),
+            is_sparse: AtomicBool::new(false),
+        }
     }
 
     fn index(&self, worker: Option<usize>) -> usize {
-        worker.unwrap_or(self.0.len() - 1)
+        worker.unwrap_or(self.parts.len() - 1)
     }
 
     /// Only `worker` itself may call this.
     #[inline]
     pub fn count_spawn(&self, worker: usize) {
-        let spawned = &self.0[worker].0.spawned;
+        let spawned = &self.parts[worker].0.spawned;
         spawned.store(spawned.load(Relaxed) + 1, Relaxed);
     }
 
     /// Forgets a task that has ended on the calling thread, which is `worker` or no worker.
     #[inline]
     pub fn remove(&self, entry: Option<Entry>, worker: Option<usize>) {
-        if let Some(Entry { part, key }) = entry {
-            let listed = &self.0[part as usize].0.listed;
-            let _dropped_outside_the_lock = lock(listed).as_mut().map(|it| it.remove(key as usize));
+        if let Some(Entry { part, key }) = entry
+            && let Some(listed) = &mut *lock(&self.parts[part as usize].0.listed)
+        {
+            // This may free the cell, which runs none of the user's code.
+            listed.remove(key as usize);
+            if is_sparse(listed) {
+                self.is_sparse.store(true, Relaxed);
+            }
         }
-        let ended = &self.0[self.index(worker)].0.ended;
+        let ended = &self.parts[self.index(worker)].0.ended;
         // Release: whoever counts the end must count the spawn too.
         match worker {
             Some(_) => ended.store(ended.load(Relaxed) + 1, Release),
@@ -65,7 +80,7 @@ impl LiveTasks {
     /// `None` once the runtime is closed.
     pub fn list(&self, task: AbortHandle, worker: Option<usize>) -> Option<Entry> {
         let part = self.index(worker);
-        let key = lock(&self.0[part].0.listed).as_mut()?.insert(task);
+        let key = lock(&self.parts[part].0.listed).as_mut()?.insert(task);
         let key = u32::try_from(key).expect("a worker has fewer than 2^32 tasks");
         let part = part as u32;
         Some(Entry { part, key })
@@ -73,16 +88,30 @@ impl LiveTasks {
 
     /// How many there are, with those that were `spawned_outside` the workers.
     pub fn count(&self, spawned_outside: impl FnOnce() -> u64) -> usize {
-        let ended: u64 = self.0.iter().map(|it| it.0.ended.load(Acquire)).sum();
-        let spawned: u64 = self.0.iter().map(|it| it.0.spawned.load(Relaxed)).sum();
+        let ended: u64 = self.parts.iter().map(|it| it.0.ended.load(Acquire)).sum();
+        let spawned: u64 = self.parts.iter().map(|it| it.0.spawned.load(Relaxed)).sum();
         (spawned + spawned_outside() - ended) as usize
+    }
+
+    /// Gives back the room that a burst of tasks has left.
+    pub fn trim(&self) {
+        if self.is_sparse.load(Relaxed) && self.is_sparse.swap(false, Relaxed) {
+            for part in &self.parts {
+                let listed = &mut *lock(&part.0.listed);
+                (listed.iter_mut().filter(|it| is_sparse(it))).for_each(Slab::shrink_to_fit);
+            }
+        }
     }
 
     /// Aborts every listed task, which queues those that wait. No more can be listed.
     pub fn close(&self) {
-        for part in &self.0 {
+        for part in &self.parts {
             let listed = lock(&part.0.listed).take();
             (listed.into_iter().flatten()).for_each(|(_, task)| task.abort());
         }
     }
+}
+
+fn is_sparse(listed: &Slab<AbortHandle>) -> bool {
+    listed.capacity() > KEPT.max(8 * listed.len())
 }

@@ -9,17 +9,21 @@ const BETWEEN_LOOKS: Duration = Duration::from_micros(200);
 /// And at timers and sockets about this often. If that were more often, a worker under load would
 /// never run out of tasks, and so would never steal from one that the OS has stopped.
 const BETWEEN_DRIVER_LOOKS: Duration = Duration::from_millis(5);
-/// However quick the polls, it does both after this many.
-const MOST_POLLS: u32 = 61;
+/// A worker that has not run out of tasks for this long sees whether another needs relief.
+const BETWEEN_RELIEFS: Duration = Duration::from_millis(1);
 /// Queued work that takes less than this is done before a sleeping worker could come to help.
 const BACKLOG: Duration = Duration::from_micros(40);
 
 pub(super) struct Pace {
+    /// However quick the polls, it looks at both after this many: tokio's `event_interval`.
+    most_polls: u32,
     /// A moving average, in nanoseconds. It is never zero.
     poll_nanos: u32,
     /// Since `start`.
     polls: u32,
     start: Instant,
+    /// When it last tried to steal.
+    last_steal: Instant,
     /// The values of `polls` at which the next look is due, and the next that includes the driver.
     look_at: u32,
     driver_look_at: u32,
@@ -28,8 +32,10 @@ pub(super) struct Pace {
 
 impl Pace {
     /// Takes polls to be slow, until it has timed some.
-    pub fn new() -> Self {
+    pub fn new(most_polls: u32) -> Self {
         Self {
+            most_polls,
+            last_steal: Instant::now(),
             poll_nanos: BACKLOG.as_nanos() as u32,
             polls: 0,
             start: Instant::now(),
@@ -52,7 +58,7 @@ impl Pace {
     /// Has the next look at the driver come within `polls` more.
     #[inline]
     pub fn look_within(&mut self, polls: usize) {
-        let at = self.polls + polls.min(MOST_POLLS as usize) as u32;
+        let at = (self.polls).saturating_add(polls.min(self.most_polls as usize) as u32);
         self.look_at = self.look_at.min(at);
         self.driver_look_at = self.driver_look_at.min(at);
     }
@@ -69,7 +75,7 @@ impl Pace {
         self.measure();
         let is_driver_due = self.driver_look_at == 0;
         if is_driver_due {
-            self.plan_looks(MOST_POLLS);
+            self.plan_looks(self.most_polls);
         }
         is_driver_due
     }
@@ -87,6 +93,14 @@ impl Pace {
         (self.polls, self.start) = (0, now);
     }
 
+    pub fn note_steal(&mut self) {
+        self.last_steal = self.start;
+    }
+
+    pub fn is_relief_due(&self) -> bool {
+        self.start - self.last_steal >= BETWEEN_RELIEFS
+    }
+
     pub fn since_measured(&self) -> Duration {
         Instant::now() - self.start
     }
@@ -94,7 +108,8 @@ impl Pace {
     /// Starts afresh after a sleep.
     pub fn resume(&mut self) {
         self.start = Instant::now();
-        self.plan_looks(MOST_POLLS);
+        self.note_steal();
+        self.plan_looks(self.most_polls);
     }
 
     fn plan_looks(&mut self, most_polls: u32) {

@@ -48,17 +48,20 @@ pub(super) struct Worker<T> {
     spinner: Spinner,
     /// Where its next steal starts, so that thieves spread out and pass no victim over.
     next_victim: usize,
+    /// The polls that each worker had begun at its last [`relieve`](Self::relieve).
+    polls_seen: Vec<u64>,
 }
 
 impl<T> Queues<T> {
-    pub fn new(count: usize, driver: Driver) -> (Self, Vec<Worker<T>>) {
+    pub fn new(count: usize, event_interval: u32, driver: Driver) -> (Self, Vec<Worker<T>>) {
         let worker = |index| Worker {
             index,
             queue: deque::Worker::new_fifo(),
             run: 0,
-            pace: Pace::new(),
+            pace: Pace::new(event_interval),
             spinner: Spinner::default(),
             next_victim: index,
+            polls_seen: Vec::new(),
         };
         let peer = |worker: &Worker<T>| {
             Padded(Peer {
@@ -73,13 +76,10 @@ impl<T> Queues<T> {
         (Self { idle, peers }, workers)
     }
 
-    /// Empties every queue, for a shutdown.
+    /// Empties every queue, for a shutdown. It takes one task at a time, as a destructor may wait for
+    /// another thread to drop the next.
     pub fn drain(&self, mut take: impl FnMut(T)) {
-        while self.idle.injected() > 0 {
-            let mut batch = Vec::new();
-            self.idle.take_injected(|task| batch.push(task));
-            batch.into_iter().for_each(&mut take);
-        }
+        std::iter::from_fn(|| self.idle.pop_injected()).for_each(&mut take);
         for Padded(peer) in &self.peers {
             peer.next.take().into_iter().for_each(&mut take);
             std::iter::from_fn(|| retry(|| peer.queue.steal())).for_each(&mut take);
@@ -193,18 +193,36 @@ impl<T> Worker<T> {
     }
 
     fn steal(&mut self, queues: &Queues<T>) -> bool {
+        self.pace.note_steal();
         self.next_victim = (self.next_victim + 1) % queues.peers.len();
         let (before, after) = queues.peers.split_at(self.next_victim);
         let mut victims = after.iter().chain(before).map(|it| &it.0);
-        let has_stolen_half = victims.clone().any(|victim| {
-            let steal = || (victim.queue).steal_batch_with_limit(&self.queue, MOST_STOLEN);
-            !victim.queue.is_empty() && retry(steal).is_some()
-        });
-        has_stolen_half
-            || (victims
-                .find_map(Peer::steal_next)
-                .map(|it| self.queue.push(it)))
-            .is_some()
+        victims.clone().any(|it| self.steal_half(it))
+            || victims.any(|it| it.is_stuck_before_next() && self.steal_next(it))
+    }
+
+    /// Steals although it has tasks of its own, which may never run out. The victim is a worker that
+    /// has begun no poll since the last call, or that has far more tasks.
+    pub fn relieve(&mut self, queues: &Queues<T>) {
+        self.pace.note_steal();
+        self.polls_seen.resize(queues.peers.len(), 0);
+        for (index, Padded(peer)) in queues.peers.iter().enumerate() {
+            let polls = peer.polls.load(Relaxed);
+            let is_stuck = std::mem::replace(&mut self.polls_seen[index], polls) == polls;
+            if index != self.index && (is_stuck || peer.queue.len() > 2 * self.len(queues)) {
+                let _ = self.steal_half(peer) || is_stuck && self.steal_next(peer);
+            }
+        }
+    }
+
+    fn steal_half(&self, victim: &Peer<T>) -> bool {
+        let steal = || (victim.queue).steal_batch_with_limit(&self.queue, MOST_STOLEN);
+        !victim.queue.is_empty() && retry(steal).is_some()
+    }
+
+    fn steal_next(&self, victim: &Peer<T>) -> bool {
+        let task = victim.next.take();
+        task.map(|task| self.queue.push(task)).is_some()
     }
 
     /// Wakes a worker to steal from this one, if that is worth it.
@@ -241,11 +259,10 @@ impl<T> Worker<T> {
 }
 
 impl<T> Peer<T> {
-    fn steal_next(&self) -> Option<T> {
+    /// Whether it has a next task, and does not come to that soon.
+    fn is_stuck_before_next(&self) -> bool {
         let polls = self.polls.load(Relaxed);
-        let has_moved_on = || self.polls.load(Relaxed) != polls;
-        (self.has_next.load(Relaxed) && !spin_until(GRACE, has_moved_on))
-            .then(|| self.next.take())?
+        self.has_next.load(Relaxed) && !spin_until(GRACE, || self.polls.load(Relaxed) != polls)
     }
 }
 

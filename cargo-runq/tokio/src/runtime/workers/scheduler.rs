@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::{io, ptr};
 
-use runq_exec::__internal::{self as internal, AfterPoll, AroundSleep, Movable, Schedule};
+use runq_exec::__internal::{self as internal, AfterPoll, AroundSleep, Movable, Schedule, Served};
 use runq_exec::JoinHandle;
 
 use super::live::{Entry, LiveTasks};
@@ -60,7 +60,7 @@ fn with_current<T>(body: impl FnOnce(&RefCell<Option<Current>>) -> T) -> T {
 impl Schedule for Membership {
     #[inline]
     fn schedule(task: Task) {
-        let of_task = Arc::as_ptr(&task.schedule().workers);
+        let of_task = Arc::as_ptr(&task.scheduler().workers);
         let unqueued = with_current(|current| match &mut *current.borrow_mut() {
             Some(Current { workers, worker }) if ptr::eq(&**workers, of_task) => {
                 worker.push_woken(task, &workers.queues);
@@ -70,7 +70,7 @@ impl Schedule for Membership {
         });
         if let Some(task) = unqueued {
             // Once it is queued, the task may end and let go of its runtime.
-            let workers = task.schedule().workers.clone();
+            let workers = task.scheduler().workers.clone();
             workers.queues.idle.inject(task);
         }
     }
@@ -78,8 +78,8 @@ impl Schedule for Membership {
 
 impl Workers {
     /// Nothing runs until a thread [serves](Self::serve) as each worker.
-    pub fn new(count: usize, has_io: bool) -> io::Result<Arc<Self>> {
-        let (queues, workers) = Queues::new(count, Driver::new(has_io)?);
+    pub fn new(count: usize, event_interval: u32, has_io: bool) -> io::Result<Arc<Self>> {
+        let (queues, workers) = Queues::new(count, event_interval, Driver::new(has_io)?);
         Ok(Arc::new(Self {
             queues,
             live: LiveTasks::new(count),
@@ -141,9 +141,8 @@ impl Workers {
         self.with_worker(|worker| Some(worker?.index))
     }
 
-    /// Runs tasks as a vacant worker. It returns true once the runtime is closed, and false once
-    /// another thread is that worker.
-    pub fn serve(self: &Arc<Self>, index: usize, around_sleep: &AroundSleep<'_>) -> bool {
+    /// Runs tasks as a worker that is vacant.
+    pub fn serve(self: &Arc<Self>, index: usize, around_sleep: &AroundSleep<'_>) -> Served {
         *lock(&self.threads) += 1;
         self.take_back(index);
         self.driver().with_worker(|| {
@@ -157,10 +156,14 @@ impl Workers {
             }
             self.leave();
         });
-        with_current(|current| current.take()).is_some()
+        match with_current(|current| current.take()) {
+            Some(_) => Served::ToTheEnd,
+            None => Served::HandedOver,
+        }
     }
 
     /// Leaves the calling thread's worker vacant. False if it is none.
+    #[allow(dead_code, reason = "only some features have `block_in_place`")]
     pub fn hand_over(&self) -> bool {
         let Some(Current { worker, .. }) = with_current(|current| current.take()) else {
             return false;
@@ -191,7 +194,7 @@ impl Workers {
 
     #[inline]
     fn poll(&self, task: Task) {
-        let entry = task.schedule().entry.get().copied();
+        let entry = task.scheduler().entry.get().copied();
         match internal::poll_movable(task) {
             AfterPoll::Ended => self.live.remove(entry, self.own_index()),
             AfterPoll::Yielded(task) => self.with_worker(|worker| match worker {
@@ -206,11 +209,11 @@ impl Workers {
     /// False once the runtime is closed.
     fn list(&self, task: &Task) -> bool {
         let entry = (self.live).list(internal::abort_handle_of(task), self.own_index());
-        entry.is_some_and(|entry| task.schedule().entry.set(entry).is_ok())
+        entry.is_some_and(|entry| task.scheduler().entry.set(entry).is_ok())
     }
 
     fn cancel(&self, task: Task) {
-        let entry = task.schedule().entry.get().copied();
+        let entry = task.scheduler().entry.get().copied();
         drop(task);
         self.live.remove(entry, self.own_index());
     }
@@ -220,7 +223,11 @@ impl Workers {
         let is_driver_due = self.with_worker(|worker| {
             let worker = worker.expect("it has not polled since `next_step`");
             worker.take_injected(&self.queues);
-            worker.pace.look()
+            let is_driver_due = worker.pace.look();
+            if worker.pace.is_relief_due() {
+                worker.relieve(&self.queues);
+            }
+            is_driver_due
         });
         if is_driver_due {
             self.driver().look(woken);
@@ -235,10 +242,12 @@ impl Workers {
         });
         if !has_found {
             internal::trim_memory();
+            self.live.trim();
             around_sleep(&mut || {
-                self.with_worker(|worker| Some(worker?.wait_for_work(&self.queues, woken)));
+                self.with_worker(|worker| worker.map(|it| it.wait_for_work(&self.queues, woken)));
+                // Before the hook, so that others can steal these tasks if that blocks.
+                wake_all(woken);
             });
-            wake_all(woken);
         }
     }
 
@@ -247,8 +256,12 @@ impl Workers {
         self.queues.idle.close();
     }
 
-    /// Ends the calling thread's service. Once the runtime is closed, it first drops every task but
-    /// those that the other threads may be polling, for which they come here in their turn.
+    /// Ends the calling thread's service. Once the runtime is closed, it first drops all the tasks that
+    /// it can reach.
+    ///
+    /// Each other thread in `serve` holds one task at most, which it is polling or dropping, and will
+    /// come here too. Any further task is in a queue, or a waker is about to put it in one. So the
+    /// last thread to leave finds none alive, and none waits for a poll or a destructor that blocks.
     fn leave(&self) {
         let mut has_drained = false;
         loop {
@@ -260,7 +273,6 @@ impl Workers {
             }
             drop(threads);
             if has_drained {
-                // Another thread has woken a task, and is about to queue it.
                 thread::yield_now();
             }
             self.live.close();

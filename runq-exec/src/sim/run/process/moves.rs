@@ -1,7 +1,8 @@
 //! Which worker of a multi-thread runtime polls a task.
 //!
-//! A task resumes on the worker that last polled it, unless that one is busy or the strategy moves
-//! the task. Workers are alike but for their thread-locals, so a move changes no order of steps.
+//! A task starts on the worker that is first in line, and resumes on the one that last polled it,
+//! unless that one is busy or the strategy moves the task.
+//! Workers are alike but for their thread-locals, so a move changes no order of steps.
 
 use std::rc::Rc;
 
@@ -28,11 +29,7 @@ impl Process {
         };
         // While this is borrowed, nothing is allocated on the program's heap.
         let mut recorder = self.simulation.recorder.borrow_mut();
-        let worker = &mut recorder.roster.tracked[task].worker;
-        let Some(last) = *worker else {
-            *worker = Some(offered.number.0);
-            return offered;
-        };
+        let last = (recorder.roster.tracked[task].worker).unwrap_or(offered.number.0);
         // Only its own thread serves the executor of a `block_on`, so that future never moves.
         let is_idle = |thread: &&Rc<Thread>| match thread.serves(&executor) {
             Some(Reach::Any) => true,
