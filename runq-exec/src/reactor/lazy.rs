@@ -63,7 +63,7 @@ impl LazyReactor {
     pub(super) fn refresh(&self) {
         if let Some(reactor) = self.get() {
             reactor.gather(Some(std::time::Duration::ZERO));
-            return reactor.dispatch();
+            reactor.dispatch();
         }
         #[cfg(feature = "internals")]
         if let Some(shared) = &self.shared {
