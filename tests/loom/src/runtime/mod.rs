@@ -47,6 +47,16 @@ impl Runtime {
         Self(workers, threads)
     }
 
+    /// Lets time pass, in one order only, until no worker watches. It fails if that never comes.
+    fn fall_quiet(&self) {
+        loom::stop_exploring();
+        while primitives::untimed_sleeps() < self.1.len() {
+            primitives::let_time_pass();
+            thread::yield_now();
+        }
+        loom::explore();
+    }
+
     /// Also checks that no task is left.
     fn shut_down(self) {
         self.0.close();
@@ -111,16 +121,18 @@ impl Drop for PutOnDrop {
 }
 
 /// Spawns a task that waits for a relaxed flag, and gives its waker. Loom checks that each of its
-/// polls is ordered after the last.
+/// polls is ordered after the last, and varies the order from the first poll on.
 fn spawn_waiter(workers: &Arc<Workers>, flag: Arc<AtomicBool>, end: Letter<()>) -> Waker {
-    let ((sent, waker), polls) = (Letter::pair(), UnsafeCell::new(0));
-    let end = PutOnDrop(end);
+    loom::stop_exploring();
+    let ((sent, waker), memory) = (Letter::pair(), UnsafeCell::new(()));
+    let (mut sent, end) = (Some(sent), PutOnDrop(end));
     workers.spawn(poll_fn(move |cx| {
         let _held = &end;
-        // SAFETY: only this future reaches the cell.
-        if polls.with_mut(|polls| unsafe { polls.replace(1) }) == 0 {
+        if let Some(sent) = sent.take() {
+            loom::explore();
             sent.put(cx.waker().clone());
         }
+        memory.with_mut(|_| ());
         match flag.load(Relaxed) {
             true => Poll::Ready(()),
             false => Poll::Pending,
@@ -148,17 +160,26 @@ fn a_second_task_from_outside_runs_while_the_first_blocks() {
     });
 }
 
+fn block_on_own_child(runtime: Runtime) {
+    let (workers, (end, ended)) = (runtime.0.clone(), Letter::pair());
+    runtime.0.spawn(async move {
+        let (release, released) = Letter::pair();
+        workers.spawn(async move { release.put(()) });
+        end.put(released.block());
+    });
+    runtime.run_until(ended);
+}
+
 #[test]
-fn a_task_is_stolen_from_a_worker_that_blocks() {
+fn a_task_is_stolen_from_a_worker_that_blocks_as_the_runtime_starts() {
+    model(2, block_on_own_child);
+}
+
+#[test]
+fn a_task_is_stolen_from_a_worker_that_blocks_after_a_quiet_time() {
     model(2, |runtime| {
-        let (end, ended) = Letter::pair();
-        let workers = runtime.0.clone();
-        runtime.0.spawn(async move {
-            let (release, released) = Letter::pair();
-            workers.spawn(async move { release.put(()) });
-            end.put(released.block());
-        });
-        runtime.run_until(ended);
+        runtime.fall_quiet();
+        block_on_own_child(runtime);
     });
 }
 
@@ -179,11 +200,9 @@ fn a_wake_from_outside_is_not_lost_and_shows_what_came_before() {
 #[test]
 fn a_task_that_changes_workers_is_polled_in_order() {
     model(2, |runtime| {
-        loom::stop_exploring();
         let (end, ended) = Letter::pair();
         let flag = Arc::new(AtomicBool::new(false));
         let waker = spawn_waiter(&runtime.0, flag.clone(), end);
-        loom::explore();
         flag.store(true, Relaxed);
         waker.wake();
         runtime.run_until(ended);

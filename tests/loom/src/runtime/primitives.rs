@@ -1,7 +1,7 @@
 //! Stands in for the layer's file of the same name. A timed sleep ends only when a model says that
 //! time passes. What std's types hold here is hidden from loom, and so orders nothing.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Deref, Sub};
 use std::sync::Arc;
 use std::task::Waker;
@@ -19,6 +19,11 @@ type Wake = Box<dyn FnOnce()>;
 std::thread_local! {
     /// Ends each timed sleep. All of a model's threads run on one real thread.
     static TIMEOUTS: RefCell<Vec<(loom::thread::ThreadId, Wake)>> = RefCell::default();
+    static UNTIMED_SLEEPS: Cell<usize> = const { Cell::new(0) };
+}
+
+pub(super) fn untimed_sleeps() -> usize {
+    UNTIMED_SLEEPS.get()
 }
 
 pub(super) fn let_time_pass() {
@@ -28,7 +33,10 @@ pub(super) fn let_time_pass() {
 fn sleep_with(timeout: Option<Duration>, wake: impl FnOnce() + 'static, sleep: impl FnOnce()) {
     let own = loom::thread::current().id();
     TIMEOUTS.with_borrow_mut(|all| all.extend(timeout.map(|_| (own, Box::new(wake) as Wake))));
+    let untimed = usize::from(timeout.is_none());
+    UNTIMED_SLEEPS.set(UNTIMED_SLEEPS.get() + untimed);
     sleep();
+    UNTIMED_SLEEPS.set(UNTIMED_SLEEPS.get() - untimed);
     TIMEOUTS.with_borrow_mut(|all| all.retain(|(thread, _)| *thread != own));
 }
 
