@@ -127,3 +127,19 @@ fn a_group_spawns_nothing_that_another_thread_then_runs() {
     });
     assert_ne!(is_spawned, moved.join().unwrap());
 }
+
+#[test]
+fn a_destructor_at_shutdown_spawns_no_native_task() {
+    struct Spawns(std::sync::mpsc::Sender<bool>);
+    impl Drop for Spawns {
+        fn drop(&mut self) {
+            let spawned = catch_unwind(|| drop(runq_exec::spawn(async {})));
+            self.0.send(spawned.is_ok()).unwrap();
+        }
+    }
+    let (runtime, (tell, told)) = (Runtime::new().unwrap(), std::sync::mpsc::channel());
+    let spawns = Spawns(tell);
+    runtime.spawn(async move { (std::future::pending::<()>().await, spawns) });
+    drop(runtime);
+    assert!(!told.recv().unwrap());
+}
