@@ -119,11 +119,8 @@ impl Driver {
     /// Has the timers that `poll` sets wait here, on any thread.
     #[inline]
     pub fn with_timers<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let is_current = time::with_current(|it| self.timers.are(it)) == Some(true);
-        let _restore = (!is_current).then(|| {
-            let outer = time::set_current(Some(Rc::new(self.timers.for_thread())));
-            on_exit(|| drop(time::set_current(outer)))
-        });
+        let outer = time::set_current(Some(Rc::new(self.timers.for_thread())));
+        let _restore = on_exit(|| drop(time::set_current(outer)));
         poll()
     }
 

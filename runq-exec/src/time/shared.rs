@@ -24,11 +24,6 @@ impl SharedTimers {
         Timers::sharing(self.0.clone())
     }
 
-    #[inline]
-    pub fn are(&self, timers: &Timers) -> bool {
-        timers.shares(&self.0)
-    }
-
     pub fn next_deadline(&self) -> Option<Instant> {
         let next = lock(&self.0.queue).next_deadline();
         next.filter(|next| *next < Instant::never())

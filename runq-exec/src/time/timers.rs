@@ -67,11 +67,6 @@ impl Timers {
     }
 
     #[inline]
-    pub(super) fn shares(&self, shared: &Arc<Shared>) -> bool {
-        self.shared.get().is_some_and(|it| Arc::ptr_eq(it, shared))
-    }
-
-    #[inline]
     fn clock(&self) -> Option<&ManualClock> {
         self.manual.as_ref().map(|(clock, _)| clock)
     }
@@ -204,7 +199,8 @@ impl Timers {
 
     #[inline]
     fn holds(&self, binding: &Binding) -> bool {
-        self.shares(&binding.shared)
+        let own = self.shared.get();
+        own.is_some_and(|own| Arc::ptr_eq(own, &binding.shared))
     }
 
     /// Takes a removed timer's binding, if it is to these timers, for the next timer to use.

@@ -1,7 +1,9 @@
 //! What a worker counts for the metrics.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
+
+use super::primitives::lock;
 
 /// The clock is read under the lock, so that the busy time never goes back.
 #[derive(Default)]
@@ -17,25 +19,21 @@ struct Counts {
 }
 
 impl Counters {
-    fn lock(&self) -> MutexGuard<'_, Counts> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn parks_and_unparks(&self) -> u64 {
-        self.lock().parks_and_unparks
+        lock(&self.0).parks_and_unparks
     }
 
     pub fn busy_time(&self) -> Duration {
-        let counts = self.lock();
+        let counts = lock(&self.0);
         counts.busy_time + (counts.working_since).map_or(Duration::ZERO, |it| it.elapsed())
     }
 
     pub(super) fn start_work(&self) {
-        self.lock().start_work();
+        lock(&self.0).start_work();
     }
 
     pub(super) fn stop_work(&self) {
-        self.lock().stop_work();
+        lock(&self.0).stop_work();
     }
 
     /// Counts the time for which the result lives.
@@ -52,7 +50,7 @@ impl Counters {
 
     pub(super) fn park(&self, sleep: &mut dyn FnMut()) {
         let count = |change: fn(&mut Counts)| {
-            let counts = &mut self.lock();
+            let counts = &mut lock(&self.0);
             counts.parks_and_unparks += 1;
             change(counts);
         };

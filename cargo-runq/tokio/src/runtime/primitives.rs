@@ -7,6 +7,7 @@ use std::time::Duration;
 pub(super) use std::time::Instant;
 
 pub(super) use crossbeam_deque as deque;
+pub(super) use crossbeam_utils::CachePadded;
 pub(super) use crossbeam_utils::atomic::AtomicCell;
 pub(super) use runq_exec::__internal::Driver;
 

@@ -6,7 +6,7 @@ use std::io;
 use std::pin::{Pin, pin};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
@@ -20,6 +20,7 @@ use super::counters::Counters;
 use super::id::Id;
 use super::options::{Options, RELEASE, call};
 use super::pool;
+use super::primitives::lock;
 use super::workers::Workers;
 
 /// What runs a runtime's tasks.
@@ -204,12 +205,12 @@ impl Shared {
     }
 
     fn note_stopped(&self, worker: usize) {
-        let mut running = self.running.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = lock(&self.running);
         if running.remove(&worker) && running.is_empty() {
             drop(running);
             self.has_stopped.store(true, SeqCst);
             self.driver().into_iter().for_each(Driver::close);
-            let visitors = std::mem::take(&mut *self.visitors());
+            let visitors = std::mem::take(&mut *lock(&self.visitors));
             visitors.into_iter().for_each(Waker::wake);
             #[cfg(any(feature = "net", feature = "process"))]
             internal::net::wake_background_waiters();
@@ -268,16 +269,12 @@ impl Shared {
         impl Drop for Visit<'_> {
             fn drop(&mut self) {
                 let is_own = |it: &Waker| it.data() == self.1.data();
-                self.0.visitors().retain(|it| !is_own(it));
+                lock(&self.0.visitors).retain(|it| !is_own(it));
             }
         }
         let visit = Visit(self, poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
-        self.visitors().push(visit.1.clone());
+        lock(&self.visitors).push(visit.1.clone());
         future.await
-    }
-
-    fn visitors(&self) -> MutexGuard<'_, Vec<Waker>> {
-        self.visitors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn block_on_beside<F: Future>(&self, future: Pin<&mut F>) -> F::Output {

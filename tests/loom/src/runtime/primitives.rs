@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
+pub(super) use crossbeam_utils::CachePadded;
 pub(super) use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 pub(super) use loom::sync::{Mutex, MutexGuard};
 

@@ -21,7 +21,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::primitives::thread::{self, Thread};
-use super::primitives::{AtomicBool, AtomicU8, Driver, Mutex, MutexGuard, lock, park};
+use super::primitives::{AtomicBool, AtomicU8, CachePadded, Driver, Mutex, MutexGuard, lock, park};
 
 /// With the time that a thread takes to wake, a ready task waits for about a millisecond at most.
 const PERIOD: Duration = Duration::from_micros(750);
@@ -42,20 +42,16 @@ mod help {
 }
 
 pub(super) struct Idle<T> {
-    state: Padded<Mutex<State<T>>>,
+    state: CachePadded<Mutex<State<T>>>,
     /// These mirror the state, for workers to read between polls. A stale value only delays work:
     /// a worker goes to sleep under the lock, and the watch never stops while one is active.
     help: AtomicU8,
+    has_injected: CachePadded<AtomicBool>,
+    /// It is set under the lock, so it is exact there.
     is_closed: AtomicBool,
-    has_injected: Padded<AtomicBool>,
     workers: usize,
     pub driver: Driver,
 }
-
-/// Keeps a value that changes often out of its neighbours' cache lines.
-#[derive(Default)]
-#[repr(align(128))]
-pub(super) struct Padded<T>(pub T);
 
 struct State<T> {
     injected: VecDeque<T>,
@@ -72,7 +68,6 @@ struct State<T> {
     /// The periods in a row in which no poll has begun, and how many had begun before them.
     quiet_periods: u32,
     polls: u64,
-    is_closed: bool,
 }
 
 struct Sleeper {
@@ -106,20 +101,19 @@ impl<T> Idle<T> {
             was_driven: false,
             quiet_periods: 0,
             polls: 0,
-            is_closed: false,
         };
         Self {
-            state: Padded(Mutex::new(state)),
+            state: CachePadded::new(Mutex::new(state)),
             help: AtomicU8::new(help::NEVER),
             is_closed: AtomicBool::new(false),
-            has_injected: Padded(AtomicBool::new(false)),
+            has_injected: CachePadded::new(AtomicBool::new(false)),
             workers,
             driver,
         }
     }
 
     fn lock(&self) -> MutexGuard<'_, State<T>> {
-        lock(&self.state.0)
+        lock(&self.state)
     }
 
     #[inline]
@@ -129,7 +123,7 @@ impl<T> Idle<T> {
 
     #[inline]
     pub fn has_injected(&self) -> bool {
-        self.has_injected.0.load(Relaxed)
+        self.has_injected.load(Relaxed)
     }
 
     pub fn injected(&self) -> usize {
@@ -144,7 +138,7 @@ impl<T> Idle<T> {
     /// Gives a new task back once the runtime is closed.
     pub fn inject_new(&self, task: T) -> Result<(), T> {
         let mut state = self.lock();
-        if state.is_closed {
+        if self.is_closed() {
             return Err(task);
         }
         state.spawned += 1;
@@ -224,7 +218,7 @@ impl<T> Idle<T> {
         woken: &mut Vec<Waker>,
     ) -> Slept {
         let mut state = self.lock();
-        if state.is_closed || !state.injected.is_empty() {
+        if self.is_closed() || !state.injected.is_empty() {
             return Slept::Called;
         }
         let (drives, period) = match (!state.is_driven, last) {
@@ -269,7 +263,6 @@ impl<T> Idle<T> {
     /// Wakes every worker. None sleeps again, and no new task is taken.
     pub fn close(&self) {
         let mut state = self.lock();
-        state.is_closed = true;
         self.is_closed.store(true, Relaxed);
         let sleepers = std::mem::take(&mut state.sleepers);
         state.searching += sleepers.len();
@@ -292,7 +285,7 @@ impl<T> Idle<T> {
             self.help.store(help, Relaxed);
         }
         if self.has_injected() != has_injected {
-            self.has_injected.0.store(has_injected, Relaxed);
+            self.has_injected.store(has_injected, Relaxed);
         }
     }
 

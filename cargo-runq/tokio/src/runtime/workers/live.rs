@@ -5,15 +5,14 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use runq_exec::task::AbortHandle;
 use slab::Slab;
 
-use super::idle::Padded;
-use super::primitives::{AtomicBool, AtomicU64, Mutex, lock};
+use super::primitives::{AtomicBool, AtomicU64, CachePadded, Mutex, lock};
 
 /// A list keeps room for this many tasks.
 const KEPT: usize = 4096;
 
 /// It has a part for each worker, and a last one for all other threads.
 pub(super) struct LiveTasks {
-    parts: Box<[Padded<Part>]>,
+    parts: Box<[CachePadded<Part>]>,
     /// Whether a list may have far more room than tasks.
     is_sparse: AtomicBool,
 }
@@ -41,7 +40,7 @@ impl LiveTasks {
             listed: Mutex::new(Some(Slab::new())),
         };
         Self {
-            parts: (0..=workers).map(part).map(Padded).collect(),
+            parts: (0..=workers).map(part).map(CachePadded::new).collect(),
             is_sparse: AtomicBool::new(false),
         }
     }
@@ -53,7 +52,7 @@ impl LiveTasks {
     /// Only `worker` itself may call this.
     #[inline]
     pub fn count_spawn(&self, worker: usize) {
-        let spawned = &self.parts[worker].0.spawned;
+        let spawned = &self.parts[worker].spawned;
         spawned.store(spawned.load(Relaxed) + 1, Relaxed);
     }
 
@@ -61,7 +60,7 @@ impl LiveTasks {
     #[inline]
     pub fn remove(&self, entry: Option<Entry>, worker: Option<usize>) {
         if let Some(Entry { part, key }) = entry
-            && let Some(listed) = &mut *lock(&self.parts[part as usize].0.listed)
+            && let Some(listed) = &mut *lock(&self.parts[part as usize].listed)
         {
             // This may free the cell, which runs none of the user's code.
             listed.remove(key as usize);
@@ -69,7 +68,7 @@ impl LiveTasks {
                 self.is_sparse.store(true, Relaxed);
             }
         }
-        let ended = &self.parts[self.index(worker)].0.ended;
+        let ended = &self.parts[self.index(worker)].ended;
         // Release: whoever counts the end must count the spawn too.
         match worker {
             Some(_) => ended.store(ended.load(Relaxed) + 1, Release),
@@ -80,7 +79,7 @@ impl LiveTasks {
     /// `None` once the runtime is closed.
     pub fn list(&self, task: AbortHandle, worker: Option<usize>) -> Option<Entry> {
         let part = self.index(worker);
-        let key = lock(&self.parts[part].0.listed).as_mut()?.insert(task);
+        let key = lock(&self.parts[part].listed).as_mut()?.insert(task);
         let key = u32::try_from(key).expect("a worker has fewer than 2^32 tasks");
         let part = part as u32;
         Some(Entry { part, key })
@@ -88,8 +87,8 @@ impl LiveTasks {
 
     /// How many there are, with those that were `spawned_outside` the workers.
     pub fn count(&self, spawned_outside: impl FnOnce() -> u64) -> usize {
-        let ended: u64 = self.parts.iter().map(|it| it.0.ended.load(Acquire)).sum();
-        let spawned: u64 = self.parts.iter().map(|it| it.0.spawned.load(Relaxed)).sum();
+        let ended: u64 = self.parts.iter().map(|it| it.ended.load(Acquire)).sum();
+        let spawned: u64 = self.parts.iter().map(|it| it.spawned.load(Relaxed)).sum();
         (spawned + spawned_outside() - ended) as usize
     }
 
@@ -97,7 +96,7 @@ impl LiveTasks {
     pub fn trim(&self) {
         if self.is_sparse.load(Relaxed) && self.is_sparse.swap(false, Relaxed) {
             for part in &self.parts {
-                let listed = &mut *lock(&part.0.listed);
+                let listed = &mut *lock(&part.listed);
                 (listed.iter_mut().filter(|it| is_sparse(it))).for_each(Slab::shrink_to_fit);
             }
         }
@@ -106,7 +105,7 @@ impl LiveTasks {
     /// Aborts every listed task, which queues those that wait. No more can be listed.
     pub fn close(&self) {
         for part in &self.parts {
-            let listed = lock(&part.0.listed).take();
+            let listed = lock(&part.listed).take();
             (listed.into_iter().flatten()).for_each(|(_, task)| task.abort());
         }
     }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use runq_exec::__internal::Spinner;
 
-use super::idle::{Idle, Padded, Slept};
+use super::idle::{Idle, Slept};
 use super::pace::Pace;
 use super::primitives::deque::{self, Steal};
-use super::primitives::{AtomicBool, AtomicCell, Driver, PollCount, spin_until};
+use super::primitives::{AtomicBool, AtomicCell, CachePadded, Driver, PollCount, spin_until};
 
 /// A worker's next task is probably talking to the one that it is polling. It is stolen only if that
 /// poll goes on for this long.
@@ -25,7 +25,7 @@ const MOST_STOLEN: usize = 256;
 /// What all the threads can reach.
 pub(super) struct Queues<T> {
     pub idle: Idle<T>,
-    peers: Box<[Padded<Peer<T>>]>,
+    peers: Box<[CachePadded<Peer<T>>]>,
 }
 
 struct Peer<T> {
@@ -64,7 +64,7 @@ impl<T> Queues<T> {
             polls_seen: Vec::new(),
         };
         let peer = |worker: &Worker<T>| {
-            Padded(Peer {
+            CachePadded::new(Peer {
                 queue: worker.queue.stealer(),
                 next: AtomicCell::new(None),
                 has_next: AtomicBool::new(false),
@@ -80,21 +80,21 @@ impl<T> Queues<T> {
     /// another thread to drop the next.
     pub fn drain(&self, mut take: impl FnMut(T)) {
         std::iter::from_fn(|| self.idle.pop_injected()).for_each(&mut take);
-        for Padded(peer) in &self.peers {
+        for peer in &self.peers {
             peer.next.take().into_iter().for_each(&mut take);
             std::iter::from_fn(|| retry(|| peer.queue.steal())).for_each(&mut take);
         }
     }
 
     fn polls(&self) -> u64 {
-        self.peers.iter().map(|it| it.0.polls.load(Relaxed)).sum()
+        self.peers.iter().map(|it| it.polls.load(Relaxed)).sum()
     }
 }
 
 impl<T> Worker<T> {
     #[inline]
     fn peer<'a>(&self, queues: &'a Queues<T>) -> &'a Peer<T> {
-        &queues.peers[self.index].0
+        &queues.peers[self.index]
     }
 
     /// Adds a task that has been woken. The first that a poll wakes is polled next.
@@ -185,18 +185,21 @@ impl<T> Worker<T> {
             );
         }
         self.pace.measure();
-        let has_found = self.take_injected(queues) || self.steal(queues);
-        if has_found {
+        if self.take_injected(queues) {
+            return true;
+        }
+        let has_stolen = self.steal(queues);
+        if has_stolen {
             self.offer(queues);
         }
-        has_found
+        has_stolen
     }
 
     fn steal(&mut self, queues: &Queues<T>) -> bool {
         self.pace.note_steal();
         self.next_victim = (self.next_victim + 1) % queues.peers.len();
         let (before, after) = queues.peers.split_at(self.next_victim);
-        let mut victims = after.iter().chain(before).map(|it| &it.0);
+        let mut victims = after.iter().chain(before);
         victims.clone().any(|it| self.steal_half(it))
             || victims.any(|it| it.is_stuck_before_next() && self.steal_next(it))
     }
@@ -206,7 +209,7 @@ impl<T> Worker<T> {
     pub fn relieve(&mut self, queues: &Queues<T>) {
         self.pace.note_steal();
         self.polls_seen.resize(queues.peers.len(), 0);
-        for (index, Padded(peer)) in queues.peers.iter().enumerate() {
+        for (index, peer) in queues.peers.iter().enumerate() {
             let polls = peer.polls.load(Relaxed);
             let is_stuck = std::mem::replace(&mut self.polls_seen[index], polls) == polls;
             if index != self.index && (is_stuck || peer.queue.len() > 2 * self.len(queues)) {
