@@ -23,7 +23,16 @@ use crate::tree::digest;
 const ENTRIES: &str = include_str!("../probe/src/entries.rs");
 
 /// The generated packages whose code is never preempted. tokio's own code is not among them.
-const OURS: [&str; 4] = ["runq-exec", "runq-exec-core", "runq-harness", "tokio"];
+pub const OURS: [&str; 8] = [
+    "runq-bridge",
+    "runq-exec",
+    "runq-exec-core",
+    "runq-exec-hyper",
+    "runq-exec-search",
+    "runq-exec-sim",
+    "runq-harness",
+    "tokio",
+];
 
 /// For our packages. A debug build reuses the generic instances of the crates below it, unless
 /// those are optimised.

@@ -146,7 +146,6 @@ impl Resolver<'_> {
         }
         let needs = Needs {
             tokio: tokio_of(&metadata)?.cloned(),
-            has_hyper: has_hyper(&metadata),
         };
         if let Some(tokio) = &needs.tokio {
             let is_member = metadata.workspace_members.contains(&tokio.id);
@@ -294,13 +293,6 @@ fn tokio_of(metadata: &Metadata) -> Result<Option<&Package>> {
         (None, Some(new)) => bail!("`cargo runq` supports tokio 1.x, not {}", new.version),
         (found, _) => Ok(found.copied()),
     }
-}
-
-fn has_hyper(metadata: &Metadata) -> bool {
-    let nodes = metadata.resolve.iter().flat_map(|resolve| &resolve.nodes);
-    let library = nodes.filter(|node| metadata[&node.id].name == LIBRARY);
-    let mut features = library.flat_map(|node| &node.features);
-    features.any(|it| it.as_str() == "hyper")
 }
 
 fn is_swapped(name: &str, version: &Version) -> bool {

@@ -11,9 +11,6 @@ use std::pin::Pin;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-#[cfg(feature = "macros")]
-pub use tokio_macros;
-
 use crate::task::coop::Budget;
 
 extern "Rust" {
@@ -26,7 +23,7 @@ extern "Rust" {
     fn __runq_sleep(duration: Duration) -> Pin<Box<dyn Future<Output = ()> + Send + Sync>>;
 }
 
-// The library's `budget.rs` has the same numbers. Any count between them means that none is left.
+// The executor's own, which `hooks.rs` checks. Any count between them means that none is left.
 const BUDGET: u8 = 128;
 const UNLIMITED: u8 = u8::MAX;
 
@@ -108,6 +105,7 @@ pub(crate) async fn timeout<F: Future>(limit: Duration, future: F) -> Result<F::
 }
 
 #[cfg(feature = "time")]
-pub fn elapsed() -> crate::time::error::Elapsed {
+#[no_mangle]
+fn __runq_elapsed() -> crate::time::error::Elapsed {
     crate::time::error::Elapsed::new()
 }

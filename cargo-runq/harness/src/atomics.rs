@@ -5,10 +5,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-use runq_exec::__internal::Operation;
-
 use crate::baton::with_process;
 use crate::functions::Functions;
+use crate::process::Operation;
 use crate::protocol::Kind;
 
 /// The most frames that are looked at, and the most of them after the workspace's first.

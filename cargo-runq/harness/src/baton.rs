@@ -7,9 +7,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use runq_exec::__internal::{Baton, Process};
-
 use crate::mailbox::MAILBOX;
+use crate::process::{Baton, Process};
 use crate::protocol::Field;
 use crate::real::{errno, set_errno, system_call};
 

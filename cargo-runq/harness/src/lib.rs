@@ -29,6 +29,7 @@ mod file_times;
 mod functions;
 mod heap;
 mod mailbox;
+mod process;
 mod protocol;
 mod real;
 mod server;

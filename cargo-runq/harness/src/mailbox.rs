@@ -9,11 +9,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-#[cfg(runq_preempt)]
-use runq_exec::__internal::Operation;
-use runq_exec::__internal::{Process, Supervisor};
-use runq_exec::sim::{Plan, Record};
+use runq_exec_search::model::{Plan, Record};
 
+#[cfg(runq_preempt)]
+use crate::process::Operation;
+use crate::process::{Process, Supervisor};
 use crate::protocol::{FIELDS, Field, MESSAGE_OFFSET};
 
 pub struct Mailbox {

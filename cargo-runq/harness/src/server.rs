@@ -10,10 +10,9 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use runq_exec::__internal::Process;
-
 use crate::baton::{self, ThreadBaton, with_process};
 use crate::mailbox::{MAILBOX, Mailbox};
+use crate::process::Process;
 use crate::protocol::{FUNCTIONS_VARIABLE, Field, MAILBOX_VARIABLE, RUN_QUIETLY};
 use crate::real::real;
 use crate::{calls, file_times, heap};

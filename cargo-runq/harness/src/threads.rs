@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libc::{pthread_attr_t, pthread_t};
-use runq_exec::__internal::{Baton, ThreadNumber};
 
 use crate::baton::{ThreadBaton, mark_running, with_process};
+use crate::process::{Baton, ThreadNumber};
 use crate::real::real;
 use crate::server;
 

@@ -1,20 +1,17 @@
 //! The crates that the command adds to a build. They are embedded in it, and written out here.
 //!
 //! ```text
-//! macros/                    runq-exec-macros
-//! <variant>/exec/            runq-exec
-//!           facade/          runq-exec, if the feature `hyper` splits it; see `library`
-//!           base/            runq-tokio-base: the project's own tokio; see `base`
+//! macros/, search/, probe/   the crates that do not lead to tokio
+//! <variant>/base/            runq-tokio-base: the project's own tokio; see `base`
 //!           tokio/           the crate that stands in for tokio
-//!           harness/ ...     every other embedded folder
+//!           core/ ...        every other embedded folder
 //! ```
 //!
 //! A variant depends only on [`Needs`], so projects that share a target folder share these builds.
-//! An embedded manifest needs no placeholder: a dependency on a generated package is pointed at its
-//! folder, and the version is filled in.
+//! Sources are written as they are. In a manifest, what the workspace gave is filled in, and each
+//! dependency on a generated package is pointed at its folder.
 
 mod base;
-mod library;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,8 +30,16 @@ pub const MACROS: &str = "runq-exec-macros";
 pub const TOKIO: &str = "tokio";
 pub const HARNESS: &str = "runq-harness";
 pub const BASE: &str = "runq-tokio-base";
-/// The library's package where a facade has taken its name.
 const CORE: &str = "runq-exec-core";
+/// The library's packages, of which a build must hold only our copies.
+pub const LIBRARY_PACKAGES: [&str; 6] = [
+    LIBRARY,
+    MACROS,
+    CORE,
+    "runq-exec-hyper",
+    "runq-exec-search",
+    "runq-exec-sim",
+];
 
 pub const OLDEST_TOKIO: Version = Version::new(1, 47, 0);
 pub const NEWEST_TOKIO: Version = Version::new(1, 55, 0);
@@ -47,15 +52,12 @@ const TEMPLATE: &str = "manifest.toml";
 #[derive(Default, Serialize, Deserialize)]
 pub struct Needs {
     pub tokio: Option<Package>,
-    /// Whether the library depends on hyper, which depends on tokio.
-    pub has_hyper: bool,
 }
 
 /// The folder of each generated package.
 pub struct Crates(BTreeMap<String, PathBuf>);
 
 /// A crate that is not written yet.
-#[derive(Clone)]
 struct Draft {
     manifest: Table,
     files: Tree,
@@ -75,7 +77,7 @@ impl Needs {
         if !tokio.source.as_ref().is_some_and(|it| it.is_crates_io()) {
             name += &format!("-{}", digest(&tokio.id));
         }
-        name + if self.has_hyper { "-hyper" } else { "" }
+        name
     }
 }
 
@@ -83,7 +85,7 @@ impl Crates {
     pub fn write(store: &Path, needs: &Needs) -> Result<Self> {
         let drafts = drafts(needs)?;
         let folder = |name: &str| match name {
-            "macros" => store.join(name),
+            "macros" | "search" | "probe" => store.join(name),
             _ => store.join(needs.variant()).join(name),
         };
         let folders = drafts
@@ -104,13 +106,8 @@ impl Crates {
     /// Points each dependency on a generated package at its folder.
     fn connect(&self, manifest: &mut Table) {
         for (package, dependency) in manifest::dependencies(manifest) {
-            let package = match package.as_str() {
-                LIBRARY if self.0.contains_key(CORE) => CORE,
-                package => package,
-            };
-            if let Some(folder) = self.0.get(package) {
+            if let Some(folder) = self.0.get(&package) {
                 manifest::redirect(dependency, folder);
-                dependency.insert("package".into(), package.into());
             }
         }
     }
@@ -139,14 +136,16 @@ fn drafts(needs: &Needs) -> Result<BTreeMap<&'static str, Draft>> {
     };
     let mut layer = layer.context("this cargo-runq was built without its tokio layer")?;
     drafts.insert("base", base::draft(tokio, &mut layer)?);
+    layer.set("package", "name", TOKIO);
     drafts.insert(TOKIO, layer);
-    let library = drafts
-        .get_mut("exec")
-        .context("the library is not embedded")?;
-    library::use_base(library);
-    if needs.has_hyper {
-        let facade = library::split(library);
-        drafts.insert("facade", facade);
+    // These two stand below the layer, so the tokio that they mean is the project's own.
+    for draft in drafts.values_mut() {
+        if [TOKIO, CORE].contains(&draft.package()) {
+            let dependencies = manifest::dependencies(&mut draft.manifest).into_iter();
+            for (_, dependency) in dependencies.filter(|(package, _)| package == TOKIO) {
+                dependency.insert("package".into(), BASE.into());
+            }
+        }
     }
     Ok(drafts)
 }
@@ -155,13 +154,12 @@ impl Draft {
     fn embedded(folder: &str, manifest: &str) -> Result<Self> {
         let mut manifest: Table = manifest.parse()?;
         let package = manifest::table(&mut manifest, &["package"]);
-        package.retain(|key, value| key == "name" || key == "edition" && value.is_str());
-        package.entry("edition").or_insert("2024".into());
+        package.retain(|key, _| key == "name");
+        package.insert("edition".into(), "2024".into());
         package.insert("version".into(), env!("CARGO_PKG_VERSION").into());
         package.insert("rust-version".into(), env!("CARGO_PKG_RUST_VERSION").into());
-        if manifest::table(&mut manifest, &["lints"]).contains_key("workspace") {
-            manifest.remove("lints");
-        }
+        // The workspace's lints are gone, and with them its list of our `cfg`s.
+        *manifest::table(&mut manifest, &["lints"]) = toml::toml!(rust.unexpected_cfgs = "allow");
         let mut files = Tree::default();
         for (path, text) in EMBEDDED {
             match Path::new(path).strip_prefix(folder) {

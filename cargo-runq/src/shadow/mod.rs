@@ -18,7 +18,7 @@ use anyhow::Result;
 use cargo_metadata::Package;
 use toml::{Table, Value};
 
-use crate::crates::{Crates, HARNESS, LIBRARY, MACROS};
+use crate::crates::{Crates, HARNESS, LIBRARY_PACKAGES};
 use crate::manifest;
 use crate::project::Project;
 use crate::tree::{Entry, Tree};
@@ -88,7 +88,7 @@ impl Shadow<'_> {
     /// The members, but for a copy of the library, since a build holds only ours.
     fn members(&self) -> impl Iterator<Item = (&Path, &Package)> {
         let members = self.project.members();
-        members.filter(|(_, package)| ![LIBRARY, MACROS].contains(&package.name.as_str()))
+        members.filter(|(_, package)| !LIBRARY_PACKAGES.contains(&package.name.as_str()))
     }
 
     fn is_member(&self, folder: &Path) -> bool {

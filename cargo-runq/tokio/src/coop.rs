@@ -3,12 +3,8 @@
 use std::cell::RefCell;
 use std::task::{Context, Waker};
 
-use crate::choice::{self, Choice};
-use crate::executor::{director, roll_dice};
-pub use crate::runq::budget::spent_budget;
-use crate::runq::{self, budget};
-use crate::sync::per_thread;
-use crate::unwind::{on_exit, wake_all};
+use runq_exec_core::seam::runtime::{choose, is_simulated, observer, require_budget};
+use runq_exec_core::seam::{self, Choice, is_budget_spent, is_strip_waker, per_thread};
 
 per_thread! {
     static DEFERRED: RefCell<Option<Vec<Waker>>> = RefCell::new(None);
@@ -17,28 +13,25 @@ per_thread! {
 /// Wakes `waker` once other tasks have had a turn. On a runtime's worker, that is after its next
 /// look at timers and I/O.
 #[inline]
-pub fn defer(waker: &Waker) {
-    if cfg!(feature = "sim")
-        && budget::is_spent()
-        && let Some(director) = director::current()
-    {
-        director.note_spent_budget();
+pub(crate) fn defer(waker: &Waker) {
+    if is_budget_spent() {
+        runq_bridge::search().inspect(|it| it.note_spent_budget());
     }
     let cx = &Context::from_waker(waker);
     // Another crate's `block_on` would wait for ever for a deferred wake. It does so under tokio,
     // which a search must show.
-    if budget::is_spent() && !is_own(waker) && !choice::is_simulated() {
-        if budget::require(cx).is_ready() {
+    if is_budget_spent() && !is_strip_waker(waker) && !is_simulated() {
+        if require_budget(cx).is_ready() {
             waker.wake_by_ref();
         }
         return;
     }
     if with_deferred(|deferred| deferred.is_none()) {
-        if runq::observer().is_some() && is_own(waker) {
+        if observer().is_some() && is_strip_waker(waker) {
             // A report finds the line of an `.await` where its waker is cloned.
             drop(waker.clone());
         }
-        return budget::yield_to_back(cx);
+        return seam::yield_to_back(cx);
     }
     let waker = waker.clone();
     with_deferred(|deferred| deferred.get_or_insert_default().push(waker));
@@ -52,10 +45,11 @@ fn with_deferred<T>(body: impl FnOnce(&mut Option<Vec<Waker>>) -> T) -> T {
 }
 
 /// Has the thread keep what is deferred, while the result lives.
-pub(super) fn keep_deferred() -> impl Drop {
+#[cfg(feature = "rt")]
+pub(crate) fn keep_deferred() -> impl Drop {
     let outer = with_deferred(|deferred| deferred.replace(Vec::new()));
-    on_exit(|| {
-        wake_all(
+    seam::on_exit(|| {
+        seam::wake_all(
             with_deferred(|it| std::mem::replace(it, outer))
                 .into_iter()
                 .flatten(),
@@ -63,36 +57,32 @@ pub(super) fn keep_deferred() -> impl Drop {
     })
 }
 
+#[cfg(feature = "rt")]
 #[inline]
-pub(super) fn any_deferred() -> bool {
+pub(crate) fn any_deferred() -> bool {
     with_deferred(|deferred| deferred.as_ref().is_some_and(|it| !it.is_empty()))
 }
 
 /// Last first, as tokio does.
+#[cfg(feature = "rt")]
 #[inline]
-pub(super) fn wake_deferred() {
-    wake_all(std::iter::from_fn(|| {
+pub(crate) fn wake_deferred() {
+    seam::wake_all(std::iter::from_fn(|| {
         with_deferred(|it| it.as_mut()?.pop())
     }));
 }
 
-/// Whether `waker` is that of a `block_on`, or of a task in a runq. A `Movable`'s is neither.
-#[inline]
-pub fn is_own(waker: &Waker) -> bool {
-    runq::is_strip_waker(waker)
-}
-
 /// The branch at which a `select!` starts, if a simulation decides that.
 #[inline]
-pub fn select_start(branches: u32) -> Option<u32> {
-    choice::is_simulated().then(|| {
-        let chosen = choice::choose(Choice::SelectOrder, branches as usize) as u32;
-        (roll_dice(branches).unwrap_or(0) + chosen) % branches
+pub(crate) fn select_start(branches: u32) -> Option<u32> {
+    is_simulated().then(|| {
+        let chosen = choose(Choice::SelectOrder, branches as usize) as u32;
+        (seam::random_below(branches).unwrap_or(0) + chosen) % branches
     })
 }
 
 /// The list in which a `watch` receiver waits, if a simulation decides that.
 #[inline]
-pub fn watch_list(lists: u32) -> Option<u32> {
-    choice::is_simulated().then(|| choice::choose(Choice::WatchOrder, lists as usize) as u32)
+pub(crate) fn watch_list(lists: u32) -> Option<u32> {
+    is_simulated().then(|| choose(Choice::WatchOrder, lists as usize) as u32)
 }

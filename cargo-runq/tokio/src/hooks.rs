@@ -4,11 +4,24 @@
 
 use std::task::Waker;
 
-use runq_exec::__internal::{LockEvent, coop, note_lock};
+use runq_bridge::LockEvent;
+use runq_exec_core::seam::runtime as seam;
+
+use crate::coop;
+
+// `base.rs` can name nothing of ours, so it repeats these.
+const _: () = assert!(seam::BUDGET == 128 && seam::UNLIMITED == u8::MAX);
+
+// SAFETY: `base.rs` defines it, as a safe function with this signature.
+#[cfg(feature = "time")]
+unsafe extern "Rust" {
+    /// tokio's own error, whose constructor is private.
+    pub(crate) safe fn __runq_elapsed() -> base::time::error::Elapsed;
+}
 
 #[unsafe(no_mangle)]
 fn __runq_spent_budget() -> *const std::cell::Cell<u8> {
-    coop::spent_budget()
+    seam::spent_budget()
 }
 
 #[unsafe(no_mangle)]
@@ -42,7 +55,10 @@ fn __runq_lock_event(lock: usize, event: u8, waiter: usize, permits: usize) {
         4 => LockEvent::Releases { permits },
         _ => LockEvent::Ends,
     };
-    note_lock(lock, event);
+    // Only the final replay has an observer.
+    if let Some(search) = seam::observer().and_then(|_| runq_bridge::search()) {
+        search.note_lock(lock, event);
+    }
 }
 
 #[cfg(feature = "time")]

@@ -5,8 +5,7 @@
 
 #![deny(unsafe_code)]
 
-extern crate runq_tokio_base as base;
-
+mod coop;
 #[cfg(feature = "fs")]
 pub mod fs;
 mod hooks;
@@ -17,6 +16,8 @@ pub mod net;
 pub mod process;
 #[cfg(feature = "rt")]
 pub mod runtime;
+#[cfg(feature = "rt")]
+mod search;
 #[cfg(feature = "signal")]
 pub mod signal;
 #[cfg(feature = "rt")]
@@ -24,8 +25,6 @@ pub mod task;
 #[cfg(feature = "time")]
 pub mod time;
 
-#[cfg(all(feature = "macros", feature = "rt-multi-thread"))]
-pub use base::__runq::tokio_macros::{main, test};
 #[doc(hidden)]
 pub use base::macros;
 #[cfg(feature = "sync")]
@@ -39,3 +38,5 @@ pub use base::{main, test};
 pub use base::{pin, stream};
 #[cfg(feature = "rt")]
 pub use task::spawn;
+#[cfg(all(feature = "macros", feature = "rt-multi-thread"))]
+pub use tokio_macros::{main, test};

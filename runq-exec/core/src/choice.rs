@@ -7,7 +7,7 @@ use crate::sync::per_thread;
 
 /// What is being chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Choice {
+pub enum Choice {
     /// Which enabled branch a `select!` polls first. Made once for each `select!`.
     SelectOrder,
     /// Which unfinished branch a `join!` or `try_join!` polls first. Made at each poll.
@@ -24,21 +24,14 @@ pub(crate) enum Choice {
     BudgetAtStart,
     /// The same, between one poll of a `scope`'s children and the next.
     BudgetBetweenChildren,
-    /// Which of the lists of a `tokio::sync::watch` channel a receiver waits in.
-    #[cfg_attr(not(feature = "internals"), allow(dead_code))]
+    /// Which of a `watch` channel's lists a receiver waits in.
     WatchOrder,
 }
 
 /// Makes a thread's choices in place of production.
-pub(crate) trait Chooser {
+pub trait Chooser {
     /// Picks a number below `options`, which is at least 2. Production picks 0.
     fn choose(&self, kind: Choice, options: usize) -> usize;
-
-    /// Whether it replays a token of format 1.
-    #[cfg(all(unix, feature = "hyper"))]
-    fn is_format_one(&self) -> bool {
-        false
-    }
 }
 
 per_thread! {
@@ -46,25 +39,19 @@ per_thread! {
 }
 
 /// Replaces the thread's chooser, and returns the one before.
-pub(crate) fn install(chooser: Option<Rc<dyn Chooser>>) -> Option<Rc<dyn Chooser>> {
+pub fn install(chooser: Option<Rc<dyn Chooser>>) -> Option<Rc<dyn Chooser>> {
     CHOOSER.with(|installed| installed.replace(chooser))
 }
 
 /// Whether the thread is in a simulation.
 #[inline]
-pub(crate) fn is_simulated() -> bool {
+pub fn is_simulated() -> bool {
     CHOOSER.with(|installed| installed.borrow().is_some())
-}
-
-/// Whether the thread replays a token of format 1, which needs the tasks that it was recorded with.
-#[cfg(all(unix, feature = "hyper"))]
-pub(crate) fn is_format_one() -> bool {
-    CHOOSER.with(|installed| (installed.borrow().as_ref()).is_some_and(|it| it.is_format_one()))
 }
 
 /// Picks one of `options`, counting from production's, which is 0.
 #[inline]
-pub(crate) fn choose(kind: Choice, options: usize) -> usize {
+pub fn choose(kind: Choice, options: usize) -> usize {
     if options < 2 {
         return 0;
     }

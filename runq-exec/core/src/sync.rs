@@ -12,9 +12,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(not(runq_loom))]
 mod primitives {
+    #[cfg(feature = "runtime")]
+    pub(crate) use std::sync::atomic::AtomicUsize;
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32};
-    #[cfg(feature = "internals")]
-    pub(crate) use std::sync::atomic::{AtomicU64, AtomicUsize};
     pub(crate) use std::sync::{Mutex, MutexGuard};
     pub(crate) use std::thread;
 
@@ -23,7 +23,9 @@ mod primitives {
     }
 
     /// Declares a thread-local with no destructor, which therefore works inside other destructors.
-    macro_rules! per_thread {
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __per_thread {
         (static $name:ident: $type:ty = $init:expr;) => {
             std::thread_local! {
                 static $name: std::mem::ManuallyDrop<$type> =
@@ -38,7 +40,7 @@ mod primitives {
         };
     }
 
-    pub(crate) use {per_process, per_thread};
+    pub(crate) use {__per_thread as per_thread, per_process};
 
     /// Stands for memory reached through raw pointers, so that loom can see races on it.
     pub(crate) struct RaceCheck;
@@ -55,9 +57,9 @@ mod primitives {
 
 #[cfg(runq_loom)]
 mod primitives {
+    #[cfg(feature = "runtime")]
+    pub(crate) use loom::sync::atomic::AtomicUsize;
     pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32};
-    #[cfg(feature = "internals")]
-    pub(crate) use loom::sync::atomic::{AtomicU64, AtomicUsize};
     pub(crate) use loom::sync::{Mutex, MutexGuard};
     pub(crate) use loom::thread;
 
@@ -65,7 +67,9 @@ mod primitives {
         timeout.map_or_else(thread::park, |_| thread::yield_now());
     }
 
-    macro_rules! per_thread {
+    #[doc(hidden)]
+    #[macro_export]
+    macro_rules! __per_thread {
         (static $name:ident: $type:ty = $init:expr;) => {
             loom::thread_local! {
                 static $name: std::mem::ManuallyDrop<$type> = std::mem::ManuallyDrop::new($init);
@@ -79,7 +83,7 @@ mod primitives {
         };
     }
 
-    pub(crate) use {per_process, per_thread};
+    pub(crate) use {__per_thread as per_thread, per_process};
 
     pub(crate) struct RaceCheck(loom::cell::UnsafeCell<()>);
 

@@ -6,15 +6,15 @@ use std::pin::Pin;
 use std::task::Waker;
 
 /// What a panic carries.
-pub(crate) type Payload = Box<dyn Any + Send>;
+pub type Payload = Box<dyn Any + Send>;
 
 #[inline(always)]
-pub(crate) fn catch<T>(body: impl FnOnce() -> T) -> Result<T, Payload> {
+pub fn catch<T>(body: impl FnOnce() -> T) -> Result<T, Payload> {
     catch_unwind(AssertUnwindSafe(body))
 }
 
 /// Drops `value` and never unwinds.
-pub(crate) fn discard<T>(value: T) {
+pub fn discard<T>(value: T) {
     if let Err(payload) = catch(|| drop(value)) {
         // A payload's destructor may panic in its turn, without end.
         std::mem::forget(catch(|| drop(payload)));
@@ -23,7 +23,7 @@ pub(crate) fn discard<T>(value: T) {
 
 /// Runs `last` when the result is dropped, on a return or a panic.
 #[must_use]
-pub(crate) fn on_exit(last: impl FnOnce()) -> impl Drop {
+pub fn on_exit(last: impl FnOnce()) -> impl Drop {
     struct OnExit<F: FnOnce()>(Option<F>);
     impl<F: FnOnce()> Drop for OnExit<F> {
         #[inline]
@@ -38,7 +38,7 @@ pub(crate) fn on_exit(last: impl FnOnce()) -> impl Drop {
 
 /// Keeps the first of several panics, to be resumed once the work in hand is done.
 #[derive(Default)]
-pub(crate) struct FirstPanic(Option<Payload>);
+pub struct FirstPanic(Option<Payload>);
 
 impl FirstPanic {
     #[cold]
@@ -51,7 +51,7 @@ impl FirstPanic {
 
     /// Runs `body`, recording its panic.
     #[inline]
-    pub(crate) fn guard<T>(&mut self, body: impl FnOnce() -> T) -> Option<T> {
+    pub fn guard<T>(&mut self, body: impl FnOnce() -> T) -> Option<T> {
         catch(body).map_err(|payload| self.record(payload)).ok()
     }
 
@@ -62,12 +62,12 @@ impl FirstPanic {
     }
 
     #[inline]
-    pub(crate) fn is_some(&self) -> bool {
+    pub fn is_some(&self) -> bool {
         self.0.is_some()
     }
 
     #[inline]
-    pub(crate) fn resume(self) {
+    pub fn resume(self) {
         if let Some(payload) = self.0 {
             std::panic::resume_unwind(payload);
         }
@@ -85,7 +85,7 @@ impl FirstPanic {
 
 /// Wakes every waker, even if one panics.
 #[inline]
-pub(crate) fn wake_all(wakers: impl IntoIterator<Item = Waker>) {
+pub fn wake_all(wakers: impl IntoIterator<Item = Waker>) {
     let mut panic = FirstPanic::default();
     for waker in wakers {
         panic.guard(|| waker.wake());
@@ -141,7 +141,7 @@ impl<T> Drop for Guarded<'_, T> {
 }
 
 /// The text of a panic made by `panic!`.
-pub(crate) fn message(payload: &(dyn Any + Send)) -> Option<&str> {
+pub fn message(payload: &(dyn Any + Send)) -> Option<&str> {
     let literal = payload.downcast_ref::<&'static str>().copied();
     literal.or_else(|| payload.downcast_ref::<String>().map(String::as_str))
 }

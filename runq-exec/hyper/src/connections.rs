@@ -22,7 +22,7 @@ pub(super) enum Phase {
 }
 
 #[derive(Default)]
-struct Shared {
+struct Members {
     phase: Cell<Phase>,
     members: RefCell<Slab<Option<Waker>>>,
     /// Woken when the last member leaves.
@@ -31,13 +31,13 @@ struct Shared {
 
 /// The server's end. Dropping it tells the connections to close.
 #[derive(Default)]
-pub(super) struct Connections(Rc<Shared>);
+pub(super) struct Connections(Rc<Members>);
 
 impl Connections {
     pub fn admit(&self) -> Member {
         Member {
             key: self.0.members.borrow_mut().insert(None),
-            shared: self.0.clone(),
+            all: self.0.clone(),
         }
     }
 
@@ -71,7 +71,7 @@ impl Drop for Connections {
 
 /// A connection's end, which its task holds for as long as it lives.
 pub(super) struct Member {
-    shared: Rc<Shared>,
+    all: Rc<Members>,
     key: usize,
 }
 
@@ -79,18 +79,18 @@ impl Member {
     /// The phase now. The task is woken when it changes.
     #[inline]
     pub fn phase(&self, cx: &Context<'_>) -> Phase {
-        let mut members = self.shared.members.borrow_mut();
+        let mut members = self.all.members.borrow_mut();
         let waker = members[self.key].get_or_insert_with(|| cx.waker().clone());
         waker.clone_from(cx.waker());
-        self.shared.phase.get()
+        self.all.phase.get()
     }
 }
 
 impl Drop for Member {
     fn drop(&mut self) {
-        self.shared.members.borrow_mut().remove(self.key);
-        let was_last = self.shared.members.borrow().is_empty();
-        if was_last && let Some(drainer) = self.shared.drainer.take() {
+        self.all.members.borrow_mut().remove(self.key);
+        let was_last = self.all.members.borrow().is_empty();
+        if was_last && let Some(drainer) = self.all.drainer.take() {
             drainer.wake();
         }
     }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use hyper::Uri;
 use hyper_util::client::legacy::connect::{Connected, Connection};
+use runq_exec_core::net::{TcpStream, UnixStream};
+use runq_exec_core::time::timeout;
 
 use super::io::Io;
-use crate::net::{TcpStream, UnixStream};
-use crate::time::timeout;
 
 /// Opens TCP connections for hyper-util's pooled client. They have `TCP_NODELAY` set.
 ///

@@ -12,8 +12,7 @@ use std::time::Duration;
 
 use futures_io::{AsyncRead, AsyncWrite};
 use hyper::rt;
-
-use crate::time::{self, Instant};
+use runq_exec_core::time::{self, Instant};
 
 /// The slowest peer that is sure to be kept, in bytes a second.
 const SLOWEST_RATE: u64 = 1024;

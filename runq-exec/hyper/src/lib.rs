@@ -25,6 +25,10 @@
 //! .unwrap();
 //! ```
 
+#![cfg(unix)]
+#![forbid(unsafe_code)]
+#![warn(missing_docs, missing_debug_implementations, unnameable_types)]
+
 mod connections;
 mod connector;
 mod error;
@@ -32,7 +36,6 @@ mod io;
 mod keep_alive;
 mod listener;
 mod preface;
-mod private;
 mod runtime;
 mod server;
 

@@ -6,11 +6,11 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures_io::{AsyncRead, AsyncWrite};
+use runq_exec_core::net::{TcpListener, TcpStream, UnixListener, UnixStream, unix};
+use runq_exec_core::task::yield_now;
+use runq_exec_core::time::sleep;
 
 use super::error::{Reporter, ServeError};
-use crate::net::{TcpListener, TcpStream, UnixListener, UnixStream, unix};
-use crate::task::yield_now;
-use crate::time::sleep;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);

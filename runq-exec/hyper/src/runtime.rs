@@ -5,20 +5,19 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use hyper::rt;
-
-use super::private::spawn_detached;
-use crate::time::{self, Instant};
+use runq_exec_core::seam::{Unspawned, spawn_current};
+use runq_exec_core::time::{self, Instant};
 
 /// Runs hyper's background futures as tasks, in the group of the task that drives the connection.
 /// They need not be `Send`.
 ///
-/// Like [`spawn`](crate::spawn), it panics on a thread with no executor running or entered.
+/// Like [`spawn`](runq_exec_core::spawn), it panics on a thread with no executor running or entered.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Exec;
 
 impl<F: Future + 'static> rt::Executor<F> for Exec {
     fn execute(&self, future: F) {
-        spawn_detached(future);
+        spawn_current(&mut Unspawned::Here(future));
     }
 }
 

@@ -13,6 +13,7 @@ use hyper::service::{Service as _, service_fn};
 use hyper::{Request, Response};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
+use runq_exec_core::{seam, task};
 use tower_service::Service;
 
 use super::connections::{Connections, Member, Phase};
@@ -20,9 +21,7 @@ use super::error::{BoxError, Reporter, ServeError};
 use super::keep_alive::{Counted, KeepAliveTimer, Traffic};
 use super::listener::{accept_queued, accept_with_retries};
 use super::preface::WholePreface;
-use super::private;
 use super::{Exec, Io, Listener, Timer};
-use crate::task;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A longer timeout counts as none, since hyper panics if a deadline overflows.
@@ -161,13 +160,8 @@ where
                 admit(accepted);
             }
             // Otherwise a socket whose request came since the reactor's last turn would seem idle.
-            private::refresh_reactor();
-            if private::replays_format_one() {
-                // Its schedules have no tasks for the queued connections.
-                drop(self.listener);
-            } else {
-                accept_queued(self.listener, &reporter, admit);
-            }
+            seam::refresh_reactor();
+            accept_queued(self.listener, &reporter, admit);
             connections.drain().await;
             Ok(())
         })
@@ -243,9 +237,9 @@ async fn converse<L, S, B>(
                 return Poll::Ready(outcome);
             }
             // The budget may have cut that read short.
-            if private::is_budget_spent() && retries < MAX_CLOSING_RETRIES {
+            if seam::is_budget_spent() && retries < MAX_CLOSING_RETRIES {
                 retries += 1;
-                private::yield_to_back(cx);
+                seam::yield_to_back(cx);
                 return Poll::Pending;
             }
             is_closing = true;

@@ -9,13 +9,13 @@ use std::time::Duration;
 use super::model::token::Token;
 
 /// The variables that a `fixed` test does not read.
-pub(super) struct Overrides {
+pub struct Overrides {
     pub schedules: Option<usize>,
     pub seed: Option<Seed>,
     pub max_time: Option<Duration>,
 }
 
-pub(super) enum Seed {
+pub enum Seed {
     Given(u64),
     /// One for the whole process, so that one number repeats every test in it.
     Drawn(u64),
@@ -36,7 +36,7 @@ impl Overrides {
     }
 }
 
-pub(super) fn replay() -> Result<Option<Token>, String> {
+pub fn replay() -> Result<Option<Token>, String> {
     let token = value("RUNQ_REPLAY").map(|text| Token::parse(&text));
     token
         .transpose()

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use super::{Instant, Stall};
+use runq_exec_core::time::Instant;
 
-/// Moves a [simulation](crate::sim)'s clock forward by `duration`, counted from this call.
+use crate::world::{Stall, World};
+
+/// Moves a simulation's clock forward by `duration`, counted from this call.
 ///
 /// Ready tasks run until they block. Then the clock passes each deadline in turn, and the tasks
 /// that it wakes run until they block too. Tasks that spin for ever, which is to say up to
-/// [`max_steps`](crate::sim::Sim::max_steps), are not waited for.
+/// [`max_steps`](crate::Sim::max_steps), are not waited for.
 ///
 /// ```
 /// use runq_exec::{sim::Sim, spawn, time};
@@ -34,7 +36,7 @@ pub fn advance(duration: Duration) -> Advance {
     Advance(Stall::new(Instant::now() + duration))
 }
 
-/// Waits until every other task of a [simulation](crate::sim) is blocked. The clock stands still.
+/// Waits until every other task of a simulation is blocked. The clock stands still.
 ///
 /// # Panics
 /// If it is polled outside a simulation.
@@ -50,11 +52,14 @@ impl Future for Advance {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        self.0.poll(cx.waker()).expect(
-            "`time::advance` and `time::settle` need a simulation; await them in a \
-             `#[runq_exec::test]` that is not `real`, or give the executor a `ManualClock` and \
-             call its `advance` instead",
-        )
+        self.0.poll(cx.waker(), || {
+            let world = World::try_current().expect(
+                "`time::advance` and `time::settle` need a simulation; await them in a \
+                 `#[runq_exec::test]` that is not `real`, or give the executor a `ManualClock` \
+                 and call its `advance` instead",
+            );
+            world.stalls.add(&self.0);
+        })
     }
 }
 

@@ -1,19 +1,24 @@
 //! What `#[runq_exec::test]` expands to. Not a public interface.
 
-#![allow(missing_docs)]
-
 use std::fmt::{self, Debug};
 use std::process::{ExitCode, Termination};
 use std::sync::Once;
 
+use runq_exec_search::Failure;
+use runq_exec_search::model::Identity;
+use runq_exec_search::model::token::{self, Token};
+use runq_exec_search::search::{Options, Summary, announce};
+use runq_exec_search::variables::{self, Overrides, Seed};
+
 use super::builder::Sim;
-use super::environment::{self, Overrides, Seed};
-use super::model::Identity;
-use super::model::token::{self, Token};
-use super::report::Failure;
-use super::run::announce;
-use super::search::{Options, Summary};
-use crate::executor::director;
+use super::run::Simulation;
+
+/// Has `cargo runq test` run this test for real.
+pub fn require_real() {
+    if let Some(harness) = Simulation::current_harness() {
+        harness.refuse("it is a `#[runq_exec::test(real)]`");
+    }
+}
 
 /// A test function, as the attribute found it.
 #[derive(Debug)]
@@ -43,7 +48,7 @@ impl Test {
 
     #[track_caller]
     fn run(self, check: impl FnOnce(&Sim) -> Result<Summary, Failure>) {
-        if director::of_process().is_some() {
+        if Simulation::current_harness().is_some() {
             // These two are about the outcome of a whole search.
             let is_one_run = !self.should_panic && !self.sim.options.exhaustive;
             let sim = Sim {
@@ -80,13 +85,13 @@ impl Test {
             options.schedules = Some(options.max_time.map_or(1, |_| usize::MAX));
         }
         let identity = self.identity();
-        let token = environment::replay()?.filter(|token| self.takes(token, &identity));
+        let token = variables::replay()?.filter(|token| self.takes(token, &identity));
         options.token = token.map(|token| token.text);
         options.identity = Some(identity);
         Ok(sim)
     }
 
-    /// What the test harness calls it.
+    /// What libtest calls it.
     fn name(&self) -> &str {
         self.path.split_once("::").map_or(self.path, |it| it.1)
     }

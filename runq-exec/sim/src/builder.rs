@@ -4,11 +4,13 @@ use std::fmt::Debug;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::model::{Cause, Plan, Record};
-use super::report::Failure;
-use super::run::{self, Journal, Test, Watchdog};
-use super::search::{self, Options, Summary};
-use crate::executor::{Exclusion, Executor, UnhandledPanic};
+use runq_exec_core::seam::Exclusion;
+use runq_exec_core::{Executor, UnhandledPanic};
+use runq_exec_search::Failure;
+use runq_exec_search::model::Cause;
+use runq_exec_search::search::{self, Options, Summary};
+
+use super::run::{self, Journal, Simulation, Test, Watchdog};
 
 /// Runs a test under many schedules, on virtual time. It reads no environment variable.
 ///
@@ -40,8 +42,6 @@ pub struct Sim {
     /// Whether `cargo runq test` makes the search, and this is one run of it.
     pub(super) is_one_run: bool,
 }
-
-type Carry<'a> = dyn FnMut(Plan, &mut dyn FnMut(Plan) -> Record) -> Record + 'a;
 
 impl Default for Sim {
     fn default() -> Self {
@@ -238,40 +238,14 @@ impl Sim {
         self.start(&mut || test().map_err(describe))
     }
 
-    /// Like [`check_sync`](Self::check_sync), but `carry` takes each plan to the function that runs
-    /// it, and brings the record back.
-    #[cfg(feature = "internals")]
-    #[doc(hidden)]
-    #[track_caller]
-    pub fn check_through(
-        &self,
-        mut carry: impl FnMut(Plan, &mut dyn FnMut(Plan) -> Record) -> Record,
-        mut test: impl FnMut(),
-    ) -> Result<Summary, Failure> {
-        self.start_through(&mut carry, &mut || {
-            test();
-            Ok(())
-        })
-    }
-
     #[track_caller]
     fn start(&self, test: &mut Test<'_>) -> Result<Summary, Failure> {
-        self.start_through(&mut |plan, run| run(plan), test)
-    }
-
-    #[track_caller]
-    fn start_through(
-        &self,
-        carry: &mut Carry<'_>,
-        test: &mut Test<'_>,
-    ) -> Result<Summary, Failure> {
         assert!(
             Exclusion::acquire().is_some(),
             "a simulation was started inside a running executor; call `check` from a plain `fn`"
         );
-        #[cfg(all(unix, feature = "internals", feature = "net"))]
-        if let Some(process) = run::Process::current() {
-            process.run_native(Some(&self.options.rules).filter(|_| self.is_one_run), test);
+        if let Some(harness) = Simulation::current_harness() {
+            harness.run_native(Some(&self.options.rules).filter(|_| self.is_one_run), test);
             return Ok(Summary::of_search(&self.options.rules));
         }
         let Options {
@@ -283,7 +257,7 @@ impl Sim {
         let journal = Journal::new(identity, token, rules);
         let watchdog = Rc::new(Watchdog::start(self.watchdog, journal));
         let mut run = |plan| run::run(plan, &watchdog, test);
-        search::check(&self.options, &mut |plan| carry(plan, &mut run), &drop)
+        search::check(&self.options, &mut run, &drop)
     }
 
     fn block_on<F: Future>(&self, test: &mut impl FnMut() -> F) -> F::Output {

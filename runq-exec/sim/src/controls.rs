@@ -7,8 +7,8 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
+use runq_exec_search::model::Topic;
 
-use super::model::Topic;
 use super::run::Simulation;
 use super::world::outside_simulation;
 

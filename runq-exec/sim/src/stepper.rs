@@ -3,12 +3,14 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::model::Ending;
-use crate::executor::{EnterGuard, Executor, ExecutorBuilder, Run, UnhandledPanic};
-use crate::runq::TaskRef;
-use crate::runq::{Burst, Key, Leaf, Outcome, TaskState};
-use crate::task::{self, JoinHandle};
-use crate::time::ManualClock;
+use runq_exec_core::diagnostics::TaskState;
+use runq_exec_core::seam::{
+    Burst, Directed, ExecutorExt, Key, Leaf, Outcome, Run, RunqExt, TaskRef,
+};
+use runq_exec_core::task::{self, JoinHandle};
+use runq_exec_core::time::ManualClock;
+use runq_exec_core::{EnterGuard, Executor, ExecutorBuilder, UnhandledPanic};
+use runq_exec_search::model::Ending;
 
 /// An executor that polls one task at a time, when the test says so, on a virtual clock.
 ///
@@ -105,7 +107,12 @@ impl Stepper {
         if let Some(&key) = keys.iter().find(|&&key| name_at(key) == name) {
             return poll(&run, key);
         }
-        let mut strips = run.root().survey().into_iter().flat_map(|it| it.strips);
+        let mut strips = run
+            .executor()
+            .root()
+            .survey()
+            .into_iter()
+            .flat_map(|it| it.strips);
         let why = match strips.find(|strip| name_of(&strip.leaf) == name) {
             None => "no live task has that name",
             Some(strip) if strip.state == TaskState::Blocked => "it is blocked",
@@ -122,16 +129,16 @@ impl Stepper {
     pub fn advance(&self, duration: Duration) {
         let run = self.executor.start("Stepper::advance");
         self.clock.advance(duration);
-        run.timers().fire_due();
+        run.executor().timers().fire_due();
     }
 }
 
 fn runnable(run: &Run<'_>, limit: usize) -> Vec<Key> {
-    run.root().drop_killed();
-    run.timers().fire_due();
-    run.collect_outside_work(Duration::ZERO);
+    run.executor().root().drop_killed();
+    run.executor().timers().fire_due();
+    run.executor().collect_outside_work(Duration::ZERO);
     let mut keys = Vec::new();
-    run.root().visit_runnable(|strip| {
+    run.executor().root().visit_runnable(|strip| {
         keys.extend(strip.may_run.then_some(strip.key));
         keys.len() < limit
     });

@@ -12,7 +12,6 @@ mod opt_ins;
 mod order;
 mod outside;
 mod promises;
-mod records;
 mod report_advice;
 mod report_table;
 mod report_waits;

@@ -9,6 +9,8 @@ use libc::{
 };
 
 use super::time::pause_for;
+use runq_exec_sim::run::Harness;
+
 use crate::baton::with_process;
 use crate::real::real;
 

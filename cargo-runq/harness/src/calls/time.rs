@@ -4,10 +4,10 @@ use std::ffi::{c_int, c_uint};
 use std::time::Duration;
 
 use libc::{clockid_t, timespec, timeval};
-use runq_exec::__internal::Process;
 
 use crate::baton::with_process;
 use crate::mailbox::MAILBOX;
+use crate::process::Process;
 use crate::real::{real, set_errno};
 
 fn is_date(clock: clockid_t) -> bool {

@@ -5,10 +5,11 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use libc::{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET};
-use runq_exec::__internal::Process;
+use runq_exec_sim::run::Harness;
 
 use super::{files, random, time};
 use crate::baton::with_process;
+use crate::process::Process;
 use crate::real::{real, result_of, system_call};
 
 /// In C this is variadic. On x86-64 its arguments arrive as these do, and unused ones hold anything.

@@ -1,10 +1,11 @@
 //! Preemption, which may come before or after any atomic operation.
 
+use runq_exec_search::model::{Ending, Moment, TaskIndex};
+
 use super::Process;
 use super::contention::{Operation, Point};
 use super::gaps::{Access, TASKS};
 use super::thread::{Activity, Thread};
-use crate::sim::model::{Ending, Moment, TaskIndex};
 
 impl Process {
     /// The running thread is about to make an atomic operation. `locate` gives `None` for our own.
@@ -50,6 +51,7 @@ impl Process {
     /// The running thread has made the operation that it last announced. A compare-and-swap that
     /// failed has not written.
     #[inline]
+    #[cfg_attr(not(runq_preempt), expect(dead_code))]
     pub fn after_atomic(&self, has_written: bool) {
         if self.locks.is_some() {
             self.log_outcome(has_written);

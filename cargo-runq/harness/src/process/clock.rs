@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use crate::sim::model::Plan;
+use runq_exec_search::model::Plan;
 
 /// std's clocks show the world's time, and a little more, so that no two readings are equal.
 pub(super) struct Clock {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use runq_exec_search::model::{AtomicSite, Moment, PollId, ProcessRecord, TaskIndex};
+use runq_exec_search::rng::scramble;
 use rustc_hash::FxBuildHasher;
 
 use super::gaps::{Access, History, TASKS};
-use crate::dice::scramble;
-use crate::sim::model::{AtomicSite, Moment, PollId, ProcessRecord, TaskIndex};
 
 /// No more addresses than this are followed in one run, nor more sites at each.
 const ADDRESSES: usize = 1 << 16;

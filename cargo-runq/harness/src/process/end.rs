@@ -1,12 +1,34 @@
 //! The ends of a run, each of which ends the process.
 
-use super::Process;
-use super::thread::{Activity, ThreadNumber};
-use crate::runq::Runq;
-use crate::sim::model::{
+use runq_exec_core::Runq;
+use runq_exec_core::seam::{InstantExt, RunqExt};
+use runq_exec_search::model::{
     Cause, Death, Ending, Exit, LiveTask, NativeOptions, OUTSIDE, Rules, SeedUse, Wait,
 };
-use crate::sim::run::start::Test;
+use runq_exec_sim::run::{Harness, Test};
+
+use super::Process;
+use super::thread::{Activity, ThreadNumber};
+
+impl Harness for Process {
+    fn note_deviation(&self) {
+        self.count_event();
+    }
+
+    fn run_native(&self, rules: Option<&Rules>, test: &mut Test<'_>) {
+        match rules {
+            None => self.break_off(Exit::OwnSearch),
+            Some(rules) if !self.rules.is_native => {
+                self.break_off(Exit::Native(NativeOptions::of(rules)))
+            }
+            Some(_) => test().unwrap_or_else(|cause| self.end(Some(cause))),
+        }
+    }
+
+    fn refuse(&self, why: &str) -> ! {
+        self.break_off(Exit::Unsimulated(why.to_owned()))
+    }
+}
 
 impl Process {
     /// The running thread has called `exit`. For the harness's thread, that is the test's verdict.
@@ -26,17 +48,6 @@ impl Process {
         match own.max(self.escaped_panic.get()) {
             Some(last) => Cause::Panic(panics[last].0, panics[last].1.clone()),
             None => Cause::Rejected,
-        }
-    }
-
-    /// Runs a `#[runq_exec::test]` that has these rules. With none, the test searches itself.
-    pub(crate) fn run_native(&self, rules: Option<&Rules>, test: &mut Test<'_>) {
-        match rules {
-            None => self.break_off(Exit::OwnSearch),
-            Some(rules) if !self.rules.is_native => {
-                self.break_off(Exit::Native(NativeOptions::of(rules)))
-            }
-            Some(_) => test().unwrap_or_else(|cause| self.end(Some(cause))),
         }
     }
 
@@ -107,8 +118,8 @@ impl Process {
     pub(super) fn live_tasks(&self) -> Vec<LiveTask> {
         let mut queues = Vec::new();
         for executor in self.known_executors() {
-            queues.extend(executor.aside.borrow().clone());
-            queues.push(Runq::from_id(executor.directed.root));
+            queues.extend(executor.main_queue.borrow().clone());
+            queues.push(Runq::from_id(executor.root));
         }
         let mut live = (self.simulation.recorder.borrow_mut()).live_tasks(queues.iter());
         for thread in self.live.borrow().values() {
@@ -134,6 +145,6 @@ impl Process {
 
     fn waits_for_ever(&self, deadline: Option<std::time::Duration>) -> bool {
         let left = deadline.unwrap_or_default().saturating_sub(self.now());
-        self.simulation.world.clock.now() + left >= crate::time::Instant::never()
+        self.simulation.world.clock.now() + left >= runq_exec_core::time::Instant::never()
     }
 }

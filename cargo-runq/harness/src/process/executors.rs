@@ -2,13 +2,18 @@
 
 use std::rc::Rc;
 use std::task::Waker;
+use std::time::Duration;
+
+use runq_bridge::Flavor;
+use runq_exec_core::seam::InstantExt;
+use runq_exec_core::seam::runtime::collect_mail;
+use runq_exec_core::seam::{QueueId, Timers};
+use runq_exec_core::task::Id;
+use runq_exec_core::time::{Instant, ManualClock};
+use runq_exec_sim::run::{Executors, Shuffle, is_inner};
 
 use super::Process;
 use super::thread::{KnownExecutor, Reach};
-use crate::executor::director::Order;
-use crate::runq::{self, Id, QueueId};
-use crate::sim::run::simulation::executors::{Executors, Shuffle, is_inner};
-use crate::time::{Instant, ManualClock, Timers};
 
 pub(super) struct AllExecutors<'a> {
     process: &'a Process,
@@ -29,7 +34,7 @@ impl Process {
 
     pub(super) fn known_executors(&self) -> Vec<Rc<KnownExecutor>> {
         let mut all = self.executors.take();
-        all.retain(|it| it.directed.timers().is_some());
+        all.retain(|it| it.timers().is_some());
         self.executors.replace(all.clone());
         all
     }
@@ -50,20 +55,20 @@ impl AllExecutors<'_> {
     }
 
     /// The timers that would fire in production, where it takes a thread to look at them.
-    pub fn driven_timers(&self) -> Vec<(Rc<Timers>, Order)> {
+    pub fn driven_timers(&self) -> Vec<(Rc<Timers>, Option<Flavor>)> {
         let is_driven = |executor: &Rc<KnownExecutor>| {
             let live = self.process.live.borrow();
             let mut reaches = live.values().filter_map(|thread| thread.serves(executor));
-            self.looking == Some(executor.directed.root)
-                || match executor.directed.order {
-                    Order::TokioMultiThread => true,
-                    Order::TokioCurrentThread => reaches.any(|reach| reach == Reach::Any),
-                    Order::Any => reaches.next().is_some(),
+            self.looking == Some(executor.root)
+                || match executor.flavor.get() {
+                    Some(Flavor::MultiThread) => true,
+                    Some(Flavor::CurrentThread) => reaches.any(|reach| reach == Reach::Any),
+                    None => reaches.next().is_some(),
                 }
         };
         let driven = self.process.known_executors().into_iter().filter(is_driven);
         driven
-            .filter_map(|it| Some((it.directed.timers()?, it.directed.order)))
+            .filter_map(|it| Some((it.timers()?, it.flavor.get())))
             .collect()
     }
 }
@@ -80,7 +85,7 @@ impl Executors for AllExecutors<'_> {
 
     fn run_on(&self, clock: &ManualClock) -> bool {
         let is_paused = |executor: &Rc<KnownExecutor>| {
-            (executor.directed.timers()).is_some_and(|it| !it.is_running() && !it.runs_on(clock))
+            (executor.timers()).is_some_and(|it| !it.is_running() && !it.runs_on(clock))
         };
         !self.is_for_delays || !self.process.known_executors().iter().any(is_paused)
     }
@@ -88,7 +93,7 @@ impl Executors for AllExecutors<'_> {
     fn next_deadline(&self) -> Option<Instant> {
         let (process, clock) = (self.process, &self.process.simulation.world.clock);
         let (now, std_now) = (clock.now(), process.now());
-        let of_timers = |(timers, _): (Rc<Timers>, Order)| match timers.runs_on(clock) {
+        let of_timers = |(timers, _): (Rc<Timers>, Option<Flavor>)| match timers.runs_on(clock) {
             true => timers.next_deadline(),
             false => Some(now + timers.max_sleep()?),
         };
@@ -98,17 +103,17 @@ impl Executors for AllExecutors<'_> {
         let of_threads = of_threads.map(|deadline| now + deadline.saturating_sub(std_now));
         let earliest = of_executors.chain(of_threads).min();
         // The clock stops just short of that.
-        earliest.filter(|it| *it + std::time::Duration::from_secs(1) < Instant::never())
+        earliest.filter(|it| *it + Duration::from_secs(1) < Instant::never())
     }
 
     fn fire_timers(&self, shuffle: &Shuffle<'_>) {
-        for (timers, order) in self.driven_timers() {
-            match order {
+        for (timers, flavor) in self.driven_timers() {
+            match flavor {
                 // Tasks keep the order in which they wake. On a paused clock that never varies.
-                Order::TokioCurrentThread if timers.is_running() => {
+                Some(Flavor::CurrentThread) if timers.is_running() => {
                     timers.fire_due_in_ties(|due| shuffle(due, |_| true));
                 }
-                Order::TokioCurrentThread => timers.fire_due(),
+                Some(Flavor::CurrentThread) => timers.fire_due(),
                 _ => timers.fire_due_with(|due| shuffle(due, is_inner)),
             }
         }
@@ -123,9 +128,11 @@ impl Executors for AllExecutors<'_> {
     }
 
     fn collect_outside_work(&self) {
-        runq::collect_mail();
+        collect_mail();
         for executor in self.process.known_executors() {
-            if executor.directed.collect_outside_work() {
+            if (executor.directed.upgrade())
+                .is_some_and(|it| it.collect_outside_work(Duration::ZERO))
+            {
                 self.process.excuse("it waits on a real descriptor");
             }
         }

@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use rustc_hash::FxBuildHasher;
-
-use crate::sim::model::{
+use runq_exec_search::model::{
     AtomicSite, Distance, Follows, Gap, GapKind, Moment, PollId, Rival, TaskIndex,
 };
+use rustc_hash::FxBuildHasher;
 
 /// The most gaps that a record holds.
 const GAPS: usize = 512;

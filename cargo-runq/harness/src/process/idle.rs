@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use runq_exec_core::seam::Outcome;
+use runq_exec_search::model::{Cause, LiveTask, OUTSIDE, Wait, WakeSource};
+use runq_exec_sim::run::Executors;
+
 use super::Process;
 use super::spins::STEPS_IN_A_CHEAP_SPIN;
 use super::thread::ThreadNumber;
-use crate::runq::Outcome;
-use crate::sim::model::{Cause, LiveTask, OUTSIDE, Wait, WakeSource};
-use crate::sim::run::simulation::executors::Executors;
 
 /// No time passes in this many steps after a moment with nothing ready.
 const FREE_STEPS: usize = 2000;

@@ -11,11 +11,11 @@ const STREAMS: [&str; 4] = ["Stdin", "Stdout", "Stderr", "File"];
 
 /// The call as a user writes it, such as `fs::rename` or `File::write`. `None` for a user's closure.
 pub(super) fn call_of(code: &str) -> Option<String> {
-    if !code.starts_with("runq_exec::") {
+    if !code.starts_with("runq_exec_core::") {
         return None;
     }
     // A method of a file may pass std's own as its closure.
-    let start = ["runq_exec::fs::", "std::fs::File::"]
+    let start = ["runq_exec_core::fs::", "std::fs::File::"]
         .iter()
         .find_map(|it| code.find(it));
     if let Some(start) = start {

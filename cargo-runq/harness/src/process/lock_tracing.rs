@@ -1,9 +1,10 @@
 //! Keeping the ledger of locks, in the final replay.
 
+use runq_bridge::LockEvent;
+use runq_exec_search::model::{OUTSIDE, Record, TaskIndex};
+
 use super::Process;
 use super::locks::Ledger;
-use crate::executor::director::LockEvent;
-use crate::sim::model::{OUTSIDE, Record, TaskIndex};
 
 impl Process {
     fn with_ledger(&self, change: impl FnOnce(&mut Ledger)) {

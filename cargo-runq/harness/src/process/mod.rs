@@ -5,6 +5,8 @@
 //! forest goes with it, so that every wake is local. The harness of `cargo runq` sends each thread's
 //! calls of libc here, and keeps all but the running thread away.
 
+#![deny(unsafe_code)]
+
 mod atomics;
 mod clock;
 mod contention;
@@ -29,25 +31,23 @@ mod waits;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
 pub use contention::Operation;
 pub use thread::{Baton, ThreadNumber};
+
+use runq_exec_core::Runq;
+use runq_exec_core::seam::runtime::DetachedForest;
+use runq_exec_core::seam::{Key, on_exit, per_thread};
+use runq_exec_core::tag::Tags;
+use runq_exec_search::model::{Plan, ProcessRecord, ProcessRules, Record, TaskIndex};
+use runq_exec_sim::run::Journal;
+use runq_exec_sim::run::Simulation;
 
 use self::clock::Clock;
 use self::contention::{Contention, Point};
 use self::locks::Ledger;
 use self::thread::{KnownExecutor, Thread};
-use super::journal::Journal;
-use super::simulation::Simulation;
-use super::watchdog::Watchdog;
-use crate::executor::director::ThreadRole;
-use crate::runq::moving::LooseForest;
-use crate::runq::{Key, Runq};
-use crate::sim::model::{Plan, ProcessRecord, ProcessRules, Record, TaskIndex};
-use crate::sync::per_thread;
-use crate::tag::Tags;
-use crate::time::SimulatedTime;
-use crate::unwind::on_exit;
 
 /// How often a run wastes memory, if it is asked to.
 const MOST_WASTE: u64 = 20_000;
@@ -89,14 +89,12 @@ pub struct Process {
     /// Those that have not ended.
     live: RefCell<BTreeMap<Key, Rc<Thread>>>,
     running: Cell<ThreadNumber>,
-    next_role: Cell<Option<ThreadRole>>,
     /// Whether any thread but the harness's and the test's has been started.
     is_concurrent: Cell<bool>,
     executors: RefCell<Vec<Rc<KnownExecutor>>>,
     futexes: Tags<usize>,
-    /// Between one thread and the next, these hold the forest and the time.
-    forest: LooseForest,
-    time: Cell<Option<SimulatedTime>>,
+    /// Between one thread and the next, this holds the forest.
+    forest: DetachedForest,
     /// Set while the running thread is in here, where it is never preempted and time stands still.
     is_inside: Cell<bool>,
     /// The task whose step has begun and not ended.
@@ -132,11 +130,9 @@ impl Process {
     ) -> Rc<Self> {
         let (rules, last_event) = (plan.rules.process.unwrap_or_default(), plan.last_event);
         let clock = Clock::new(Some(&plan));
-        let watchdog = Watchdog::absent(Journal::new(None, None, plan.rules));
-        let simulation = Simulation::new(plan, Rc::new(watchdog));
+        let journal = Arc::new(Journal::new(None, None, plan.rules));
+        let simulation = Simulation::new(plan, journal);
         simulation.world.simulate_whole_process();
-        let count = || Self::current().into_iter().for_each(|it| it.count_event());
-        simulation.after_answer.set(Some(count));
         let process = Rc::new(Self {
             locks: simulation.is_final_replay().then(RefCell::default),
             simulation,
@@ -147,12 +143,10 @@ impl Process {
             threads: RefCell::default(),
             live: RefCell::default(),
             running: Cell::new(ThreadNumber::HARNESS),
-            next_role: Cell::new(None),
             is_concurrent: Cell::new(false),
             executors: RefCell::default(),
             futexes: Tags::new(),
-            forest: LooseForest::new(),
-            time: Cell::new(None),
+            forest: DetachedForest::default(),
             is_inside: Cell::new(false),
             open_step: Cell::new(None),
             progress: Cell::new(0),
@@ -166,6 +160,7 @@ impl Process {
             escaped_panic: Cell::new(None),
             findings: RefCell::default(),
         });
+        (process.simulation.harness).get_or_init(|| Rc::<Self>::downgrade(&process));
         process.add_thread(baton);
         process.me().slot.take();
         process.install();
@@ -173,7 +168,7 @@ impl Process {
         process
     }
 
-    pub(crate) fn current() -> Option<Rc<Self>> {
+    fn current() -> Option<Rc<Self>> {
         CURRENT.with(|current| current.borrow().upgrade())
     }
 
@@ -194,7 +189,8 @@ impl Process {
     /// Fills the calling thread's seams, for the rest of its life.
     fn install(self: &Rc<Self>) {
         CURRENT.with(|current| current.replace(Rc::downgrade(self)));
-        std::mem::forget(super::start::Installed::new(&self.simulation, self));
+        runq_bridge::install(Rc::<Self>::downgrade(self));
+        std::mem::forget((self.simulation).install(Rc::<Self>::downgrade(self), self.clone()));
     }
 
     /// The running thread.
@@ -206,11 +202,5 @@ impl Process {
     fn mark_inside(&self, is_inside: bool) -> impl Drop {
         let before = self.is_inside.replace(is_inside);
         on_exit(move || self.is_inside.set(before))
-    }
-}
-
-impl std::fmt::Debug for Process {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Process").finish_non_exhaustive()
     }
 }

@@ -6,10 +6,11 @@
 
 use std::rc::Rc;
 
+use runq_exec_core::seam::QueueId;
+use runq_exec_search::model::{Event, TaskIndex, Topic};
+
 use super::Process;
 use super::thread::{Activity, Reach, Thread};
-use crate::runq::QueueId;
-use crate::sim::model::{Event, TaskIndex, Topic};
 
 impl Process {
     /// The thread for the poll of `task` that has just begun, which `offered` could make.

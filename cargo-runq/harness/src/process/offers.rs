@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
+use runq_bridge::Flavor;
+use runq_exec_core::Runq;
+use runq_exec_core::seam::RunqExt;
+use runq_exec_core::seam::{Key, Leaf, QueueId};
+use runq_exec_core::task::Id;
+use runq_exec_search::model::WINDOW;
+
 use super::Process;
 use super::thread::{Activity, KnownExecutor, Reach, Thread};
-use crate::executor::director::Order;
-use crate::runq::{Id, Key, Leaf, QueueId, Runq};
-use crate::sim::model::WINDOW;
 
 /// A step that a thread could take.
 pub(super) struct Offer {
@@ -49,8 +53,8 @@ impl Process {
                     offers.urgent.get_or_insert(thread);
                 }
                 Activity::Serving(executor, reach) => {
-                    if !listed.contains(&executor.directed.root) {
-                        listed.push(executor.directed.root);
+                    if !listed.contains(&executor.root) {
+                        listed.push(executor.root);
                         self.offer_tasks(&mut offers, thread, &executor, reach);
                     }
                 }
@@ -97,13 +101,13 @@ impl Process {
                 return offers.steps.push(offer(queue, key, Leaf::at(key).id));
             }
             Reach::Queue(queue) => Runq::from_id(queue),
-            Reach::Any => (executor.aside.borrow().clone())
+            Reach::Any => (executor.main_queue.borrow().clone())
                 .filter(Runq::has_work)
-                .unwrap_or_else(|| Runq::from_id(executor.directed.root)),
+                .unwrap_or_else(|| Runq::from_id(executor.root)),
         };
         let (before, keeps_order) = (
             offers.steps.len(),
-            executor.directed.order == Order::TokioCurrentThread,
+            executor.flavor.get() == Some(Flavor::CurrentThread),
         );
         let mut seen = 0;
         queue.visit_runnable(|strip| {

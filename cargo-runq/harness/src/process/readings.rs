@@ -3,11 +3,12 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use runq_exec_search::model::{Plan, SeedUse};
+
 use super::Process;
 use super::clock::Clock;
 use super::spins::STEPS_IN_A_SPIN;
 use super::thread::ThreadNumber;
-use crate::sim::model::{Plan, SeedUse};
 
 /// A thread that reads the clock this often without blocking lets the others run.
 const READINGS_IN_A_SPIN: u32 = 1000;
@@ -87,7 +88,7 @@ impl Process {
         } else {
             SeedUse::Any
         });
-        self.me().dice.bits()
+        self.me().rng.bits()
     }
 
     fn use_seed(&self, how: SeedUse) {

@@ -1,53 +1,34 @@
 //! What a process does for the executors in it.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
+
+use runq_bridge::{Flavor, LockEvent, Search};
+use runq_exec_core::Runq;
+use runq_exec_core::seam::{
+    Burst, Choice, Chooser, Directed, Director, JobRunner, Outcome, Payload, Progress, QueueId,
+    RunqExt,
+};
+use runq_exec_core::time::ManualClock;
+use runq_exec_search::model::{Ending, OUTSIDE, WakeSource};
+use runq_exec_sim::run::Executors;
 
 use super::Process;
 use super::idle::FULL_POLL_STEPS;
 use super::thread::{Activity, KnownExecutor, Picked, Polling, Reach, Thread, ThreadNumber};
-use crate::choice::{Choice, Chooser};
-use crate::executor::Run;
-use crate::executor::director::{Directed, Director, Job, JobDelay, LockEvent, Order, ThreadRole};
-use crate::runq::{Burst, Outcome, Progress, QueueId, Runq};
-use crate::sim::model::{Ending, Exit, OUTSIDE, WakeSource};
-use crate::sim::run::simulation::POLL_NANOS;
-use crate::sim::run::simulation::executors::Executors;
-use crate::time::ManualClock;
-use crate::unwind::Payload;
 
 /// In production's order, the other threads come first after this many polls of one executor.
 const POLLS_IN_A_TURN: u32 = 61;
 
-impl Director for Process {
-    fn clock(&self) -> ManualClock {
-        self.simulation.clock()
-    }
-
-    fn has_threads(&self) -> bool {
-        true
-    }
-
+impl Search for Process {
     fn forces_multi_thread(&self) -> bool {
         self.findings.borrow_mut().forced_multi_thread |= self.rules.multi_thread;
         self.rules.multi_thread
     }
 
-    fn name_next_thread(&self, role: ThreadRole) {
-        self.next_role.set(Some(role));
-    }
-
-    fn add_executor(&self, directed: Directed) {
-        self.findings.borrow_mut().met_current_thread |=
-            directed.order == Order::TokioCurrentThread;
-        // This forgets those that have been dropped, one of which may have had the same root.
-        self.known_executors();
-        self.executors.borrow_mut().push(Rc::new(KnownExecutor {
-            directed,
-            aside: RefCell::default(),
-            is_roused: Cell::new(false),
-            turn: Cell::new(POLLS_IN_A_TURN),
-        }));
+    fn note_runtime(&self, root: QueueId, flavor: Flavor) {
+        self.findings.borrow_mut().met_current_thread |= flavor == Flavor::CurrentThread;
+        self.executor(root).flavor.set(Some(flavor));
     }
 
     fn rouse(&self, root: QueueId) {
@@ -69,16 +50,31 @@ impl Director for Process {
     fn note_lock(&self, address: usize, event: LockEvent) {
         self.log_semaphore(address, event);
     }
+}
 
-    fn leave(&self, why: &str) {
-        self.refuse(why);
+impl Director for Process {
+    fn clock(&self) -> ManualClock {
+        self.simulation.world.clock.clone()
     }
 
-    fn burst(&self, run: &Run<'_>, queue: &Runq, burst: Burst<'_, '_>) -> Progress {
+    fn add_executor(&self, directed: Weak<dyn Directed>) {
+        // This forgets those that have been dropped, one of which may have had the same root.
+        self.known_executors();
+        self.executors.borrow_mut().push(Rc::new(KnownExecutor {
+            root: directed.upgrade().expect("it is new").root().id(),
+            directed,
+            flavor: Cell::new(None),
+            main_queue: RefCell::default(),
+            is_roused: Cell::new(false),
+            turn: Cell::new(POLLS_IN_A_TURN),
+        }));
+    }
+
+    fn burst(&self, run: &dyn Directed, queue: &Runq, burst: Burst<'_, '_>) -> Progress {
         let _inside = self.mark_inside(true);
         let (me, executor) = (self.me(), self.executor(run.root().id()));
         if queue != run.root() {
-            executor.aside.replace(Some(queue.clone()));
+            executor.main_queue.replace(Some(queue.clone()));
         }
         let reach = match burst.target {
             Some(key) => Reach::Strip(queue.id(), key),
@@ -98,25 +94,25 @@ impl Director for Process {
         }
     }
 
-    fn look(&self, run: &Run<'_>) {
+    fn look(&self, run: &dyn Directed) {
         let _inside = self.mark_inside(true);
         let (simulation, executor) = (&self.simulation, self.executor(run.root().id()));
         let all = self.all_executors().seen_by(run.root().id());
-        let is_native = executor.directed.order == Order::Any;
+        let is_native = executor.is_native();
         if !is_native {
             simulation.waking(WakeSource::Network, || simulation.world.flush());
         }
         simulation.fire_timers(&all);
         all.collect_outside_work();
-        let aside = executor.aside.borrow().clone();
-        let has_work = || run.root().has_work() || aside.as_ref().is_some_and(Runq::has_work);
+        let main_queue = executor.main_queue.borrow().clone();
+        let has_work = || run.root().has_work() || main_queue.as_ref().is_some_and(Runq::has_work);
         if is_native && !has_work() && !all.has_work() {
             simulation.note_stall();
             while !has_work() && simulation.serve_advance(&all) {}
         }
     }
 
-    fn sleep(&self, run: &Run<'_>) {
+    fn sleep(&self, run: &dyn Directed) {
         let _inside = self.mark_inside(true);
         let executor = self.executor(run.root().id());
         executor.turn.set(0);
@@ -126,21 +122,20 @@ impl Director for Process {
     fn closing(&self, root: &Runq) {
         let _inside = self.mark_inside(true);
         if self.rules.is_native && self.running.get() == ThreadNumber::TEST {
-            self.simulation.closing(root);
+            self.simulation.check_leaks(root, None);
         }
     }
 
-    fn run_job(&self, _: Job) -> JobDelay {
-        unreachable!("a job is given a simulated thread")
-    }
-
-    fn cancel_job(&self, _: Job) {
-        unreachable!("a job is given a simulated thread")
+    fn job_runner(&self) -> Option<&dyn JobRunner> {
+        None
     }
 
     fn lose_job_panic(&self, payload: &Payload) {
         if self.rules.is_native {
-            self.simulation.lose_job_panic(payload);
+            self.simulation
+                .recorder
+                .borrow_mut()
+                .end_with_panic(payload);
         }
     }
 }
@@ -148,7 +143,7 @@ impl Director for Process {
 impl Chooser for Process {
     fn choose(&self, kind: Choice, options: usize) -> usize {
         use Choice::{Budget, BudgetAtStart, BudgetBetweenChildren, BudgetCheck};
-        let is_native = |it: &Polling| it.executor.directed.order == Order::Any;
+        let is_native = |it: &Polling| it.executor.is_native();
         match kind {
             // tokio's budget is always the same, and tests count on that.
             Budget | BudgetCheck | BudgetAtStart | BudgetBetweenChildren
@@ -162,14 +157,9 @@ impl Chooser for Process {
 }
 
 impl Process {
-    /// Ends the run with no verdict, as the test has met something that is not simulated.
-    pub fn refuse(&self, why: &str) -> ! {
-        self.break_off(Exit::Unsimulated(why.to_owned()))
-    }
-
     fn executor(&self, root: QueueId) -> Rc<KnownExecutor> {
         let executors = self.executors.borrow();
-        let found = executors.iter().rfind(|it| it.directed.root == root);
+        let found = executors.iter().rfind(|it| it.root == root);
         found.expect("each executor is added as it is made").clone()
     }
 
@@ -213,25 +203,18 @@ impl Process {
         executor: Rc<KnownExecutor>,
         Picked { key, task, .. }: Picked,
         queue: &Runq,
-        burst: Burst<'_, '_>,
+        mut burst: Burst<'_, '_>,
     ) -> Progress {
         let simulation = &self.simulation;
         let polls = simulation.recorder.borrow().roster.tasks[task].polls;
-        simulation.before_poll(key, polls);
-        let host = simulation.world.host_that_may_crash(key);
+        let poll = simulation.before_poll(key, polls);
         me.readings.set(0);
         let outer = me.polling.replace(Some(Polling {
             task,
             executor: executor.clone(),
         }));
         let outside = self.mark_inside(false);
-        let mut progress = queue.run(Burst {
-            limit: 1,
-            target: Some(key),
-            assumed_nanos: POLL_NANOS,
-            probe: None,
-            ..burst
-        });
+        let mut progress = poll.run(queue, &mut burst);
         drop(outside);
         progress.polls = 1;
         me.polling.replace(outer);
@@ -256,15 +239,15 @@ impl Process {
         if !progress.main_ended && !progress.panic.is_some() {
             let all = self.all_executors().for_delays();
             let outside = self.mark_inside(false);
-            simulation.world.after_step(host, steps);
+            simulation.world.after_step(poll.host, steps);
             drop(outside);
-            let is_native = executor.directed.order == Order::Any;
+            let is_native = executor.is_native();
             let all = if is_native {
-                all.seen_by(executor.directed.root)
+                all.seen_by(executor.root)
             } else {
                 all
             };
-            simulation.after_poll(&all, key, progress.outcome);
+            simulation.after_poll(&all, &poll, progress.outcome);
             self.charge(match self.has_spent_budget.take() {
                 _ if is_native => 0,
                 true => FULL_POLL_STEPS,

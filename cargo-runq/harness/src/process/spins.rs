@@ -1,6 +1,6 @@
 //! Telling when a thread spins on atomic operations, and making a long spin cheap.
 
-use crate::dice::scramble;
+use runq_exec_search::rng::scramble;
 
 /// A thread that makes this many in one step lets the others run.
 const OPERATIONS_IN_A_SPIN: u32 = 1000;

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use runq_exec_search::model::{Ending, OUTSIDE, TaskIndex};
+
 use super::Process;
 use super::offers::Offer;
 use super::thread::{Activity, Picked, Thread};
-use crate::sim::model::{Ending, OUTSIDE, TaskIndex};
 
 impl Process {
     /// The thread to run next, with its step begun. Ends the run if there can be none.
@@ -134,15 +135,11 @@ impl Process {
     }
 
     fn check_limits(&self) {
-        let (simulation, recorder) = (&self.simulation, self.simulation.recorder.borrow());
-        let (steps, is_over) = (recorder.record.steps.len(), recorder.is_over);
-        let limit = (simulation.rules.max_steps).saturating_add(recorder.last_deviation);
-        drop(recorder);
-        if is_over || steps >= simulation.give_up_at {
+        let simulation = &self.simulation;
+        if simulation.recorder.borrow().is_over {
             self.end(None);
-        } else if steps + self.extra_steps.get() >= limit {
-            let cause = simulation.why_endless(self.live_tasks(), &self.all_executors());
-            self.end(Some(cause));
+        } else if simulation.is_at_limit(self.extra_steps.get()) {
+            self.end(simulation.cause_at_limit(&self.all_executors(), || self.live_tasks()));
         }
     }
 }

@@ -1,15 +1,18 @@
 //! What a process knows of each thread and executor.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
+use runq_bridge::Flavor;
+use runq_exec_core::Runq;
+use runq_exec_core::seam::runtime::ThreadSlot;
+use runq_exec_core::seam::{Directed, Key, QueueId, Timers};
+use runq_exec_search::model::{OUTSIDE, TaskIndex, Wait};
+use runq_exec_search::rng::Rng;
+
 use super::spins::Spins;
-use crate::dice::Dice;
-use crate::executor::director::{Directed, Order};
-use crate::runq::{Key, QueueId, Runq, ThreadSlot};
-use crate::sim::model::{OUTSIDE, TaskIndex, Wait};
 
 /// A thread's right to run.
 pub trait Baton {
@@ -49,7 +52,7 @@ pub(super) struct Thread {
     /// Its calls on files since it last blocked or gave way for them.
     pub file_calls: Cell<u32>,
     pub joiner: Cell<Option<Waker>>,
-    pub dice: Dice,
+    pub rng: Rng,
 }
 
 #[derive(Clone)]
@@ -88,9 +91,12 @@ pub(super) struct Picked {
 }
 
 pub(super) struct KnownExecutor {
-    pub directed: Directed,
+    pub directed: Weak<dyn Directed>,
+    pub root: QueueId,
+    /// `None` unless it is a tokio runtime's.
+    pub flavor: Cell<Option<Flavor>>,
     /// The queue in which a `block_on`'s future waits, outside the executor's tree.
-    pub aside: RefCell<Option<Runq>>,
+    pub main_queue: RefCell<Option<Runq>>,
     /// Whether its threads must sleep no more.
     pub is_roused: Cell<bool>,
     /// The polls that it may yet make before the other threads come first.
@@ -131,7 +137,16 @@ impl Thread {
 }
 
 impl KnownExecutor {
+    /// `None` once it has been dropped.
+    pub fn timers(&self) -> Option<Rc<Timers>> {
+        Some(self.directed.upgrade()?.timers().clone())
+    }
+
+    pub fn is_native(&self) -> bool {
+        self.flavor.get().is_none()
+    }
+
     pub fn is_multi_thread(&self) -> bool {
-        self.directed.order == Order::TokioMultiThread
+        self.flavor.get() == Some(Flavor::MultiThread)
     }
 }

@@ -3,13 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use runq_exec_core::seam::runtime::ThreadSlot;
+use runq_exec_core::seam::{ThreadRole, starting_thread};
+use runq_exec_search::model::{Ending, Label, TaskIndex, Wait};
+use runq_exec_search::rng::Rng;
+
 use super::thread::{Activity, Baton, Thread, ThreadNumber};
 use super::{Process, job_names};
-use crate::dice::Dice;
-use crate::executor::director::ThreadRole;
-use crate::runq::ThreadSlot;
-use crate::sim::model::{Ending, Label, TaskIndex, Wait};
-use crate::time::SimulatedTime;
 
 impl Process {
     /// Adds a thread that has just been made, and waits for `baton`.
@@ -17,7 +17,7 @@ impl Process {
         let _inside = self.mark_inside(true);
         let number = ThreadNumber(self.threads.borrow().len());
         let slot = ThreadSlot::new(&self.queue);
-        let role = self.next_role.take();
+        let role = starting_thread();
         let (name, place) = match (number, role) {
             (ThreadNumber::HARNESS, _) | (_, Some(ThreadRole::Worker)) => (None, None),
             (ThreadNumber::TEST, _) => (Some("test"), None),
@@ -44,7 +44,7 @@ impl Process {
             readings: Cell::new(0),
             file_calls: Cell::new(0),
             joiner: Cell::new(None),
-            dice: Dice::seeded(self.clock.seed ^ (number.0 as u64) << 32),
+            rng: Rng::seeded(self.clock.seed ^ (number.0 as u64) << 32),
         });
         self.is_concurrent.set(number.0 > ThreadNumber::TEST.0);
         self.live.borrow_mut().insert(slot.key, thread.clone());
@@ -87,7 +87,7 @@ impl Process {
     /// The first thing that a new thread does, once it has its baton.
     pub fn enter_thread(self: &Rc<Self>) {
         self.install();
-        self.take_over();
+        self.swap_forest();
         self.is_inside.set(false);
     }
 
@@ -124,19 +124,21 @@ impl Process {
             drop(next);
             others.give();
             own.wait();
-            self.take_over();
+            self.swap_forest();
         }
     }
 
     fn leave_for(&self, next: &Thread) -> &'static dyn Baton {
         self.running.set(next.number);
-        self.time.set(SimulatedTime::install(None));
-        self.forest.swap_with_thread();
+        self.swap_forest();
         next.baton
     }
 
-    fn take_over(&self) {
-        self.forest.swap_with_thread();
-        SimulatedTime::install(self.time.take());
+    /// Takes the one forest as the thread gets its baton, or gives it back.
+    #[allow(unsafe_code)]
+    fn swap_forest(&self) {
+        // SAFETY: only the thread that holds its baton has the forest (rule 1), and a thread is
+        // offered only the strips of an executor that it is running itself.
+        unsafe { self.forest.swap_with_thread() }
     }
 }

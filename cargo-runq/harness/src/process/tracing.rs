@@ -1,8 +1,9 @@
 //! What the final replay of a process traces, beyond that of any run.
 
+use runq_exec_search::model::{Clocks, TaskIndex};
+
 use super::Process;
 use super::thread::Thread;
-use crate::sim::model::{Clocks, TaskIndex};
 
 impl Process {
     /// Has the record give times as the test sees them.
@@ -15,7 +16,7 @@ impl Process {
 
     fn clocks(&self) -> Clocks {
         let (world, executors) = (&self.simulation.world, self.executors.borrow());
-        let timers = executors.iter().filter_map(|it| it.directed.timers());
+        let timers = executors.iter().filter_map(|it| it.timers());
         let mut paused = timers.filter(|it| !it.is_running() && !it.runs_on(&world.clock));
         let only = paused.next().filter(|_| paused.next().is_none());
         let start = world.clock.now() - world.elapsed();

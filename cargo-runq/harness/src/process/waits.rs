@@ -4,10 +4,11 @@ use std::pin::Pin;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
+use runq_exec_core::seam::runtime::{between_steps, is_forest_in_use};
+use runq_exec_search::model::{Ending, Wait};
+
 use super::Process;
 use super::thread::Activity;
-use crate::runq::moving::{between_steps, is_forest_in_use};
-use crate::sim::model::{Ending, Wait};
 
 impl Process {
     /// Blocks until [`wake_futex`](Self::wake_futex) reaches this thread. False if the monotonic

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
-use runq_exec::__internal::{Death, Purpose, Ran, Runs};
-use runq_exec::sim::Plan;
+use runq_exec_search::model::{Death, Plan};
 
+use super::schedules::{Purpose, Ran, Runs};
 use super::server::Server;
 use super::watch::{Limits, Watch};
 use crate::settings::Settings;

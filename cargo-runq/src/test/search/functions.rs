@@ -5,16 +5,16 @@ use std::fs;
 use std::hash::Hasher;
 use std::path::Path;
 
+use crate::instrument::OURS;
 use anyhow::Result;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 
 use super::protocol::{Function, Kind};
 
-const OURS: [&str; 4] = ["runq_exec", "runq_exec_core", "runq_harness", "tokio"];
 const STD: [&str; 3] = ["alloc", "core", "std"];
 /// They tell our `tokio` from a test target of that name.
-const TOKIO_MODULES: [&str; 9] = [
-    "fs", "hooks", "io", "net", "process", "runtime", "signal", "task", "time",
+const TOKIO_MODULES: [&str; 11] = [
+    "coop", "fs", "hooks", "io", "net", "process", "runtime", "search", "signal", "task", "time",
 ];
 
 /// Whether the functions of a crate with this name are taken for std's.
@@ -75,7 +75,7 @@ fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
         match path.split_at(end.unwrap_or(0)) {
             (name, rest) if !rest.starts_with("::") || STD.contains(&name) => Kind::Std,
             ("tokio", rest) if workspace.contains("tokio") && !is_in_tokio(rest) => Kind::Workspace,
-            (name, _) if OURS.contains(&name) => Kind::Ours,
+            (name, _) if OURS.iter().any(|it| it.split('-').eq(name.split('_'))) => Kind::Ours,
             (name, _) if workspace.contains(name) => Kind::Workspace,
             ("test", _) => Kind::Std,
             _ => Kind::Dependency,

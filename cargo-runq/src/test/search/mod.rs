@@ -1,9 +1,10 @@
-//! The search of one test's schedules. The library plans them, and a server makes them.
+//! The search of one test's schedules. `schedules` plans them, and a server makes them.
 
 mod forks;
 mod functions;
 #[path = "../../../harness/src/protocol.rs"]
 mod protocol;
+mod schedules;
 mod server;
 mod verdict;
 mod watch;
@@ -12,9 +13,9 @@ use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
 use anyhow::{Context, Result, anyhow};
-use runq_exec::__internal::{self as library, Finding, Request};
 
 use self::forks::Forks;
+use self::schedules::{Finding, Request};
 use super::deferred::Next;
 use super::real::Real;
 use super::suite::{Binary, Test};
@@ -43,7 +44,7 @@ pub fn run(real: Real<'_>, settings: &Settings) -> Result<Option<Next>> {
         format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
     }));
     let count = |schedules| progress.update(|it| it.schedules = schedules as u64);
-    let searched = library::search(&request, &mut forks, &count);
+    let searched = schedules::search(&request, &mut forks, &count);
     if let Some(error) = forks.error.filter(|_| !processes.is_stopped()) {
         return Err(error.context(format!("could not search {}", test.name)));
     }
@@ -67,7 +68,7 @@ pub fn run(real: Real<'_>, settings: &Settings) -> Result<Option<Next>> {
 
 /// Whether `token` came from `test`. A malformed token is an error.
 pub fn is_token_of(test: &Test, token: &str) -> Result<bool> {
-    library::is_token_of(&full_name(test), token).map_err(|why| anyhow!(why))
+    schedules::is_token_of(&full_name(test), token).map_err(|why| anyhow!(why))
 }
 
 fn full_name(Test { binary, name, .. }: &Test) -> String {

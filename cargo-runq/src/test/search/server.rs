@@ -10,12 +10,12 @@ use std::path::Path;
 use std::process::{Child, ExitStatus};
 
 use anyhow::{Context, Result};
-use runq_exec::__internal::{Death, Ran};
-use runq_exec::sim::Plan;
+use runq_exec_search::model::{Death, Plan};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::protocol::{self, FIELDS, Field, MESSAGE_OFFSET};
+use super::schedules::Ran;
 use super::watch::{INTERVAL, Sample, Watch};
 use crate::journal::{Journal, Run};
 use crate::test::output;

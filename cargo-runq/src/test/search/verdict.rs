@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use runq_exec::__internal::{Finding, Searched};
-use runq_exec::sim::{Failure, FailureKind};
+use runq_exec_search::Failure;
+use runq_exec_search::model::FailureKind;
 
+use super::schedules::{Finding, Searched};
 use crate::test::deferred::{Deferred, Next};
 use crate::test::outcome::{Outcome, Verdict};
 use crate::test::real::{Ended, Real};

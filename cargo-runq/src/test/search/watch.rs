@@ -3,8 +3,9 @@
 use std::fs;
 use std::time::Duration;
 
-use runq_exec::__internal::{Death, Ran};
+use runq_exec_search::model::Death;
 
+use super::schedules::Ran;
 use crate::journal::Pulse;
 use crate::test::usage::{GIBIBYTE, Usage};
 

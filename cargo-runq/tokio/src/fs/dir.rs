@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::task::{Context, Poll};
 
-use runq_exec::fs as native;
+use runq_exec_core::fs as native;
 
 use crate::runtime::require_pool;
 

@@ -11,13 +11,13 @@ use std::time::SystemTime;
 use std::{fmt, fs};
 
 use futures_io::{AsyncSeek as _, AsyncWrite as _};
-use runq_exec::fs as native;
+use runq_exec_core::fs as native;
 
 use super::{FileTimes, OpenOptions};
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::require_pool;
 
-/// An open file. See [`runq_exec::fs::File`].
+/// An open file. See [`runq_exec_core::fs::File`].
 pub struct File {
     native: native::File,
     /// The result of a seek that `poll_complete` has yet to give.

@@ -1,4 +1,4 @@
-//! Files and directories, over [`runq_exec::fs`]. Each call runs on the runtime's blocking pool.
+//! Files and directories, over [`runq_exec_core::fs`]. Each call runs on the runtime's blocking pool.
 
 mod dir;
 mod file;
@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 pub use dir::{DirBuilder, DirEntry, ReadDir, read_dir};
 pub use file::File;
 pub use options::{FileTimes, OpenOptions};
-use runq_exec::fs as native;
+use runq_exec_core::fs as native;
 
 use crate::runtime::require_pool;
 
 macro_rules! calls {
     ($($name:ident($($argument:ident: $type:ty),*) -> $output:ty;)*) => {$(
-        #[doc = concat!("See [`runq_exec::fs::", stringify!($name), "`].")]
+        #[doc = concat!("See [`runq_exec_core::fs::", stringify!($name), "`].")]
         pub async fn $name($($argument: $type),*) -> io::Result<$output> {
             require_pool()?;
             native::$name($($argument),*).await

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use runq_exec::fs as native;
+use runq_exec_core::fs as native;
 
 use super::File;
 use crate::runtime::require_pool;

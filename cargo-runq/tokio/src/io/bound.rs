@@ -6,7 +6,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use runq_exec::__internal::net::{Background, background_unless_driven};
+use runq_exec_core::seam::runtime::net::{Background, background_unless_driven};
 
 use crate::runtime::{IoToken, context, require_io};
 

@@ -2,7 +2,7 @@
 
 use std::ops::BitOr;
 
-use runq_exec::io as native;
+use runq_exec_core::io as native;
 
 use super::{Interest, Ready};
 

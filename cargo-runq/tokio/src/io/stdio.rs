@@ -1,4 +1,4 @@
-//! The standard streams, over those of [`runq_exec::io`].
+//! The standard streams, over those of [`runq_exec_core::io`].
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
@@ -6,7 +6,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite as _;
-use runq_exec::io as native;
+use runq_exec_core::io as native;
 
 use super::{AsyncRead, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::{SHUTTING_DOWN, require_pool};
@@ -15,7 +15,7 @@ const LARGEST_READ: usize = 2 << 20;
 
 macro_rules! streams {
     ($($name:ident $make:ident),*) => {$(
-        #[doc = concat!("See [`runq_exec::io::", stringify!($name), "`].")]
+        #[doc = concat!("See [`runq_exec_core::io::", stringify!($name), "`].")]
         #[derive(Debug)]
         pub struct $name(native::$name);
 

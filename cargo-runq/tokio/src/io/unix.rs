@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use runq_exec::__internal::net::{Registration, Sighting};
+use runq_exec_core::seam::runtime::net::{ReadyEvent, Registration};
 
 use super::bound::Bound;
 use super::readiness::{native_interest, native_ready, tokio_ready};
@@ -94,7 +94,7 @@ macro_rules! borrowing {
         #[must_use = "clear the readiness or retain it, through a method of the guard"]
         pub struct $Guard<'a, T: AsRawFd> {
             fd: &'a $($mutable)? AsyncFd<T>,
-            sighting: Sighting,
+            event: ReadyEvent,
             uncleared: Ready,
         }
 
@@ -104,7 +104,7 @@ macro_rules! borrowing {
                 cx: &mut Context<'_>,
             ) -> Poll<io::Result<$Guard<'a, T>>> {
                 let poll = self.registration.poll(cx, |it, cx| it.poll_read_ready(cx));
-                poll.map_ok(|sighting| $Guard::new(self, sighting))
+                poll.map_ok(|event| $Guard::new(self, event))
             }
 
             pub fn $poll_write_ready<'a>(
@@ -112,13 +112,13 @@ macro_rules! borrowing {
                 cx: &mut Context<'_>,
             ) -> Poll<io::Result<$Guard<'a, T>>> {
                 let poll = self.registration.poll(cx, |it, cx| it.poll_write_ready(cx));
-                poll.map_ok(|sighting| $Guard::new(self, sighting))
+                poll.map_ok(|event| $Guard::new(self, event))
             }
 
             pub async fn $ready(&$($mutable)? self, interest: Interest) -> io::Result<$Guard<'_, T>> {
                 let it = &self.registration;
-                let sighting = it.wait(it.ready(native_interest(interest))).await?;
-                Ok($Guard::new(self, sighting))
+                let event = it.wait(it.ready(native_interest(interest))).await?;
+                Ok($Guard::new(self, event))
             }
 
             pub async fn $readable(&$($mutable)? self) -> io::Result<$Guard<'_, T>> {
@@ -149,9 +149,9 @@ macro_rules! borrowing {
         }
 
         impl<'a, T: AsRawFd> $Guard<'a, T> {
-            fn new(fd: &'a $($mutable)? AsyncFd<T>, sighting: Sighting) -> Self {
-                let uncleared = tokio_ready(sighting.ready());
-                Self { fd, sighting, uncleared }
+            fn new(fd: &'a $($mutable)? AsyncFd<T>, event: ReadyEvent) -> Self {
+                let uncleared = tokio_ready(event.ready());
+                Self { fd, event, uncleared }
             }
 
             pub fn clear_ready(&mut self) {
@@ -160,7 +160,7 @@ macro_rules! borrowing {
 
             pub fn clear_ready_matching(&mut self, ready: Ready) {
                 let kinds = native_ready(self.uncleared & ready);
-                self.fd.registration.clear(self.sighting, kinds);
+                self.fd.registration.clear(self.event, kinds);
                 self.uncleared = self.uncleared - ready;
             }
 

@@ -42,10 +42,10 @@ pub async fn lookup_host<T: ToSocketAddrs>(
 /// Outside a simulation it asks std, whose rules and errors are tokio's.
 async fn resolve<T>(name: T) -> io::Result<Vec<SocketAddr>>
 where
-    T: net::ToSocketAddrs + runq_exec::net::ToSocketAddrs + Send + 'static,
+    T: net::ToSocketAddrs + runq_exec_core::net::ToSocketAddrs + Send + 'static,
 {
-    if runq_exec::__internal::is_simulated() {
-        return Ok(runq_exec::net::lookup_host(name).await?.collect());
+    if runq_exec_core::seam::runtime::is_simulated() {
+        return Ok(runq_exec_core::net::lookup_host(name).await?.collect());
     }
     crate::task::spawn_blocking(move || Ok(name.to_socket_addrs()?.collect())).await?
 }

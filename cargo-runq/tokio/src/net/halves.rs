@@ -53,7 +53,7 @@ macro_rules! halves {
 
         impl Drop for OwnedWriteHalf {
             fn drop(&mut self) {
-                use runq_exec::__internal::net::SharedStream;
+                use runq_exec_core::seam::runtime::net::SharedStream;
                 let is_forgotten = self.1;
                 if !is_forgotten {
                     // Nobody is left to tell of an error.
@@ -97,7 +97,7 @@ macro_rules! half {
             }
 
             #[inline]
-            fn bound(&self) -> &crate::io::bound::Bound<runq_exec::net::$Stream> {
+            fn bound(&self) -> &crate::io::bound::Bound<runq_exec_core::net::$Stream> {
                 &self.0.0
             }
         }

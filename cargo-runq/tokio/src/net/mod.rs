@@ -1,4 +1,4 @@
-//! TCP, UDP and Unix sockets, over [`runq_exec::net`].
+//! TCP, UDP and Unix sockets, over [`runq_exec_core::net`].
 
 mod addr;
 mod datagram;

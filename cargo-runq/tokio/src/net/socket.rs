@@ -37,13 +37,15 @@ macro_rules! socket_traits {
 /// Defines a socket that is bound to a runtime, over the native one of the same name.
 macro_rules! bound_socket {
     ($Socket:ident, $Std:ty, $Addr:ty) => {
-        #[doc = concat!("See [`runq_exec::net::", stringify!($Socket), "`].")]
-        pub struct $Socket(pub(in crate::net) crate::io::bound::Bound<runq_exec::net::$Socket>);
+        #[doc = concat!("See [`runq_exec_core::net::", stringify!($Socket), "`].")]
+        pub struct $Socket(
+            pub(in crate::net) crate::io::bound::Bound<runq_exec_core::net::$Socket>,
+        );
 
         impl $Socket {
             #[track_caller]
             pub(in crate::net) fn new(
-                open: impl FnOnce() -> std::io::Result<runq_exec::net::$Socket>,
+                open: impl FnOnce() -> std::io::Result<runq_exec_core::net::$Socket>,
             ) -> std::io::Result<Self> {
                 crate::io::bound::Bound::new(open).map(Self)
             }
@@ -51,7 +53,7 @@ macro_rules! bound_socket {
             #[track_caller]
             pub fn from_std(socket: $Std) -> std::io::Result<Self> {
                 crate::net::socket::refuse_blocking(&socket)?;
-                Self::new(|| runq_exec::net::$Socket::from_std(socket))
+                Self::new(|| runq_exec_core::net::$Socket::from_std(socket))
             }
 
             pub fn into_std(self) -> std::io::Result<$Std> {

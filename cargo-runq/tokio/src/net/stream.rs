@@ -48,7 +48,7 @@ macro_rules! writer {
             use std::pin::Pin;
             use std::task::{Context, Poll};
 
-            use runq_exec::__internal::net::SharedStream;
+            use runq_exec_core::seam::runtime::net::SharedStream;
 
             impl $Writer {
                 pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
@@ -109,9 +109,9 @@ macro_rules! stream {
         const _: () = {
             use std::io;
 
-            use runq_exec::__internal::net::SharedStream;
-            use runq_exec::io::Ready;
-            use runq_exec::net::$Stream as Native;
+            use runq_exec_core::io::Ready;
+            use runq_exec_core::net::$Stream as Native;
+            use runq_exec_core::seam::runtime::net::SharedStream;
 
             use crate::io::bound::Bound;
 

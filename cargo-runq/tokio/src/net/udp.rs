@@ -4,7 +4,7 @@ use std::io;
 use std::net::{self, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::task::{Context, Poll, ready};
 
-use runq_exec::net as native;
+use runq_exec_core::net as native;
 
 use super::addr::{ToSocketAddrs, lookup_host, no_addresses, try_each};
 use super::datagram::datagram;

@@ -5,13 +5,13 @@ use std::io;
 use std::pin::pin;
 use std::process::{ExitStatus, Output};
 
-use runq_exec::process as native;
+use runq_exec_core::process as native;
 
 use super::pipes::with_reactor;
 use super::{ChildStderr, ChildStdin, ChildStdout};
 use crate::runtime::IoToken;
 
-/// A process that has been started. See [`runq_exec::process::Child`].
+/// A process that has been started. See [`runq_exec_core::process::Child`].
 #[derive(Debug)]
 pub struct Child {
     native: native::Child,

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{self, ExitStatus, Output, Stdio};
 
-use runq_exec::process as native;
+use runq_exec_core::process as native;
 
 use super::Child;
 use crate::runtime::require_io;

@@ -1,4 +1,4 @@
-//! Child processes, over [`runq_exec::process`].
+//! Child processes, over [`runq_exec_core::process`].
 
 mod child;
 mod command;

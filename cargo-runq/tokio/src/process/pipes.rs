@@ -7,8 +7,8 @@ use std::process::{self, Stdio};
 use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite as _;
-use runq_exec::__internal::net::{Background, background_unless_driven};
-use runq_exec::process as native;
+use runq_exec_core::process as native;
+use runq_exec_core::seam::runtime::net::{Background, background_unless_driven};
 
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::{IoToken, require_io};
@@ -30,7 +30,7 @@ pub(super) fn with_reactor<T>(
 
 macro_rules! pipes {
     ($($name:ident),*) => {$(
-        #[doc = concat!("See [`runq_exec::process::", stringify!($name), "`].")]
+        #[doc = concat!("See [`runq_exec_core::process::", stringify!($name), "`].")]
         #[derive(Debug)]
         pub struct $name(pub(super) native::$name, pub(super) IoToken);
 

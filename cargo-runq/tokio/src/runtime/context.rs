@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::thread::AccessError;
 
+use runq_exec_core::seam::runtime::{RemoteExt, is_simulated};
+
 use super::id::Id;
 use super::shared::Shared;
 
@@ -12,7 +14,7 @@ use super::shared::Shared;
 pub(crate) enum Target {
     Runtime(Arc<Shared>),
     /// An executor of runq-exec's own, on which tokio's API works with no runtime.
-    Native(runq_exec::Handle),
+    Native(runq_exec_core::Handle),
 }
 
 /// What a thread that is inside a runtime does.
@@ -36,11 +38,16 @@ thread_local! {
 /// The caller's simulated host, or else what it has entered, or else its executor.
 #[inline]
 pub(crate) fn current() -> Result<Option<Target>, AccessError> {
-    if let Some(host) = runq_exec::__internal::host() {
+    if let Some(host) = simulated_host() {
         return Ok(Some(Target::Native(host)));
     }
     let entered = ENTERED.try_with(|entered| entered.borrow().clone())?;
-    Ok(entered.or_else(|| runq_exec::Handle::try_current().map(Target::Native)))
+    Ok(entered.or_else(|| runq_exec_core::Handle::try_current().map(Target::Native)))
+}
+
+#[inline]
+fn simulated_host() -> Option<runq_exec_core::Handle> {
+    is_simulated().then(|| runq_exec_core::Handle::try_current().filter(|it| it.is_of_group()))?
 }
 
 /// Shows `look` the runtime that the thread has entered. It must not enter another.

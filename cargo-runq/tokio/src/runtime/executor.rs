@@ -1,32 +1,23 @@
 //! The loop of tokio's current-thread runtime, and the search's model of the multi-thread one.
 
 use std::cell::Cell;
-use std::fmt;
 use std::panic::Location;
 use std::pin::Pin;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Context, Waker};
 
-use super::coop;
-use super::shared::{SharedExecutor, Unshared};
-use crate::executor::Run;
-use crate::executor::director::{self, Order};
-use crate::runq::{self, Burst, MainSlot, Runq, Unspawned};
-use crate::task::JoinHandle;
-use crate::time::ManualClock;
+use runq_bridge::Flavor;
+use runq_exec_core::seam::runtime::{
+    self as seam, MainFuture, MainSlot, MovingExecutorExt, RemoteExt, RootExt,
+};
+use runq_exec_core::seam::{Burst, Directed, ExecutorExt, Run, RunqExt, Unspawned, on_exit};
+use runq_exec_core::time::ManualClock;
+use runq_exec_core::{JoinHandle, Runq};
 
-/// Is given each sleep of a worker, to carry out.
-pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
-
-/// How a thread's work as a worker has ended.
-#[derive(Debug, PartialEq)]
-pub enum Served {
-    /// The runtime has stopped, and the thread has dropped the tasks that it could reach.
-    ToTheEnd,
-    /// Another thread goes on as that worker.
-    HandedOver,
-}
+use super::movable_executor::{Held, MovableExecutor};
+use super::workers::{AroundSleep, Served};
+use crate::coop;
 
 thread_local! {
     /// Whether another thread has taken over this one's work as a worker.
@@ -35,7 +26,7 @@ thread_local! {
 
 /// The executor of a current-thread runtime. In a search, also of a multi-thread one.
 pub struct RuntimeExecutor {
-    shared: SharedExecutor,
+    movable: MovableExecutor,
     is_closed: AtomicBool,
     /// Its tasks, when it last counted them.
     tasks: AtomicUsize,
@@ -44,12 +35,12 @@ pub struct RuntimeExecutor {
 impl RuntimeExecutor {
     /// One with no tasks, which no thread runs yet.
     pub fn new(clock: Option<ManualClock>, is_multi_thread: bool) -> Self {
-        let order = match is_multi_thread {
-            true => Order::TokioMultiThread,
-            false => Order::TokioCurrentThread,
+        let flavor = match is_multi_thread {
+            true => Flavor::MultiThread,
+            false => Flavor::CurrentThread,
         };
         Self {
-            shared: SharedExecutor::new(clock, order),
+            movable: MovableExecutor::new(clock, flavor),
             is_closed: AtomicBool::new(false),
             tasks: AtomicUsize::new(0),
         }
@@ -62,37 +53,34 @@ impl RuntimeExecutor {
     where
         F: Future<Output: Send> + Send + 'static,
     {
-        let (future, shared) = (&mut Unspawned::Here(future), &self.shared);
-        if !runq::owns(shared.handle.inbox()) {
-            return shared.handle.try_spawn(future).0;
-        }
-        let queue = runq::running_queue_below(shared.root);
-        JoinHandle::new(runq::spawn_send(queue, future, Location::caller()))
+        seam::spawn_send(&self.movable.handle, self.movable.root, future)
     }
 
     /// Adds a task that ties it to the calling thread. `None` if another thread has it.
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(&self, future: F) -> Option<JoinHandle<F::Output>> {
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        let spawn = |_: &Unshared| runq::spawn_from(self.shared.root, future, None, place);
-        self.briefly(spawn).map(JoinHandle::new)
+        let spawn = |_: &Held| seam::spawn_local(self.movable.root, future, place);
+        self.briefly(spawn)
     }
 
-    fn briefly<T>(&self, mut body: impl FnMut(&Unshared) -> T) -> Option<T> {
-        let shared = &self.shared;
-        shared.if_held(&mut body).or_else(|| shared.try_hold(body))
+    fn briefly<T>(&self, mut body: impl FnMut(&Held) -> T) -> Option<T> {
+        let movable = &self.movable;
+        movable
+            .if_held(&mut body)
+            .or_else(|| movable.try_hold(body))
     }
 
     /// The tasks that have not ended. From another thread, the count may lag by a few polls.
     pub fn alive_tasks(&self) -> usize {
-        self.shared
+        self.movable
             .if_held(|it| self.count_tasks(&it.executor.runq()));
         self.tasks.load(Relaxed) + self.tasks_in_transit()
     }
 
     /// The tasks that other threads have sent, and that it has yet to take in.
     pub fn tasks_in_transit(&self) -> usize {
-        self.shared.handle.tasks_in_transit()
+        self.movable.handle.tasks_in_transit()
     }
 
     fn count_tasks(&self, root: &Runq) {
@@ -101,7 +89,7 @@ impl RuntimeExecutor {
 
     /// Whether no thread is running it. If one is, `waker` is woken when that stops.
     pub fn is_free(&self, waker: &Waker) -> bool {
-        self.shared.is_free(waker)
+        self.movable.is_free(waker)
     }
 
     /// Runs tasks as a current-thread runtime does, until `future` ends. `None` if another thread
@@ -117,7 +105,7 @@ impl RuntimeExecutor {
         around: &AroundSleep<'_>,
     ) -> Option<F::Output> {
         assert!(
-            !self.shared.is_pinned_elsewhere(),
+            !self.movable.is_pinned_elsewhere(),
             "this runtime has run tasks that are not `Send` on another thread, so it can run only there"
         );
         let mut output = None;
@@ -125,7 +113,7 @@ impl RuntimeExecutor {
             output = std::task::ready!(future.as_mut().poll(cx).map(Some));
             std::task::Poll::Ready(())
         };
-        self.shared
+        self.movable
             .try_hold(|it| self.run_rounds(it, main, tick, around))?;
         output
     }
@@ -133,31 +121,31 @@ impl RuntimeExecutor {
     /// tokio's order: the main future, up to `tick` tasks, a look outside, and then the yielded.
     fn run_rounds(
         &self,
-        held: &Unshared,
-        main: &mut runq::MainFuture<'_>,
+        held: &Held,
+        main: &mut MainFuture<'_>,
         tick: u32,
         around: &AroundSleep<'_>,
     ) {
-        let (run, aside) = (held.executor.start("block_on"), &held.aside);
+        let (run, main_queue) = (held.executor.start("block_on"), &held.main_queue);
         let _deferred = coop::keep_deferred();
-        let _slot = MainSlot::new(aside);
-        let _count = crate::unwind::on_exit(|| self.count_tasks(run.root()));
-        let timers = run.timers();
-        timers.last_turn.set(Some(timers.driver_time()));
+        let _slot = MainSlot::new(main_queue);
+        let _count = on_exit(|| self.count_tasks(run.executor().root()));
+        let timers = run.executor().timers();
+        timers.checked_at.set(Some(timers.fired_until()));
         loop {
-            if aside.has_work() {
+            if main_queue.has_work() {
                 let burst = Burst {
                     limit: 1,
                     main: Some(&mut *main),
                     ..Burst::default()
                 };
-                if run.burst_aside(aside, burst) {
+                if run.burst_outside_tree(main_queue, burst) {
                     return;
                 }
             }
-            runq::collect_mail();
+            seam::collect_mail();
             let mut limit = tick;
-            while limit > 0 && run.root().has_work() {
+            while limit > 0 && run.executor().root().has_work() {
                 limit -= run
                     .burst(Burst {
                         limit,
@@ -165,30 +153,31 @@ impl RuntimeExecutor {
                     })
                     .polls;
             }
-            self.count_tasks(run.root());
+            self.count_tasks(run.executor().root());
             if limit == 0 || coop::any_deferred() {
                 run.look();
                 coop::wake_deferred();
-            } else if aside.has_work() {
-                run.glance();
+            } else if main_queue.has_work() {
+                run.look_except_io();
             } else {
-                around(&mut || self.sleep(&run, Some(aside)));
+                around(&mut || self.sleep(&run, Some(main_queue)));
             }
-            timers.last_turn.set(Some(timers.now()));
+            timers.checked_at.set(Some(timers.now()));
         }
     }
 
-    fn sleep(&self, run: &Run<'_>, aside: Option<&Runq>) {
-        let has_work = || run.root().has_work() || aside.is_some_and(Runq::has_work);
+    fn sleep(&self, run: &Run<'_>, main_queue: Option<&Runq>) {
+        let has_work =
+            || run.executor().root().has_work() || main_queue.is_some_and(Runq::has_work);
         if has_work() || coop::any_deferred() {
             // A hook that always makes work must not starve timers and I/O.
             run.look();
-        } else if self.shared.is_searched || !run.timers().may_skip() {
+        } else if self.movable.is_searched || !run.executor().timers().may_skip() {
             run.sleep();
         } else {
             run.look();
             if !has_work() {
-                run.timers().skip();
+                run.executor().timers().skip();
                 run.look();
             }
         }
@@ -196,14 +185,14 @@ impl RuntimeExecutor {
 
     /// In a search, runs tasks as a worker does, beside other threads that do the same.
     pub fn serve(&self, around: &AroundSleep<'_>) -> Served {
-        let serve = |held: &Unshared| {
+        let serve = |held: &Held| {
             let run = held.executor.start("block_on");
             loop {
                 run.look_if_due();
-                self.count_tasks(run.root());
+                self.count_tasks(run.executor().root());
                 if self.is_closed.load(SeqCst) || IS_RETIRED.get() {
                     break;
-                } else if run.root().has_work() {
+                } else if run.executor().root().has_work() {
                     let _ = run.burst(Burst {
                         limit: u32::MAX,
                         ..Burst::default()
@@ -214,7 +203,7 @@ impl RuntimeExecutor {
             }
             drop(run);
             let was_retired = IS_RETIRED.replace(true);
-            let _reset = crate::unwind::on_exit(|| IS_RETIRED.set(false));
+            let _reset = on_exit(|| IS_RETIRED.set(false));
             let is_closed = self.is_closed.load(SeqCst);
             if is_closed {
                 self.drop_tasks(held);
@@ -224,7 +213,7 @@ impl RuntimeExecutor {
                 false => Served::HandedOver,
             }
         };
-        (self.shared.if_held(serve)).expect("in a search, the running thread has the forest")
+        (self.movable.if_held(serve)).expect("in a search, the running thread has the forest")
     }
 
     /// Has the calling thread stop serving after this poll, as another has taken over.
@@ -240,26 +229,18 @@ impl RuntimeExecutor {
     /// Has the threads that serve it drop its tasks, and stop.
     pub fn stop_serving(&self) {
         self.is_closed.store(true, SeqCst);
-        if let Some(director) = director::of_process() {
-            director.rouse(self.shared.root);
-        }
+        runq_bridge::search().inspect(|it| it.rouse(self.movable.root));
     }
 
     /// Drops its tasks on this thread, unless another has it or it is tied to another.
     pub fn close(&self) {
-        if !self.shared.is_pinned_elsewhere() {
+        if !self.movable.is_pinned_elsewhere() {
             self.briefly(|held| self.drop_tasks(held));
         }
     }
 
-    fn drop_tasks(&self, held: &Unshared) {
+    fn drop_tasks(&self, held: &Held) {
         held.executor.close();
         self.tasks.store(0, Relaxed);
-    }
-}
-
-impl fmt::Debug for RuntimeExecutor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RuntimeExecutor").finish_non_exhaustive()
     }
 }

@@ -8,13 +8,14 @@ use std::pin::pin;
 use std::sync::{Arc, MutexGuard};
 use std::{fmt, io};
 
-use runq_exec::__internal::{self as internal, Driver, MainOutput, is_large};
+use runq_exec_core::seam::runtime::{self as seam, MainOutput, is_large};
 
 use super::SHUTTING_DOWN;
 use super::context::{self, Entered, Role, Target};
 use super::id::Id;
 use super::metrics::RuntimeMetrics;
 use super::shared::{Shared, refuse_nesting};
+use super::workers::Driver;
 use crate::task::{DropOnPanic, JoinHandle};
 
 #[derive(Clone)]
@@ -126,7 +127,7 @@ impl Handle {
         JoinHandle::of(match &self.0 {
             Target::Runtime(shared) => match shared.pool.spawn(func) {
                 Ok(job) => {
-                    internal::after_spawn();
+                    crate::search::after_spawn();
                     job
                 }
                 Err(error) => panic!("OS can't spawn worker thread: {error}"),
@@ -137,7 +138,7 @@ impl Handle {
                     let _entered = this.enter();
                     func()
                 };
-                internal::spawn_job_on(handle, Box::new(job))
+                seam::spawn_job_on(handle, Box::new(job))
             }
         })
     }
@@ -163,7 +164,7 @@ impl Handle {
             worker: None,
             may_block_in_place: true,
         };
-        context::with_role(Some(role), || runq_exec::block_on(future));
+        context::with_role(Some(role), || runq_exec_core::block_on(future));
     }
 
     pub fn runtime_flavor(&self) -> RuntimeFlavor {

@@ -3,9 +3,11 @@
 mod builder;
 pub(crate) mod context;
 mod counters;
+mod executor;
 mod handle;
 mod id;
 mod metrics;
+pub(crate) mod movable_executor;
 pub(crate) mod options;
 mod owned;
 mod pool;

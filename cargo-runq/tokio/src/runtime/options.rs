@@ -62,7 +62,7 @@ impl Options {
         self.workers
             .unwrap_or_else(|| match std::env::var_os(NAME) {
                 // So that a token replays on any machine.
-                None if runq_exec::__internal::is_searched() => 4,
+                None if crate::search::is_searched() => 4,
                 None => std::thread::available_parallelism().map_or(1, usize::from),
                 Some(text) => match text.to_str().and_then(|it| it.parse().ok()) {
                     Some(0) => panic!("\"{NAME}\" cannot be set to 0"),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use runq_exec::__internal::{MainOutput, is_large};
+use runq_exec_core::seam::runtime::{MainOutput, is_large};
 
 use super::context::Target;
 use super::handle::{EnterGuard, Handle};

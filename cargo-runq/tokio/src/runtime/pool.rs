@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use runq_exec::__internal::{Pool, PoolThreads};
-use runq_exec::time::ManualClock;
+use runq_exec_core::seam::runtime::{Pool, PoolThreads};
+use runq_exec_core::time::ManualClock;
 
 use super::options::{Options, call};
 

@@ -9,7 +9,6 @@ pub(super) use std::time::Instant;
 pub(super) use crossbeam_deque as deque;
 pub(super) use crossbeam_utils::CachePadded;
 pub(super) use crossbeam_utils::atomic::AtomicCell;
-pub(super) use runq_exec::__internal::Driver;
 
 /// A count that only guides the workers' timing.
 pub(super) type PollCount = AtomicU64;

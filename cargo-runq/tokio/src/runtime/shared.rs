@@ -11,17 +11,20 @@ use std::task::{Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use runq_exec::__internal::{self as internal, Driver, Pool, RuntimeExecutor, Served};
-use runq_exec::JoinHandle;
-use runq_exec::time::ManualClock;
+use runq_bridge::Flavor;
+use runq_exec_core::JoinHandle;
+use runq_exec_core::seam::runtime::{self as seam, PauseExt, Pool};
+use runq_exec_core::time::ManualClock;
 
 use super::context::{self, Entered, Role, Target};
 use super::counters::Counters;
+use super::executor::RuntimeExecutor;
 use super::id::Id;
 use super::options::{Options, RELEASE, call};
 use super::pool;
 use super::primitives::lock;
-use super::workers::Workers;
+use super::workers::{Driver, Served, Workers, ignore_panic};
+use crate::search;
 
 /// What runs a runtime's tasks.
 pub(crate) enum Scheduler {
@@ -58,8 +61,10 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub fn new(options: Options, is_local: bool) -> io::Result<Arc<Self>> {
-        internal::set_pool_finder(|| context::with_runtime(|it| it.pool.clone()));
-        let is_forced = !is_local && !options.is_multi_thread && internal::forces_multi_thread();
+        seam::set_pool_finder(|| context::with_runtime(|it| it.pool.clone()));
+        let is_forced = !is_local
+            && !options.is_multi_thread
+            && runq_bridge::search().is_some_and(|it| it.forces_multi_thread());
         let has_worker_threads = options.is_multi_thread || is_forced;
         let workers = if has_worker_threads {
             options.worker_count()
@@ -81,7 +86,7 @@ impl Shared {
         if let Some(clock) = &clock {
             clock.set_paused(options.starts_paused);
         }
-        let scheduler = if has_worker_threads && !internal::is_searched() {
+        let scheduler = if has_worker_threads && !search::is_searched() {
             Scheduler::Workers(Workers::new(
                 workers,
                 options.event_interval,
@@ -154,7 +159,7 @@ impl Shared {
             Scheduler::Executor(executor) => {
                 let task = executor.spawn(future);
                 if self.has_worker_threads {
-                    internal::after_spawn();
+                    search::after_spawn();
                 }
                 task
             }
@@ -213,14 +218,14 @@ impl Shared {
             let visitors = std::mem::take(&mut *lock(&self.visitors));
             visitors.into_iter().for_each(Waker::wake);
             #[cfg(any(feature = "net", feature = "process"))]
-            internal::net::wake_background_waiters();
+            seam::net::wake_background_waiters();
         }
     }
 
     fn around_sleep(&self, worker: usize) -> impl Fn(&mut dyn FnMut()) {
         let call = |hook| match self.has_worker_threads {
             // The worker must go on, as no caller is there to take the panic.
-            true => internal::ignore_panic(|| call(hook)),
+            true => ignore_panic(|| call(hook)),
             false => call(hook),
         };
         move |sleep| {
@@ -280,9 +285,11 @@ impl Shared {
     fn block_on_beside<F: Future>(&self, future: Pin<&mut F>) -> F::Output {
         let run = || match self.driver() {
             Some(driver) => driver.block_on(future),
-            None => internal::block_on_beside(self.clock.clone(), future),
+            None => {
+                search::new_executor(self.clock.clone(), Flavor::MultiThread, None).block_on(future)
+            }
         };
-        context::with_role(self.role(None), || internal::outside_executors(run))
+        context::with_role(self.role(None), || seam::outside_executors(run))
     }
 
     /// Has another thread go on as `worker`. The caller takes that back if `body` ends before the
@@ -303,7 +310,7 @@ impl Shared {
             Scheduler::Executor(_) => !RuntimeExecutor::is_caller_retired(),
             Scheduler::Workers(workers) => workers.hand_over(),
         };
-        internal::outside_executors(|| {
+        seam::outside_executors(|| {
             let take_back = was_worker.then(|| TakeBack(&self.scheduler, worker, Arc::default()));
             if let Some(TakeBack(_, _, is_taken)) = &take_back {
                 // Without a thread, the other workers steal its tasks.

@@ -1,4 +1,4 @@
-//! Signals, over [`runq_exec::signal`].
+//! Signals, over [`runq_exec_core::signal`].
 
 pub mod unix;
 

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::io;
 use std::task::{Context, Poll, ready};
 
-use runq_exec::__internal::net::{SignalListener, SignalWatcher};
+use runq_exec_core::seam::runtime::net::{SignalListener, SignalWatcher};
 
 use crate::runtime::{context, require_io};
 

@@ -15,7 +15,7 @@ pub struct JoinError {
 
 impl JoinError {
     #[cold]
-    pub(super) fn of(error: runq_exec::JoinError) -> Self {
+    pub(super) fn of(error: runq_exec_core::JoinError) -> Self {
         Self {
             id: Id::of(error.id()),
             panic: error.try_into_panic().ok().map(Mutex::new),

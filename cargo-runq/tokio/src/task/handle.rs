@@ -6,28 +6,28 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
-use runq_exec::__internal::before_task_operation;
 
 use super::error::JoinError;
 use super::id::Id;
+use crate::search::before_task_operation;
 
 /// Holds `None` only as it is dropped.
-pub struct JoinHandle<T>(Option<runq_exec::JoinHandle<T>>);
+pub struct JoinHandle<T>(Option<runq_exec_core::JoinHandle<T>>);
 
 #[derive(Clone)]
-pub struct AbortHandle(pub(super) runq_exec::task::AbortHandle);
+pub struct AbortHandle(pub(super) runq_exec_core::task::AbortHandle);
 
 impl<T> JoinHandle<T> {
     #[inline]
-    pub(crate) fn of(native: runq_exec::JoinHandle<T>) -> Self {
+    pub(crate) fn of(native: runq_exec_core::JoinHandle<T>) -> Self {
         Self(Some(native))
     }
 
-    pub(crate) fn into_native(mut self) -> runq_exec::JoinHandle<T> {
+    pub(crate) fn into_native(mut self) -> runq_exec_core::JoinHandle<T> {
         self.0.take().expect("it is still whole")
     }
 
-    fn native(&self) -> &runq_exec::JoinHandle<T> {
+    fn native(&self) -> &runq_exec_core::JoinHandle<T> {
         self.0.as_ref().expect("it is still whole")
     }
 
@@ -76,7 +76,7 @@ impl<T> Future for JoinHandle<T> {
 
 /// Apart from `poll`, so that a debug build has fewer copies of the output on the stack at once.
 #[inline]
-fn convert<T>(polled: Poll<Result<T, runq_exec::JoinError>>) -> Poll<Result<T, JoinError>> {
+fn convert<T>(polled: Poll<Result<T, runq_exec_core::JoinError>>) -> Poll<Result<T, JoinError>> {
     Poll::Ready(match polled {
         Poll::Ready(Ok(output)) => Ok(output),
         Poll::Ready(Err(error)) => Err(JoinError::of(error)),

@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use runq_exec::__internal as internal;
+use runq_exec_core::seam::runtime as seam;
 
 #[derive(Clone, Copy, Debug, Hash, Eq, PartialEq, PartialOrd, Ord)]
 pub struct Id(u64);
 
 impl Id {
-    pub(super) fn of(id: runq_exec::task::Id) -> Self {
-        Self(internal::id_number(id))
+    pub(super) fn of(id: runq_exec_core::task::Id) -> Self {
+        Self(seam::id_number(id))
     }
 }
 
@@ -20,7 +20,7 @@ pub fn id() -> Id {
 
 #[track_caller]
 pub fn try_id() -> Option<Id> {
-    internal::task_id().map(Id::of)
+    seam::acting_task_id().map(Id::of)
 }
 
 impl fmt::Display for Id {

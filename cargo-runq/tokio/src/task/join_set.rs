@@ -7,22 +7,23 @@ use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
 
-use runq_exec::__internal::{self as internal, before_task_operation};
+use runq_exec_core::seam::runtime as seam;
 
 use super::error::JoinError;
 use super::handle::{AbortHandle, JoinHandle};
 use super::id::Id;
 use super::local::{LocalSet, spawn_local};
 use crate::runtime::Handle;
+use crate::search::before_task_operation;
 
-pub struct JoinSet<T>(runq_exec::task::JoinSet<T>);
+pub struct JoinSet<T>(runq_exec_core::task::JoinSet<T>);
 
 /// Passed around in place of its result, of which a debug build would make a copy at each step.
-type Ended<T> = runq_exec::JoinHandle<T>;
+type Ended<T> = runq_exec_core::JoinHandle<T>;
 
 impl<T> JoinSet<T> {
     pub fn new() -> Self {
-        Self(runq_exec::task::JoinSet::new())
+        Self(runq_exec_core::task::JoinSet::new())
     }
 
     pub fn len(&self) -> usize {
@@ -101,12 +102,12 @@ impl<T: 'static> JoinSet<T> {
 
     pub fn try_join_next(&mut self) -> Option<Result<T, JoinError>> {
         before_task_operation();
-        internal::take_ended(&mut self.0).map(result_of)
+        seam::take_ended(&mut self.0).map(result_of)
     }
 
     pub fn try_join_next_with_id(&mut self) -> Option<Result<(Id, T), JoinError>> {
         before_task_operation();
-        internal::take_ended(&mut self.0).map(result_with_id)
+        seam::take_ended(&mut self.0).map(result_with_id)
     }
 
     pub async fn shutdown(&mut self) {
@@ -155,14 +156,14 @@ impl<T: 'static> JoinSet<T> {
             return Poll::Ready(None);
         }
         let budget = ready!(poll_proceed(cx));
-        let ended = ready!(internal::poll_ended(&mut self.0, cx));
+        let ended = ready!(seam::poll_ended(&mut self.0, cx));
         budget.made_progress();
         Poll::Ready(ended)
     }
 }
 
 fn result_of<T>(ended: Ended<T>) -> Result<T, JoinError> {
-    internal::result_of(ended).map_err(JoinError::of)
+    seam::result_of(ended).map_err(JoinError::of)
 }
 
 fn result_with_id<T>(ended: Ended<T>) -> Result<(Id, T), JoinError> {

@@ -7,9 +7,10 @@ use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
-use runq_exec::__internal::{LocalQueue, is_large};
+use runq_exec_core::seam::runtime::is_large;
 
 use super::handle::JoinHandle;
+use super::local_queue::LocalQueue;
 use super::unwinding::DropOnPanic;
 use crate::runtime::context::{self, Role};
 use crate::runtime::{Id, Runtime};
@@ -49,10 +50,10 @@ fn spawn_on_current<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
         let task = runtime.local_executor().spawn_local(future);
         return JoinHandle::of(task.expect("only this thread runs it"));
     }
-    let is_native = || context::role().is_none() && runq_exec::Handle::try_current().is_some();
+    let is_native = || context::role().is_none() && runq_exec_core::Handle::try_current().is_some();
     match CURRENT.try_with(|current| current.borrow().clone()) {
         Ok(Some(queue)) => JoinHandle::of(queue.spawn(future)),
-        _ if is_native() => JoinHandle::of(runq_exec::spawn(future)),
+        _ if is_native() => JoinHandle::of(runq_exec_core::spawn(future)),
         _ => panic!(
             "`spawn_local` called from outside of a `task::LocalSet` or `runtime::LocalRuntime`"
         ),

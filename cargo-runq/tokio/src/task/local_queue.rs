@@ -1,23 +1,23 @@
 //! The tasks of a `LocalSet`: a queue that runs only while something polls it.
 
-use std::cell::Cell;
-use std::fmt;
+use std::cell::RefCell;
+use std::panic::Location;
 use std::task::Waker;
 
-use crate::executor::Handle;
-use crate::executor::director;
-use crate::runq::moving::{self, LooseForest};
-use crate::runq::{self, Burst, Inbox, Runq, Unspawned};
-use crate::task::JoinHandle;
-use crate::unwind::on_exit;
+use runq_exec_core::seam::runtime::{self as seam, DetachedForest, Inbox, RootExt};
+use runq_exec_core::seam::{Burst, RunqExt, Unspawned};
+use runq_exec_core::{Handle, JoinHandle, Runq};
+
+use crate::runtime::movable_executor::restore_pin;
+use crate::search::is_searched;
 
 /// The most polls in one tick.
 const TICK: u32 = 61;
 
 /// It has a forest of its own, so that its tasks do not tie a runtime to this thread.
 pub struct LocalQueue {
-    /// `None` while it is on the thread, and in a search, where all share one.
-    forest: Cell<Option<LooseForest>>,
+    /// Borrowed while it is on the thread. `None` in a search, where all share one.
+    forest: Option<RefCell<DetachedForest>>,
     inbox: &'static Inbox,
     /// `None` only as this is dropped.
     root: Option<Runq>,
@@ -25,27 +25,30 @@ pub struct LocalQueue {
 
 impl Default for LocalQueue {
     fn default() -> Self {
-        let forest = Cell::new(director::of_process().is_none().then(LooseForest::new));
-        let make = || (runq::inbox(), Some(moving::unpinned(Runq::fair)));
-        let (inbox, root) = match forest.take() {
-            Some(loose) => on_loose(loose, &forest, make),
-            None => make(),
-        };
+        let mut forest = (!is_searched()).then(DetachedForest::default);
+        let make = || (seam::inbox(), Some(unpinned(Runq::fair)));
+        let (inbox, root) = forest.as_mut().map_or_else(make, |it| it.enter(make));
         Self {
-            forest,
+            forest: forest.map(RefCell::new),
             inbox,
             root,
         }
     }
 }
 
+#[allow(unsafe_code)]
+fn unpinned<T>(body: impl FnOnce() -> T) -> T {
+    // SAFETY: what enters is below the root of a `LocalQueue`, which is not `Send`.
+    let _pin = unsafe { restore_pin() };
+    body()
+}
+
 impl LocalQueue {
     /// Adds a task at the back.
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
-        let (future, place) = (&mut Unspawned::Here(future), std::panic::Location::caller());
-        let spawn = |root: &Runq| runq::spawn_from(root.id(), future, None, place);
-        JoinHandle::new(self.with_root(spawn))
+        let (future, place) = (&mut Unspawned::Here(future), Location::caller());
+        self.with_root(|root| seam::spawn_local(root.id(), future, place))
     }
 
     /// Runs some tasks, and has `waker` woken when more can run. True if none is left.
@@ -54,7 +57,7 @@ impl LocalQueue {
         Handle::try_current();
         self.with_root(|root| {
             root.unwatch();
-            runq::collect_mail();
+            seam::collect_mail();
             let mut limit = TICK;
             while limit > 0 && root.has_work() {
                 let progress = root.run(Burst {
@@ -77,28 +80,15 @@ impl LocalQueue {
 
     fn with_root<T>(&self, body: impl FnOnce(&Runq) -> T) -> T {
         let root = self.root.as_ref().expect("only the destructor takes it");
-        self.on_forest(|| moving::unpinned(|| body(root)))
+        self.on_forest(|| unpinned(|| body(root)))
     }
 
     fn on_forest<T>(&self, body: impl FnOnce() -> T) -> T {
-        match self.forest.take() {
-            Some(loose) => on_loose(loose, &self.forest, body),
-            None => moving::on_forest_of(self.inbox, body).expect("this thread has the forest"),
+        match self.forest.as_ref().map(RefCell::try_borrow_mut) {
+            Some(Ok(mut forest)) => forest.enter(body),
+            _ => seam::on_forest_of(self.inbox, body).expect("this thread has the forest"),
         }
     }
-}
-
-/// Runs `body` on `loose`, and then leaves that in `place`.
-fn on_loose<T>(
-    loose: LooseForest,
-    place: &Cell<Option<LooseForest>>,
-    body: impl FnOnce() -> T,
-) -> T {
-    moving::between_steps(|| {
-        loose.put_on_thread();
-        let _restore = on_exit(|| place.set(Some(LooseForest::take_off_thread())));
-        body()
-    })
 }
 
 impl Drop for LocalQueue {
@@ -106,12 +96,5 @@ impl Drop for LocalQueue {
         self.close();
         let root = self.root.take();
         self.on_forest(|| drop(root));
-        self.forest.take().into_iter().for_each(LooseForest::retire);
-    }
-}
-
-impl fmt::Debug for LocalQueue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalQueue").finish_non_exhaustive()
     }
 }

@@ -5,6 +5,7 @@ mod handle;
 mod id;
 mod join_set;
 mod local;
+mod local_queue;
 mod unwinding;
 
 use std::future::poll_fn;
@@ -19,7 +20,9 @@ pub use handle::{AbortHandle, JoinHandle};
 pub use id::{Id, id, try_id};
 pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
-use runq_exec::__internal as internal;
+use runq_exec_core::seam::runtime::is_large;
+#[cfg(feature = "rt-multi-thread")]
+use runq_exec_core::seam::runtime::outside_executors;
 pub(crate) use unwinding::DropOnPanic;
 
 use crate::runtime::Handle;
@@ -49,7 +52,7 @@ pub fn block_in_place<F, R>(f: F) -> R
 where
     F: FnOnce() -> R,
 {
-    if const { internal::is_large::<F>() || internal::is_large::<R>() } {
+    if const { is_large::<F>() || is_large::<R>() } {
         let f: Box<dyn FnOnce() -> R> = Box::new(f);
         *leave_runtime(|| Box::new(f()))
     } else {
@@ -63,7 +66,7 @@ fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
     use crate::runtime::context;
 
     let Some(role) = context::role() else {
-        return internal::outside_executors(f);
+        return outside_executors(f);
     };
     assert!(
         role.may_block_in_place,
@@ -72,7 +75,7 @@ fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
     );
     context::with_role(None, || match context::served().zip(role.worker) {
         Some((runtime, worker)) => runtime.block_in_place(worker, f),
-        None => internal::outside_executors(f),
+        None => outside_executors(f),
     })
 }
 
@@ -82,7 +85,7 @@ pub async fn yield_now() {
         if std::mem::replace(&mut has_yielded, true) {
             return Poll::Ready(());
         }
-        internal::coop::defer(cx.waker());
+        crate::coop::defer(cx.waker());
         Poll::Pending
     })
     .await;

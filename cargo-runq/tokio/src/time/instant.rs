@@ -14,7 +14,7 @@ impl Instant {
     pub fn now() -> Instant {
         let now = match context::with_runtime(|it| it.clock.as_ref().map(|clock| clock.now())) {
             Some(of_runtime) => of_runtime.map(|it| it.into_std()),
-            None => runq_exec::__internal::executor_now(),
+            None => runq_exec_core::seam::with_timers(|it| it.now().into_std()),
         };
         Self(now.unwrap_or_else(std::time::Instant::now))
     }

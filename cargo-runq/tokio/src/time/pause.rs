@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use runq_exec::time::ManualClock;
+use runq_exec_core::seam::runtime::PauseExt;
+use runq_exec_core::time::ManualClock;
 
 use crate::runtime::{CANNOT_PAUSE, context};
 
@@ -11,7 +12,7 @@ pub fn pause() {
     let Some(clock) = clock() else {
         panic!("{CANNOT_PAUSE}")
     };
-    assert!(!clock.is_paused(), "time is already frozen");
+    assert!(clock.is_running(), "time is already frozen");
     clock.set_paused(true);
 }
 
@@ -34,6 +35,6 @@ fn clock() -> Option<ManualClock> {
 #[track_caller]
 fn paused_clock() -> ManualClock {
     clock()
-        .filter(ManualClock::is_paused)
+        .filter(|it| !it.is_running())
         .expect("time is not frozen")
 }

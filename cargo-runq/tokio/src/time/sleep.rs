@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use base::task::coop::poll_proceed;
 use pin_project_lite::pin_project;
-use runq_exec::{__internal as internal, JoinHandle};
+use runq_exec_core::JoinHandle;
+use runq_exec_core::seam::{is_strip_waker, runtime as seam, with_timers};
 
 use super::instant::Instant;
 use crate::runtime::{Handle, SHUTTING_DOWN, context};
@@ -59,7 +60,7 @@ impl Future for Sleep {
 /// A sleep that may move. It waits on the executor that polls it, if that is its runtime's.
 pub(super) struct Timer {
     pub deadline: Instant,
-    native: runq_exec::time::Sleep,
+    native: runq_exec_core::time::Sleep,
     runtime: Handle,
     /// Whether it has been polled or reset.
     is_set: bool,
@@ -84,7 +85,7 @@ impl Timer {
         );
         Self {
             deadline,
-            native: runq_exec::time::sleep_until(round_up(&runtime, deadline)),
+            native: runq_exec_core::time::sleep_until(round_up(&runtime, deadline)),
             runtime,
             is_set: false,
             remote: None,
@@ -96,7 +97,7 @@ impl Timer {
         (self.deadline, self.is_set) = (deadline, true);
         self.native.reset(round_up(&self.runtime, deadline));
         if is_earlier && self.is_due() {
-            internal::wake_sleeper(&mut self.native);
+            seam::wake_sleeper(&mut self.native);
         }
         if let Some(remote) = self.remote.take() {
             remote.waker.wake_by_ref();
@@ -117,7 +118,7 @@ impl Timer {
         self.is_set = true;
         if self.can_wait_here(cx.waker()) {
             self.remote = None;
-            return internal::poll_deadline(&mut self.native, cx);
+            return seam::poll_deadline(&mut self.native, cx);
         }
         self.poll_elsewhere(cx)
     }
@@ -126,7 +127,10 @@ impl Timer {
     fn is_due(&self) -> bool {
         let runtime = self.runtime.runtime();
         let role = context::role().filter(|role| runtime.is_some_and(|it| it.id == role.runtime));
-        let driver_time = role.and_then(|role| role.worker.and(internal::driver_time()));
+        let driver_time = role.and_then(|role| {
+            role.worker
+                .and(with_timers(|it| it.fired_until().into_std()))
+        });
         let now = match runtime.map(|it| &it.clock) {
             Some(Some(clock)) => clock.now().into_std(),
             Some(None) => std::time::Instant::now(),
@@ -138,10 +142,10 @@ impl Timer {
     #[inline]
     fn can_wait_here(&self, waker: &Waker) -> bool {
         let Some(runtime) = self.runtime.runtime() else {
-            return internal::executor_now().is_some();
+            return with_timers(|_| ()).is_some();
         };
         // Under another executor's waker, this thread may be about to block until the timer fires.
-        let is_driven = || internal::coop::is_own(waker) || internal::is_searched();
+        let is_driven = || is_strip_waker(waker) || crate::search::is_searched();
         let role = context::role().filter(|role| role.runtime == runtime.id);
         let is_here = |role: context::Role| {
             role.worker.is_some()
@@ -152,7 +156,7 @@ impl Timer {
 
     fn poll_elsewhere(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let poll = match self.runtime.runtime().and_then(|it| it.driver()) {
-            Some(driver) => driver.with_timers(|| internal::poll_deadline(&mut self.native, cx)),
+            Some(driver) => driver.with_timers(|| seam::poll_deadline(&mut self.native, cx)),
             None => return self.poll_remote(cx),
         };
         // Only now, as a shutdown wakes no timer that is set after it.
@@ -173,7 +177,7 @@ impl Timer {
             Box::new(Remote {
                 task: self
                     .runtime
-                    .spawn(runq_exec::time::sleep_until(deadline))
+                    .spawn(runq_exec_core::time::sleep_until(deadline))
                     .into_native(),
                 waker: cx.waker().clone(),
                 has_ended: false,
@@ -190,9 +194,9 @@ impl Timer {
 }
 
 /// tokio's timers fire on whole milliseconds, and tests on a paused clock see that.
-fn round_up(runtime: &Handle, deadline: Instant) -> runq_exec::time::Instant {
+fn round_up(runtime: &Handle, deadline: Instant) -> runq_exec_core::time::Instant {
     const MILLISECOND: u32 = 1_000_000;
-    let deadline = runq_exec::time::Instant::from_std(deadline.into_std());
+    let deadline = runq_exec_core::time::Instant::from_std(deadline.into_std());
     let since_start = runtime.runtime().map(|it| deadline.into_std() - it.started);
     let beyond = since_start.map_or(0, |it| it.subsec_nanos() % MILLISECOND);
     deadline + Duration::from_nanos(((MILLISECOND - beyond) % MILLISECOND).into())

@@ -7,6 +7,8 @@ use std::time::Duration;
 use base::task::coop::has_budget_remaining;
 use base::time::error::Elapsed;
 use pin_project_lite::pin_project;
+use runq_exec_core::seam::Observed;
+use runq_exec_core::seam::runtime::observer;
 
 use super::instant::Instant;
 use super::sleep::Timer;
@@ -73,8 +75,9 @@ impl<T: Future> Future for Timeout<T> {
             false => this.timer.poll(cx),
         };
         poll.map(|()| {
-            runq_exec::__internal::note_timeout();
-            Err(base::__runq::elapsed())
+            // For the report of a simulation.
+            observer().inspect(|tell| tell(Observed::TimedOut));
+            Err(crate::hooks::__runq_elapsed())
         })
     }
 }

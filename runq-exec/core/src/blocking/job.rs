@@ -10,7 +10,8 @@ use super::threads::{Job, Pool};
 use crate::executor::director::{self, JobDelay};
 use crate::unwind;
 
-struct Shared<F, T>(Mutex<State<F, T>>);
+/// Where the waiter leaves the work, and the thread leaves the result.
+struct Exchange<F, T>(Mutex<State<F, T>>);
 
 struct State<F, T> {
     /// Whoever takes this decides: a thread runs it, and the waiter cancels it.
@@ -19,13 +20,13 @@ struct State<F, T> {
     waker: Option<Waker>,
 }
 
-impl<F, T> Shared<F, T> {
+impl<F, T> Exchange<F, T> {
     fn lock(&self) -> MutexGuard<'_, State<F, T>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl<F: FnOnce() -> T + Send, T: Send> Job for Shared<F, T> {
+impl<F: FnOnce() -> T + Send, T: Send> Job for Exchange<F, T> {
     fn run(&self) {
         let Some(work) = self.lock().work.take() else {
             return;
@@ -61,17 +62,17 @@ where
     F: FnOnce() -> T + Send + 'static,
     T: Send + 'static,
 {
-    let shared = Arc::new(Shared(Mutex::new(State {
+    let exchange = Arc::new(Exchange(Mutex::new(State {
         work: Some(work),
         result: None,
         waker: None,
     })));
-    let start = match director::current().filter(|it| !it.has_threads()) {
-        Some(_) => Start::Deferred(shared.clone()),
-        None => queue(shared.clone()),
+    let start = match director::current().filter(|it| it.job_runner().is_some()) {
+        Some(_) => Start::Deferred(exchange.clone()),
+        None => queue(exchange.clone()),
     };
     Waiter {
-        shared,
+        exchange,
         start,
         must_run: false,
     }
@@ -93,7 +94,7 @@ fn queue(job: Arc<dyn Job>) -> Start {
 
 /// Dropping it cancels a job that has not started.
 pub(crate) struct Waiter<F, T> {
-    shared: Arc<Shared<F, T>>,
+    exchange: Arc<Exchange<F, T>>,
     start: Start,
     must_run: bool,
 }
@@ -120,6 +121,7 @@ impl<F, T> Future for Waiter<F, T> {
 
 impl<F, T> Waiter<F, T> {
     /// Lets a queued job run even if this is dropped.
+    #[cfg(all(feature = "net", unix))]
     pub(crate) fn must_run(mut self) -> Self {
         self.must_run = true;
         self
@@ -130,12 +132,10 @@ impl<F, T> Waiter<F, T> {
         if let Start::Deferred(job) = &self.start {
             let job = job.clone();
             self.start = Start::Ran;
-            match director::current() {
-                Some(director) => {
-                    self.start = Start::Simulated(director.run_job(Box::new(move || job.run())))
-                }
-                None => self.start = queue(job),
-            }
+            self.start = match director::current().as_ref().and_then(|it| it.job_runner()) {
+                Some(runner) => Start::Simulated(runner.run(Box::new(move || job.run()))),
+                None => queue(job),
+            };
         }
         if let Start::Simulated(delay) = &mut self.start {
             ready!(delay.as_mut().poll(cx));
@@ -144,7 +144,7 @@ impl<F, T> Waiter<F, T> {
         if let Start::Refused(error) = &self.start {
             return Poll::Ready(Err(io::Error::other(error.to_string())));
         }
-        let mut state = self.shared.lock();
+        let mut state = self.exchange.lock();
         let Some(result) = state.result.take() else {
             state.waker = Some(cx.waker().clone());
             return Poll::Pending;
@@ -156,14 +156,16 @@ impl<F, T> Waiter<F, T> {
 
 impl<F, T> Drop for Waiter<F, T> {
     fn drop(&mut self) {
-        if let (Start::Deferred(job), Some(director)) = (&self.start, director::current()) {
+        if let Start::Deferred(job) = &self.start
+            && let Some(runner) = director::current().as_ref().and_then(|it| it.job_runner())
+        {
             let job = job.clone();
-            return director.cancel_job(Box::new(move || {
+            return runner.cancel(Box::new(move || {
                 job.run();
                 job.resume_panic();
             }));
         }
-        let mut state = self.shared.lock();
+        let mut state = self.exchange.lock();
         let work = state.work.take_if(|_| !self.must_run);
         let unwanted = (work, state.result.take(), state.waker.take());
         // Their destructors must not run under the lock.

@@ -1,7 +1,8 @@
 //! Work that blocks, run on other threads while a task waits for it.
 
 pub(crate) mod job;
-#[cfg_attr(not(feature = "internals"), allow(dead_code, unnameable_types))]
+#[cfg(feature = "runtime")]
+pub(crate) mod spawn;
 pub(crate) mod threads;
 
 use crate::executor::{current_queue, no_executor, spawn};
@@ -52,14 +53,14 @@ where
     }
 }
 
-/// A worker of a multi-thread runtime has no executor to wait on, but has a pool.
+/// A thread that has no executor to wait on may still have been given a pool.
 #[cold]
 #[track_caller]
 pub(crate) fn spawn_without_executor<T: Send + 'static>(
     work: Box<dyn FnOnce() -> T + Send>,
     function: &str,
 ) -> JoinHandle<T> {
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     if let Some(pool) = threads::Pool::entered() {
         return (pool.spawn(work)).expect("`spawn_blocking` could not start a thread");
     }

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
 use crate::blocking::job;
-use crate::blocking::threads::{FIND_ENTERED, Job, Pool};
+use crate::blocking::threads::{FIND_ENTERED, Job, Pool, ThreadRole};
 use crate::executor::Handle;
-use crate::executor::director::{self, ThreadRole};
+use crate::executor::director;
 use crate::runq::{self, Unspawned};
 use crate::task::JoinHandle;
 
@@ -40,8 +40,8 @@ impl Pool {
         let mut work = Some(work);
         let future = poll_fn(move |_| Poll::Ready(work.take().expect("it is polled once")()));
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        // A search takes each of the thread's own ids for a task that the running step has spawned.
-        let id = match director::of_process().is_some() {
+        // A director takes each of the thread's own ids for a task that the running step has spawned.
+        let id = match director::has_threads() {
             true => runq::inbox().issue_id(),
             false => runq::issue_id(),
         };
@@ -67,7 +67,7 @@ pub fn spawn_job_on<T: Send + 'static>(
     handle.spawn(job::submit_boxed(work))
 }
 
-/// Has the library's own jobs go to the pool that `find` gives.
+/// Has the executor's own jobs go to the pool that `find` gives.
 pub fn set_pool_finder(find: fn() -> Option<Arc<Pool>>) {
     FIND_ENTERED.get_or_init(|| find);
 }

@@ -1,5 +1,6 @@
-//! A pool of threads for blocking jobs. The process has one, and so has each tokio runtime.
+//! A pool of threads for blocking jobs. There is one by default, and a runtime may bring its own.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::Location;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -8,7 +9,7 @@ use std::{fmt, io, mem, thread};
 
 use slab::Slab;
 
-use crate::executor::director::{self, ThreadRole};
+use crate::executor::director;
 use crate::time::{Hold, ManualClock};
 use crate::unwind;
 
@@ -24,13 +25,34 @@ pub(crate) trait Job: Send + Sync {
     /// Unwinds with the job's panic, if it has run and panicked.
     fn resume_panic(&self) {}
 
-    /// The name of its closure's type, from which a report tells what the job does.
+    /// The name of its closure's type.
     fn code(&self) -> &'static str {
         ""
     }
 }
 
-/// How a pool's threads are made. By default, as those of the process's pool are.
+/// What a pool starts a thread for.
+#[derive(Clone, Copy, Debug)]
+pub enum ThreadRole {
+    /// It lasts as long as the pool's owner, and is no job.
+    Worker,
+    /// It runs a blocking job.
+    Job {
+        /// The user's line that asked for it, if that is known.
+        place: Option<&'static Location<'static>>,
+        /// The name of its closure's type, from which a report tells what the job does.
+        code: &'static str,
+    },
+}
+
+thread_local!(static STARTING: Cell<Option<ThreadRole>> = const { Cell::new(None) });
+
+/// The role of the thread that the caller is in the middle of starting, if a pool starts it.
+pub fn starting_thread() -> Option<ThreadRole> {
+    STARTING.get()
+}
+
+/// How a pool's threads are made. By default, as those of the default pool are.
 pub trait PoolThreads: Send + Sync {
     /// The most that there may be.
     fn limit(&self) -> usize {
@@ -78,7 +100,7 @@ struct State {
     is_closed: bool,
 }
 
-/// Gives the pool of the tokio runtime that the calling thread has entered.
+/// Gives the pool that takes the calling thread's jobs in place of the default one.
 pub(crate) static FIND_ENTERED: OnceLock<fn() -> Option<Arc<Pool>>> = OnceLock::new();
 
 impl Pool {
@@ -97,11 +119,11 @@ impl Pool {
     pub(crate) fn current() -> Arc<Self> {
         struct Plain;
         impl PoolThreads for Plain {}
-        static OF_PROCESS: LazyLock<Arc<Pool>> = LazyLock::new(|| Pool::new(Plain, None));
-        Self::entered().unwrap_or_else(|| OF_PROCESS.clone())
+        static DEFAULT: LazyLock<Arc<Pool>> = LazyLock::new(|| Pool::new(Plain, None));
+        Self::entered().unwrap_or_else(|| DEFAULT.clone())
     }
 
-    /// That of the tokio runtime which the calling thread has entered, unless it is closed.
+    /// The one that `FIND_ENTERED` gives, unless it is closed.
     pub(crate) fn entered() -> Option<Arc<Self>> {
         FIND_ENTERED.get()?().filter(|pool| !pool.is_closed())
     }
@@ -136,11 +158,13 @@ impl Pool {
         if state.queue.len() < state.idle {
             self.job_queued.notify_one();
         } else if state.working < self.threads.limit() {
-            // In a search each job has a thread of its own, by which the report knows it.
-            let keep_alive = director::of_process().map_or(self.threads.keep_alive(), |director| {
-                director.name_next_thread(role);
-                Duration::ZERO
-            });
+            // A report knows a job by its thread, so a director gives each one its own.
+            let keep_alive = match director::has_threads() {
+                true => Duration::ZERO,
+                false => self.threads.keep_alive(),
+            };
+            STARTING.set(Some(role));
+            let _started = unwind::on_exit(|| STARTING.set(None));
             let (pool, first, key) = (
                 self.clone(),
                 (job.clone(), hold()),
@@ -181,12 +205,14 @@ impl Pool {
     }
 
     /// Has each thread exit once the queue is empty.
+    #[cfg(feature = "runtime")]
     pub fn close(&self) {
         self.lock().is_closed = true;
         self.job_queued.notify_all();
     }
 
     /// Waits for the threads of a closed pool, but for the calling one, up to `limit`.
+    #[cfg(feature = "runtime")]
     pub fn join(&self, limit: Duration) {
         let mut state = self.lock();
         let is_caller = |it: &thread::JoinHandle<()>| it.thread().id() == thread::current().id();

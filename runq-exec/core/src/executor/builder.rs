@@ -1,4 +1,4 @@
-//! The options of an executor.
+//! Making an executor, and its options.
 
 use std::cell::{Cell, OnceCell};
 use std::fmt;
@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use super::Executor;
 use super::core::Core;
-use super::director::{self, Directed, Director, Order};
+use super::director::{self, Director};
 use super::group_table::GroupTable;
 use super::idle::{Idle, IdleHook};
 use super::run::POLLS_BETWEEN_LOOKS;
 use super::unfinished::Unfinished;
 use crate::diagnostics::{Meter, SlowPoll};
-use crate::dice::Dice;
 use crate::reactor::LazyReactor;
+use crate::rng::Rng;
 use crate::runq::{Policy, Runq, Strip};
 use crate::time::{ManualClock, Timers};
 
@@ -32,6 +32,61 @@ pub enum UnhandledPanic {
     Ignore,
     /// Unwind from the call that is running the executor, which stays usable.
     Unwind,
+}
+
+impl Executor {
+    /// An executor whose tasks take turns, round-robin.
+    pub fn fair() -> Self {
+        Self::builder().build()
+    }
+
+    /// An executor on which a task keeps the processor through its yields, until it blocks or
+    /// ends. A task that spins on [`yield_now`](crate::yield_now) for a neighbour never ends here.
+    pub fn exclusive() -> Self {
+        Self::builder().exclusive().build()
+    }
+
+    /// The options of an executor.
+    pub fn builder() -> ExecutorBuilder {
+        ExecutorBuilder::default()
+    }
+}
+
+/// A fair executor.
+impl Default for Executor {
+    fn default() -> Self {
+        Self::fair()
+    }
+}
+
+/// Runs `future` to completion on a new fair executor, then drops the tasks that remain.
+///
+/// ```
+/// let words = ["it", "may", "borrow"];
+/// assert_eq!(runq_exec::block_on(async { words.len() }), 3);
+/// ```
+///
+/// # Panics
+/// Inside a task, where the future should be awaited instead.
+#[track_caller]
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    Executor::fair().block_on(future)
+}
+
+/// What an executor is made from, beside its builder's options. By default it has no director, the
+/// real clock, and timers and a reactor of its own.
+#[derive(Default)]
+#[allow(missing_debug_implementations)]
+pub struct Parts {
+    /// Makes its choices.
+    pub director: Option<Rc<dyn Director>>,
+    /// Its clock and timers.
+    pub timers: Timers,
+    /// Where its I/O waits.
+    pub reactor: LazyReactor,
+    /// If present, the executor only lends its timers and reactor to what it runs. `spawn` and the
+    /// like then panic, with their own name and this text.
+    pub refusal: Option<&'static str>,
 }
 
 /// Builds an [`Executor`]. The default is a fair one that ignores unhandled panics.
@@ -54,10 +109,6 @@ pub struct ExecutorBuilder {
     idle_hook: Option<IdleHook>,
     busy_time: bool,
     meter: Option<Meter>,
-    #[cfg(feature = "internals")]
-    is_for_workers: bool,
-    #[cfg(feature = "internals")]
-    shared: Option<Box<(Timers, LazyReactor)>>,
 }
 
 impl fmt::Debug for ExecutorBuilder {
@@ -135,26 +186,16 @@ impl ExecutorBuilder {
     /// Makes the executor, for the calling thread.
     pub fn build(mut self) -> Executor {
         let director = director::current();
-        self.clock = self.clock.or_else(|| Some(director.as_ref()?.clock()));
-        self.build_under(director, Order::Any)
+        let clock = (self.clock.take()).or_else(|| Some(director.as_ref()?.clock()));
+        self.build_from(Parts {
+            director,
+            timers: clock.map_or_else(Timers::default, Timers::with_clock),
+            ..Parts::default()
+        })
     }
 
-    /// See [`Core::is_for_workers`].
-    #[cfg(feature = "internals")]
-    pub(crate) fn for_workers(mut self) -> Self {
-        self.is_for_workers = true;
-        self
-    }
-
-    /// Has the executor use these in place of its own.
-    #[cfg(feature = "internals")]
-    pub(crate) fn sharing(mut self, timers: Timers, reactor: LazyReactor) -> Self {
-        self.shared = Some(Box::new((timers, reactor)));
-        self
-    }
-
-    /// Without a clock of its own, the executor reads std's.
-    pub(crate) fn build_under(self, director: Option<Rc<dyn Director>>, order: Order) -> Executor {
+    #[inline]
+    pub(crate) fn build_from(self, parts: Parts) -> Executor {
         let root = Runq::new(if self.exclusive {
             Policy::Exclusive
         } else {
@@ -163,24 +204,16 @@ impl ExecutorBuilder {
         if self.busy_time {
             root.mark_measured();
         }
-        let timers = self.clock.map_or_else(Timers::default, Timers::with_clock);
-        #[cfg(feature = "internals")]
-        let (timers, reactor) =
-            (self.shared).map_or_else(|| (timers, LazyReactor::default()), |it| *it);
         let core = Rc::new_cyclic(|core: &Weak<Core>| {
             root.set_executor(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
             Core {
                 root,
-                timers: Rc::new(timers),
-                #[cfg(feature = "internals")]
-                reactor,
-                #[cfg(not(feature = "internals"))]
-                reactor: LazyReactor::default(),
-                dice: Dice::new(),
+                timers: Rc::new(parts.timers),
+                reactor: parts.reactor,
+                rng: Rng::new(),
                 idle: Idle::new(self.idle_hook),
-                director: director.as_ref().map(Rc::downgrade),
-                #[cfg(feature = "internals")]
-                is_for_workers: self.is_for_workers,
+                director: parts.director.as_ref().map(Rc::downgrade),
+                refusal: parts.refusal,
                 meter: self.meter,
                 tick_waiters: OnceCell::new(),
                 after_run: Cell::new(None),
@@ -190,8 +223,8 @@ impl ExecutorBuilder {
                 polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
             }
         });
-        if let Some(director) = director {
-            director.add_executor(Directed::new(&core, order));
+        if let Some(director) = parts.director {
+            director.add_executor(Rc::<Core>::downgrade(&core));
         }
         Executor { core }
     }

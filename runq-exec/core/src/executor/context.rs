@@ -76,7 +76,7 @@ impl Context {
 }
 
 pub(super) fn current() -> Option<Rc<Core>> {
-    innermost().filter(|core| !core.is_for_workers())
+    innermost().filter(|core| core.refusal.is_none())
 }
 
 fn innermost() -> Option<Rc<Core>> {
@@ -98,34 +98,32 @@ fn publish(core: Option<Rc<Core>>) {
     reactor::set_current(core.map(|core| core as _));
 }
 
-/// A number below `sides` from the current executor's dice, if there is one.
+/// A number below `bound` from the current executor's generator, if there is one.
 #[inline]
-pub(crate) fn roll_dice(sides: u32) -> Option<u32> {
-    let roll = |core: &Rc<Core>| core.dice.roll(sides);
+pub fn random_below(bound: u32) -> Option<u32> {
+    let draw = |core: &Rc<Core>| core.rng.below(bound);
     CONTEXT.with(|context| {
-        let running = || context.running.borrow().as_ref().map(roll);
-        context.with_entered(roll).or_else(running)
+        let running = || context.running.borrow().as_ref().map(draw);
+        context.with_entered(draw).or_else(running)
     })
 }
 
 /// The queue that `spawn` adds to.
 #[inline]
-pub(crate) fn current_queue() -> Option<QueueId> {
-    let of_entered = |core: &Rc<Core>| (!core.is_for_workers()).then(|| core.root.spawn_queue());
+pub fn current_queue() -> Option<QueueId> {
+    let of_entered = |core: &Rc<Core>| core.refusal.is_none().then(|| core.root.spawn_queue());
     CONTEXT
         .with(|context| context.with_entered(of_entered))
         .unwrap_or_else(runq::running_queue)
 }
 
+/// Panics, as `function` has found no current executor.
 #[cold]
 #[track_caller]
-pub(crate) fn no_executor(function: &str) -> ! {
-    assert!(
-        !innermost().is_some_and(|core| core.is_for_workers()),
-        "runq-exec's `{function}` needs an executor that stays on one thread, and tasks move between \
-         the workers of a multi-thread runtime; use `tokio::spawn`, or for a future that is not \
-         `Send` a `LocalSet`"
-    );
+pub fn no_executor(function: &str) -> ! {
+    if let Some(refusal) = innermost().and_then(|core| core.refusal) {
+        panic!("runq-exec's `{function}` {refusal}");
+    }
     panic!(
         "`{function}` needs an executor, and none is running or entered on this thread; call it \
          inside `runq_exec::block_on` or `#[runq_exec::main]`, or hold `executor.enter()`"
@@ -133,8 +131,8 @@ pub(crate) fn no_executor(function: &str) -> ! {
 }
 
 /// Runs `body` as if no executor were running or entered on this thread.
-#[cfg(feature = "internals")]
-pub(crate) fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
+#[cfg(feature = "runtime")]
+pub fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
     CONTEXT.with(|context| {
         let (newest, older) = (None, Vec::new());
         let entered = context.entered.replace(Entered { newest, older });
@@ -148,15 +146,17 @@ pub(crate) fn outside_executors<T>(body: impl FnOnce() -> T) -> T {
             context.first_live_ticket.set(first_live);
             publish(context.current());
         });
-        runq::moving::between_steps(body)
+        runq::detached::between_steps(body)
     })
 }
 
 /// The right to run an executor on this thread. There is one at most.
-pub(crate) struct Exclusion(PhantomData<Rc<()>>);
+#[derive(Debug)]
+pub struct Exclusion(PhantomData<Rc<()>>);
 
 impl Exclusion {
-    pub(crate) fn acquire() -> Option<Self> {
+    /// `None` if an executor is running.
+    pub fn acquire() -> Option<Self> {
         let taken = CONTEXT.with(|context| context.excluded.replace(true));
         (!taken).then(|| Self(PhantomData))
     }
@@ -188,7 +188,7 @@ impl Running {
             context.running.replace(Some(core.clone()));
             context.first_live_ticket.set(context.next_ticket.get());
         });
-        runq::set_running_queue((!core.is_for_workers()).then_some(&core.root));
+        runq::set_running_queue(core.refusal.is_none().then_some(&core.root));
         publish(Some(core.clone()));
         Self {
             _exclusion: exclusion,

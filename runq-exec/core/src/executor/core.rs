@@ -3,16 +3,17 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::director::Director;
+use super::director::{Directed, Director};
 use super::group_table::GroupTable;
 use super::idle::Idle;
 use super::remote::{Arrivals, Remote};
 use super::unfinished::Unfinished;
 use crate::diagnostics::{Dump, Meter};
-use crate::dice::Dice;
 use crate::reactor::LazyReactor;
-use crate::runq::Runq;
+use crate::rng::Rng;
+use crate::runq::{self, Runq};
 use crate::tag::Tags;
 use crate::time::Timers;
 
@@ -22,12 +23,13 @@ pub(crate) struct Core {
     pub(super) timers: Rc<Timers>,
     pub(super) reactor: LazyReactor,
     /// Where each `select!` starts.
-    pub(super) dice: Dice,
+    pub(super) rng: Rng,
     pub(super) idle: Idle,
     /// Present if the executor was made in a simulation.
     pub(super) director: Option<Weak<dyn Director>>,
-    #[cfg(feature = "internals")]
-    pub(super) is_for_workers: bool,
+    /// If present, it only lends its timers and reactor, and is never the current executor. This
+    /// says why, to a caller that needs one.
+    pub(super) refusal: Option<&'static str>,
     /// Present if polls are timed.
     pub(super) meter: Option<Meter>,
     /// Made with the first `Handle`.
@@ -42,16 +44,6 @@ pub(crate) struct Core {
 }
 
 impl Core {
-    /// Whether it runs on the workers of a multi-thread runtime. It lends its timers and reactor to
-    /// their tasks, but is never the current executor, as it could not keep a task on one thread.
-    #[inline(always)]
-    pub(super) fn is_for_workers(&self) -> bool {
-        #[cfg(feature = "internals")]
-        return self.is_for_workers;
-        #[cfg(not(feature = "internals"))]
-        false
-    }
-
     /// An executor that outlives its simulation runs as in production, on a clock that has stopped.
     #[inline]
     pub(super) fn director(&self) -> Option<Rc<dyn Director>> {
@@ -95,6 +87,25 @@ impl Core {
     }
 
     #[inline]
+    pub(super) fn has_work(&self) -> bool {
+        self.root.has_work() || self.has_remote_work()
+    }
+
+    #[inline]
+    pub(super) fn look_at_io(&self) {
+        if let Some(reactor) = self.reactor.get() {
+            reactor.wait(Some(Duration::ZERO));
+            reactor.dispatch();
+        }
+    }
+
+    #[inline]
+    pub(super) fn collect_from_threads(&self) {
+        runq::collect_mail();
+        self.adopt_remote_work();
+    }
+
+    #[inline]
     pub(super) fn adopt_remote_work(&self) {
         if self.has_remote_work()
             && let Some(remote) = self.remote.get()
@@ -115,6 +126,26 @@ impl Core {
         for request in arrivals.dump_requests {
             request.answer(|| self.dump());
         }
+    }
+}
+
+impl Directed for Core {
+    fn root(&self) -> &Runq {
+        &self.root
+    }
+
+    fn timers(&self) -> &Rc<Timers> {
+        &self.timers
+    }
+
+    fn collect_outside_work(&self, timeout: Duration) -> bool {
+        if !timeout.is_zero() {
+            let (timers, reactor) = (&self.timers, &self.reactor);
+            (self.idle).sleep_unless(timers, reactor, Some(timeout), || self.has_work());
+        }
+        self.look_at_io();
+        self.collect_from_threads();
+        self.reactor.get().is_some()
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use slab::Slab;
 
 use super::remote::{GroupRef, Remote};
-use crate::runq::{QueueId, Runq};
+use crate::runq::{QueueId, Runq, find_above};
 use crate::sync::AtomicBool;
 
 #[derive(Default)]
@@ -48,11 +48,9 @@ impl GroupTable {
     }
 
     /// The nearest default at or above `queue`. Only a simulation makes any.
-    pub(super) fn default_for(&self, _queue: QueueId) -> Option<Arc<GroupRef>> {
-        #[cfg(feature = "sim")]
-        if let Some(defaults) = &*self.defaults.borrow() {
-            return crate::runq::find_above(_queue, |it| defaults.get(&it).cloned());
-        }
-        None
+    pub(super) fn default_for(&self, queue: QueueId) -> Option<Arc<GroupRef>> {
+        let defaults = self.defaults.borrow();
+        let defaults = defaults.as_ref()?;
+        find_above(queue, |it| defaults.get(&it).cloned())
     }
 }

@@ -157,7 +157,7 @@ impl Handle {
     }
 }
 
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 impl Handle {
     pub(crate) fn inbox(&self) -> &'static runq::Inbox {
         self.remote.inbox

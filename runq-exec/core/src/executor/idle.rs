@@ -48,7 +48,7 @@ impl Idle {
         }
     }
 
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn forget_thread(&self) {
         self.unpark.take();
     }

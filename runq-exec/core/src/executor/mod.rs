@@ -23,20 +23,19 @@ use std::fmt;
 use std::pin::pin;
 use std::rc::Rc;
 
-pub use builder::{ExecutorBuilder, UnhandledPanic};
+pub use builder::{ExecutorBuilder, UnhandledPanic, block_on};
 pub use context::EnterGuard;
-#[cfg(feature = "internals")]
-pub(crate) use context::outside_executors;
-pub(crate) use context::{Exclusion, current_queue, no_executor, roll_dice};
+pub use context::{Exclusion, current_queue, no_executor, random_below};
 pub use handle::Handle;
 pub use inspect::dump;
 pub use output::MainOutput;
-pub(crate) use run::Run;
+pub use run::Run;
+pub use spawner::spawn_current;
 pub use spawner::{Spawner, spawn};
-pub(crate) use spawner::{spawn_current, spawn_in, spawn_traits};
-#[cfg(feature = "internals")]
-pub use spinner::Spinner;
+pub(crate) use spawner::{spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
+#[cfg(feature = "runtime")]
+pub use {builder::Parts, context::outside_executors, spinner::Spinner};
 #[cfg(all(feature = "net", unix))]
 pub(crate) use {context::finish_at_drop, unfinished::Finish};
 
@@ -71,22 +70,6 @@ pub struct Executor {
 }
 
 impl Executor {
-    /// An executor whose tasks take turns, round-robin.
-    pub fn fair() -> Self {
-        Self::builder().build()
-    }
-
-    /// An executor on which a task keeps the processor through its yields, until it blocks or
-    /// ends. A task that spins on [`yield_now`](crate::yield_now) for a neighbour never ends here.
-    pub fn exclusive() -> Self {
-        Self::builder().exclusive().build()
-    }
-
-    /// The options of an executor.
-    pub fn builder() -> ExecutorBuilder {
-        ExecutorBuilder::default()
-    }
-
     /// Adds `future` as a task at the back of the root queue. It runs when the executor does.
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
@@ -181,20 +164,13 @@ impl Executor {
     }
 
     /// It may have come from another thread.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(crate) fn forget_thread(&self) {
         self.core.idle.forget_thread();
     }
 }
 
 spawn_traits!(Executor, |executor| executor.core.root);
-
-/// A fair executor.
-impl Default for Executor {
-    fn default() -> Self {
-        Self::fair()
-    }
-}
 
 impl Drop for Executor {
     fn drop(&mut self) {
@@ -209,18 +185,4 @@ impl fmt::Debug for Executor {
             .field("root", &self.core.root)
             .finish_non_exhaustive()
     }
-}
-
-/// Runs `future` to completion on a new fair executor, then drops the tasks that remain.
-///
-/// ```
-/// let words = ["it", "may", "borrow"];
-/// assert_eq!(runq_exec::block_on(async { words.len() }), 3);
-/// ```
-///
-/// # Panics
-/// Inside a task, where the future should be awaited instead.
-#[track_caller]
-pub fn block_on<F: Future>(future: F) -> F::Output {
-    Executor::fair().block_on(future)
 }

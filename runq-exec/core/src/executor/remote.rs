@@ -100,7 +100,7 @@ impl Remote {
         Ok(())
     }
 
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn tasks_in_transit(&self) -> usize {
         lock(&self.arrivals).as_ref().map_or(0, |it| it.tasks.len())
     }

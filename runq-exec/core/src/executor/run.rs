@@ -2,19 +2,18 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::Duration;
 
 use super::context::{EnterGuard, Running};
 use super::core::Core;
-use super::director;
+use super::director::{self, Directed};
 use crate::runq::{self, Burst, MainFuture, MainSlot, Outcome, Progress, QueueExecutor, Runq};
-use crate::time::Timers;
 
 /// The most polls that run before the executor looks for work from outside its queues.
 pub(super) const POLLS_BETWEEN_LOOKS: u32 = 61;
 
 /// An executor while one of its run methods is being called.
-pub(crate) struct Run<'a> {
+#[allow(missing_debug_implementations)]
+pub struct Run<'a> {
     pub(super) core: &'a Core,
     /// Wraps about every four million polls.
     looks: Cell<u16>,
@@ -36,9 +35,15 @@ impl<'a> Run<'a> {
             // Shrinking the table between two bursts of tasks would nearly double a spawn's cost. So
             // that waits until the executor sleeps or returns, or has been busy for long.
             runq::defer_trimming(true);
-            run.collect_from_threads();
+            core.collect_from_threads();
         }
         run
+    }
+
+    /// The executor itself.
+    #[inline]
+    pub fn executor(&self) -> &impl Directed {
+        self.core
     }
 
     pub(super) fn until_main_ends(&self, slot: &MainSlot<'_>, main: &mut MainFuture<'_>) {
@@ -89,7 +94,7 @@ impl<'a> Run<'a> {
 
     /// Runs one burst, and resumes its panic.
     #[inline]
-    pub(crate) fn burst(&self, burst: Burst<'_, '_>) -> Progress {
+    pub fn burst(&self, burst: Burst<'_, '_>) -> Progress {
         // A look could take away the strip that the caller has chosen.
         if burst.target.is_none() {
             self.look_if_due();
@@ -98,14 +103,14 @@ impl<'a> Run<'a> {
         let limit = burst.limit.min(allowed.get()).max(1);
         let burst = Burst {
             limit,
-            by_executor: !self.core.is_for_workers(),
+            by_executor: self.core.refusal.is_none(),
             ..burst
         };
         let root = &self.core.root;
         let mut progress = match (self.core.director(), &self.core.meter) {
             (None, None) => root.run(burst),
             (None, Some(meter)) => meter.run(root, burst),
-            (Some(director), _) => director.burst(self, root, burst),
+            (Some(director), _) => director.burst(self.core, root, burst),
         };
         allowed.set(allowed.get().saturating_sub(progress.polls));
         std::mem::take(&mut progress.panic).resume();
@@ -114,25 +119,25 @@ impl<'a> Run<'a> {
 
     /// Runs one burst of a queue that stands outside the executor's tree, and resumes its panic.
     /// True if its main future has ended.
-    pub(crate) fn burst_aside(&self, queue: &Runq, burst: Burst<'_, '_>) -> bool {
+    pub fn burst_outside_tree(&self, queue: &Runq, burst: Burst<'_, '_>) -> bool {
         let progress = match self.core.director() {
             None => queue.run(burst),
-            Some(director) => director.burst(self, queue, burst),
+            Some(director) => director.burst(self.core, queue, burst),
         };
         progress.panic.resume();
         progress.main_ended
     }
 
-    /// Counts a poll that was made aside, and takes in all that [`look`](Self::look) does but I/O.
-    #[cfg(feature = "internals")]
-    pub(crate) fn glance(&self) {
+    /// Counts a poll that was made outside the tree, and does a [`look`](Self::look) that leaves out
+    /// I/O unless a whole one is due.
+    pub fn look_except_io(&self) {
         let allowed = &self.core.polls_until_look;
         allowed.set(allowed.get().saturating_sub(1));
         if allowed.get() == 0 || self.core.director.is_some() {
             return self.look();
         }
         self.core.timers.fire_due();
-        self.collect_from_threads();
+        self.core.collect_from_threads();
     }
 
     /// With nothing ready, looks for work without sleeping. True if it found some.
@@ -142,7 +147,7 @@ impl<'a> Run<'a> {
     }
 
     /// With nothing ready, waits until something may be.
-    pub(crate) fn sleep(&self) {
+    pub fn sleep(&self) {
         let core = self.core;
         if core.idle.has_hook() {
             if self.find_work() {
@@ -155,11 +160,11 @@ impl<'a> Run<'a> {
             return self.look();
         }
         if let Some(director) = core.director() {
-            return director.sleep(self);
+            return director.sleep(core);
         }
         runq::trim_memory();
         let (idle, timers, reactor) = (&core.idle, &core.timers, &core.reactor);
-        let has_work = || core.root.has_work() || core.has_remote_work();
+        let has_work = || core.has_work();
         match director::current() {
             None => idle.spin_or_sleep_unless(timers, reactor, has_work),
             // A simulation would run no other thread during a spin, and its clock may be virtual.
@@ -168,29 +173,22 @@ impl<'a> Run<'a> {
         self.look_past_io();
     }
 
+    /// Looks, if enough polls have run since the last look.
     #[inline]
-    pub(crate) fn look_if_due(&self) {
+    pub fn look_if_due(&self) {
         if self.core.polls_until_look.get() == 0 {
             self.look();
         }
     }
 
     /// Takes in I/O events, due timers, and wakes and spawns from other threads.
-    pub(crate) fn look(&self) {
+    pub fn look(&self) {
         if let Some(director) = self.core.director() {
             self.core.polls_until_look.set(POLLS_BETWEEN_LOOKS);
-            return director.look(self);
+            return director.look(self.core);
         }
-        self.look_at_io();
+        self.core.look_at_io();
         self.look_past_io();
-    }
-
-    #[inline]
-    pub(super) fn look_at_io(&self) {
-        if let Some(reactor) = self.core.reactor.get() {
-            reactor.wait(Some(Duration::ZERO));
-            reactor.dispatch();
-        }
     }
 
     fn look_past_io(&self) {
@@ -200,36 +198,7 @@ impl<'a> Run<'a> {
             runq::trim_memory();
         }
         self.core.timers.fire_due();
-        self.collect_from_threads();
-    }
-
-    #[inline]
-    pub(super) fn collect_from_threads(&self) {
-        runq::collect_mail();
-        self.core.adopt_remote_work();
-    }
-}
-
-/// What a director uses.
-impl Run<'_> {
-    pub(crate) fn root(&self) -> &Runq {
-        &self.core.root
-    }
-
-    pub(crate) fn timers(&self) -> &Timers {
-        &self.core.timers
-    }
-
-    /// Takes in real I/O events, and wakes and spawns from other threads, waiting up to `timeout`.
-    pub(crate) fn collect_outside_work(&self, timeout: Duration) {
-        let core = self.core;
-        if !timeout.is_zero() {
-            let has_work = || core.root.has_work() || core.has_remote_work();
-            core.idle
-                .sleep_unless(&core.timers, &core.reactor, Some(timeout), has_work);
-        }
-        self.look_at_io();
-        self.collect_from_threads();
+        self.core.collect_from_threads();
     }
 }
 

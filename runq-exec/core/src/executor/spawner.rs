@@ -32,9 +32,7 @@ pub fn spawn<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
 /// Like [`spawn`], for a function that was given the future.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn spawn_current<F: Future + 'static>(
-    future: &mut Unspawned<F>,
-) -> JoinHandle<F::Output> {
+pub fn spawn_current<F: Future + 'static>(future: &mut Unspawned<F>) -> JoinHandle<F::Output> {
     let Some(queue) = context::current_queue() else {
         context::no_executor("spawn")
     };

@@ -17,7 +17,6 @@ const CAN_SPIN: bool = !cfg!(any(runq_loom, miri, target_family = "wasm"));
 
 /// Learns whether spinning pays.
 #[derive(Debug, Default)]
-#[cfg_attr(not(feature = "internals"), allow(unnameable_types))]
 pub struct Spinner {
     expects_post: Cell<bool>,
     /// The chances to pass up after a spin in vain. It doubles with each one in a row.

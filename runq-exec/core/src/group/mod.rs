@@ -76,11 +76,10 @@ impl Group {
 
     /// Like [`current`](Self::current), but `None` if there is no executor.
     pub fn try_current() -> Option<Self> {
-        // In a search all threads share a forest, so nothing else would stop this handle from
-        // spawning on a runtime that has gone to another thread.
-        #[cfg(feature = "internals")]
-        if crate::executor::director::of_process().is_some() {
-            crate::runq::moving::replace_pin(true);
+        // Under such a director all threads share a forest, so nothing else would stop this handle
+        // from spawning on an executor that has gone to another thread.
+        if cfg!(feature = "runtime") && crate::executor::director::has_threads() {
+            crate::runq::pin_forest();
         }
         current_queue().map(|queue| Self {
             queue: Runq::from_id(queue),

@@ -4,13 +4,13 @@ use std::panic::Location;
 use std::task::{Context, Poll, ready};
 
 use crate::choice::{Choice, choose};
-use crate::dice::Dice;
 use crate::executor;
+use crate::rng::Rng;
 use crate::runq::{Observed, budget, observer};
 use crate::sync::per_thread;
 
 per_thread! {
-    static DICE_OUTSIDE_EXECUTORS: Dice = Dice::new();
+    static RNG_OUTSIDE_EXECUTORS: Rng = Rng::new();
 }
 
 /// The branches that are still to be polled.
@@ -72,8 +72,8 @@ impl Branches {
         let mut round = self.next_round();
         if self.first.is_none() {
             // One choice is enough: every later start follows from it, so each can be reached.
-            let roll = executor::roll_dice(options)
-                .unwrap_or_else(|| DICE_OUTSIDE_EXECUTORS.with(|dice| dice.roll(options)));
+            let roll = executor::random_below(options)
+                .unwrap_or_else(|| RNG_OUTSIDE_EXECUTORS.with(|rng| rng.below(options)));
             let options = options as usize;
             round.rotate((roll as usize + choose(Choice::SelectOrder, options)) % options);
         }

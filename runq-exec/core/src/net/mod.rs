@@ -31,8 +31,8 @@ mod backend;
 mod datagram;
 mod descriptor;
 mod halves;
-#[cfg(feature = "internals")]
-pub(crate) mod internal;
+#[cfg(feature = "runtime")]
+pub(crate) mod runtime;
 mod stream;
 pub mod tcp;
 mod udp;

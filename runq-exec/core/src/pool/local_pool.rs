@@ -106,7 +106,7 @@ impl LocalPool {
                 main: Some(main),
                 ..Burst::default()
             };
-            if run.burst_aside(&main_queue, burst) {
+            if run.burst_outside_tree(&main_queue, burst) {
                 return output.take();
             }
             if self.rounds(&run) == (RoundEnd::Stalled { polled: false }) && !main_queue.has_work()

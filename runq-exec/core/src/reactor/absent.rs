@@ -8,24 +8,24 @@ use std::time::Duration;
 type Owner = Rc<dyn AsRef<LazyReactor>>;
 
 #[inline]
-pub(crate) fn set_current(_owner: Option<Owner>) -> Option<Owner> {
+pub fn set_current(_owner: Option<Owner>) -> Option<Owner> {
     None
 }
 
-pub(crate) fn is_current(shared: &Arc<SharedReactor>) -> bool {
+pub fn is_current(shared: &Arc<SharedReactor>) -> bool {
     match **shared {}
 }
 
-pub(crate) fn in_background<R>(work: impl FnOnce() -> R) -> R {
+pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
 #[derive(Default)]
-pub(crate) struct LazyReactor {}
+pub struct LazyReactor {}
 
 pub(crate) enum Reactor {}
 
-pub(crate) enum SharedReactor {}
+pub enum SharedReactor {}
 
 impl AsRef<Self> for LazyReactor {
     fn as_ref(&self) -> &Self {

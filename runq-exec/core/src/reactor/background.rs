@@ -16,7 +16,7 @@ thread_local!(static USE: Cell<Option<Background>> = const { Cell::new(None) });
 
 /// When I/O waits on the background thread.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(not(feature = "internals"), allow(dead_code))]
+#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 pub enum Background {
     /// Only if no executor is current.
     IfNeeded,
@@ -24,7 +24,7 @@ pub enum Background {
     Always,
 }
 
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 impl Background {
     /// Runs `work` under this rule.
     #[inline]
@@ -42,13 +42,13 @@ impl Background {
 }
 
 /// Runs `work`, whose waits go to the background thread. That starts only if there are any.
-#[cfg(feature = "internals")]
-pub(crate) fn in_background<R>(work: impl FnOnce() -> R) -> R {
+#[cfg(feature = "runtime")]
+pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
     Background::Always.during(work)
 }
 
 /// Wakes everything that waits on the background thread, so that it sees a runtime's shutdown.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 pub fn wake_background_waiters() {
     let registry = REGISTRY
         .lock()

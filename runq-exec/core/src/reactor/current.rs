@@ -10,7 +10,7 @@ use std::task::Waker;
 use super::LazyReactor;
 use super::background::{self, Background};
 use super::registry::Registry;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 use super::shared::SharedReactor;
 use super::watch::Watch;
 use crate::choice::is_simulated;
@@ -25,24 +25,24 @@ per_thread! {
 
 /// The executor calls this whenever another becomes current. Gives the one before.
 #[inline]
-pub(crate) fn set_current(owner: Option<Owner>) -> Option<Owner> {
+pub fn set_current(owner: Option<Owner>) -> Option<Owner> {
     CURRENT.with(|current| current.replace(owner))
 }
 
 /// Whether this thread's waits go to `shared`.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 #[inline]
-pub(crate) fn is_current(shared: &Arc<SharedReactor>) -> bool {
+pub fn is_current(shared: &Arc<SharedReactor>) -> bool {
     current_shared() == Some(Arc::as_ptr(shared))
 }
 
 /// Whether they go to a reactor that other threads look after.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 pub(crate) fn is_shared() -> bool {
     current_shared().is_some()
 }
 
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 #[inline]
 fn current_shared() -> Option<*const SharedReactor> {
     CURRENT.with(|it| {
@@ -92,7 +92,7 @@ pub(crate) fn watch_signals(socket: BorrowedFd<'_>, waker: fn() -> Waker) -> io:
 }
 
 /// Takes in the OS's events now, so that the next operation on a source finds all that has arrived.
-pub(crate) fn refresh() {
+pub fn refresh() {
     if let Some(owner) = real_owner() {
         (*owner).as_ref().refresh();
     }

@@ -38,7 +38,7 @@ impl Descriptor {
     }
 
     /// One of which the OS reports only `interest`, and its end or an error.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(crate) fn limited_to(number: RawFd, interest: super::Interest) -> Self {
         use super::Ready;
         let kinds = [

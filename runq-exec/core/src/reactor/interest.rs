@@ -83,7 +83,7 @@ impl Ready {
         !Interest::WRITABLE.select(self).is_empty()
     }
 
-    pub(crate) fn only_if(self, condition: bool) -> Self {
+    pub fn only_if(self, condition: bool) -> Self {
         if condition { self } else { Self::EMPTY }
     }
 
@@ -101,7 +101,7 @@ impl BitOr for Ready {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Direction {
+pub enum Direction {
     Read,
     Write,
 }

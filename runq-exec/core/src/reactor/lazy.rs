@@ -6,24 +6,24 @@ use std::sync::Arc;
 
 use super::poller::Reactor;
 use super::registry::Registry;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 use super::shared::SharedReactor;
 use super::watch::Watch;
 
 #[derive(Default)]
-pub(crate) struct LazyReactor {
+pub struct LazyReactor {
     reactor: OnceCell<Reactor>,
     /// True once the executor is gone, and for one whose waits go elsewhere.
     refuses_own: Cell<bool>,
     /// If present, it takes the waits.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) shared: Option<Arc<SharedReactor>>,
 }
 
 impl LazyReactor {
     /// One that never has a reactor of its own. Without `shared`, no wait can go to it.
-    #[cfg(feature = "internals")]
-    pub(crate) fn sharing(shared: Option<Arc<SharedReactor>>) -> Self {
+    #[cfg(feature = "runtime")]
+    pub fn sharing(shared: Option<Arc<SharedReactor>>) -> Self {
         Self {
             refuses_own: Cell::new(true),
             shared,
@@ -50,7 +50,7 @@ impl LazyReactor {
     /// Where the executor's waits go.
     #[inline]
     pub(super) fn registry(&self) -> io::Result<&Arc<Registry<Watch>>> {
-        #[cfg(feature = "internals")]
+        #[cfg(feature = "runtime")]
         if self.get().is_none()
             && let Some(registry) = self.shared.as_ref().and_then(|it| it.registry())
         {
@@ -65,7 +65,7 @@ impl LazyReactor {
             reactor.gather(Some(std::time::Duration::ZERO));
             reactor.dispatch();
         }
-        #[cfg(feature = "internals")]
+        #[cfg(feature = "runtime")]
         if let Some(shared) = &self.shared {
             let mut woken = Vec::new();
             shared.look(&mut woken);

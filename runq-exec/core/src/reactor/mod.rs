@@ -19,30 +19,34 @@ mod poller;
 mod readiness;
 mod registration;
 mod registry;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 mod shared;
 mod source;
 mod vectored;
 mod waiters;
 mod watch;
 
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
+pub use background::in_background;
+#[cfg(feature = "runtime")]
 pub use background::{Background, wake_background_waiters};
-#[cfg(feature = "hyper")]
-pub(crate) use current::refresh;
-pub(crate) use current::{set_current, watch_signals};
-pub(crate) use interest::Direction;
+#[cfg(feature = "runtime")]
+pub use current::is_current;
+#[cfg(feature = "runtime")]
+pub(crate) use current::is_shared;
+pub use current::refresh;
+pub use current::set_current;
+pub(crate) use current::watch_signals;
+#[cfg(feature = "runtime")]
+pub(crate) use descriptor::Descriptor;
+pub use interest::Direction;
 pub use interest::{Interest, Ready};
-pub(crate) use lazy::LazyReactor;
+pub use lazy::LazyReactor;
 pub(crate) use registration::Observer;
+#[cfg(feature = "runtime")]
+pub(crate) use registration::{ReadyEvent, Registration};
+#[cfg(feature = "runtime")]
+pub use shared::SharedReactor;
 pub(crate) use source::Source;
 pub(crate) use vectored::batch;
-pub(crate) use waiters::{Waiter, Waiters};
-#[cfg(feature = "internals")]
-pub(crate) use {
-    background::in_background,
-    current::{is_current, is_shared},
-    descriptor::Descriptor,
-    registration::{Registration, Sighting},
-    shared::SharedReactor,
-};
+pub use waiters::{Waiter, Waiters};

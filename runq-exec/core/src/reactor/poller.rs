@@ -178,7 +178,7 @@ impl Reactor {
     }
 
     /// Moves the wakers that were gathered to `woken`, in place of a `dispatch`.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn take_woken(&self, woken: &mut Vec<Waker>) {
         woken.append(&mut self.woken.borrow_mut());
     }

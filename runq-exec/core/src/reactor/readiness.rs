@@ -105,7 +105,7 @@ impl Readiness {
     }
 
     /// Takes `kinds` to be ready, until an operation finds otherwise.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn assume(&self, direction: Direction, kinds: Ready) {
         self.add_event(bits(kinds) & bits(direction.kinds()));
     }

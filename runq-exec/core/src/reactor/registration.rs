@@ -68,7 +68,7 @@ type Spend = fn(&Context<'_>) -> Poll<()>;
 
 /// What was ready at one moment.
 #[derive(Clone, Copy)]
-pub(crate) struct Sighting {
+pub(crate) struct ReadyEvent {
     pub ready: Ready,
     seen: [Snapshot; 2],
 }
@@ -81,11 +81,11 @@ pub(crate) struct Observer<'a> {
 
 impl Observer<'_> {
     /// Waits for any part of `interest`. Any number of calls may wait at once.
-    pub(crate) async fn ready(self, interest: Interest) -> io::Result<Sighting> {
+    pub(crate) async fn ready(self, interest: Interest) -> io::Result<ReadyEvent> {
         self.ready_within(interest, budget::spend_if_own).await
     }
 
-    async fn ready_within(self, interest: Interest, spend: Spend) -> io::Result<Sighting> {
+    async fn ready_within(self, interest: Interest, spend: Spend) -> io::Result<ReadyEvent> {
         // What is ready already may be joined by an end, though nobody waits for that.
         self.listen(interest)?;
         let mut calls = Direction::BOTH.map(|direction| WaitingCall::new(self.watch, direction));
@@ -98,13 +98,13 @@ impl Observer<'_> {
         self,
         direction: Direction,
         cx: &Context<'_>,
-    ) -> Poll<io::Result<Sighting>> {
+    ) -> Poll<io::Result<ReadyEvent>> {
         self.poll_as(Interest::of(direction), cx, budget::spend, |_| Waiter::Poll)
     }
 
-    /// Forgets `kinds`, unless they have been reported again since `sighting`.
-    pub(crate) fn clear(self, sighting: Sighting, kinds: Ready) {
-        for (direction, seen) in Direction::BOTH.into_iter().zip(sighting.seen) {
+    /// Forgets `kinds`, unless they have been reported again since `event`.
+    pub(crate) fn clear(self, event: ReadyEvent, kinds: Ready) {
+        for (direction, seen) in Direction::BOTH.into_iter().zip(event.seen) {
             self.watch.readiness(direction).clear_kinds(seen, kinds);
         }
     }
@@ -115,16 +115,16 @@ impl Observer<'_> {
         interest: Interest,
         op: impl FnOnce() -> io::Result<R>,
     ) -> io::Result<R> {
-        let mut sighting = self.look(interest);
-        if sighting.ready.is_empty() {
+        let mut event = self.look(interest);
+        if event.ready.is_empty() {
             // No event is taken in while nobody waits, and the caller may never wait.
             self.listen(interest)?;
             current::refresh();
-            sighting = self.look(interest);
+            event = self.look(interest);
         }
-        match sighting.ready.is_empty() {
+        match event.ready.is_empty() {
             true => Err(ErrorKind::WouldBlock.into()),
-            false => self.attempt(sighting, op),
+            false => self.attempt(event, op),
         }
     }
 
@@ -135,8 +135,8 @@ impl Observer<'_> {
         mut op: impl FnMut() -> io::Result<R>,
     ) -> io::Result<R> {
         loop {
-            let sighting = self.ready_within(interest, budget::spend).await?;
-            match self.attempt(sighting, &mut op) {
+            let event = self.ready_within(interest, budget::spend).await?;
+            match self.attempt(event, &mut op) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 result => return result,
             }
@@ -144,7 +144,7 @@ impl Observer<'_> {
     }
 
     /// Takes `kinds` to be ready, until an operation finds otherwise.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(crate) fn assume(self, kinds: Ready) {
         for direction in Direction::BOTH {
             self.watch.readiness(direction).assume(direction, kinds);
@@ -179,18 +179,18 @@ impl Observer<'_> {
         })?
     }
 
-    fn attempt<R>(self, sighting: Sighting, op: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
+    fn attempt<R>(self, event: ReadyEvent, op: impl FnOnce() -> io::Result<R>) -> io::Result<R> {
         op().inspect_err(|error| {
             if error.kind() == ErrorKind::WouldBlock {
-                self.clear(sighting, sighting.ready);
+                self.clear(event, event.ready);
             }
         })
     }
 
-    fn look(self, interest: Interest) -> Sighting {
+    fn look(self, interest: Interest) -> ReadyEvent {
         let seen = Direction::BOTH.map(|direction| self.watch.readiness(direction).get());
         let ready = interest.select(seen[0].kinds() | seen[1].kinds());
-        Sighting { ready, seen }
+        ReadyEvent { ready, seen }
     }
 
     fn poll_as(
@@ -199,17 +199,17 @@ impl Observer<'_> {
         cx: &Context<'_>,
         spend: Spend,
         mut waiter: impl FnMut(Direction) -> Waiter,
-    ) -> Poll<io::Result<Sighting>> {
+    ) -> Poll<io::Result<ReadyEvent>> {
         loop {
-            let sighting = self.look(interest);
-            if !sighting.ready.is_empty() {
+            let event = self.look(interest);
+            if !event.ready.is_empty() {
                 current::require()?;
                 ready!(spend(cx));
-                return Poll::Ready(Ok(sighting));
+                return Poll::Ready(Ok(event));
             }
             let mut has_changed = false;
             for direction in interest.directions() {
-                let seen = sighting.seen[direction as usize];
+                let seen = event.seen[direction as usize];
                 has_changed |= self
                     .wait(direction, seen, waiter(direction), cx)?
                     .is_ready();

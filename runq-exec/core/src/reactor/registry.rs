@@ -52,7 +52,7 @@ impl<W> Registry<W> {
     }
 
     pub(super) fn insert(&self, watch: Arc<W>) -> Token {
-        if cfg!(feature = "internals") && self.is_shared {
+        if cfg!(feature = "runtime") && self.is_shared {
             self.note_observer();
         }
         let mut watches = lock(&self.watches.0);
@@ -97,7 +97,7 @@ impl<W> Registry<W> {
     #[inline]
     pub(super) fn count_awaited(&self, before: bool, after: bool) {
         match (before, after) {
-            _ if cfg!(feature = "internals") && self.is_shared => return,
+            _ if cfg!(feature = "runtime") && self.is_shared => return,
             (false, true) => self.awaited.fetch_add(1, Relaxed),
             (true, false) => self.awaited.fetch_sub(1, Relaxed),
             _ => return,

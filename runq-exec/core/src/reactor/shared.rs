@@ -12,7 +12,7 @@ use super::registry::Registry;
 use super::watch::Watch;
 
 /// It hands wakers to its caller, so that none runs under its lock.
-pub(crate) struct SharedReactor {
+pub struct SharedReactor {
     /// `None` once it is closed.
     reactor: Mutex<Option<Reactor>>,
     registry: Arc<Registry<Watch>>,

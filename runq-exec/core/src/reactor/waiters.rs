@@ -8,7 +8,7 @@ use std::task::Waker;
 
 /// Who waits. Each has at most one waker, so a new one replaces the last.
 #[derive(Clone, Copy)]
-pub(crate) enum Waiter {
+pub enum Waiter {
     /// All the `poll_` methods of a direction.
     Poll,
     /// One call of an `async` method. Lower numbers wake first.
@@ -30,7 +30,7 @@ impl Waiter {
 
 /// It never wakes or drops a waker, but hands it back, because its owner holds a lock.
 #[derive(Default)]
-pub(crate) struct Waiters {
+pub struct Waiters {
     poll: Option<Waker>,
     calls: BTreeMap<NonZeroU64, Waker>,
     observers: BTreeMap<u64, Waker>,
@@ -41,12 +41,12 @@ impl Waiters {
         self.poll.is_some() || self.has_calls() || !self.observers.is_empty()
     }
 
-    pub(crate) fn has_calls(&self) -> bool {
+    pub fn has_calls(&self) -> bool {
         !self.calls.is_empty()
     }
 
     /// Sets or removes the waker of `waiter`, and returns the one that it had.
-    pub(crate) fn replace(&mut self, waiter: Waiter, waker: Option<Waker>) -> Option<Waker> {
+    pub fn replace(&mut self, waiter: Waiter, waker: Option<Waker>) -> Option<Waker> {
         match (waiter, waker) {
             (Waiter::Poll, waker) => std::mem::replace(&mut self.poll, waker),
             (Waiter::Call(number), Some(waker)) => self.calls.insert(number, waker),
@@ -62,12 +62,12 @@ impl Waiters {
     }
 
     /// Moves every waker to `woken`, in the order to wake them.
-    pub(crate) fn take_all(&mut self, woken: &mut Vec<Waker>) {
+    pub fn take_all(&mut self, woken: &mut Vec<Waker>) {
         self.take(usize::MAX, woken);
     }
 
     /// Like `take_all`, but leaves the calls past the first `most_calls`.
-    pub(crate) fn take(&mut self, most_calls: usize, woken: &mut Vec<Waker>) {
+    pub fn take(&mut self, most_calls: usize, woken: &mut Vec<Waker>) {
         woken.extend(self.poll.take());
         woken.extend(iter::from_fn(|| self.take_first_call()).take(most_calls));
         self.take_observers(woken);

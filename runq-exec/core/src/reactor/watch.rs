@@ -204,7 +204,7 @@ impl Watch {
     }
 
     /// Moves the wakers that wait in `registry` to `woken`.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn take_waiters(&self, registry: &Arc<Registry<Self>>, woken: &mut Vec<Waker>) {
         let mut bindings = lock(&self.bindings);
         for binding in bindings.iter_mut().filter(|it| it.is_in(registry)) {

@@ -4,11 +4,11 @@ use std::fmt;
 use std::num::NonZeroU64;
 
 /// The index of a slot in its thread's table.
-pub(crate) type Key = u32;
+pub type Key = u32;
 
 /// The index of a queue in its thread's forest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(crate) struct QueueId(pub(super) u32);
+pub struct QueueId(pub(super) u32);
 
 /// The number of a thread that has queues, from 1. A thread that exits hands its number on.
 pub(crate) type Owner = u16;
@@ -32,13 +32,13 @@ pub(super) const MAX_OWNERS: Owner = if WIDE { Owner::MAX } else { 1023 };
 /// A word that outlives its task can come to name a later one. That costs a spurious poll, which
 /// futures must tolerate, and never loses a wake. A 32-bit word has no room for the generation.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct Word(pub(super) usize);
+pub struct Word(pub usize);
 
 impl Word {
     /// Names no slot on any thread.
     pub(super) const NONE: Self = Self(MAX_SLOTS);
     /// Names none either, and stands for a task that is polled outside the queues.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) const SLOTLESS: Self = Self(1 << OWNER_SHIFT | MAX_SLOTS);
 
     #[inline(always)]
@@ -86,7 +86,7 @@ impl Id {
     }
 
     /// Small on the first thread to run tasks.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(crate) fn number(self) -> u64 {
         self.0.get() - (1 << SERIAL_BITS)
     }

@@ -6,13 +6,13 @@ use super::queue::Runq;
 use super::thread::{Local, local};
 
 /// The place in a queue of a future that stays on its caller's stack. It starts out ready.
-pub(crate) struct MainSlot<'a> {
+pub struct MainSlot<'a> {
     queue: &'a Runq,
     key: Key,
 }
 
 impl<'a> MainSlot<'a> {
-    pub(crate) fn new(queue: &'a Runq) -> Self {
+    pub fn new(queue: &'a Runq) -> Self {
         let id = local::with(Local::next_id);
         let key = local::edit(|forest| {
             let key = forest

@@ -21,10 +21,11 @@ mod main_slot;
 mod progress;
 mod queue;
 mod run;
+#[warn(missing_docs, missing_debug_implementations)]
 mod strip;
 mod task;
 mod thread;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 mod thread_slot;
 
 pub use forest::Turn;
@@ -33,32 +34,37 @@ pub use queue::{NotUnderstood, Reply, Runq, Stats, TaskState};
 pub use run::StripFuture;
 pub use strip::Strip;
 
-pub(crate) use forest::{Policy, QueueExecutor, WaitNote};
-pub(crate) use ids::{Key, QueueId};
-pub(crate) use main_slot::MainSlot;
-pub(crate) use progress::{Outcome, Progress};
-pub(crate) use queue::{StripView, defer_trimming, running_queue, set_running_queue, trim_memory};
-pub(crate) use run::{Burst, MainFuture, Probe};
+pub use forest::WaitNote;
+pub(crate) use forest::{Policy, QueueExecutor};
+pub use ids::{Key, QueueId};
+pub use main_slot::MainSlot;
+pub use progress::{Outcome, Progress};
+#[cfg(feature = "runtime")]
+pub(crate) use queue::running_queue_below;
+pub use queue::{QueueView, Runnable, StripView, trim_memory};
+pub(crate) use queue::{defer_trimming, running_queue, set_running_queue};
+pub(crate) use run::Probe;
+pub use run::{Burst, MainFuture};
+#[cfg(feature = "runtime")]
+pub use task::acting_task_id;
 pub use task::is_large;
-#[cfg(feature = "sim")]
-pub(crate) use task::observe_destructor_panics;
-pub(crate) use task::{Claim, Failure, KeepCells, SendTask, TaskRef, Unspawned};
-pub(crate) use thread::{
-    Inbox, Leaf, Observed, abort, budget, collect_mail, current_id, current_name, inbox,
-    is_strip_waker, new_send_task, note_wait, observable_waker, observer, owns, spawn, spawn_from,
-    spawn_send,
-};
-#[cfg(feature = "sim")]
-pub(crate) use thread::{
+pub use task::observe_destructor_panics;
+pub(crate) use task::{Claim, Failure, KeepCells, SendTask};
+pub use task::{TaskRef, Unspawned};
+#[cfg(feature = "runtime")]
+pub(crate) use thread::detached;
+pub use thread::{Inbox, Leaf, Observed, collect_mail, inbox, is_strip_waker, observer};
+pub use thread::{
     Observer, find_above, is_polling, mark_serials, place_of, renew_waker, set_observer, wake_slot,
     woken_strip,
 };
-#[cfg(feature = "internals")]
-pub(crate) use {
-    queue::running_queue_below, task::acting_task_id, thread::moving, thread::new_movable,
-    thread_slot::ThreadSlot,
+pub(crate) use thread::{
+    abort, budget, current_id, current_name, new_send_task, note_wait, observable_waker, owns,
+    pin_forest, spawn, spawn_from, spawn_send,
 };
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
+pub use thread_slot::ThreadSlot;
+#[cfg(feature = "runtime")]
 pub use {
     task::{AfterPoll, Movable, Schedule},
     thread::{issue_id, poll_movable},

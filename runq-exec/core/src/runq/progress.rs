@@ -4,7 +4,7 @@ use crate::unwind::FirstPanic;
 
 /// What became of a strip after its step.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-pub(crate) enum Outcome {
+pub enum Outcome {
     #[default]
     Blocked,
     /// It is ready again.
@@ -17,7 +17,7 @@ pub(crate) enum Outcome {
 /// What a burst did. The caller must resume `panic`.
 #[derive(Default)]
 #[must_use]
-pub(crate) struct Progress {
+pub struct Progress {
     pub polls: u32,
     /// What became of the strip, if the burst was limited to one.
     pub outcome: Outcome,

@@ -11,7 +11,7 @@ use super::thread::{Local, local, waker};
 /// A strip whose step runs on a stack of its own. It is woken and listed as any strip is, but no
 /// burst can run it: whoever picks it takes it off its queue, and lets its thread go on.
 #[derive(Clone, Copy)]
-pub(crate) struct ThreadSlot {
+pub struct ThreadSlot {
     queue: QueueId,
     pub key: Key,
     pub id: Id,
@@ -19,7 +19,7 @@ pub(crate) struct ThreadSlot {
 
 impl ThreadSlot {
     /// One that is not ready.
-    pub(crate) fn new(queue: &Runq) -> Self {
+    pub fn new(queue: &Runq) -> Self {
         let (queue, id) = (queue.id(), local::with(Local::next_id));
         let key = local::edit(|forest| {
             let key = forest.slots.insert(queue, id.generation(), State::Blocked);
@@ -30,13 +30,13 @@ impl ThreadSlot {
         Self { queue, key, id }
     }
 
-    pub(crate) fn waker(self) -> ManuallyDrop<Waker> {
+    pub fn waker(self) -> ManuallyDrop<Waker> {
         let owner = local::with(|local| local.owner.get());
         waker::for_word(Word::new(owner, self.id.generation(), self.key))
     }
 
     /// Takes it off its queue, if it is there.
-    pub(crate) fn take(self) {
+    pub fn take(self) {
         local::edit(|forest| {
             if forest.slots[self.key].state == State::Ready {
                 forest.dequeue(self.queue, self.key);
@@ -46,7 +46,7 @@ impl ThreadSlot {
     }
 
     /// Makes it ready, at one end of its queue. Either way, a search may overtake it.
-    pub(crate) fn put(self, in_front: bool) {
+    pub fn put(self, in_front: bool) {
         self.take();
         local::edit(|forest| {
             let end = if in_front { End::Front } else { End::Back };
@@ -55,7 +55,7 @@ impl ThreadSlot {
         });
     }
 
-    pub(crate) fn free(self) {
+    pub fn free(self) {
         self.take();
         local::edit(|forest| {
             forest.remove_bare(self.key);

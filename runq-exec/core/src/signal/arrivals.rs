@@ -55,7 +55,7 @@ fn table() -> MutexGuard<'static, Table> {
 
 /// Installs the signal's handlers, unless it has them. They run in order, so the flag is set before
 /// the socket is readable.
-pub(super) fn catch(number: c_int) -> io::Result<()> {
+pub fn catch(number: c_int) -> io::Result<()> {
     let table = &mut *table();
     if let Entry::Vacant(entry) = table.signals.entry(number) {
         let arrivals = Arrivals::default();

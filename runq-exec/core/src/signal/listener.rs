@@ -24,7 +24,7 @@ pub struct Listener {
 
 impl Listener {
     /// One that hears what no [`Watcher`] has yet collected, as tokio's do.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub fn new(number: c_int) -> io::Result<Self> {
         Self::starting_at(number, || arrivals::counted(number, |it| it.count))
     }

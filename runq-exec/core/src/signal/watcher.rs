@@ -23,7 +23,7 @@ pub enum Watcher {
     /// The current executor, between its polls. If it cannot, the thread does.
     Executor,
     /// One thread for the whole process.
-    #[cfg_attr(not(feature = "internals"), allow(dead_code))]
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     Thread,
 }
 

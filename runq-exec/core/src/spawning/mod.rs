@@ -6,5 +6,5 @@ mod join_set;
 
 pub use builder::Builder;
 pub use join_set::JoinSet;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 pub use join_set::result_of;

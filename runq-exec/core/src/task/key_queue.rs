@@ -93,17 +93,17 @@ impl Counted {
 #[cfg(all(test, not(runq_loom)))]
 mod tests {
     use super::*;
-    use crate::dice::Dice;
+    use crate::rng::Rng;
 
     #[test]
     fn a_place_means_what_it_does_in_a_plain_list() {
-        let (mut queue, mut list, dice) = (KeyQueue::default(), Vec::new(), Dice::new());
+        let (mut queue, mut list, rng) = (KeyQueue::default(), Vec::new(), Rng::new());
         for key in 0..20_000 {
-            if key < 3000 || list.is_empty() || dice.roll(5) < 2 {
+            if key < 3000 || list.is_empty() || rng.below(5) < 2 {
                 queue.push(key);
                 list.push(key);
             } else {
-                let place = dice.roll(list.len() as u32) as usize;
+                let place = rng.below(list.len() as u32) as usize;
                 assert_eq!(queue.take(place), Some(list.remove(place)));
             }
             assert_eq!(queue.len(), list.len());

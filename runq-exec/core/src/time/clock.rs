@@ -40,7 +40,7 @@ struct State {
     /// If it skips to the next deadline when its executor is idle: how many `Hold`s prevent that.
     holds: Option<usize>,
     /// It skips by a multiple of this.
-    #[cfg_attr(not(feature = "internals"), allow(dead_code))]
+    #[cfg_attr(not(feature = "runtime"), expect(dead_code))]
     skip_unit: Duration,
     readings: u64,
     /// Woken by the next advance.
@@ -149,13 +149,12 @@ impl ManualClock {
     }
 }
 
-/// tokio's clock, which can be paused.
-#[cfg(feature = "internals")]
-#[doc(hidden)]
+/// A clock that can also run, and skip idle time.
+#[cfg(feature = "runtime")]
 impl ManualClock {
     /// A paused clock that skips to the next deadline whenever its executor is idle, by a multiple
     /// of `unit`.
-    pub fn skipping(unit: Duration) -> Self {
+    pub(crate) fn skipping(unit: Duration) -> Self {
         let clock = Self::new();
         let mut state = lock(&clock.0);
         (state.holds, state.skip_unit) = (Some(0), unit);
@@ -171,13 +170,8 @@ impl ManualClock {
         });
     }
 
-    /// Whether it stands still.
-    pub fn is_paused(&self) -> bool {
-        !self.is_running()
-    }
-
     /// Stops it, or has it go on at the speed of real time.
-    pub fn set_paused(&self, is_paused: bool) {
+    pub(crate) fn set_paused(&self, is_paused: bool) {
         let (now, real_now) = (self.now(), Instant::real_now());
         let mut state = lock(&self.0);
         (state.now, state.running_since) = (now, (!is_paused).then_some(real_now));

@@ -5,16 +5,16 @@ use std::task::Waker;
 
 use super::Instant;
 use super::queue::Queue;
-use super::timers::{Shared, Timers};
+use super::timers::{Pending, Timers};
 use crate::sync::lock;
 
 /// They run on the real clock.
-pub(crate) struct SharedTimers(Arc<Shared>);
+pub struct SharedTimers(Arc<Pending>);
 
 impl SharedTimers {
     /// `on_set` hears the deadline of each timer, once that is in the queue.
     pub fn new(on_set: impl Fn(Instant) + Send + Sync + 'static) -> Self {
-        let mut shared = Shared::new(None);
+        let mut shared = Pending::new(None);
         shared.on_set = Some(Box::new(on_set));
         Self(Arc::new(shared))
     }

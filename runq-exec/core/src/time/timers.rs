@@ -19,22 +19,21 @@ const KEPT_WAKERS: usize = 1024;
 /// The executor's side. Only this sets a timer or moves its deadline, so no other thread can
 /// shorten a sleep that the executor has begun. `SharedTimers` are the exception.
 #[derive(Default)]
-pub(crate) struct Timers {
+pub struct Timers {
     /// `None` on the real clock.
     manual: Option<(ManualClock, WatcherId)>,
     /// Made for the first timer.
-    shared: OnceCell<Arc<Shared>>,
+    shared: OnceCell<Arc<Pending>>,
     /// A reference that the last timer gave back, which spares the next one the atomic count.
-    spare: Cell<Option<Arc<Shared>>>,
+    spare: Cell<Option<Arc<Pending>>>,
     /// Room for the wakers that are due, which are woken outside the lock.
     due: Cell<Vec<Waker>>,
-    /// When a current-thread runtime of tokio's last looked at its timers.
-    #[cfg(feature = "internals")]
-    pub(crate) last_turn: Cell<Option<Instant>>,
+    /// When the timers were last fired, if whoever runs the executor keeps that here.
+    pub checked_at: Cell<Option<Instant>>,
 }
 
 /// What a timer reaches from any thread.
-pub(super) struct Shared {
+pub(super) struct Pending {
     pub queue: Mutex<Queue>,
     /// False only if the queue is empty. Written under the lock.
     any_pending: AtomicBool,
@@ -45,12 +44,12 @@ pub(super) struct Shared {
 
 /// A timer's place in one executor's queue, from which it must be removed.
 pub(super) struct Binding {
-    shared: Arc<Shared>,
+    shared: Arc<Pending>,
     key: Key,
 }
 
 impl Timers {
-    pub(crate) fn with_clock(clock: ManualClock) -> Self {
+    pub fn with_clock(clock: ManualClock) -> Self {
         let watcher = clock.new_watcher();
         Self {
             manual: Some((clock, watcher)),
@@ -58,8 +57,8 @@ impl Timers {
         }
     }
 
-    #[cfg(feature = "internals")]
-    pub(super) fn sharing(shared: Arc<Shared>) -> Self {
+    #[cfg(feature = "runtime")]
+    pub(super) fn sharing(shared: Arc<Pending>) -> Self {
         Self {
             shared: shared.into(),
             ..Self::default()
@@ -72,41 +71,39 @@ impl Timers {
     }
 
     #[inline]
-    pub(crate) fn now(&self) -> Instant {
+    pub fn now(&self) -> Instant {
         read(self.clock())
     }
 
-    /// The time up to which tokio's timers have fired. They do not read the clock themselves.
-    #[cfg(feature = "internals")]
+    /// The time up to which they have fired: `checked_at`, or else now.
     #[inline]
-    pub(crate) fn driver_time(&self) -> Instant {
-        self.last_turn.get().unwrap_or_else(|| self.now())
+    pub fn fired_until(&self) -> Instant {
+        self.checked_at.get().unwrap_or_else(|| self.now())
     }
 
     #[inline]
-    fn if_any_pending(&self) -> Option<&Shared> {
+    fn if_any_pending(&self) -> Option<&Pending> {
         let shared = self.shared.get()?;
         shared.may_have_any().then_some(&**shared)
     }
 
     /// Wakes the timers that are due. Reads no clock if none is set.
     #[inline]
-    pub(crate) fn fire_due(&self) {
+    pub fn fire_due(&self) {
         self.fire_due_with(|_| ());
     }
 
     /// `reorder` gets those that are due together, by deadline and
     /// then in order of creation, and they are woken in the order that it leaves.
     #[inline]
-    pub(crate) fn fire_due_with(&self, reorder: impl FnOnce(&mut [Waker])) {
+    pub fn fire_due_with(&self, reorder: impl FnOnce(&mut [Waker])) {
         if let Some(shared) = self.if_any_pending() {
             self.fire_up_to(shared, self.now(), reorder);
         }
     }
 
     /// Like `fire_due_with`, but `reorder` gets the timers of one deadline at a time.
-    #[cfg(feature = "internals")]
-    pub(crate) fn fire_due_in_ties(&self, reorder: impl Fn(&mut [Waker])) {
+    pub fn fire_due_in_ties(&self, reorder: impl Fn(&mut [Waker])) {
         while let Some((shared, next)) = self.if_any_pending().zip(self.next_deadline())
             && next <= self.now()
         {
@@ -115,7 +112,7 @@ impl Timers {
     }
 
     #[inline]
-    fn fire_up_to(&self, shared: &Shared, now: Instant, reorder: impl FnOnce(&mut [Waker])) {
+    fn fire_up_to(&self, shared: &Pending, now: Instant, reorder: impl FnOnce(&mut [Waker])) {
         let mut due = self.due.take();
         shared.change(|queue| due.extend(std::iter::from_fn(|| queue.pop_due(now))));
         if !due.is_empty() {
@@ -127,30 +124,30 @@ impl Timers {
     }
 
     /// The earliest deadline, which may have passed. Timers that can never fire have none.
-    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+    pub fn next_deadline(&self) -> Option<Instant> {
         let next = lock(&self.if_any_pending()?.queue).next_deadline()?;
         (next < Instant::never()).then_some(next)
     }
 
     /// How long the thread may really sleep; `None` for ever.
-    pub(crate) fn max_sleep(&self) -> Option<Duration> {
+    pub fn max_sleep(&self) -> Option<Duration> {
         let left = self.next_deadline()? - self.now();
         (self.is_running() || left.is_zero()).then_some(left)
     }
 
     /// Whether the clock moves as std's does.
-    pub(crate) fn is_running(&self) -> bool {
+    pub fn is_running(&self) -> bool {
         self.clock().is_none_or(ManualClock::is_running)
     }
 
     /// Whether the clock is one that skips to the next deadline, and there is one.
-    pub(crate) fn may_skip(&self) -> bool {
+    pub fn may_skip(&self) -> bool {
         self.clock().is_some_and(ManualClock::may_skip) && self.next_deadline().is_some()
     }
 
     /// Moves such a clock to the next deadline.
-    #[cfg(feature = "internals")]
-    pub(crate) fn skip(&self) {
+    #[cfg(feature = "runtime")]
+    pub fn skip(&self) {
         if let Some((clock, next)) = self.clock().zip(self.next_deadline()) {
             clock.skip_to(next);
         }
@@ -168,14 +165,14 @@ impl Timers {
         }
     }
 
-    pub(crate) fn runs_on(&self, clock: &ManualClock) -> bool {
+    pub fn runs_on(&self, clock: &ManualClock) -> bool {
         self.clock().is_some_and(|own| own.is(clock))
     }
 
     /// The executor is gone: wakes every timer, so that it can bind to another executor.
     /// `SharedTimers` outlive it, and keep theirs.
     pub(crate) fn close(&self) {
-        let is_own = |shared: &&Shared| shared.on_set.is_none();
+        let is_own = |shared: &&Pending| shared.on_set.is_none();
         if let Some(shared) = self.if_any_pending().filter(is_own) {
             wake_all(shared.change(Queue::pop_all));
         }
@@ -192,8 +189,8 @@ impl Timers {
         Binding { shared, key }
     }
 
-    fn share(&self) -> Arc<Shared> {
-        let new = || Arc::new(Shared::new(self.clock().cloned()));
+    fn share(&self) -> Arc<Pending> {
+        let new = || Arc::new(Pending::new(self.clock().cloned()));
         self.shared.get_or_init(new).clone()
     }
 
@@ -230,7 +227,7 @@ impl Timers {
     }
 }
 
-impl Shared {
+impl Pending {
     pub fn new(clock: Option<ManualClock>) -> Self {
         Self {
             queue: Mutex::new(Queue::default()),
@@ -247,7 +244,7 @@ impl Shared {
 
     #[inline]
     fn note_set(&self, rank: Rank) {
-        if cfg!(feature = "internals")
+        if cfg!(feature = "runtime")
             && let Some(on_set) = &self.on_set
         {
             on_set(rank.deadline);

@@ -16,20 +16,20 @@ pub enum FailureKind {
     Error,
     /// Every task was blocked, and no timer was set.
     Deadlock,
-    /// The run reached its [step limit](crate::sim::Sim::max_steps).
+    /// The run reached its step limit (`Sim::max_steps`).
     Livelock,
-    /// Tasks were left alive, and [leaks are forbidden](crate::sim::Sim::forbid_leaks).
+    /// Tasks were left alive, and leaks are forbidden (`Sim::forbid_leaks`).
     Leak,
-    /// A blocking job outlasted the [watchdog](crate::sim::Sim::watchdog).
+    /// A blocking job outlasted the watchdog (`Sim::watchdog`).
     Stuck,
-    /// The token to [replay](crate::sim::Sim::replay) was malformed, so nothing ran.
+    /// The token to replay (`Sim::replay`) was malformed, so nothing ran.
     InvalidToken,
     /// Under `cargo runq test`, the process aborted, faulted, exited or ran out of memory.
     Crash,
 }
 
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Cause {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Cause {
     Panic(TaskIndex, Caught),
     /// The test returned this.
     Error(String),
@@ -45,8 +45,8 @@ pub(crate) enum Cause {
 
 /// A panic.
 #[derive(Clone)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Caught {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Caught {
     pub message: String,
     /// `None` if the panic hook did not see it.
     pub site: Option<String>,
@@ -56,8 +56,8 @@ pub(crate) struct Caught {
 
 /// What the clocks that a test can read show, counted from the start of its run.
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Clocks {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Clocks {
     pub std: Duration,
     /// That of a tokio runtime, if just one is paused.
     pub paused: Option<Duration>,
@@ -65,8 +65,8 @@ pub(crate) struct Clocks {
 
 /// A task that was alive when its run failed.
 #[derive(Clone)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct LiveTask {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct LiveTask {
     pub task: TaskIndex,
     pub is_ready: bool,
     pub is_paused: bool,
@@ -74,8 +74,8 @@ pub(crate) struct LiveTask {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Wait {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Wait {
     Tag(Site),
     Task(Option<TaskIndex>),
     JoinSet,
@@ -91,7 +91,7 @@ pub(crate) enum Wait {
 }
 
 /// Sorts `live` into tasks that were spawned on one line and wait for the same kind of thing.
-pub(crate) fn like_tasks<'a>(tasks: &[Task], live: &'a [LiveTask]) -> Vec<Vec<&'a LiveTask>> {
+pub fn like_tasks<'a>(tasks: &[Task], live: &'a [LiveTask]) -> Vec<Vec<&'a LiveTask>> {
     let kind_of = |wait: &Wait| match wait {
         Wait::Task(_) => Wait::Task(None),
         Wait::Descriptor(_) => Wait::Descriptor(0),

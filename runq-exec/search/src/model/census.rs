@@ -6,8 +6,8 @@ use super::record::Record;
 use super::schedule::{PerTopic, StableId};
 
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Census {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Census {
     /// The polls of each task and all its descendants.
     pub polls: BTreeMap<StableId, u32>,
     pub runs: u32,

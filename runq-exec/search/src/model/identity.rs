@@ -2,7 +2,7 @@
 
 /// Which test this is, where the test attribute has said.
 #[derive(Clone, Debug)]
-pub(crate) struct Identity {
+pub struct Identity {
     /// Goes into tokens, so that one applies to its own test only. Never zero.
     pub hash: u32,
     /// The command that runs this test alone.
@@ -10,7 +10,7 @@ pub(crate) struct Identity {
 }
 
 /// The last line of a report.
-pub(crate) fn replay_line(test: Option<&Identity>, token: &str) -> String {
+pub fn replay_line(test: Option<&Identity>, token: &str) -> String {
     match test {
         Some(test) => format!("replay: RUNQ_REPLAY={token} {}", test.command),
         None => format!("replay: add `.replay({token:?})` to this `Sim`"),

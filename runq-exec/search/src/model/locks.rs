@@ -3,8 +3,8 @@
 use super::task::{Place, TaskIndex};
 
 /// One task's wait for one lock, at the end of the final replay.
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct LockWait {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct LockWait {
     pub kind: LockKind,
     pub own: Claim,
     /// The first few of those in its way, as far as they are known.
@@ -14,8 +14,8 @@ pub(crate) struct LockWait {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum LockKind {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum LockKind {
     Mutex,
     RwLock,
     Semaphore,
@@ -23,8 +23,8 @@ pub(crate) enum LockKind {
 
 /// What a task has taken of a lock, or has asked for.
 #[derive(Clone)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Claim {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Claim {
     pub task: TaskIndex,
     pub share: Share,
     /// Several, if the task has taken the lock in several places.
@@ -32,8 +32,8 @@ pub(crate) struct Claim {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Share {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Share {
     /// A mutex, or any lock in a way that is not known.
     Lock,
     Reading,
@@ -42,8 +42,8 @@ pub(crate) enum Share {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Standing {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Standing {
     /// It took the lock, and has not released it.
     Holds,
     /// The lock was handed to a future of its own, which has not been polled since.

@@ -10,22 +10,22 @@ mod record;
 mod schedule;
 mod selection;
 mod task;
-pub(super) mod token;
+pub mod token;
 
 pub use cause::FailureKind;
-pub(super) use cause::{Caught, Cause, Clocks, LiveTask, Wait, like_tasks};
-pub(super) use census::Census;
-pub(super) use identity::{Identity, replay_line};
-pub(super) use locks::{Claim, LockKind, LockWait, Share, Standing};
+pub use cause::{Caught, Cause, Clocks, LiveTask, Wait, like_tasks};
+pub use census::Census;
+pub use identity::{Identity, replay_line};
+pub use locks::{Claim, LockKind, LockWait, Share, Standing};
 pub use plan::Plan;
-pub(super) use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
+pub use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
 pub use process::Death;
-pub(super) use process::{
+pub use process::{
     Aim, AtomicSite, Distance, Exit, Follows, Gap, GapKind, Moment, NativeOptions, ProcessRecord,
     ProcessRules, Rival, SeedUse,
 };
 pub use record::{Ending, Record};
-pub(super) use record::{Event, Fork, Step, WakeSource};
-pub(super) use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
-pub(super) use selection::LISTED_DEVIATIONS;
-pub(super) use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};
+pub use record::{Event, Fork, Step, WakeSource};
+pub use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
+pub use selection::LISTED_DEVIATIONS;
+pub use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};

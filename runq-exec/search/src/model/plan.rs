@@ -10,30 +10,30 @@ use super::schedule::{Deviation, Format, PollId};
 
 /// A run picks among this many strips, those nearest the front, so that a step takes bounded time
 /// however many are ready.
-pub(crate) const WINDOW: usize = 128;
+pub const WINDOW: usize = 128;
 
 /// An exhaustive search holds no task for more steps than this. Behind a spin, each step more would
 /// be another schedule, up to the step limit.
-pub(crate) const LONGEST_LISTED_HOLD: usize = 1000;
+pub const LONGEST_LISTED_HOLD: usize = 1000;
 
 /// How to make one run.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plan {
-    pub(crate) method: Method,
-    pub(crate) rules: Rules,
+    pub method: Method,
+    pub rules: Rules,
     /// The seed of `sim::random`.
-    pub(crate) random_seed: u64,
+    pub random_seed: u64,
     /// A run that gets this far is given up, as no use to the shrinker.
-    pub(crate) give_up_at: usize,
+    pub give_up_at: usize,
     /// For the final replay: the steps whose waits the report may place.
-    pub(crate) traced_steps: Option<BTreeSet<usize>>,
+    pub traced_steps: Option<BTreeSet<usize>>,
     /// For a process that has died: it ends after this many steps and answers, just before that.
-    pub(crate) last_event: Option<u64>,
+    pub last_event: Option<u64>,
 }
 
 impl Plan {
-    pub(crate) fn new(method: Method, rules: Rules, random_seed: u64) -> Self {
+    pub fn new(method: Method, rules: Rules, random_seed: u64) -> Self {
         Self {
             method,
             rules,
@@ -47,8 +47,8 @@ impl Plan {
 
 /// How a run makes its choices.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Method {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Method {
     /// As production does, but for these.
     Replay(Vec<Deviation>),
     /// As production does, but for these, last first. The record lists every choice.
@@ -78,8 +78,8 @@ pub(crate) enum Method {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum RandomMethod {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum RandomMethod {
     Urw,
     Pos,
     Pct { depth: u32 },
@@ -88,16 +88,16 @@ pub(crate) enum RandomMethod {
 
 /// The option to take at one of a run's choices, which are counted from 0.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Branch {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Branch {
     pub choice: usize,
     pub option: u32,
 }
 
 /// The options that each run consults.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Rules {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Rules {
     pub format: Format,
     pub max_steps: usize,
     /// How late a ready task, or bytes in flight, may be.

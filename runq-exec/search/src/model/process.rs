@@ -6,8 +6,8 @@ use super::schedule::PollId;
 
 /// The options of such a run. Tokens hold the first seven.
 #[derive(Clone, Copy, Debug, Default)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ProcessRules {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ProcessRules {
     /// Whether every tokio runtime is taken to be a multi-thread one.
     pub multi_thread: bool,
     pub preempts: bool,
@@ -47,8 +47,8 @@ impl ProcessRules {
 
 /// How much of a run can depend on its seed.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum SeedUse {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum SeedUse {
     #[default]
     None,
     /// It made one of std's hash maps.
@@ -59,8 +59,8 @@ pub(crate) enum SeedUse {
 
 /// Where an atomic operation is, as two return addresses counted from the start of the program.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct AtomicSite {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct AtomicSite {
     /// The innermost in the workspace's own code, or zero.
     pub line: u32,
     /// The innermost outside std.
@@ -70,8 +70,8 @@ pub(crate) struct AtomicSite {
 
 /// When, around an operation, a preemption comes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Moment {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Moment {
     Before,
     After,
     /// It has started a task or a thread, which may run at once.
@@ -80,8 +80,8 @@ pub(crate) enum Moment {
 
 /// How far an atomic operation is from the workspace's own code.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Distance {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Distance {
     InWorkspace,
     /// In a dependency that the workspace's code has called.
     BelowWorkspace,
@@ -103,8 +103,8 @@ impl AtomicSite {
 }
 
 /// A place between two operations of one step, and a way to get another strip to run there.
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Gap {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Gap {
     pub kind: GapKind,
     /// Where to preempt. The strips go on in this order, once nothing else can run.
     pub points: Vec<PollId>,
@@ -112,8 +112,8 @@ pub(crate) struct Gap {
 
 /// What a gap has in common with others like it, in any run.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct GapKind {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct GapKind {
     /// A gap between two of the workspace's lines is in the workspace, whatever those lines call.
     pub distance: Distance,
     pub follows: Follows,
@@ -124,8 +124,8 @@ pub(crate) struct GapKind {
 
 /// What comes just before a gap. The first is the likeliest to begin a race.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Follows {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Follows {
     Read,
     Write,
     Spawn,
@@ -135,8 +135,8 @@ pub(crate) enum Follows {
 
 /// What is done with the strip that is to run in a gap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Rival {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Rival {
     /// It came later, and needs no help.
     Free,
     /// It came earlier, so it is held until the gap opens.
@@ -147,8 +147,8 @@ pub(crate) enum Rival {
 
 /// The operations before which a run preempts.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Aim {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Aim {
     /// Each site, with how many of its operations come before.
     pub once: Vec<(AtomicSite, u32)>,
     /// Sorted. Any operation of these, with a chance of 1 in `one_in`.
@@ -159,8 +159,8 @@ pub(crate) struct Aim {
 }
 
 #[derive(Default)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ProcessRecord {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ProcessRecord {
     /// Why the run was broken off, with no verdict.
     pub exit: Option<Exit>,
     /// What it met that is outside the simulation, and may explain a failure.
@@ -189,8 +189,8 @@ pub(crate) struct ProcessRecord {
     pub forced_multi_thread: bool,
 }
 
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Exit {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Exit {
     /// It met this, which is not simulated.
     Unsimulated(String),
     /// The test searches itself.
@@ -202,8 +202,8 @@ pub(crate) enum Exit {
 }
 
 #[derive(Clone)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct NativeOptions {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct NativeOptions {
     pub max_steps: usize,
     pub jitter: Duration,
     pub time_passes: bool,
@@ -214,7 +214,7 @@ pub(crate) struct NativeOptions {
 
 /// How a process ended before its test did.
 #[derive(Clone, PartialEq, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Death {
     /// Of the signal with this number.
     Signal(i32),

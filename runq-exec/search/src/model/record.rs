@@ -12,55 +12,55 @@ use super::task::{Place, Site, Task, TaskIndex};
 
 /// What happened in one run.
 #[derive(Default)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Record {
-    pub(crate) tasks: Vec<Task>,
-    pub(crate) steps: Vec<Step>,
+    pub tasks: Vec<Task>,
+    pub steps: Vec<Step>,
     /// Those that took effect. Replaying them gives the same steps.
-    pub(crate) deviations: Vec<Deviation>,
+    pub deviations: Vec<Deviation>,
     /// For each deviation, the first and last step at which it did.
-    pub(crate) spans: Vec<(usize, usize)>,
+    pub spans: Vec<(usize, usize)>,
     /// Each comes after this many steps have begun. Only the final replay keeps notes.
-    pub(crate) events: Vec<(usize, Event)>,
+    pub events: Vec<(usize, Event)>,
     /// Where some steps of the final replay cloned their wakers.
-    pub(crate) places: BTreeMap<usize, Vec<Place>>,
+    pub places: BTreeMap<usize, Vec<Place>>,
     /// The waits for locks that the final replay could explain.
-    pub(crate) lock_waits: Vec<LockWait>,
+    pub lock_waits: Vec<LockWait>,
     /// What the clocks showed when the final replay of a process failed.
-    pub(crate) failed_at: Option<Clocks>,
+    pub failed_at: Option<Clocks>,
     /// Whether the binary could not say where.
-    pub(crate) lacks_line_tables: bool,
+    pub lacks_line_tables: bool,
     /// Whether the simulated network refused a connection, or did not know a name.
-    pub(crate) was_refused: bool,
-    pub(crate) panics: Vec<(TaskIndex, Caught)>,
-    pub(crate) choice_points: usize,
+    pub was_refused: bool,
+    pub panics: Vec<(TaskIndex, Caught)>,
+    pub choice_points: usize,
     /// Each of those choices, if the run followed a path.
-    pub(crate) forks: Vec<Fork>,
+    pub forks: Vec<Fork>,
     /// The seed of `sim::random`, if anything drew from it.
-    pub(crate) random_seed: Option<u64>,
+    pub random_seed: Option<u64>,
     /// Whether another thread or a real descriptor woke a task.
-    pub(crate) heard_outside_world: bool,
+    pub heard_outside_world: bool,
     /// Whether some choices were left to production, or some ready tasks out of them.
-    pub(crate) was_curtailed: bool,
+    pub was_curtailed: bool,
     /// Whether it would have gone on holding a task behind one that may be spinning.
-    pub(crate) cut_holds_short: bool,
+    pub cut_holds_short: bool,
     /// Whether it reached its step limit in a spin, beside something that waits for the clock.
-    pub(crate) needs_time_to_pass: bool,
+    pub needs_time_to_pass: bool,
     /// Whether it chose among ready tasks.
-    pub(crate) picked_tasks: bool,
+    pub picked_tasks: bool,
     /// Bit `n` says that it asked about topic `n`.
-    pub(crate) topics: u64,
-    pub(crate) used_network: bool,
-    pub(crate) elapsed: Duration,
+    pub topics: u64,
+    pub used_network: bool,
+    pub elapsed: Duration,
     /// Present if the run was a whole process.
-    pub(crate) process: Option<Box<ProcessRecord>>,
+    pub process: Option<Box<ProcessRecord>>,
     /// `None` if the run passed.
-    pub(crate) cause: Option<Cause>,
+    pub cause: Option<Cause>,
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Step {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Step {
     pub task: u32,
     pub poll: u32,
     /// After a preemption, the number that stands for the rest of the poll. Otherwise zero.
@@ -71,7 +71,7 @@ pub(crate) struct Step {
 /// How a poll ended.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Ending {
     /// The task waits for a wake.
     Blocked,
@@ -88,7 +88,7 @@ pub enum Ending {
 }
 
 impl Ending {
-    pub(crate) fn verb(self) -> &'static str {
+    pub fn verb(self) -> &'static str {
         match self {
             Self::Blocked => "waits",
             Self::Yielded => "yields",
@@ -102,8 +102,8 @@ impl Ending {
 
 /// A point at which a run had more than one way on.
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Fork {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Fork {
     /// Which of `ready` strips runs. Bit `n` of `held` says that strip `n` was overtaken before.
     Pick {
         ready: u32,
@@ -114,8 +114,8 @@ pub(crate) enum Fork {
     },
 }
 
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Event {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Event {
     /// The clock has moved to this time since the run began.
     Clock(Duration),
     Note(String),
@@ -132,8 +132,8 @@ pub(crate) enum Event {
 
 /// Who woke a task.
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum WakeSource {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum WakeSource {
     /// The task of the latest step.
     Poll,
     Timer,
@@ -146,7 +146,7 @@ pub(crate) enum WakeSource {
 
 impl Record {
     /// An empty one, in which a short run need not reallocate.
-    pub(crate) fn with_room() -> Self {
+    pub fn with_room() -> Self {
         Self {
             steps: Vec::with_capacity(64),
             spans: Vec::with_capacity(32),
@@ -156,7 +156,7 @@ impl Record {
 
     /// Whether both runs failed, and in the same way. A panic's message may hold values that differ
     /// between schedules, so its place counts instead.
-    pub(crate) fn fails_like(&self, other: &Self) -> bool {
+    pub fn fails_like(&self, other: &Self) -> bool {
         match (&self.cause, &other.cause) {
             (Some(Cause::Panic(_, own)), Some(Cause::Panic(_, others))) => own.site == others.site,
             (Some(Cause::Death(_, own)), Some(Cause::Death(_, others))) => {
@@ -168,30 +168,30 @@ impl Record {
     }
 
     /// Whether the run was broken off, with no verdict.
-    pub(crate) fn is_void(&self) -> bool {
+    pub fn is_void(&self) -> bool {
         self.process.as_ref().is_some_and(|it| it.exit.is_some())
     }
 
     /// Whether the command that made the run is stopping.
-    pub(crate) fn is_stopped(&self) -> bool {
+    pub fn is_stopped(&self) -> bool {
         (self.process.as_ref()).is_some_and(|it| matches!(it.exit, Some(Exit::Stopped)))
     }
 
     /// A time as a report shows it. A process's deadlines are a few readings of the clock off.
-    pub(crate) fn rounded(&self, time: Duration) -> Duration {
+    pub fn rounded(&self, time: Duration) -> Duration {
         match self.process {
             Some(_) => Duration::from_micros((time.as_secs_f64() * 1e5).round() as u64 * 10),
             None => time,
         }
     }
 
-    pub(crate) fn poll_at(&self, step: usize) -> PollId {
+    pub fn poll_at(&self, step: usize) -> PollId {
         let step = self.steps[step];
         self.tasks[step.task as usize].poll(step.poll.max(step.rest))
     }
 
     /// The first step at which `replay` does not do what this run did.
-    pub(crate) fn first_difference(&self, replay: &Self) -> Option<usize> {
+    pub fn first_difference(&self, replay: &Self) -> Option<usize> {
         let common = self.steps.len().min(replay.steps.len());
         let differs = |&step: &usize| {
             self.poll_at(step) != replay.poll_at(step)
@@ -204,19 +204,19 @@ impl Record {
     }
 
     /// The events from when `first` to when `last` steps had begun.
-    pub(crate) fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
+    pub fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
         let start = self.events.partition_point(|(steps, _)| *steps < first);
         &self.events[start..self.events.partition_point(|(steps, _)| *steps <= last)]
     }
 
     /// The step before `step` of the same task.
-    pub(crate) fn previous_step(&self, step: usize) -> Option<usize> {
+    pub fn previous_step(&self, step: usize) -> Option<usize> {
         let task = self.steps.get(step)?.task;
         self.steps[..step].iter().rposition(|it| it.task == task)
     }
 
     /// The last step of each task that has had one.
-    pub(crate) fn last_steps(&self) -> Vec<Option<usize>> {
+    pub fn last_steps(&self) -> Vec<Option<usize>> {
         let mut last = vec![None; self.tasks.len()];
         for (index, step) in self.steps.iter().enumerate() {
             last[step.task as usize] = Some(index);
@@ -225,11 +225,11 @@ impl Record {
     }
 
     /// Its steps as the step limit counts them.
-    pub(crate) fn counted_steps(&self) -> usize {
+    pub fn counted_steps(&self) -> usize {
         self.steps.len() + self.process.as_ref().map_or(0, |it| it.extra_steps)
     }
 
-    pub(crate) fn index_of(&self, id: StableId) -> Option<TaskIndex> {
+    pub fn index_of(&self, id: StableId) -> Option<TaskIndex> {
         self.tasks.iter().position(|task| task.id == id)
     }
 }

@@ -1,12 +1,11 @@
 //! A schedule, as the ways in which it departs from production's order.
 
-use crate::choice::Choice;
-use crate::dice::scramble;
+use crate::rng::scramble;
 
 /// The version of a token, which says how tasks are named and what a run may ask.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Format {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Format {
     /// Only to replay old tokens. One may hold a schedule's number, so nothing new can be asked.
     One,
     Two,
@@ -14,8 +13,8 @@ pub(crate) enum Format {
 
 /// Names a task in every run of a test, by its parent and its place among that one's children.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct StableId(pub u64);
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct StableId(pub u64);
 
 impl StableId {
     /// The test's own code, outside any poll.
@@ -34,8 +33,8 @@ impl StableId {
 
 /// One of a task's polls, counted from 1, or the rest of a poll after a preemption.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct PollId {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct PollId {
     pub task: StableId,
     pub number: u32,
 }
@@ -51,8 +50,8 @@ impl PollId {
 
 /// One intervention that a reader can follow.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Deviation {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Deviation {
     /// `poll` waits while anything else can run, up to and including `until`. If it is the rest of
     /// a poll, this is a preemption.
     Hold { poll: PollId, until: Option<PollId> },
@@ -79,8 +78,8 @@ impl Deviation {
 
 /// A choice other than which task runs next.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Question {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Question {
     pub task: StableId,
     pub topic: Topic,
     /// How many on this topic the task has met before.
@@ -90,8 +89,8 @@ pub(crate) struct Question {
 /// What a question is about. Tokens hold these numbers. A new topic leaves earlier tokens as they
 /// were, as long as its answer 0 does what was done before it was asked.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Topic {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Topic {
     SelectOrder = 0,
     JoinOrder = 1,
     ScopeChild = 2,
@@ -221,19 +220,5 @@ impl Topic {
     }
 }
 
-impl From<Choice> for Topic {
-    fn from(choice: Choice) -> Self {
-        match choice {
-            Choice::SelectOrder => Self::SelectOrder,
-            Choice::JoinOrder => Self::JoinOrder,
-            Choice::ScopeChild => Self::ScopeChild,
-            Choice::EarlyStart => Self::EarlyStart,
-            Choice::WatchOrder => Self::WatchOrder,
-            Choice::Budget | Choice::BudgetCheck => Self::Budget,
-            Choice::BudgetAtStart | Choice::BudgetBetweenChildren => Self::BudgetOfCombinator,
-        }
-    }
-}
-
 /// One value for each topic.
-pub(crate) type PerTopic<T> = [T; Topic::ALL.len()];
+pub type PerTopic<T> = [T; Topic::ALL.len()];

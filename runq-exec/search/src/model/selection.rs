@@ -14,7 +14,7 @@ const AROUND_A_DEVIATION: usize = 3;
 const ROUTINE_STEPS: usize = 20;
 const ROUTINE_SPINS: usize = 3;
 /// The most deviations that a report spells out.
-pub(crate) const LISTED_DEVIATIONS: usize = 12;
+pub const LISTED_DEVIATIONS: usize = 12;
 /// The most live tasks whose waits are placed by a backtrace, which is slow to resolve.
 const PLACED_TASKS: usize = 128;
 /// The polls that those tasks share between them. A poll need not clone a waker that an earlier one
@@ -22,7 +22,7 @@ const PLACED_TASKS: usize = 128;
 const TRACED_POLLS: usize = 4096;
 
 /// The kinds of step that a run repeats, such as a thread's spins or a task's ticks.
-pub(crate) struct Routines(BTreeMap<(u32, u8), Occurrences>);
+pub struct Routines(BTreeMap<(u32, u8), Occurrences>);
 
 struct Occurrences {
     count: usize,
@@ -64,12 +64,12 @@ impl Routines {
 }
 
 impl Record {
-    pub(crate) fn routines(&self) -> Routines {
+    pub fn routines(&self) -> Routines {
         Routines::of(&self.steps[..self.steps_to_failure()])
     }
 
     /// The steps that a report shows, but for those which it finds to be repeats.
-    pub(crate) fn shown_steps(&self) -> BTreeSet<usize> {
+    pub fn shown_steps(&self) -> BTreeSet<usize> {
         let len = self.steps_to_failure();
         if len <= WHOLE {
             return (0..len).collect();
@@ -91,7 +91,7 @@ impl Record {
         steps
     }
 
-    pub(crate) fn steps_around_deviations(&self) -> BTreeSet<usize> {
+    pub fn steps_around_deviations(&self) -> BTreeSet<usize> {
         let around =
             |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..=step + AROUND_A_DEVIATION;
         let spans = self.spans.iter().take(LISTED_DEVIATIONS);
@@ -108,7 +108,7 @@ impl Record {
     }
 
     /// If the process died in a step, the one before it of the same task.
-    pub(crate) fn step_before_death(&self) -> Option<usize> {
+    pub fn step_before_death(&self) -> Option<usize> {
         let last = self.steps.last()?;
         let died = matches!(self.cause, Some(Cause::Death(task, _)) if task == last.task as usize);
         self.previous_step(self.steps.len() - 1).filter(|_| died)
@@ -131,7 +131,7 @@ impl Record {
     }
 
     /// The live tasks whose waits a report places: some of each kind, so that a crowd hides nobody.
-    pub(crate) fn tasks_to_place(&self) -> BTreeSet<TaskIndex> {
+    pub fn tasks_to_place(&self) -> BTreeSet<TaskIndex> {
         let live = self.cause.as_ref().map_or(&[][..], Cause::live_tasks);
         let mut ranked = Vec::new();
         for kind in like_tasks(&self.tasks, live) {
@@ -150,7 +150,7 @@ impl Record {
     }
 
     /// The steps for which the report of a run like this will want backtraces.
-    pub(crate) fn steps_to_trace(&self) -> BTreeSet<usize> {
+    pub fn steps_to_trace(&self) -> BTreeSet<usize> {
         let placed = self.tasks_to_place();
         let polls_each = (TRACED_POLLS / placed.len().max(1)) as u32;
         let is_among_last_polls = |&index: &usize| {

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use super::schedule::{PerTopic, PollId, StableId};
 
 /// A task's place among those of its run. A parent's is before its children's.
-pub(crate) type TaskIndex = usize;
+pub type TaskIndex = usize;
 
 /// Stands for the test's own code, outside any poll.
-pub(crate) const OUTSIDE: TaskIndex = 0;
+pub const OUTSIDE: TaskIndex = 0;
 
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Task {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Task {
     pub id: StableId,
     pub parent: TaskIndex,
     pub label: Label,
@@ -43,8 +43,8 @@ impl Task {
 }
 
 #[derive(Clone, Default)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Label {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Label {
     pub name: Option<Arc<str>>,
     pub group: Option<Arc<str>>,
     /// `None` for a bare strip, and for the future of a `block_on`.
@@ -95,8 +95,8 @@ impl fmt::Display for Label {
 
 /// A [`Location`] that can leave its process.
 #[derive(Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Site {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Site {
     file: Cow<'static, str>,
     line: u32,
     column: u32,
@@ -141,8 +141,8 @@ impl fmt::Display for Site {
 
 /// A line of the user's code.
 #[derive(Clone, PartialEq)]
-#[cfg_attr(feature = "internals", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Place {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Place {
     /// With its line and column.
     pub file: String,
     /// The file of a dependency that the line called into, or the lines there if it was stopped.
@@ -181,7 +181,7 @@ impl fmt::Display for Place {
 }
 
 /// Escapes control characters, so that a name cannot break a table or forge a line.
-pub(crate) fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() {

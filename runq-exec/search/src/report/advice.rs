@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::sim::model::{Caught, Cause, Death, Deviation, Event, Record, Topic, Wait};
+use crate::model::{Caught, Cause, Death, Deviation, Event, Record, Topic, Wait};
 
 /// The clock stops a thousand years after the process first used it.
 const END_OF_CLOCK: Duration = Duration::from_secs(999 * 365 * 24 * 60 * 60);

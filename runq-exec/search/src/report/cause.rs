@@ -6,7 +6,7 @@ use super::advice::{advice, timer_advice};
 use super::live;
 use super::names::Names;
 use super::timeline::NOTABLE_TIME;
-use crate::sim::model::{Caught, Cause, Death, Record, TaskIndex};
+use crate::model::{Caught, Cause, Death, Record, TaskIndex};
 
 /// The most earlier panics that are quoted.
 const QUOTED_PANICS: usize = 3;

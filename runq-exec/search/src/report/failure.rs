@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use super::text::{Replayed, Report};
-use crate::sim::model::{Cause, FailureKind};
+use crate::model::{Cause, FailureKind};
 
 /// A schedule under which a test fails. `Display` and `Debug` both give the report.
 ///
@@ -25,7 +25,7 @@ enum Inner {
 }
 
 impl Failure {
-    pub(crate) fn new(report: Report) -> Self {
+    pub fn new(report: Report) -> Self {
         Self(Inner::Run(Box::new(report)))
     }
 
@@ -41,7 +41,7 @@ impl Failure {
     }
 
     /// The cause and the deviations, without the report's paths, advice and command.
-    pub(crate) fn essentials(&self) -> String {
+    pub fn essentials(&self) -> String {
         let text = self.to_string();
         let cause = match self.report().and_then(|it| it.record.cause.as_ref()) {
             Some(Cause::Panic(_, caught)) => format!("panic: {}", caught.message),
@@ -56,9 +56,8 @@ impl Failure {
     }
 
     /// Says so in the report, if the replay of its token went otherwise or passed.
-    #[cfg(feature = "internals")]
-    pub(crate) fn compare_with_replay(&mut self, replay: Option<Self>) {
-        let passed = crate::sim::model::Record::default();
+    pub fn compare_with_replay(&mut self, replay: Option<Self>) {
+        let passed = crate::model::Record::default();
         let replay = replay.as_ref().and_then(Self::report);
         if let Inner::Run(report) = &mut self.0
             && let Some(difference) =
@@ -74,7 +73,7 @@ impl Failure {
         cause.map_or(FailureKind::InvalidToken, Cause::kind)
     }
 
-    /// The shrunk schedule, for [`Sim::replay`](crate::sim::Sim::replay) or `RUNQ_REPLAY`: at most 200
+    /// The shrunk schedule, for `Sim::replay` or `RUNQ_REPLAY`: at most 200
     /// characters, which later releases read too. It is empty if nothing ran.
     ///
     /// Where the deviations are too many for that, they are written to a file in `runq-schedules`

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::names::Names;
-use crate::sim::model::{Ending, Event, LISTED_DEVIATIONS, Record, TaskIndex, WakeSource};
+use crate::model::{Ending, Event, LISTED_DEVIATIONS, Record, TaskIndex, WakeSource};
 
 /// A row is a repeat if it is like one of this many above it.
 const ROWS_IN_A_CYCLE: usize = 6;

@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 
 use super::locks;
 use super::names::Names;
-use crate::sim::model::{Cause, LiveTask, Place, Record, TaskIndex, Wait, like_tasks};
+use crate::model::{Cause, LiveTask, Place, Record, TaskIndex, Wait, like_tasks};
 
 /// No more tasks than this are each given a line, however alike they are.
 const FEW_TASKS: usize = 12;

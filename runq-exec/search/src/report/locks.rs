@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use super::names::Names;
-use crate::sim::model::{Claim, LockKind, Place, Record, Share, Standing, TaskIndex};
+use crate::model::{Claim, LockKind, Place, Record, Share, Standing, TaskIndex};
 
 /// `subject` stands for `task` in a sentence.
 pub(super) fn write(

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::sim::model::{OUTSIDE, Record, TaskIndex, plain};
+use crate::model::{OUTSIDE, Record, TaskIndex, plain};
 
 /// The most tasks that a list names, and the most characters that it takes for more than one.
 const NAMED: usize = 3;

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use super::names::{Names, ordinal};
 use super::{cause, timeline};
-use crate::sim::model::{
+use crate::model::{
     Deviation, Ending, Event, Identity, LISTED_DEVIATIONS, PollId, Record, Topic, plain,
     replay_line,
 };
 
-pub(crate) struct Report {
+pub struct Report {
     pub record: Record,
     pub token: String,
     /// Where the schedule is, if it is too long for the token.
@@ -24,7 +24,7 @@ pub(crate) struct Report {
     pub identity: Option<Identity>,
 }
 
-pub(crate) enum Replayed {
+pub enum Replayed {
     Alike,
     Differently {
         step: usize,

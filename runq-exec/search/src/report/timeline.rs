@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::folding;
 use super::names::Names;
-use crate::sim::model::{
+use crate::model::{
     Cause, Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, WakeSource,
     plain,
 };

@@ -1,6 +1,7 @@
 //! A whole check: search, then confirm, shrink and replay the first failure.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use super::options::Options;
@@ -8,10 +9,10 @@ use super::runner::Runner;
 use super::shrink::shrink;
 use super::source::Source;
 use super::summary::Summary;
-use crate::sim::model::token::{Contents, Schedule, Token};
-use crate::sim::model::{Cause, Deviation, Method, Plan, ProcessRules, Record, Topic};
-use crate::sim::report::{Failure, Replayed, Report};
-use crate::sim::run::{announce, tokens};
+use super::tokens;
+use crate::model::token::{Contents, Schedule, Token};
+use crate::model::{Cause, Deviation, Method, Plan, ProcessRules, Record, Topic};
+use crate::report::{Failure, Replayed, Report};
 
 const RANDOM_SCHEDULES: usize = 1000;
 const EXHAUSTIVE_SCHEDULES: usize = 1_000_000;
@@ -24,7 +25,7 @@ const FIRST_PROGRESS: Duration = Duration::from_secs(30);
 const TRACED_IN_A_REPLAY: usize = 2000;
 
 /// Checks the test whose runs `run` makes. `progress` is told how many schedules have run.
-pub(crate) fn check(
+pub fn check(
     options: &Options,
     run: &mut dyn FnMut(Plan) -> Record,
     progress: &dyn Fn(usize),
@@ -50,7 +51,7 @@ fn teaches_every_shard(number: usize) -> bool {
     })
 }
 
-pub(super) struct Check<'a> {
+pub struct Check<'a> {
     options: &'a Options,
     pub runner: Runner<'a>,
 }
@@ -264,4 +265,10 @@ fn process_of_replay(
         }
         (_, needed) => Ok(needed),
     }
+}
+
+/// Writes past libtest, which shows what `eprintln!` wrote only once a test has failed.
+pub fn announce(line: impl std::fmt::Display) {
+    // In one write, as other tests are printing too. A closed stream is no fault of this one.
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

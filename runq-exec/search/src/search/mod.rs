@@ -4,16 +4,16 @@
 mod check;
 mod options;
 mod portfolio;
-#[cfg(feature = "internals")]
-pub(super) mod processes;
 mod runner;
 mod shrink;
 mod sites;
 mod source;
 mod summary;
 mod sweep;
+pub mod tokens;
 mod tree;
 
-pub(super) use check::check;
-pub(super) use options::Options;
+pub use check::{Check, announce, check};
+pub use options::Options;
+pub use portfolio::Portfolio;
 pub use summary::Summary;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::sim::model::{Identity, Rules};
+use crate::model::{Identity, Rules};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Options {
+pub struct Options {
     pub seed: u64,
     pub schedules: Option<usize>,
     pub exhaustive: bool,

@@ -1,23 +1,23 @@
 //! Which strategy makes each run of a random search. No one of them is best for every bug.
 //!
 //! A token of format 1 may hold a schedule's number in this sequence. So for that format, neither
-//! the sequence nor what its strategies do with their dice may change.
+//! the sequence nor what its strategies do with their rng may change.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::sites::Sites;
 use super::sweep::Sweep;
-use crate::dice::Dice;
-use crate::sim::model::{Census, Deviation, Method, Question, RandomMethod, Record, Topic};
+use crate::model::{Census, Deviation, Method, Question, RandomMethod, Record, Topic};
+use crate::rng::Rng;
 
 /// The most await points that are cancelled in turn, before the random runs begin.
 const SWEPT_CANCELS: usize = 256;
 /// Of the runs that aim at no gap, the first two move tasks between workers, and then one in this many.
 const RUNS_PER_MOVING_RUN: u32 = 4;
 
-pub(super) struct Portfolio {
-    seeds: Dice,
+pub struct Portfolio {
+    seeds: Rng,
     census: Arc<Census>,
     runs_learned: usize,
     random_runs: usize,
@@ -31,7 +31,7 @@ pub(super) struct Portfolio {
 impl Portfolio {
     pub fn new(seed: u64) -> Self {
         Self {
-            seeds: Dice::seeded(seed),
+            seeds: Rng::seeded(seed),
             census: Arc::default(),
             runs_learned: 0,
             random_runs: 0,
@@ -45,7 +45,7 @@ impl Portfolio {
     /// The next run's method, and its seed for `sim::random`.
     pub fn next(&mut self) -> (Method, u64) {
         // Short, to keep tokens so.
-        let random_seed = self.seeds.roll(u32::MAX).into();
+        let random_seed = self.seeds.below(u32::MAX).into();
         match self.sweep.next() {
             Some((method, needed)) => (method, needed.unwrap_or(random_seed)),
             None => {
@@ -85,7 +85,7 @@ impl Portfolio {
             return self.random_method();
         };
         // Most races need no more than the preemption, and other deviations may hide them.
-        let base = Box::new(match self.seeds.roll(2) {
+        let base = Box::new(match self.seeds.below(2) {
             0 => Method::Replay(Vec::new()),
             _ => self.random_method(),
         });

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::sim::model::{Cause, Method, Plan, Record, Rules};
+use crate::model::{Cause, Method, Plan, Record, Rules};
 
 /// The polls of a spin after which the clock moves, in the order to try them. Tokens of format 1
 /// depend on the first.
 const SPIN_PATIENCE: [u32; 2] = [10_000, 100];
 
-pub(super) struct Runner<'a> {
+pub struct Runner<'a> {
     pub rules: Rules,
     pub run: &'a mut dyn FnMut(Plan) -> Record,
 }

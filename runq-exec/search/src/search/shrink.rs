@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::runner::Runner;
 use super::tree::Tree;
-use crate::sim::model::{Aim, AtomicSite, Cause, Deviation, Method, Record, Task, Topic};
+use crate::model::{Aim, AtomicSite, Cause, Deviation, Method, Record, Task, Topic};
 
 /// The most tasks that are each tried as the only one to be held.
 const LONE_HOLDS: usize = 16;

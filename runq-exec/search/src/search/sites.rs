@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::dice::Dice;
-use crate::sim::model::{Aim, AtomicSite, Distance, Moment, ProcessRecord};
+use crate::model::{Aim, AtomicSite, Distance, Moment, ProcessRecord};
+use crate::rng::Rng;
 
 /// The most rivals that are kept for a site.
 const RIVALS: usize = 64;
@@ -50,9 +50,9 @@ impl Sites {
     }
 
     /// What the next run preempts, if anything.
-    pub fn next_aim(&mut self, dice: &Dice) -> Option<Aim> {
-        let aim = self.aim_at_operations(dice);
-        if self.spawns.is_empty() || dice.roll(3) > 0 {
+    pub fn next_aim(&mut self, rng: &Rng) -> Option<Aim> {
+        let aim = self.aim_at_operations(rng);
+        if self.spawns.is_empty() || rng.below(3) > 0 {
             return aim;
         }
         // Otherwise a race between a parent and its child would take one more preemption.
@@ -60,84 +60,84 @@ impl Sites {
         let mut spawns = self.spawns.iter().map(|(site, count)| (*site, *count));
         let nearest = self.spawns.keys().map(|site| site.distance()).min();
         let is_near = |site: &AtomicSite| Some(site.distance()) == nearest;
-        match dice.roll(3) {
+        match rng.below(3) {
             0 => aim.always = self.spawns.keys().copied().filter(is_near).collect(),
             1 => aim
                 .always
-                .extend(draw(dice, self.spawns.keys().copied().filter(is_near))),
+                .extend(draw(rng, self.spawns.keys().copied().filter(is_near))),
             _ => {
-                let one = spawns.nth(dice.roll(self.spawns.len() as u32) as usize);
+                let one = spawns.nth(rng.below(self.spawns.len() as u32) as usize);
                 aim.once
-                    .extend(one.map(|(site, count)| (site, dice.roll(count))));
+                    .extend(one.map(|(site, count)| (site, rng.below(count))));
             }
         }
         Some(aim)
     }
 
-    fn aim_at_operations(&mut self, dice: &Dice) -> Option<Aim> {
+    fn aim_at_operations(&mut self, rng: &Rng) -> Option<Aim> {
         if self.sites.is_empty() {
             return None;
         }
         self.runs += 1;
         Some(match self.runs % 8 {
             3 | 7 => return None,
-            1 => self.all_nearest(dice),
-            4 => self.all_rivals(dice),
-            6 => self.two(dice),
-            0 => self.any_in_reach(dice),
+            1 => self.all_nearest(rng),
+            4 => self.all_rivals(rng),
+            6 => self.two(rng),
+            0 => self.any_in_reach(rng),
             _ => Aim {
-                once: vec![self.one(dice)],
+                once: vec![self.one(rng)],
                 ..Aim::default()
             },
         })
     }
 
-    fn one(&mut self, dice: &Dice) -> (AtomicSite, u32) {
-        let site = self.least_tried(dice);
+    fn one(&mut self, rng: &Rng) -> (AtomicSite, u32) {
+        let site = self.least_tried(rng);
         *self.tries.entry(site.line).or_default() += 1;
         let known = self.sites.entry(site).or_default();
         known.tries += 1;
         let earlier = match known.operations {
             few @ 1..=FEW_OPERATIONS => (known.tries - 1) % few,
-            many => dice.roll(many),
+            many => rng.below(many),
         };
         (site, earlier)
     }
 
     /// For races in which each party has to be stopped half way.
-    fn two(&mut self, dice: &Dice) -> Aim {
-        let mut once = vec![self.one(dice)];
-        let site = draw(dice, self.sites[&once[0].0].rivals.iter().copied());
-        once.extend(site.map(|site| (site, dice.roll(self.sites[&site].operations))));
+    fn two(&mut self, rng: &Rng) -> Aim {
+        let mut once = vec![self.one(rng)];
+        let site = draw(rng, self.sites[&once[0].0].rivals.iter().copied());
+        once.extend(site.map(|site| (site, rng.below(self.sites[&site].operations))));
         Aim {
             once,
             ..Aim::default()
         }
     }
 
-    fn all_nearest(&self, dice: &Dice) -> Aim {
+    fn all_nearest(&self, rng: &Rng) -> Aim {
         let nearest = self.sites.keys().map(|site| site.distance()).min();
-        self.by_chance(dice, |site| Some(site.distance()) == nearest)
+        self.by_chance(rng, |site| Some(site.distance()) == nearest)
     }
 
-    fn all_rivals(&self, dice: &Dice) -> Aim {
-        let distance = self.draw_distance(dice);
-        let site = draw(dice, self.at(distance));
+    fn all_rivals(&self, rng: &Rng) -> Aim {
+        let distance = self.draw_distance(rng);
+        let site = draw(rng, self.at(distance));
         let rivals = site.map(|site| &self.sites[&site].rivals);
-        self.by_chance(dice, |site| rivals.is_some_and(|it| it.contains(&site)))
+        self.by_chance(rng, |site| rivals.is_some_and(|it| it.contains(&site)))
     }
 
-    fn any_in_reach(&self, dice: &Dice) -> Aim {
-        let reach = self.draw_distance(dice).max(Distance::BelowWorkspace);
-        self.by_chance(dice, |site| site.distance() <= reach)
+    fn any_in_reach(&self, rng: &Rng) -> Aim {
+        let reach = self.draw_distance(rng).max(Distance::BelowWorkspace);
+        self.by_chance(rng, |site| site.distance() <= reach)
     }
 
     /// From every second operation of these sites to about one in the whole run.
-    fn by_chance(&self, dice: &Dice, is_chosen: impl Fn(AtomicSite) -> bool) -> Aim {
+    fn by_chance(&self, rng: &Rng, is_chosen: impl Fn(AtomicSite) -> bool) -> Aim {
         let chosen = self.sites.iter().filter(|(site, _)| is_chosen(**site));
         // A busy site would otherwise take nearly all the preemptions of every such run.
         let most = match chosen.clone().map(|it| it.1.operations).min() {
-            Some(least) if dice.roll(2) == 0 => least.max(FEW_OPERATIONS),
+            Some(least) if rng.below(2) == 0 => least.max(FEW_OPERATIONS),
             _ => u32::MAX,
         };
         let chosen = chosen.filter(|it| it.1.operations <= most);
@@ -145,7 +145,7 @@ impl Sites {
         let scales = operations.clamp(2, 1 << 24).ilog2();
         Aim {
             by_chance: chosen.map(|(site, _)| *site).collect(),
-            one_in: 2 << dice.roll(scales).min(dice.roll(scales)),
+            one_in: 2 << rng.below(scales).min(rng.below(scales)),
             ..Aim::default()
         }
     }
@@ -155,7 +155,7 @@ impl Sites {
     }
 
     /// One that has sites.
-    fn draw_distance(&self, dice: &Dice) -> Distance {
+    fn draw_distance(&self, rng: &Rng) -> Distance {
         let weights = [
             (Distance::InWorkspace, 2),
             (Distance::BelowWorkspace, 3),
@@ -165,16 +165,16 @@ impl Sites {
             .into_iter()
             .filter(|it| self.at(it.0).next().is_some());
         let tickets = present.flat_map(|(distance, weight)| std::iter::repeat_n(distance, weight));
-        draw(dice, tickets).unwrap_or(Distance::Elsewhere)
+        draw(rng, tickets).unwrap_or(Distance::Elsewhere)
     }
 
-    fn least_tried(&self, dice: &Dice) -> AtomicSite {
-        let sites = self.at(self.draw_distance(dice));
+    fn least_tried(&self, rng: &Rng) -> AtomicSite {
+        let sites = self.at(self.draw_distance(rng));
         let line_tries = |site: &AtomicSite| self.tries.get(&site.line).copied().unwrap_or(0);
         let lines = BTreeSet::from_iter(least(sites.clone(), line_tries).map(|site| site.line));
-        let line = draw(dice, lines.iter().copied());
+        let line = draw(rng, lines.iter().copied());
         let of_line = sites.filter(|site| Some(site.line) == line);
-        draw(dice, least(of_line, |site| self.sites[site].tries)).expect("there is a site")
+        draw(rng, least(of_line, |site| self.sites[site].tries)).expect("there is a site")
     }
 }
 
@@ -186,7 +186,7 @@ fn least<T>(
     items.filter(move |item| Some(measure(item)) == least)
 }
 
-fn draw<T>(dice: &Dice, mut items: impl Iterator<Item = T> + Clone) -> Option<T> {
+fn draw<T>(rng: &Rng, mut items: impl Iterator<Item = T> + Clone) -> Option<T> {
     let count = items.clone().count();
-    items.nth(dice.roll(count as u32) as usize)
+    items.nth(rng.below(count as u32) as usize)
 }

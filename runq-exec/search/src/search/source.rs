@@ -2,7 +2,7 @@
 
 use super::portfolio::Portfolio;
 use super::tree::Tree;
-use crate::sim::model::{Method, Record};
+use crate::model::{Method, Record};
 
 pub(super) enum Source {
     Random(Portfolio),

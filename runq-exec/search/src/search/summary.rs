@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::sim::model::{Format, Record, Rules, Topic};
+use crate::model::{Format, Record, Rules, Topic};
 
 /// What a check that passed has covered. `Display` says that, and what it has not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,7 +80,7 @@ impl Summary {
 
     /// Whether an exhaustive search ran every schedule that its choices make. That leaves out what
     /// is [not searched](Self::not_searched). It cannot have, if the test drew from
-    /// [`random`](crate::sim::random) or was woken from outside the simulation.
+    /// [`random`](crate::random) or was woken from outside the simulation.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
@@ -116,11 +116,11 @@ impl Summary {
         gaps.map(|(_, words)| words).collect()
     }
 
-    pub(crate) fn is_out_of_time(&self) -> bool {
+    pub fn is_out_of_time(&self) -> bool {
         self.is_out_of_time
     }
 
-    pub(crate) fn of_search(rules: &Rules) -> Self {
+    pub fn of_search(rules: &Rules) -> Self {
         let mut summary = Self::NONE;
         summary.note(Gap::Threads, true);
         summary.note(Gap::Lateness, !rules.time_passes && rules.jitter.is_zero());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use crate::sim::model::{Deviation, Distance, Gap, GapKind, Method, PollId, Record};
+use crate::model::{Deviation, Distance, Gap, GapKind, Method, PollId, Record};
 
 /// No more kinds of gap than this are remembered.
 const KINDS: usize = 4096;

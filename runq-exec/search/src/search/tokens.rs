@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
-use crate::sim::model::token::{Contents, MAX_LEN, Schedule, Token, hash};
-use crate::sim::model::{Deviation, Format, Rules};
+use crate::model::token::{Contents, MAX_LEN, Schedule, Token, hash};
+use crate::model::{Deviation, Format, Rules};
 
 const FOLDER: &str = "runq-schedules";
 
 /// What a failure gives its reader to replay it with.
-pub(crate) struct Issued {
+pub struct Issued {
     pub token: String,
     pub file: Option<PathBuf>,
 }
 
-pub(crate) fn issue(test: u32, rules: &Rules, seed: u64, deviations: Vec<Deviation>) -> Issued {
+pub fn issue(test: u32, rules: &Rules, seed: u64, deviations: Vec<Deviation>) -> Issued {
     let uses_jitter = deviations
         .iter()
         .any(|it| it.topic().is_some_and(|topic| topic.needs_jitter()));
@@ -45,7 +45,7 @@ pub(crate) fn issue(test: u32, rules: &Rules, seed: u64, deviations: Vec<Deviati
 }
 
 /// The token in the file of this name.
-pub(crate) fn load(name: u64) -> Result<Token, String> {
+pub fn load(name: u64) -> Result<Token, String> {
     let files = folders().into_iter().map(|folder| file_in(&folder, name));
     let Some(text) = files.clone().find_map(|file| fs::read_to_string(file).ok()) else {
         let files: Vec<_> = files.map(|file| file.display().to_string()).collect();

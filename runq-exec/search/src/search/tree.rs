@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::sim::model::{Branch, Fork, Method, Record};
+use crate::model::{Branch, Fork, Method, Record};
 
 pub(super) struct Tree {
     /// The schedules that have been given out.

@@ -2,7 +2,7 @@
 
 use super::interface::{Ready, Strategy};
 use super::replay::Replay;
-use crate::sim::model::{AtomicSite, Deviation, Ending, PollId, Question, StableId, TaskIndex};
+use crate::model::{AtomicSite, Deviation, Ending, PollId, Question, StableId, TaskIndex};
 
 pub(super) struct AtGap {
     base: Replay,

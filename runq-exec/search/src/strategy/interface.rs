@@ -1,19 +1,19 @@
 //! What a run asks of its strategy.
 
-use crate::runq::Key;
-use crate::sim::model::{AtomicSite, Ending, PollId, Question, Task, TaskIndex};
+use crate::model::{AtomicSite, Ending, PollId, Question, Task, TaskIndex};
 
 /// A strip that could run next.
 #[derive(Clone, Copy)]
-pub(crate) struct Ready {
-    pub key: Key,
+pub struct Ready {
+    /// What the run knows it by.
+    pub key: u32,
     pub task: TaskIndex,
     pub poll: PollId,
     /// Whether this poll has been overtaken already, so that doing so again is no new deviation.
     pub was_held: bool,
 }
 
-pub(crate) trait Strategy {
+pub trait Strategy {
     /// False if `pick` would give 0 whatever it was offered.
     fn reorders(&self) -> bool {
         true

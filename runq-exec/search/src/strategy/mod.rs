@@ -12,12 +12,12 @@ mod replay;
 mod uniform;
 mod urw;
 
-pub(super) use interface::{Ready, Strategy};
+pub use interface::{Ready, Strategy};
 
 use super::model::{Method, RandomMethod};
-use crate::dice::Dice;
+use crate::rng::Rng;
 
-pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
+pub fn for_method(method: Method) -> Box<dyn Strategy> {
     match method {
         Method::Replay(deviations) => Box::new(replay::Replay::new(&deviations)),
         Method::Path(branches) => Box::new(path::Path::new(branches)),
@@ -27,7 +27,7 @@ pub(super) fn for_method(method: Method) -> Box<dyn Strategy> {
         Method::Moving { base, one_in, seed } => Box::new(moving::Moving {
             base: for_method(*base),
             one_in,
-            dice: Dice::seeded(seed),
+            rng: Rng::seeded(seed),
         }),
         Method::AtGap { deviations, points } => Box::new(at_gap::AtGap::new(&deviations, points)),
         Method::Random {

@@ -4,8 +4,8 @@
 //! would without them, and a run with moves searches as much of everything else.
 
 use super::interface::{Ready, Strategy};
-use crate::dice::Dice;
-use crate::sim::model::{AtomicSite, Ending, PollId, Question, Task, TaskIndex, Topic};
+use crate::model::{AtomicSite, Ending, PollId, Question, Task, TaskIndex, Topic};
+use crate::rng::Rng;
 
 /// A move costs a switch of threads, so a task's moves get rarer with each such number of polls.
 const POLLS_AT_FULL_ODDS: u32 = 1024;
@@ -13,7 +13,7 @@ const POLLS_AT_FULL_ODDS: u32 = 1024;
 pub(super) struct Moving {
     pub base: Box<dyn Strategy>,
     pub one_in: u32,
-    pub dice: Dice,
+    pub rng: Rng,
 }
 
 impl Strategy for Moving {
@@ -42,8 +42,8 @@ impl Strategy for Moving {
             return self.base.answer(question, options);
         }
         let one_in = self.one_in.max(1 + question.ordinal / POLLS_AT_FULL_ODDS);
-        match self.dice.roll(one_in) {
-            0 => 1 + self.dice.roll(options - 1),
+        match self.rng.below(one_in) {
+            0 => 1 + self.rng.below(options - 1),
             _ => 0,
         }
     }

@@ -1,7 +1,7 @@
 //! One path through the tree of all schedules.
 
 use super::interface::{Ready, Strategy};
-use crate::sim::model::{Branch, Question};
+use crate::model::{Branch, Question};
 
 pub(super) struct Path {
     /// Those still to be taken, last first.

@@ -3,7 +3,7 @@
 
 use super::interface::{Ready, Strategy, entry, highest};
 use super::odds::Odds;
-use crate::sim::model::{Ending, PollId, Question, Task, TaskIndex};
+use crate::model::{Ending, PollId, Question, Task, TaskIndex};
 
 pub(super) struct Pct {
     odds: Odds,
@@ -25,13 +25,13 @@ struct Standing {
 
 impl Pct {
     pub fn new(odds: Odds, depth: u32, expected_steps: u32) -> Self {
-        let (dice, expected_steps) = (&odds.dice, expected_steps.clamp(1, 1 << 30));
+        let (rng, expected_steps) = (&odds.rng, expected_steps.clamp(1, 1 << 30));
         Self {
             tasks: Vec::new(),
             lowest: 0,
             steps: 0,
-            demotion_steps: (1..depth).map(|_| 1 + dice.roll(expected_steps)).collect(),
-            yield_limit: 4 + dice.roll(2 * expected_steps),
+            demotion_steps: (1..depth).map(|_| 1 + rng.below(expected_steps)).collect(),
+            yield_limit: 4 + rng.below(2 * expected_steps),
             starving_after: 2 * expected_steps + 64,
             odds,
         }
@@ -40,7 +40,7 @@ impl Pct {
 
 impl Strategy for Pct {
     fn admit(&mut self, index: TaskIndex, _: &Task) {
-        entry(&mut self.tasks, index).priority = self.odds.dice.roll(u32::MAX).into();
+        entry(&mut self.tasks, index).priority = self.odds.rng.below(u32::MAX).into();
     }
 
     fn pick(&mut self, ready: &[Ready]) -> usize {

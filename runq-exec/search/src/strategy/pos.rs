@@ -4,7 +4,7 @@
 
 use super::interface::{Ready, Strategy, entry, highest};
 use super::odds::Odds;
-use crate::sim::model::{Ending, PollId, Question, Task, TaskIndex};
+use crate::model::{Ending, PollId, Question, Task, TaskIndex};
 
 pub(super) struct Pos {
     odds: Odds,
@@ -18,7 +18,7 @@ impl Pos {
     }
 
     fn redraw(&mut self, task: TaskIndex) {
-        *entry(&mut self.priorities, task) = self.odds.dice.roll(u32::MAX);
+        *entry(&mut self.priorities, task) = self.odds.rng.below(u32::MAX);
     }
 }
 

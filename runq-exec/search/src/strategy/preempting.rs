@@ -4,13 +4,13 @@
 //! other party to a race then gets to its own side of it.
 
 use super::interface::{Ready, Strategy};
-use crate::dice::Dice;
-use crate::sim::model::{Aim, AtomicSite, Ending, PollId, Question, Task, TaskIndex};
+use crate::model::{Aim, AtomicSite, Ending, PollId, Question, Task, TaskIndex};
+use crate::rng::Rng;
 
 pub(super) struct Preempting {
     base: Box<dyn Strategy>,
     aim: Aim,
-    dice: Dice,
+    rng: Rng,
     /// In some runs a preempted strip may go on sooner, before the other party can mend things.
     is_impatient: bool,
     others: Vec<Ready>,
@@ -18,12 +18,12 @@ pub(super) struct Preempting {
 
 impl Preempting {
     pub fn new(base: Box<dyn Strategy>, aim: Aim, seed: u64) -> Self {
-        let dice = Dice::seeded(seed);
+        let rng = Rng::seeded(seed);
         Self {
             base,
             aim,
             is_impatient: seed % 6 == 1,
-            dice,
+            rng,
             others: Vec::new(),
         }
     }
@@ -42,9 +42,9 @@ impl Strategy for Preempting {
         self.others.extend(places(false).map(|place| ready[place]));
         let preempted = ready.len() - self.others.len();
         let resumes =
-            self.others.is_empty() || preempted > 0 && self.is_impatient && self.dice.roll(3) == 0;
+            self.others.is_empty() || preempted > 0 && self.is_impatient && self.rng.below(3) == 0;
         let place = match &self.others[..] {
-            _ if resumes => places(true).nth(self.dice.roll(preempted as u32) as usize),
+            _ if resumes => places(true).nth(self.rng.below(preempted as u32) as usize),
             [_] => places(false).next(),
             others => places(false).nth(self.base.pick(others)),
         };
@@ -59,7 +59,7 @@ impl Strategy for Preempting {
         let aim = &self.aim;
         aim.once.contains(&(site, earlier))
             || aim.always.binary_search(&site).is_ok()
-            || aim.by_chance.binary_search(&site).is_ok() && self.dice.roll(aim.one_in) == 0
+            || aim.by_chance.binary_search(&site).is_ok() && self.rng.below(aim.one_in) == 0
     }
 
     fn answer(&mut self, question: Question, options: u32) -> u32 {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::interface::{Ready, Strategy};
-use crate::sim::model::{AtomicSite, Deviation, Ending, PollId, Question, TaskIndex};
+use crate::model::{AtomicSite, Deviation, Ending, PollId, Question, TaskIndex};
 
 #[derive(Default)]
 pub(super) struct Replay {

@@ -2,13 +2,13 @@
 
 use super::interface::{Ready, Strategy};
 use super::odds::Odds;
-use crate::sim::model::Question;
+use crate::model::Question;
 
 pub(super) struct Uniform(pub Odds);
 
 impl Strategy for Uniform {
     fn pick(&mut self, ready: &[Ready]) -> usize {
-        self.0.dice.roll(ready.len() as u32) as usize
+        self.0.rng.below(ready.len() as u32) as usize
     }
 
     fn answer(&mut self, question: Question, options: u32) -> u32 {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::interface::{Ready, Strategy, entry};
 use super::odds::Odds;
-use crate::sim::model::{Census, Ending, PollId, Question, Task, TaskIndex};
+use crate::model::{Census, Ending, PollId, Question, Task, TaskIndex};
 
 /// Keeps the sum over a full window within a `u32`.
 const MAX_WEIGHT: u32 = 1 << 24;
@@ -40,7 +40,7 @@ impl Strategy for Urw {
 
     fn pick(&mut self, ready: &[Ready]) -> usize {
         let weight = |ready: &Ready| self.left[ready.task].clamp(1, MAX_WEIGHT);
-        let mut ticket = self.odds.dice.roll(ready.iter().map(weight).sum());
+        let mut ticket = self.odds.rng.below(ready.iter().map(weight).sum());
         let wins = |ready: &Ready| match ticket.checked_sub(weight(ready)) {
             Some(rest) => {
                 ticket = rest;

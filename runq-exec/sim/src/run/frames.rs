@@ -5,9 +5,9 @@
 use std::backtrace::Backtrace;
 
 /// Innermost first.
-pub(super) struct Frames(pub Vec<Frame>);
+pub struct Frames(pub Vec<Frame>);
 
-pub(super) struct Frame {
+pub struct Frame {
     /// With its module only if its crate has full debug information, or none.
     pub function: String,
     /// With its line and column.

@@ -1,12 +1,11 @@
 //! The deviations of the run that is under way, kept where they can be read if it never ends.
 
-use std::io::{self, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::tokens;
-use crate::sim::model::{Deviation, Identity, Plan, Rules, replay_line};
+use runq_exec_search::model::{Deviation, Identity, Plan, Rules, replay_line};
+use runq_exec_search::search::tokens;
 
-pub(crate) struct Journal {
+pub struct Journal {
     identity: Option<Identity>,
     /// The token, if the check replays one.
     replaying: Option<String>,
@@ -47,6 +46,10 @@ impl Journal {
         self.run.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub(super) fn is_of_process(&self) -> bool {
+        self.lock().rules.process.is_some()
+    }
+
     /// How to run again as far as this run has got.
     pub(super) fn replay_line(&self) -> String {
         let token = self.replaying.clone().unwrap_or_else(|| {
@@ -55,10 +58,4 @@ impl Journal {
         });
         replay_line(self.identity.as_ref(), &token)
     }
-}
-
-/// Writes past the test harness, which shows what `eprintln!` wrote only once a test has failed.
-pub(crate) fn announce(line: impl std::fmt::Display) {
-    // In one write, as other tests are printing too. A closed stream is no fault of this one.
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

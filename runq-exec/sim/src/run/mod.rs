@@ -1,24 +1,22 @@
 //! One run of a test: a plan goes in, and a record comes out.
+//!
+//! A [`Simulation`] holds what any run has: the recorder, the world and the rules of time. A director
+//! says what could run next. `one_thread` is that of a `Sim`, and the harness of `cargo runq` has
+//! one for a whole process.
 
 mod frames;
 mod journal;
 mod occupants;
+mod one_thread;
 mod panics;
-mod places;
-#[cfg(all(unix, feature = "internals", feature = "net"))]
-mod process;
+pub mod places;
 mod recorder;
 mod roster;
 mod simulation;
-mod spin;
-mod start;
-pub(super) mod tokens;
 mod trace;
-mod watchdog;
 
-pub(super) use journal::{Journal, announce};
-#[cfg(all(unix, feature = "internals", feature = "net"))]
-pub use process::{Baton, Operation, Process, Supervisor, ThreadNumber};
-pub(super) use simulation::Simulation;
-pub(super) use start::{Test, block_on_test, run};
-pub(super) use watchdog::Watchdog;
+pub use frames::{Frame, Frames};
+pub use journal::Journal;
+pub(crate) use one_thread::{Watchdog, block_on_test, run};
+pub use simulation::{Executors, Harness, Installed, Shuffle, Simulation, Test, is_inner};
+pub use trace::Trace;

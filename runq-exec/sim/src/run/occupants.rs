@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use runq_exec_core::seam::Key;
+use runq_exec_core::task::Id;
+use runq_exec_search::model::TaskIndex;
 use rustc_hash::FxBuildHasher;
-
-use crate::runq::{Id, Key};
-use crate::sim::model::TaskIndex;
 
 /// Higher keys are hashed. A thread that once had many tasks gives them out to small runs too.
 const INDEXED_KEYS: usize = 1024;

@@ -5,14 +5,14 @@ use std::cell::RefCell;
 use std::panic::{self, PanicHookInfo};
 use std::sync::{Arc, Once};
 
-use super::journal::{Journal, announce};
-use crate::executor::director;
-use crate::sim::model::Caught;
-use crate::sync::per_thread;
-use crate::unwind;
+use runq_exec_core::seam::{message, per_thread};
+use runq_exec_search::model::Caught;
+use runq_exec_search::search::announce;
+
+use super::journal::Journal;
 
 pub(super) fn describe(payload: &(dyn Any + Send), site: Option<String>) -> Caught {
-    let message = unwind::message(payload).unwrap_or("a panic that carries no text");
+    let message = message(payload).unwrap_or("a panic that carries no text");
     Caught {
         message: message.to_owned(),
         site,
@@ -33,7 +33,7 @@ struct Log {
 }
 
 impl Log {
-    /// There will be no report, and the harness will lose what it has captured.
+    /// There will be no report, and libtest will lose what it has captured.
     fn announce_abort(&self, why: &str) {
         let thread = std::thread::current();
         let mut text = format!(
@@ -94,7 +94,7 @@ fn record(info: &PanicHookInfo<'_>) -> Option<bool> {
         let site = info.location().map(ToString::to_string);
         let caught = describe(info.payload(), site);
         // The death of a whole process is reported from outside it.
-        if ABORTS.contains(&caught.message.as_str()) && director::of_process().is_none() {
+        if ABORTS.contains(&caught.message.as_str()) && !log.journal.is_of_process() {
             log.announce_abort(&caught.message);
         }
         log.caught.push(caught);

@@ -3,12 +3,18 @@
 use std::env;
 use std::path::Path;
 
-use super::frames::Frames;
-use crate::sim::model::Place;
+use runq_exec_search::model::Place;
 
-/// Files of ours that tell where the others are. The second is generic code, which has line tables
-/// even if only the user's crate is built with them.
-const OWN_FILES: [&str; 3] = ["sim/run/start.rs", "runq/task/cell.rs", "sim/run/process/"];
+use super::frames::Frames;
+
+/// Our crates that a test's backtrace may pass through, each with a path that only it has. The first
+/// is generic code, which has line tables even if only the user's crate is built with them.
+const OWN_CRATES: [(&str, &str); 4] = [
+    ("core", "/src/runq/task/cell.rs"),
+    ("sim", "/src/run/one_thread/"),
+    ("harness", "/src/process/"),
+    ("hyper", "/src/preface.rs"),
+];
 /// The frames of ours outside which a poll does not reach.
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// What the paths of std and of other crates have in them.
@@ -52,7 +58,7 @@ impl Call {
             return call;
         };
         for file in frames.files() {
-            if let Some(own) = file.strip_prefix(own_directory) {
+            if let Some(own) = in_own_crate(own_directory, file) {
                 if POLLERS.iter().any(|poller| own.starts_with(poller)) {
                     break;
                 }
@@ -85,7 +91,7 @@ impl Call {
 }
 
 /// The user's innermost line in the poll, and the file of a dependency that it called.
-pub(super) fn of_call(frames: &Frames) -> Option<Place> {
+pub fn of_call(frames: &Frames) -> Option<Place> {
     let call = Call::of(frames);
     let called = call.in_dependencies.last();
     Some(Place {
@@ -95,12 +101,12 @@ pub(super) fn of_call(frames: &Frames) -> Option<Place> {
 }
 
 /// Like `of_call`, with a dependency's line for a task that has none of the user's.
-pub(super) fn of_any_call(frames: &Frames) -> Option<Place> {
+pub fn of_any_call(frames: &Frames) -> Option<Place> {
     of_call(frames).or_else(|| of_stop(frames))
 }
 
 /// Where a thread was stopped in the middle of a call, down to the lines of its dependencies.
-pub(super) fn of_stop(frames: &Frames) -> Option<Place> {
+pub fn of_stop(frames: &Frames) -> Option<Place> {
     let call = Call::of(frames);
     let mut lines = call.telling_lines().into_iter();
     let file = (call.users_line.as_deref()).or_else(|| lines.next())?;
@@ -112,14 +118,31 @@ pub(super) fn of_stop(frames: &Frames) -> Option<Place> {
 }
 
 /// False if the binary has no line tables for the user's code.
-pub(super) fn has_users_line(frames: &Frames) -> bool {
-    let is_users = |own, file: &str| !file.starts_with(own) && !is_library(file);
+pub fn has_users_line(frames: &Frames) -> bool {
+    let is_users = |own, file: &str| in_own_crate(own, file).is_none() && !is_library(file);
     own_directory(frames).is_some_and(|own| frames.files().any(|file| is_users(own, file)))
 }
 
+/// What comes before the name of each of our crates, in a checkout or in cargo's registry.
 fn own_directory(frames: &Frames) -> Option<&str> {
-    let split_own = |file| OWN_FILES.iter().find_map(|own| str::split_once(file, own));
-    frames.files().find_map(split_own).map(|it| it.0)
+    frames.files().find_map(|file| {
+        OWN_CRATES.iter().find_map(|(name, path)| {
+            let folder = file.split_once(path)?.0;
+            // In the registry a version follows.
+            let (directory, rest) = folder.rsplit_once(name)?;
+            (!rest.contains('/')).then_some(directory)
+        })
+    })
+}
+
+/// The path under `src`, if `file` is in one of our crates.
+fn in_own_crate<'a>(directory: &str, file: &'a str) -> Option<&'a str> {
+    let (folder, path) = file.strip_prefix(directory)?.split_once("/src/")?;
+    let name = folder.split('-').next();
+    OWN_CRATES
+        .iter()
+        .any(|it| Some(it.0) == name)
+        .then_some(path)
 }
 
 fn is_library(file: &str) -> bool {

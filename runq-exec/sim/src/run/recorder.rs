@@ -3,21 +3,26 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::journal::Journal;
-use super::panics;
-use super::roster::Roster;
-use crate::dice::scramble;
-use crate::runq::{Id, Key, Leaf, Outcome, Progress, Runq, StripView, TaskState, WaitNote};
-use crate::sim::model::{
+use runq_exec_core::Runq;
+use runq_exec_core::diagnostics::TaskState;
+use runq_exec_core::seam::{
+    InstantExt, Key, Leaf, Outcome, Payload, Progress, RunqExt, StripView, WaitNote,
+};
+use runq_exec_core::task::Id;
+use runq_exec_core::time::Instant;
+use runq_exec_search::model::{
     AtomicSite, Caught, Cause, Clocks, Deviation, Ending, Event, Fork, Format, LONGEST_LISTED_HOLD,
     LiveTask, Method, OUTSIDE, PollId, Question, Record, Rules, Step, TaskIndex, Topic, WINDOW,
     Wait,
 };
-use crate::sim::strategy::{self, Ready, Strategy};
-use crate::time::Instant;
-use crate::unwind::Payload;
+use runq_exec_search::rng::scramble;
+use runq_exec_search::strategy::{self, Ready, Strategy};
 
-pub(super) struct Recorder {
+use super::journal::Journal;
+use super::panics;
+use super::roster::Roster;
+
+pub struct Recorder {
     pub roster: Roster,
     pub record: Record,
     /// The task that questions are put to.

@@ -6,15 +6,15 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use runq_exec_core::seam::{Key, Leaf, TaskRef, mark_serials, place_of, serial_of};
+use runq_exec_core::task::Id;
+use runq_exec_search::model::{Caught, Format, Label, OUTSIDE, StableId, Task, TaskIndex};
+
 use super::occupants::Occupants;
-use crate::runq::TaskRef;
-use crate::runq::{Id, Key, Leaf};
-use crate::runq::{mark_serials, place_of};
-use crate::sim::model::{Caught, Format, Label, OUTSIDE, StableId, Task, TaskIndex};
 
 /// What a run knows of a task beyond its record.
 #[derive(Default)]
-pub(super) struct Tracked {
+pub struct Tracked {
     /// Its calls of `sim::random`.
     pub draws: u32,
     /// The deviation that has held up its next poll, if one has.
@@ -51,7 +51,7 @@ struct Cancelled {
     panic: Option<usize>,
 }
 
-pub(super) struct Roster {
+pub struct Roster {
     pub tasks: Vec<Task>,
     /// One for each of `tasks`.
     pub tracked: Vec<Tracked>,
@@ -169,7 +169,7 @@ impl Roster {
     }
 
     fn push(&mut self, id: Id, label: Label, cell: Option<TaskRef>) -> TaskIndex {
-        let serial = id.serial();
+        let serial = serial_of(id);
         let place = self
             .spawns
             .partition_point(|siblings| siblings.serials.end <= serial);

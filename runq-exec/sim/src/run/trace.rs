@@ -4,13 +4,14 @@ use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use runq_exec_core::seam::{Observed, is_polling, woken_strip};
+use runq_exec_search::model::{
+    Cause, Ending, Event, OUTSIDE, Place, Record, Step, TaskIndex, WakeSource,
+};
+
 use super::frames::Frames;
 use super::places;
 use super::recorder::Recorder;
-use crate::runq::{Observed, is_polling, woken_strip};
-use crate::sim::model::{
-    Cause, Ending, Event, OUTSIDE, Place, Record, Step, TaskIndex, WakeSource,
-};
 
 /// One poll of a `select!` clones its waker for each branch.
 const BACKTRACES_PER_STEP: usize = 8;
@@ -18,7 +19,7 @@ const BACKTRACES_PER_STEP: usize = 8;
 const TRACED_STARTS: usize = 8192;
 const PLACED_STARTS: usize = 128;
 
-pub(super) struct Trace {
+pub struct Trace {
     steps: BTreeSet<usize>,
     has_threads: bool,
     /// Where those steps cloned their wakers.

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
-use crate::sim::model::Topic;
-use crate::sync::per_thread;
+use runq_exec_core::seam::per_thread;
+use runq_exec_search::model::Topic;
 
 pub(crate) trait Choices {
     /// Picks one of `options`. Production's is 0. For the report, `detail` says what another does.

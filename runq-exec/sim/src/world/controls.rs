@@ -5,14 +5,15 @@ use std::net::IpAddr;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
+use runq_exec_core::group::Group;
+use runq_exec_core::seam::{no_executor, root_of};
+use runq_exec_core::task::JoinHandle;
+
 use super::choices::note;
 use super::faults::Faults;
 use super::hosts::{HostId, HostState};
 use super::network::{Fabric, Pair};
 use super::state::World;
-use crate::executor::no_executor;
-use crate::group::Group;
-use crate::task::JoinHandle;
 
 /// Makes a host, and starts `program` on it, as it does again at each restart.
 ///
@@ -66,9 +67,7 @@ where
     );
     let id = world.hosts.borrow().next_id();
     // Under the root, so that it does not crash with the host that made it.
-    let root = Group {
-        queue: current.queue.root(),
-    };
+    let root = root_of(&current);
     let state = HostState::new(id, name, &root, program);
     world.hosts.borrow_mut().add(state.clone());
     world.network.with(|it| it.attach(state.name.clone()));

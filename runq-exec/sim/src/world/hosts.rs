@@ -9,19 +9,21 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use runq_exec_core::group::Group;
+use runq_exec_core::seam::{
+    HandleExt, QueueId, RunqExt, current_queue, find_above, queue_of, spawn_at,
+};
+use runq_exec_core::time::sleep;
+use runq_exec_core::{Handle, Runq};
+
 use super::choices::note;
-use crate::executor::{Handle, current_queue};
-use crate::group::Group;
-use crate::runq::find_above;
-use crate::runq::{self, QueueId};
-use crate::time::sleep;
 
 /// Bounds a chain of destructors, each of which spawns a task that has another.
 const MAX_SWEEPS: usize = 64;
 
 /// Hosts are numbered from the test's own, and have addresses from 10.0.0.1 in that order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(crate) struct HostId(pub u32);
+pub struct HostId(pub u32);
 
 impl HostId {
     pub const TEST: Self = Self(0);
@@ -54,7 +56,7 @@ impl Hosts {
 
     pub fn add(&mut self, host: Rc<HostState>) {
         self.by_name.insert(host.name.to_ascii_lowercase(), host.id);
-        self.by_queue.insert(host.group.queue.id(), host.id);
+        self.by_queue.insert(host.queue().id(), host.id);
         self.states.push(host);
     }
 
@@ -114,12 +116,16 @@ impl HostState {
         Rc::new(Self {
             id,
             name: name.into(),
-            handle: Handle::default_below(&group.queue),
+            handle: Handle::default_below(queue_of(&group)),
             group,
             program: Box::new(RefCell::new(move || Box::pin(program()) as _)),
             made_at: Location::caller(),
             is_up: true.into(),
         })
+    }
+
+    fn queue(&self) -> &Runq {
+        queue_of(&self.group)
     }
 
     pub fn is_up(&self) -> bool {
@@ -144,12 +150,7 @@ impl HostState {
             let future = (host.program.borrow_mut())();
             future.await;
         };
-        runq::spawn(
-            self.group.queue.id(),
-            task,
-            Some("main".into()),
-            self.made_at,
-        );
+        spawn_at(self.queue().id(), "main", self.made_at, task);
     }
 
     pub fn kill(&self) {
@@ -163,11 +164,11 @@ impl HostState {
     /// Drops its killed tasks, and whatever they spawn as they die. Call it between polls.
     pub fn drop_tasks(&self) {
         for _ in 0..MAX_SWEEPS {
-            if self.group.queue.is_vacant() {
+            if self.queue().is_vacant() {
                 return;
             }
             self.group.kill();
-            self.group.queue.root().drop_killed();
+            self.queue().root().drop_killed();
         }
     }
 }

@@ -8,6 +8,7 @@ mod faults;
 mod hosts;
 #[cfg_attr(not(all(feature = "net", unix)), path = "network/absent.rs")]
 mod network;
+mod stalls;
 mod state;
 #[cfg(all(feature = "net", unix))]
 mod whole_process;
@@ -17,4 +18,7 @@ pub(super) use choices::Choices;
 pub use controls::{Host, host, partition, repair, set_faults};
 #[cfg(all(feature = "net", unix))]
 pub use faults::Faults;
-pub(super) use state::{Entered, World, outside_simulation};
+pub use hosts::HostId;
+pub(super) use stalls::Stall;
+pub use state::World;
+pub(super) use state::{Entered, outside_simulation};

@@ -1,12 +1,11 @@
-//! A simulation's clock, and the moments with nothing ready that `advance` waits for.
+//! The moments with nothing ready that `advance` waits for.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Poll, Waker};
 
-use super::{Instant, ManualClock};
-use crate::sync::per_thread;
+use runq_exec_core::time::Instant;
 
 /// The first moment, from `not_before` on, at which nothing is ready.
 pub(crate) struct Stall {
@@ -19,74 +18,36 @@ enum State {
     Reached,
 }
 
-/// What `time` knows of the simulation that its thread is in.
-pub(crate) struct SimulatedTime {
-    clock: ManualClock,
+#[derive(Default)]
+pub(crate) struct Stalls {
     /// By time, and then in the order that they were first awaited. Some may have been dropped.
-    stalls: BTreeMap<(Instant, u64), Weak<Stall>>,
-    stalls_awaited: u64,
-    /// A blocking job reads the clock, but any executor that it makes runs on the real one.
-    is_job: bool,
+    awaited: RefCell<BTreeMap<(Instant, u64), Weak<Stall>>>,
+    count: Cell<u64>,
 }
 
-per_thread! {
-    static SIMULATED_TIME: RefCell<Option<SimulatedTime>> = RefCell::new(None);
-}
+impl Stalls {
+    pub fn add(&self, stall: &Arc<Stall>) {
+        let rank = (stall.not_before, self.count.replace(self.count.get() + 1));
+        (self.awaited.borrow_mut()).insert(rank, Arc::downgrade(stall));
+    }
 
-impl SimulatedTime {
-    pub(crate) fn new(clock: ManualClock) -> Self {
-        Self {
-            clock,
-            stalls: BTreeMap::new(),
-            stalls_awaited: 0,
-            is_job: false,
+    pub fn earliest(&self) -> Option<Arc<Stall>> {
+        let is_pending = |stall: &Arc<Stall>| matches!(*stall.lock(), State::Awaited(_));
+        let mut awaited = self.awaited.borrow_mut();
+        loop {
+            let first = awaited.first_entry()?;
+            match first.get().upgrade().filter(is_pending) {
+                None => first.remove(),
+                pending => return pending,
+            };
         }
-    }
-
-    pub(crate) fn for_job(clock: ManualClock) -> Self {
-        Self {
-            is_job: true,
-            ..Self::new(clock)
-        }
-    }
-
-    /// What a timer that is made outside any executor counts from.
-    pub(super) fn timer_start() -> Option<Instant> {
-        Self::with(|simulated| (!simulated.is_job).then(|| simulated.clock.now()))?
-    }
-
-    /// Replaces the thread's, and returns the one before.
-    pub(crate) fn install(simulated: Option<Self>) -> Option<Self> {
-        SIMULATED_TIME.with(|it| it.replace(simulated))
-    }
-
-    /// The time for a test's code outside any executor.
-    pub(super) fn now() -> Option<Instant> {
-        Self::with(|simulated| simulated.clock.now())
-    }
-
-    fn with<T>(look: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        SIMULATED_TIME.with(|simulated| simulated.borrow_mut().as_mut().map(look))
     }
 }
 
 impl Stall {
-    pub(super) fn new(not_before: Instant) -> Arc<Self> {
+    pub(crate) fn new(not_before: Instant) -> Arc<Self> {
         let state = Mutex::new(State::Awaited(None));
         Arc::new(Self { not_before, state })
-    }
-
-    pub(crate) fn earliest() -> Option<Arc<Self>> {
-        let is_pending = |stall: &Arc<Self>| matches!(*stall.lock(), State::Awaited(_));
-        SimulatedTime::with(|simulated| {
-            loop {
-                let first = simulated.stalls.first_entry()?;
-                match first.get().upgrade().filter(is_pending) {
-                    None => first.remove(),
-                    pending => return pending,
-                };
-            }
-        })?
     }
 
     pub(crate) fn reach(&self) {
@@ -96,21 +57,17 @@ impl Stall {
         }
     }
 
-    /// `None` outside a simulation.
-    pub(super) fn poll(self: &Arc<Self>, waker: &Waker) -> Option<Poll<()>> {
+    /// Calls `add` the first time.
+    pub(crate) fn poll(&self, waker: &Waker, add: impl FnOnce()) -> Poll<()> {
         let waker = waker.clone();
         let replaced = match &mut *self.lock() {
-            State::Reached => return Some(Poll::Ready(())),
+            State::Reached => return Poll::Ready(()),
             State::Awaited(stored) => stored.replace(waker),
         };
         if replaced.is_none() {
-            SimulatedTime::with(|simulated| {
-                simulated.stalls_awaited += 1;
-                let rank = (self.not_before, simulated.stalls_awaited);
-                simulated.stalls.insert(rank, Arc::downgrade(self));
-            })?;
+            add();
         }
-        Some(Poll::Pending)
+        Poll::Pending
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

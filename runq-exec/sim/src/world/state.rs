@@ -4,16 +4,18 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use runq_exec_core::seam::{Key, Leaf, SimulatedTime, per_thread};
+use runq_exec_core::time::{Instant, ManualClock};
+use runq_exec_search::model::Topic;
+
 use super::choices::{self, Choices, ask};
 use super::hosts::{HostId, HostState, Hosts};
 use super::network::{InstalledNetwork, Network};
-use crate::runq::{Key, Leaf};
-use crate::sim::model::Topic;
-use crate::sync::per_thread;
-use crate::time::{Instant, ManualClock, SimulatedTime};
+use super::stalls::Stalls;
 
-pub(crate) struct World {
+pub struct World {
     pub clock: ManualClock,
+    pub(crate) stalls: Stalls,
     began: Instant,
     choices: Weak<dyn Choices>,
     pub(super) hosts: Rc<RefCell<Hosts>>,
@@ -34,9 +36,10 @@ pub(crate) fn outside_simulation(function: &str) -> ! {
 }
 
 impl World {
-    pub fn new(choices: Weak<dyn Choices>, jitter: Duration) -> Rc<Self> {
+    pub(crate) fn new(choices: Weak<dyn Choices>, jitter: Duration) -> Rc<Self> {
         let (clock, hosts) = (ManualClock::new(), Rc::<RefCell<Hosts>>::default());
         Rc::new(Self {
+            stalls: Stalls::default(),
             began: clock.now(),
             network: Rc::new(Network::new(clock.clone(), hosts.clone(), jitter)),
             clock,
@@ -48,18 +51,25 @@ impl World {
     /// The thread's world, for the public function of this name.
     #[track_caller]
     pub(super) fn current(function: &str) -> Rc<Self> {
-        let Some(world) = CURRENT.with(|current| current.borrow().upgrade()) else {
+        let Some(world) = Self::try_current() else {
             outside_simulation(function)
         };
         world
     }
 
+    pub(crate) fn try_current() -> Option<Rc<Self>> {
+        CURRENT.with(|current| current.borrow().upgrade())
+    }
+
     /// Puts this world in place of the real one, on this thread.
-    pub fn enter(self: &Rc<Self>) -> Entered {
+    pub(crate) fn enter(self: &Rc<Self>) -> Entered {
         Entered {
             world: CURRENT.with(|it| it.replace(Rc::downgrade(self))),
             choices: choices::install(Some(self.choices.clone())),
-            time: SimulatedTime::install(Some(SimulatedTime::new(self.clock.clone()))),
+            time: SimulatedTime::install(Some(SimulatedTime {
+                clock: self.clock.clone(),
+                starts_timers: true,
+            })),
             _network: self.network.install(),
         }
     }

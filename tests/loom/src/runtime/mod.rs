@@ -22,10 +22,9 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::Relaxed;
 use loom::sync::{Condvar, Mutex};
 use loom::thread::{self, JoinHandle};
-use runq_exec::__internal::Served;
 use runq_exec::time::sleep;
 
-use self::workers::Workers;
+use self::workers::{Served, Workers};
 
 /// These models are long, so each further preemption costs minutes.
 fn model(workers: usize, body: impl Fn(Runtime) + Send + Sync + 'static) {
@@ -42,7 +41,7 @@ impl Runtime {
     fn new(count: usize) -> Self {
         let workers = Workers::new(count, 61, false).unwrap();
         // Loom's lazy statics order their users, so the inboxes are made before the threads.
-        runq_exec::__internal::issue_id();
+        runq_exec_core::seam::runtime::issue_id();
         let threads = (0..count).map(|index| serve(&workers, index)).collect();
         Self(workers, threads)
     }

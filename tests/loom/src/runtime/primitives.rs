@@ -2,9 +2,7 @@
 //! time passes. What std's types hold here is hidden from loom, and so orders nothing.
 
 use std::cell::{Cell, RefCell};
-use std::ops::{Deref, Sub};
-use std::sync::Arc;
-use std::task::Waker;
+use std::ops::Sub;
 use std::time::Duration;
 
 pub(super) use crossbeam_utils::CachePadded;
@@ -46,6 +44,9 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub(super) fn park(timeout: Option<Duration>) {
+    if timeout == Some(Duration::ZERO) {
+        return thread::yield_now();
+    }
     let own = thread::current();
     sleep_with(timeout, move || own.unpark(), thread::park);
 }
@@ -84,28 +85,6 @@ pub(super) mod thread {
                 self.0.unpark();
             }
         }
-    }
-}
-
-/// The library's own, but for how its limit passes.
-pub(crate) struct Driver(Arc<runq_exec::__internal::Driver>);
-
-impl Driver {
-    pub fn new(has_io: bool) -> std::io::Result<Self> {
-        runq_exec::__internal::Driver::new(has_io).map(|it| Self(Arc::new(it)))
-    }
-
-    pub fn wait(&self, limit: Option<Duration>, woken: &mut Vec<Waker>) {
-        let driver = self.0.clone();
-        sleep_with(limit, move || driver.rouse(), || self.0.wait(None, woken));
-    }
-}
-
-impl Deref for Driver {
-    type Target = runq_exec::__internal::Driver;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
     }
 }
 

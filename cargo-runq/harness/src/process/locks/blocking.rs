@@ -5,13 +5,16 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use runq_exec_search::model::{
+    Cause, Claim, LockKind, LockWait, Record, Standing, TaskIndex, Wait,
+};
+use runq_exec_sim::run::Trace;
+use runq_exec_sim::run::places;
+
 use super::calls::{Access, Effect, LockCall, is_in_condvar};
 use super::holds::{Holds, lock_wait};
 use super::stacks::{StackId, Stacks};
-use crate::sim::model::{Cause, Claim, LockKind, LockWait, Record, Standing, TaskIndex, Wait};
-use crate::sim::run::places;
-use crate::sim::run::process::thread::ThreadNumber;
-use crate::sim::run::trace::Trace;
+use crate::process::thread::ThreadNumber;
 
 /// A run with more operations than this gets no explanation.
 const ENTRIES: usize = 1 << 21;
@@ -19,7 +22,7 @@ const ENTRIES: usize = 1 << 21;
 const OPERATIONS_IN_PARKING: usize = 32;
 
 #[derive(Default)]
-pub(in crate::sim::run::process) struct Log {
+pub(in crate::process) struct Log {
     entries: Vec<Entry>,
     /// Whether the last entry's operation has yet to be made.
     is_open: bool,

@@ -1,7 +1,7 @@
 //! What a call of one of std's or parking_lot's locks does, told from its frames.
 
-use crate::sim::model::{LockKind, Share};
-use crate::sim::run::frames::{Frame, Frames};
+use runq_exec_search::model::{LockKind, Share};
+use runq_exec_sim::run::{Frame, Frames};
 
 /// The crate and the module of each lock's own code, below its guards.
 const LOCKS: [(&str, &str, LockKind); 4] = [

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use runq_exec_search::model::{Claim, LockKind, LockWait, Share, Standing, TaskIndex};
+
 use super::stacks::{StackId, Stacks};
-use crate::sim::model::{Claim, LockKind, LockWait, Share, Standing, TaskIndex};
 
 /// The most tasks that are listed as being in another's way.
 const LISTED: usize = 6;

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use runq_bridge::LockEvent;
+use runq_exec_search::model::{Claim, LockKind, LockWait, Share, Standing, TaskIndex};
+use runq_exec_sim::run::{Frame, Frames};
+
 use super::holds::{Holds, lock_wait};
 use super::stacks::{StackId, Stacks};
-use crate::executor::director::LockEvent;
-use crate::sim::model::{Claim, LockKind, LockWait, Share, Standing, TaskIndex};
-use crate::sim::run::frames::{Frame, Frames};
 
 /// The modules that make a lock of a semaphore. A channel has one too, but nobody holds that.
 const KINDS: [(&str, LockKind); 3] = [
@@ -18,7 +19,7 @@ const KINDS: [(&str, LockKind); 3] = [
 const WAITS_OF_A_TASK: usize = 2;
 
 #[derive(Default)]
-pub(in crate::sim::run::process) struct Semaphores {
+pub(in crate::process) struct Semaphores {
     by_address: BTreeMap<usize, Semaphore>,
     /// Counts the waits that have begun.
     tickets: u64,

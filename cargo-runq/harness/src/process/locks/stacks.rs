@@ -4,20 +4,19 @@ use std::backtrace::Backtrace;
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use runq_exec_search::model::Place;
+use runq_exec_sim::run::Frames;
+use runq_exec_sim::run::places;
 use rustc_hash::FxBuildHasher;
-
-use crate::sim::model::Place;
-use crate::sim::run::frames::Frames;
-use crate::sim::run::places;
 
 /// Each takes some kilobytes, and a tenth of a millisecond.
 const STACKS: usize = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::sim::run::process) struct StackId(u16);
+pub(in crate::process) struct StackId(u16);
 
 #[derive(Default)]
-pub(in crate::sim::run::process) struct Stacks {
+pub(in crate::process) struct Stacks {
     by_hash: HashMap<u64, StackId, FxBuildHasher>,
     all: Vec<(Backtrace, OnceCell<Frames>)>,
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::sim::model::{Death, Plan, Record};
-use crate::sim::report::Failure;
+use runq_exec_search::Failure;
+use runq_exec_search::model::{Death, Plan, Record};
 
 /// What to search, and how far.
 #[derive(Debug)]

@@ -8,16 +8,14 @@ use std::time::{Duration, Instant};
 
 pub use interface::{Finding, Purpose, Ran, Request, Runs, Searched};
 
-use self::records::{Records, end_of_search};
-use super::check::{Check, check};
-use super::options::Options;
-use super::portfolio::Portfolio;
-use super::summary::Summary;
-use crate::sim::model::token::{self, Token};
-use crate::sim::model::{
+use runq_exec_search::Failure;
+use runq_exec_search::model::token::{self, Token};
+use runq_exec_search::model::{
     Cause, Death, Exit, FailureKind, Identity, Method, Plan, ProcessRules, Record, Rules, SeedUse,
 };
-use crate::sim::report::Failure;
+use runq_exec_search::search::{Check, Options, Portfolio, Summary, check};
+
+use self::records::{Records, end_of_search};
 
 /// A later schedule may take this many times the steps of the first, however many that is.
 const STEP_MARGIN: usize = 10;

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::interface::{Purpose, Ran, Runs};
-use crate::sim::model::{
+use runq_exec_search::model::{
     Cause, Death, Exit, Label, NativeOptions, OUTSIDE, Plan, ProcessRecord, Record, SeedUse,
     StableId, Task,
 };
+
+use super::interface::{Purpose, Ran, Runs};
 
 pub(super) struct Records<'a> {
     pub runs: &'a mut dyn Runs,

@@ -13,7 +13,7 @@ listener!(TcpListener, net::TcpListener, TcpStream, SocketAddr);
 
 impl TcpListener {
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        let bind = |addr| Bound::open(runq_exec::net::TcpListener::bind(addr));
+        let bind = |addr| Bound::open(runq_exec_core::net::TcpListener::bind(addr));
         try_each(addr, bind).await.map(Self)
     }
 

@@ -6,13 +6,13 @@ use std::os::fd::{FromRawFd, IntoRawFd, RawFd};
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use runq_exec::__internal::net::into_descriptor;
-use runq_exec::net as native;
+use runq_exec_core::net as native;
+use runq_exec_core::seam::runtime::net::into_descriptor;
 
 use super::{listener::TcpListener, stream::TcpStream};
 use crate::net::socket::{forward, ip_options, socket_traits};
 
-/// See [`runq_exec::net::TcpSocket`].
+/// See [`runq_exec_core::net::TcpSocket`].
 pub struct TcpSocket(AssertUnwindSafe<native::TcpSocket>);
 
 impl TcpSocket {

@@ -14,7 +14,7 @@ stream!(TcpStream, net::TcpStream, SocketAddr);
 
 impl TcpStream {
     pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        let connect = |addr| Self::connected(runq_exec::net::TcpStream::connect(addr));
+        let connect = |addr| Self::connected(runq_exec_core::net::TcpStream::connect(addr));
         try_each(addr, connect).await
     }
 

@@ -6,8 +6,8 @@ use std::os::unix::net;
 use std::path::Path;
 use std::task::{Context, Poll};
 
-use runq_exec::__internal::net::{assume_writable, send_to};
-use runq_exec::net as native;
+use runq_exec_core::net as native;
+use runq_exec_core::seam::runtime::net::{assume_writable, send_to};
 
 use super::SocketAddr;
 use crate::net::datagram::datagram;

@@ -13,7 +13,7 @@ listener!(UnixListener, net::UnixListener, UnixStream, SocketAddr);
 impl UnixListener {
     #[track_caller]
     pub fn bind<P: AsRef<Path>>(path: P) -> io::Result<Self> {
-        Self::new(|| runq_exec::net::UnixListener::bind(path))
+        Self::new(|| runq_exec_core::net::UnixListener::bind(path))
     }
 
     #[track_caller]

@@ -4,8 +4,8 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, RawFd};
 use std::path::Path;
 
-use runq_exec::__internal::net::connect_unix;
-use runq_exec::net as native;
+use runq_exec_core::net as native;
+use runq_exec_core::seam::runtime::net::connect_unix;
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::{datagram::UnixDatagram, listener::UnixListener, stream::UnixStream};

@@ -6,9 +6,9 @@ use std::os::fd::AsFd;
 use std::os::unix::{ffi::OsStrExt, net};
 use std::path::{Path, PathBuf};
 
-use runq_exec::__internal::net::SharedStream;
-use runq_exec::io::Ready;
-use runq_exec::net as native;
+use runq_exec_core::io::Ready;
+use runq_exec_core::net as native;
+use runq_exec_core::seam::runtime::net::SharedStream;
 
 use super::{SocketAddr, UCred};
 use crate::net::stream::stream;

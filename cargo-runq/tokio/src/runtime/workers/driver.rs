@@ -5,15 +5,21 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::Duration;
-use std::{fmt, io, mem};
+use std::{io, mem};
 
-use crate::executor::Executor;
-use crate::executor::director::Order;
-use crate::reactor::{self, LazyReactor, SharedReactor};
-use crate::sync::thread::{self, Thread};
-use crate::sync::{AtomicU64, Mutex, lock, park};
-use crate::time::{self, Instant, SharedTimers};
-use crate::unwind::{catch, discard, on_exit, wake_all};
+use runq_exec_core::seam::runtime::{
+    self as seam, LazyReactor, Parts, SharedReactor, SharedTimers,
+};
+use runq_exec_core::seam::{ExecutorExt, catch, discard, on_exit, wake_all};
+use runq_exec_core::time::Instant;
+
+use super::primitives::thread::{self, Thread};
+use super::primitives::{AtomicU64, Mutex, lock, park};
+
+/// Why the library's own `spawn` and the like panic on a worker.
+pub const WORKERS_REFUSAL: &str = "needs an executor that stays on one thread, and tasks move \
+    between the workers of a multi-thread runtime; use `tokio::spawn`, or for a future that is not \
+    `Send` a `LocalSet`";
 
 /// Its methods hand wakers to their caller, and run none themselves until it is closed.
 pub struct Driver {
@@ -45,7 +51,7 @@ impl Driver {
         let waiter = Arc::new(Waiter {
             state: Mutex::new(WaitState::NotBegun),
             wakes_at: AtomicU64::new(0),
-            start: Instant::real_now(),
+            start: real_now(),
         });
         let told = waiter.clone();
         Ok(Self {
@@ -94,43 +100,49 @@ impl Driver {
     /// Runs a worker's loop. The library's timers and sockets wait here meanwhile, and its `spawn`
     /// panics.
     pub fn with_worker<T>(&self, serve: impl FnOnce() -> T) -> T {
-        let builder = Executor::builder().for_workers();
-        let builder = builder.sharing(self.timers.for_thread(), self.lazy_reactor());
-        let executor = builder.build_under(None, Order::Any);
+        let parts = Parts {
+            director: None,
+            timers: self.timers.for_thread(),
+            reactor: self.lazy_reactor(),
+            refusal: Some(WORKERS_REFUSAL),
+        };
+        let executor = parts.build();
         let _running = executor.start("block_on");
         // Without `enable_io` there is no reactor, but the library's own sockets need none enabled.
         match self.reactor {
             Some(_) => serve(),
-            None => reactor::in_background(serve),
+            None => seam::in_background(serve),
         }
     }
 
     /// Runs `future` on the calling thread, whose sockets wait here meanwhile.
     #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
-        let reactor = match self.reactor {
-            Some(_) => self.lazy_reactor(),
-            None => LazyReactor::default(),
-        };
-        let builder = Executor::builder().sharing(time::Timers::default(), reactor);
-        builder.build_under(None, Order::Any).block_on(future)
+        let mut parts = Parts::default();
+        if self.reactor.is_some() {
+            parts.reactor = self.lazy_reactor();
+        }
+        parts.build().block_on(future)
     }
 
     /// Has the timers that `poll` sets wait here, on any thread.
     #[inline]
     pub fn with_timers<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let outer = time::set_current(Some(Rc::new(self.timers.for_thread())));
-        let _restore = on_exit(|| drop(time::set_current(outer)));
+        let outer = seam::set_current_timers(Some(Rc::new(self.timers.for_thread())));
+        let _restore = on_exit(|| drop(seam::set_current_timers(outer)));
         poll()
     }
 
     /// Has the sockets that `poll` uses wait here, on any thread.
     #[inline]
     pub fn with_io<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let other = self.reactor.as_ref().filter(|it| !reactor::is_current(it));
+        let other = self
+            .reactor
+            .as_ref()
+            .filter(|it| !seam::is_current_reactor(it));
         let _restore = other.map(|_| {
-            let outer = reactor::set_current(Some(Rc::new(self.lazy_reactor())));
-            on_exit(|| drop(reactor::set_current(outer)))
+            let outer = seam::set_current_reactor(Some(Rc::new(self.lazy_reactor())));
+            on_exit(|| drop(seam::set_current_reactor(outer)))
         });
         poll()
     }
@@ -138,6 +150,11 @@ impl Driver {
     fn lazy_reactor(&self) -> LazyReactor {
         LazyReactor::sharing(self.reactor.clone())
     }
+}
+
+/// The system's time, whatever the current executor's clock.
+fn real_now() -> Instant {
+    Instant::from_std(std::time::Instant::now())
 }
 
 impl Waiter {
@@ -156,7 +173,7 @@ impl Waiter {
         next_deadline: impl FnOnce() -> Option<Instant>,
     ) -> Option<Duration> {
         self.wakes_at.store(u64::MAX, Relaxed);
-        let (next, now) = (next_deadline(), Instant::real_now());
+        let (next, now) = (next_deadline(), real_now());
         let timeout = next.map(|it| it - now).into_iter().chain(limit).min()?;
         self.wakes_at.store(self.nanos(now + timeout), Relaxed);
         Some(timeout)
@@ -180,11 +197,5 @@ impl Waiter {
 
     fn nanos(&self, instant: Instant) -> u64 {
         u64::try_from((instant - self.start).as_nanos()).unwrap_or(u64::MAX)
-    }
-}
-
-impl fmt::Debug for Driver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Driver").finish_non_exhaustive()
     }
 }

@@ -20,8 +20,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::Duration;
 
+use super::driver::Driver;
 use super::primitives::thread::{self, Thread};
-use super::primitives::{AtomicBool, AtomicU8, CachePadded, Driver, Mutex, MutexGuard, lock, park};
+use super::primitives::{AtomicBool, AtomicU8, CachePadded, Mutex, MutexGuard, lock, park};
 
 /// With the time that a thread takes to wake, a ready task waits for about a millisecond at most.
 const PERIOD: Duration = Duration::from_micros(750);

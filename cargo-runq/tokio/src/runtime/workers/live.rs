@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use runq_exec::task::AbortHandle;
+use runq_exec_core::task::AbortHandle;
 use slab::Slab;
 
 use super::primitives::{AtomicBool, AtomicU64, CachePadded, Mutex, lock};

@@ -8,12 +8,14 @@
 //!
 //! | Module | Holds |
 //! |---|---|
+//! | `driver` | The timers and the reactor |
 //! | `idle` | The injector, and the protocol that parks and wakes workers |
 //! | `pace` | How long a worker's polls take, and what follows from that |
 //! | `live` | The tasks that have not ended |
 //! | `queues` | Each worker's queue, and stealing |
 //! | `scheduler` | Spawning, the worker's loop and shutdown |
 
+mod driver;
 mod idle;
 mod live;
 mod pace;
@@ -21,4 +23,5 @@ mod queues;
 mod scheduler;
 
 use super::primitives;
-pub(crate) use scheduler::Workers;
+pub(crate) use driver::{Driver, WORKERS_REFUSAL};
+pub(crate) use scheduler::{AroundSleep, Served, Workers, ignore_panic};

@@ -4,12 +4,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::Duration;
 
-use runq_exec::__internal::Spinner;
+use runq_exec_core::seam::runtime::Spinner;
 
+use super::driver::Driver;
 use super::idle::{Idle, Slept};
 use super::pace::Pace;
 use super::primitives::deque::{self, Steal};
-use super::primitives::{AtomicBool, AtomicCell, CachePadded, Driver, PollCount, spin_until};
+use super::primitives::{AtomicBool, AtomicCell, CachePadded, PollCount, spin_until};
 
 /// A worker's next task is probably talking to the one that it is polling. It is stolen only if that
 /// poll goes on for this long.

@@ -6,11 +6,13 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::{io, ptr};
 
-use runq_exec::__internal::{self as internal, AfterPoll, AroundSleep, Movable, Schedule, Served};
-use runq_exec::JoinHandle;
+use runq_exec_core::JoinHandle;
+use runq_exec_core::seam::runtime::{self as seam, AfterPoll, Movable, Schedule};
+use runq_exec_core::seam::{catch, discard};
 
+use super::driver::Driver;
 use super::live::{Entry, LiveTasks};
-use super::primitives::{Driver, Mutex, lock, thread};
+use super::primitives::{Mutex, lock, thread};
 use super::queues::{Queues, Worker};
 
 type Task = Movable<Membership>;
@@ -109,7 +111,7 @@ impl Workers {
         F: Future<Output: Send> + Send + 'static,
     {
         let (workers, entry) = (self.clone(), OnceLock::new());
-        let (task, handle) = internal::new_movable(future, Membership { workers, entry });
+        let (task, handle) = seam::new_movable(future, Membership { workers, entry });
         self.add(task);
         handle
     }
@@ -195,7 +197,7 @@ impl Workers {
     #[inline]
     fn poll(&self, task: Task) {
         let entry = task.scheduler().entry.get().copied();
-        match internal::poll_movable(task) {
+        match seam::poll_movable(task) {
             AfterPoll::Ended => self.live.remove(entry, self.own_index()),
             AfterPoll::Yielded(task) => self.with_worker(|worker| match worker {
                 Some(worker) => worker.push_yielded(task, &self.queues),
@@ -208,7 +210,7 @@ impl Workers {
 
     /// False once the runtime is closed.
     fn list(&self, task: &Task) -> bool {
-        let entry = (self.live).list(internal::abort_handle_of(task), self.own_index());
+        let entry = (self.live).list(seam::abort_handle_of(task), self.own_index());
         entry.is_some_and(|entry| task.scheduler().entry.set(entry).is_ok())
     }
 
@@ -241,7 +243,7 @@ impl Workers {
             worker.find_tasks(&self.queues)
         });
         if !has_found {
-            internal::trim_memory();
+            seam::trim_memory();
             self.live.trim();
             around_sleep(&mut || {
                 self.with_worker(|worker| worker.map(|it| it.wait_for_work(&self.queues, woken)));
@@ -285,6 +287,23 @@ impl Workers {
 /// One waker's panic must not stop the others, or the worker.
 fn wake_all(woken: &mut Vec<Waker>) {
     for waker in woken.drain(..) {
-        internal::ignore_panic(|| waker.wake());
+        ignore_panic(|| waker.wake());
     }
+}
+
+/// Is given each sleep of a worker, to carry out.
+pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
+
+/// How a thread's work as a worker has ended.
+#[derive(PartialEq, Debug)]
+pub enum Served {
+    /// The runtime has stopped, and the thread has dropped the tasks that it could reach.
+    ToTheEnd,
+    /// Another thread goes on as that worker.
+    HandedOver,
+}
+
+/// Runs `body`, and drops its panic, which the panic hook has printed.
+pub fn ignore_panic(body: impl FnOnce()) {
+    discard(catch(body));
 }

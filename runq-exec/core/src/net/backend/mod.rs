@@ -9,6 +9,7 @@ mod platform;
 mod read_buf;
 mod readiness;
 mod shadow;
+#[allow(missing_docs, missing_debug_implementations)]
 pub(crate) mod simulated;
 mod simulated_socket;
 mod stream;

@@ -49,7 +49,7 @@ impl<'a> Readiness<'a> {
     }
 
     /// Takes `kinds` to be ready, until an operation finds otherwise. A simulation knows better.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub fn assume(self, kinds: Ready) {
         if let Self::Os(observer) = self {
             observer.assume(kinds);

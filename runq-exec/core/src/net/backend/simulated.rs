@@ -13,7 +13,7 @@ use crate::reactor::{Direction, Ready, Waiter};
 use crate::sync::per_thread;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Protocol {
+pub enum Protocol {
     Tcp,
     Udp,
     UnixStream,
@@ -34,9 +34,9 @@ impl Protocol {
 }
 
 /// The inode of a real socket, which its duplicates share.
-pub(crate) type Inode = u64;
+pub type Inode = u64;
 
-pub(crate) trait Network {
+pub trait Network {
     /// A socket on the calling task's host.
     fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint>;
 
@@ -60,7 +60,7 @@ pub(crate) trait Network {
 }
 
 /// A simulated socket. Its calls are the OS's nonblocking ones.
-pub(crate) trait Endpoint: Send + Sync {
+pub trait Endpoint: Send + Sync {
     fn protocol(&self) -> Protocol;
     /// Whether it may have a real, idle descriptor as its shadow.
     fn has_shadow(&self) -> bool;
@@ -94,7 +94,7 @@ pub(crate) trait Endpoint: Send + Sync {
 
 /// The options that a simulated socket keeps. `keepalive` and `ttl` change nothing.
 #[derive(Clone, Copy)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub linger: Option<Duration>,
     /// The bytes that a stream may have written and its peer not read.
     pub send_buffer: usize,
@@ -141,7 +141,7 @@ per_thread! {
 }
 
 /// Replaces the thread's network, and returns the one before.
-pub(crate) fn install(network: Option<Weak<dyn Network>>) -> Option<Weak<dyn Network>> {
+pub fn install(network: Option<Weak<dyn Network>>) -> Option<Weak<dyn Network>> {
     NETWORK.with(|installed| installed.replace(network))
 }
 
@@ -153,7 +153,7 @@ pub(in crate::net) fn whole_process_network() -> Option<Rc<dyn Network>> {
     network().filter(|network| network.is_whole_process())
 }
 
-pub(crate) fn not_simulated(what: &str) -> io::Error {
+pub fn not_simulated(what: &str) -> io::Error {
     if let Some(network) = whole_process_network() {
         network.note_unsimulated(what);
         return io::Error::new(ErrorKind::Unsupported, format!("{what} is not simulated"));

@@ -42,7 +42,7 @@ impl Unconnected {
         }
     }
 
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub fn into_std(self) -> io::Result<Socket> {
         match self {
             Self::Os(socket) => Ok(socket),

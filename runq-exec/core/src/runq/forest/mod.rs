@@ -32,5 +32,5 @@ pub(super) use slots::{Marks, ReadyList, Slot, State};
 pub(super) use tree::{MAX_DEPTH, Refusal};
 pub use turn::Turn;
 pub(super) use turn::{Charge, nanos};
-pub(crate) use wait::WaitNote;
+pub use wait::WaitNote;
 pub(super) use wait::Waits;

@@ -11,7 +11,6 @@ pub(in crate::runq) enum Reach {
     /// All that no paused queue hides.
     All,
     /// Not those behind a higher priority, or behind a strip that a rule keeps at the front.
-    #[cfg_attr(not(feature = "sim"), allow(dead_code))]
     Next,
 }
 

@@ -5,7 +5,7 @@ use std::panic::Location;
 use crate::runq::ids::Id;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum WaitNote {
+pub enum WaitNote {
     /// A tag wait made at this place.
     Tag(&'static Location<'static>),
     Task(Id),

@@ -25,13 +25,13 @@ pub(crate) fn defer_trimming(defers: bool) {
 }
 
 /// Gives back the memory that a burst of tasks has left in the thread's table and spare cells.
-pub(crate) fn trim_memory() {
+pub fn trim_memory() {
     local::with(|local| local.forest.borrow_mut().trim());
     trim_cells();
 }
 
 /// The running queue if that is below `root`, and otherwise `root`.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 #[inline]
 pub(crate) fn running_queue_below(root: QueueId) -> QueueId {
     let is_below = |&queue: &QueueId| queue != root && local::read(|it| it.root_of(queue) == root);
@@ -111,6 +111,7 @@ impl Runq {
     }
 
     /// Wakes `waker` once, now or later, when this root may have work.
+    #[cfg(any(feature = "runtime", all(feature = "net", unix, not(runq_loom))))]
     pub(crate) fn watch(&self, waker: &Waker) {
         self.0.watch(waker);
     }

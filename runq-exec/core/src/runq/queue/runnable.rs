@@ -8,7 +8,7 @@ use crate::runq::thread::local;
 
 /// A ready strip that no priority, pause or place at the front holds back.
 #[derive(Clone, Copy)]
-pub(crate) struct Runnable {
+pub struct Runnable {
     pub key: Key,
     pub id: Id,
     /// False if it has never run, and stands behind another such strip of its exclusive queue.

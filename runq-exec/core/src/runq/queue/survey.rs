@@ -36,14 +36,14 @@ pub struct Stats {
     pub busy_time: Option<Duration>,
 }
 
-pub(crate) struct StripView {
+pub struct StripView {
     pub leaf: Leaf,
     pub state: TaskState,
     /// Empty unless it is blocked.
     pub waits: Waits,
 }
 
-pub(crate) struct QueueView {
+pub struct QueueView {
     pub name: Option<Arc<str>>,
     pub exclusive: bool,
     pub paused: bool,

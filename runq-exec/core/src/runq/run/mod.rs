@@ -14,4 +14,5 @@ pub(super) use burst::run;
 pub(super) use kill::drop_killed;
 pub use nested::StripFuture;
 pub(super) use queue_ref::QueueRef;
-pub(crate) use request::{Burst, MainFuture, Probe};
+pub(crate) use request::Probe;
+pub use request::{Burst, MainFuture};

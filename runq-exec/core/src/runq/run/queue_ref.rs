@@ -18,7 +18,7 @@ pub(in crate::runq) struct QueueRef {
     /// The id means something on one thread only.
     not_send: PhantomData<Rc<()>>,
     /// And in one forest only, where a thread may have several.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     owner: crate::runq::ids::Owner,
 }
 
@@ -42,16 +42,16 @@ impl QueueRef {
         Self {
             id,
             not_send: PhantomData,
-            #[cfg(feature = "internals")]
+            #[cfg(feature = "runtime")]
             owner: local::with(|local| local.owner.get()),
         }
     }
 
     #[inline]
     fn is_in_reach(&self) -> bool {
-        #[cfg(feature = "internals")]
+        #[cfg(feature = "runtime")]
         return local::with(|local| local.owner.get() == self.owner);
-        #[cfg(not(feature = "internals"))]
+        #[cfg(not(feature = "runtime"))]
         true
     }
 
@@ -59,7 +59,7 @@ impl QueueRef {
     pub fn id(&self) -> QueueId {
         assert!(
             self.is_in_reach(),
-            "a runq-exec executor, group or queue that is made inside a tokio runtime or `LocalSet` \
+            "a runq-exec executor, group or queue that is made inside a runtime or `LocalSet` \
              works only there, and one that is made outside works only outside; use a `Handle`"
         );
         self.id

@@ -8,12 +8,12 @@ use crate::runq::ids::Key;
 use crate::runq::thread::Leaf;
 
 /// Polls the future of a `block_on`.
-pub(crate) type MainFuture<'a> = dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a;
+pub type MainFuture<'a> = dyn FnMut(&mut Context<'_>) -> Poll<()> + 'a;
 
 /// A request to run strips: the next one, and those behind it in its queue for as long as
 /// neither the end of a turn nor anything else changes which strip is next.
 #[derive(Default)]
-pub(crate) struct Burst<'a, 'main> {
+pub struct Burst<'a, 'main> {
     /// The most strips to run; at least one.
     pub limit: u32,
     pub main: Option<&'a mut MainFuture<'main>>,
@@ -31,7 +31,7 @@ pub(crate) struct Burst<'a, 'main> {
 
 /// The measurement of one step.
 #[derive(Default)]
-pub(crate) struct Probe {
+pub struct Probe {
     pub leaf: Option<Leaf>,
     pub cost: Duration,
 }

@@ -90,7 +90,7 @@ pub(super) fn new_unplaced<K: TaskKind, F: Future + 'static>(
 
 /// # Safety
 /// `cell` was made with a `K`, and stays alive while the result is used.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 #[inline(always)]
 pub(super) unsafe fn kind_of<'a, K>(cell: NonNull<Header>) -> &'a K {
     // SAFETY: the cell starts with a `Head<K>`, which nobody borrows mutably.

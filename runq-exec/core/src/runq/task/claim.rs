@@ -9,7 +9,7 @@ use super::polling::dropping_output;
 use super::state::{Done, Snapshot};
 
 /// The right to a task's result. Dropping it detaches the task.
-pub(crate) struct Claim<T> {
+pub struct Claim<T> {
     cell: ManuallyDrop<TaskRef>,
     output: PhantomData<T>,
 }

@@ -95,7 +95,7 @@ impl Site {
 }
 
 /// A reference to a task that reaches neither its future nor its result.
-pub(crate) struct TaskRef(pub(super) NonNull<Header>);
+pub struct TaskRef(pub(super) NonNull<Header>);
 
 // SAFETY: it reads only the header's atomic and immutable fields, and may free the cell on any
 // thread (rule 1).
@@ -111,11 +111,11 @@ impl TaskRef {
     }
 
     #[inline]
-    pub(crate) fn id(&self) -> Id {
+    pub fn id(&self) -> Id {
         self.header().id
     }
 
-    pub(crate) fn location(&self) -> &'static Location<'static> {
+    pub fn location(&self) -> &'static Location<'static> {
         self.header().site.location
     }
 
@@ -124,7 +124,7 @@ impl TaskRef {
     }
 
     /// Whether the task has panicked, and no poll of its handle has returned that.
-    pub(crate) fn has_unreceived_panic(&self) -> bool {
+    pub fn has_unreceived_panic(&self) -> bool {
         self.header().state.load().has_unreceived_panic()
     }
 

@@ -24,7 +24,7 @@
 mod cell;
 mod claim;
 mod header;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 mod movable;
 mod polling;
 mod spare;
@@ -33,18 +33,18 @@ mod unspawned;
 
 pub(super) use cell::{TaskKind, new, new_send};
 pub(crate) use claim::Claim;
-pub(crate) use header::{Failure, TaskRef};
-#[cfg(feature = "internals")]
+pub(crate) use header::Failure;
+pub use header::TaskRef;
+#[cfg(feature = "runtime")]
 pub use movable::{AfterPoll, Movable, Schedule};
 pub(crate) use polling::SendTask;
-#[cfg(feature = "internals")]
-pub(crate) use polling::acting_task_id;
-#[cfg(feature = "sim")]
-pub(crate) use polling::observe_destructor_panics;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
+pub use polling::acting_task_id;
+pub use polling::observe_destructor_panics;
+#[cfg(feature = "runtime")]
 pub(super) use polling::without_current_task;
 pub(super) use polling::{Ended, Polled, Task, current_task};
 pub(crate) use spare::KeepCells;
 pub(super) use spare::trim as trim_cells;
-pub(crate) use unspawned::Unspawned;
+pub use unspawned::Unspawned;
 pub use unspawned::is_large;

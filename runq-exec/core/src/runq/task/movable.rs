@@ -75,7 +75,7 @@ pub(in crate::runq) struct Scheduling<S> {
 
 impl<S: Schedule> Movable<S> {
     #[inline]
-    pub(in crate::runq) fn new<F: Future<Output: Send> + Send + 'static>(
+    pub(crate) fn new<F: Future<Output: Send> + Send + 'static>(
         future: &mut Unspawned<F>,
         scheduler: S,
         id: Id,

@@ -27,7 +27,7 @@ per_thread! {
 /// Code that runs for a task although that is not the current one: the destructor of an output that
 /// nobody took, or what a poll does outside its executor.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "internals"), allow(dead_code))]
+#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 struct OnBehalf {
     of: Id,
     /// What `POLLING` was as that began. It is only compared.
@@ -36,8 +36,7 @@ struct OnBehalf {
 
 /// Has the thread call `observer`, which must not unwind, with each task that panics as it is
 /// cancelled. Returns the one before.
-#[cfg(feature = "sim")]
-pub(crate) fn observe_destructor_panics(observer: Option<fn(TaskRef)>) -> Option<fn(TaskRef)> {
+pub fn observe_destructor_panics(observer: Option<fn(TaskRef)>) -> Option<fn(TaskRef)> {
     DESTRUCTOR_OBSERVER.with(|installed| installed.replace(observer))
 }
 
@@ -80,7 +79,7 @@ impl Task {
         TaskRef::clone(&self.cell)
     }
 
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn cell(&self) -> NonNull<Header> {
         self.cell.0
     }
@@ -165,7 +164,7 @@ pub(in crate::runq) fn current_task() -> Option<TaskRef> {
 /// `task::id` asks.
 #[inline(always)]
 pub(super) fn dropping_output<T>(of: Id) -> Option<impl Drop> {
-    (cfg!(feature = "internals") && mem::needs_drop::<T>()).then(|| act_on_behalf(of))
+    (cfg!(feature = "runtime") && mem::needs_drop::<T>()).then(|| act_on_behalf(of))
 }
 
 #[inline(always)]
@@ -176,8 +175,8 @@ fn act_on_behalf(of: Id) -> impl Drop {
 }
 
 /// The id of the task for which the thread acts, or else of the current one.
-#[cfg(feature = "internals")]
-pub(crate) fn acting_task_id() -> Option<Id> {
+#[cfg(feature = "runtime")]
+pub fn acting_task_id() -> Option<Id> {
     let polling = POLLING.with(|polling| polling.get());
     match ON_BEHALF.with(|it| it.get()) {
         Some(OnBehalf { of, under }) if under == polling => Some(of),
@@ -187,7 +186,7 @@ pub(crate) fn acting_task_id() -> Option<Id> {
 }
 
 /// Runs `body` with no current task, but on that task's behalf.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 pub(in crate::runq) fn without_current_task<T>(body: impl FnOnce() -> T) -> T {
     let id = acting_task_id();
     let outer = POLLING.with(|polling| polling.take());
@@ -212,7 +211,7 @@ impl Ended {
         }
     }
 
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn cell(&self) -> &TaskRef {
         &self.cell
     }
@@ -254,7 +253,7 @@ impl SendTask {
     }
 
     /// Polls it once, in no queue, and cancels it if that does not end it.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(crate) fn poll_once(self) {
         if let Polled::Ended(ended) = self.0.poll(Word::SLOTLESS) {
             discard(ended.publish());

@@ -11,7 +11,7 @@ pub const fn is_large<T>() -> bool {
 /// A debug build copies an argument in most functions that pass it on, each time onto the stack.
 /// So a spawning function puts its future here before all else, and passes a reference.
 #[repr(u8)]
-pub(crate) enum Unspawned<F> {
+pub enum Unspawned<F> {
     Taken = 0,
     Here(F),
 }

@@ -16,15 +16,14 @@ use crate::runq::ids::Word;
 use crate::sync::per_thread;
 use crate::unwind::on_exit;
 
-/// Operations that one poll of a task may complete. The tokio layer's `base.rs` repeats this and
-/// `UNLIMITED`.
-const BUDGET: u8 = 128;
+/// Operations that one poll of a task may complete.
+pub const BUDGET: u8 = 128;
 /// What counts as spent once a search has said that none is left.
 const TAKEN_AWAY: u8 = BUDGET + 1;
 /// What counts as spent once an operation under a foreign waker has been refused.
 const REFUSED: u8 = BUDGET + 2;
 /// What counts as spent while the budget does not apply.
-const UNLIMITED: u8 = u8::MAX;
+pub const UNLIMITED: u8 = u8::MAX;
 /// Refusals under foreign wakers after which a poll's budget is renewed.
 const MOST_REFUSALS: u16 = 1024;
 
@@ -50,7 +49,7 @@ pub(crate) fn lend<T>(
 }
 
 /// Runs `poll` for a task that has no slot, with a whole budget. `waker` is the data of its wakers.
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 #[inline(always)]
 pub(super) fn outside_queues<T>(waker: *const (), poll: impl FnOnce() -> T) -> T {
     BORROWER.with(|borrower| borrower.set(Some(waker)));
@@ -77,8 +76,8 @@ pub(crate) fn spend(cx: &Context<'_>) -> Poll<()> {
     })
 }
 
-/// Like [`spend`], but never refuses under a foreign waker. tokio's waits for readiness take nothing,
-/// and code that polls one by hand counts on that.
+/// Like [`spend`], but never refuses under a foreign waker. Code that polls a wait for readiness
+/// by hand counts on that.
 #[cfg(all(feature = "net", unix))]
 pub(crate) fn spend_if_own(cx: &Context<'_>) -> Poll<()> {
     match local::with(|local| is_own(local, cx)) {
@@ -89,7 +88,7 @@ pub(crate) fn spend_if_own(cx: &Context<'_>) -> Poll<()> {
 
 /// Like [`spend`], but takes nothing.
 #[inline]
-pub(crate) fn require(cx: &Context<'_>) -> Poll<()> {
+pub fn require(cx: &Context<'_>) -> Poll<()> {
     if is_spent() {
         refuse(cx)
     } else {
@@ -152,6 +151,7 @@ pub(crate) fn may_run_out(cx: &Context<'_>) {
 
 /// Like [`may_run_out`], before a first [`require`].
 #[inline]
+#[cfg(all(feature = "net", unix))]
 pub(crate) fn may_be_lacking(cx: &Context<'_>) {
     ask(cx, Choice::BudgetCheck);
 }
@@ -165,7 +165,7 @@ pub(crate) fn ask(cx: &Context<'_>, choice: Choice) {
         && choose(choice, 2) == 1
     {
         local::with(|local| local.spent.set(TAKEN_AWAY));
-        // A token records this choice for the task's own waker, so foreign ones keep their share.
+        // A replay records this choice for the task's own waker, so foreign ones keep their share.
         UNTIL_RENEWAL.with(|it| it.set(MOST_REFUSALS + u16::from(BUDGET)));
     }
 }
@@ -178,13 +178,13 @@ pub(crate) fn was_taken_away() -> bool {
 
 /// Whether the running task has no budget left.
 #[inline]
-pub(crate) fn is_spent() -> bool {
+pub fn is_spent() -> bool {
     local::with(|local| (BUDGET..UNLIMITED).contains(&local.spent.get()))
 }
 
-/// Where the thread counts what its running task has spent, or null if it runs none. tokio's own
-/// code cannot inline a call into this crate, so it reads and writes the count itself.
-#[cfg(feature = "internals")]
+/// Where the thread counts what its running task has spent, or null if it runs none. This is for
+/// code that cannot inline a call into this crate, and so reads and writes the count itself.
+#[cfg(feature = "runtime")]
 #[inline]
 pub fn spent_budget() -> *const Cell<u8> {
     local::with(|local| match local.running.get() {
@@ -195,7 +195,7 @@ pub fn spent_budget() -> *const Cell<u8> {
 
 /// Wakes the caller so that it goes to the back of its queue, even an exclusive one.
 #[cold]
-pub(crate) fn yield_to_back(cx: &Context<'_>) {
+pub fn yield_to_back(cx: &Context<'_>) {
     local::with(|local| {
         if is_polling_with(local, cx) {
             local.edit(|forest| forest.wake(local.running.get(), Marks::SPENT));

@@ -9,8 +9,8 @@ use crate::runq::task::without_current_task;
 use crate::sync::per_thread;
 use crate::unwind::on_exit;
 
-/// A forest, with its inbox.
-pub(crate) struct LooseForest(Box<Link>);
+/// A forest, with its inbox. It is empty only during [`enter`](Self::enter).
+pub struct DetachedForest(Option<Box<Link>>);
 
 struct Link {
     local: Local,
@@ -21,54 +21,66 @@ per_thread! {
     static DISPLACED: RefCell<Option<Box<Link>>> = RefCell::new(None);
 }
 
-impl LooseForest {
-    pub fn new() -> Self {
+impl Default for DetachedForest {
+    fn default() -> Self {
         let (local, below) = (Local::new(), None);
-        Self(Box::new(Link { local, below }))
+        Self(Some(Box::new(Link { local, below })))
+    }
+}
+
+impl DetachedForest {
+    /// Runs `body` with this as the thread's forest, and outside any step.
+    pub fn enter<T>(&mut self, body: impl FnOnce() -> T) -> T {
+        between_steps(|| {
+            let mut link = self.0.take().expect("it is borrowed while it is entered");
+            local::with(|local| local.swap_forests(&link.local));
+            DISPLACED.with(|displaced| {
+                link.below = displaced.take();
+                displaced.replace(Some(link));
+            });
+            let _take_back = on_exit(|| {
+                DISPLACED.with(|displaced| {
+                    let mut link = displaced.take().expect("forests come and go in order");
+                    displaced.replace(link.below.take());
+                    local::with(|local| local.swap_forests(&link.local));
+                    self.0 = Some(link);
+                });
+            });
+            body()
+        })
     }
 
-    /// Makes this the thread's forest, until [`take_off_thread`](Self::take_off_thread).
-    pub fn put_on_thread(self) {
-        let mut link = self.0;
-        local::with(|local| local.swap_forests(&link.local));
-        DISPLACED.with(|displaced| {
-            link.below = displaced.take();
-            displaced.replace(Some(link));
-        });
-    }
-
-    /// Takes the forest that was last put on the thread, which gets back the one before.
-    pub fn take_off_thread() -> Self {
-        let link = DISPLACED.with(|displaced| {
-            let mut link = displaced.take().expect("a forest was put on this thread");
-            displaced.replace(link.below.take());
-            link
-        });
-        local::with(|local| local.swap_forests(&link.local));
-        Self(link)
-    }
-
-    /// Swaps this with the thread's forest, and keeps no record of it. That is for a search, whose
-    /// threads all use one forest, so each thread keeps its own [pin](replace_pin).
-    pub fn swap_with_thread(&self) {
+    /// Swaps this with the thread's forest, and keeps no record of it. The thread keeps its own
+    /// [pin](replace_pin).
+    ///
+    /// # Safety
+    /// Every thread must use this one forest, one at a time, and poll only its own strips of those
+    /// that are not `Send`.
+    #[allow(unsafe_code)]
+    pub unsafe fn swap_with_thread(&self) {
+        let own = &self.0.as_ref().expect("it is not entered").local;
         local::with(|local| {
-            local.swap_forests(&self.0.local);
-            local.is_pinned.swap(&self.0.local.is_pinned);
+            local.swap_forests(own);
+            local.is_pinned.swap(&own.is_pinned);
         });
     }
+}
 
-    /// Frees it and hands its number on, unless it still has queues: then it is leaked.
-    pub fn retire(self) {
-        self.0.local.exiting.set(true);
-        self.0.local.retire_if_done();
-        if self.0.local.owner.get() != 0 {
-            std::mem::forget(self);
+/// Frees it and hands its number on, unless it still has queues: then it is leaked.
+impl Drop for DetachedForest {
+    fn drop(&mut self) {
+        if let Some(link) = self.0.take() {
+            link.local.exiting.set(true);
+            link.local.retire_if_done();
+            if link.local.owner.get() != 0 {
+                std::mem::forget(link);
+            }
         }
     }
 }
 
 /// Runs `body` on the forest of `inbox`, if this thread has it, even below another.
-pub(crate) fn on_forest_of<T>(inbox: &Inbox, body: impl FnOnce() -> T) -> Option<T> {
+pub fn on_forest_of<T>(inbox: &Inbox, body: impl FnOnce() -> T) -> Option<T> {
     if local::owns(inbox) {
         return Some(body());
     }
@@ -94,7 +106,7 @@ fn with_displaced<T>(look: impl FnOnce(&mut dyn Iterator<Item = &Local>) -> T) -
 }
 
 /// Runs `body` as if the thread were in no step, so that it may change forests.
-pub(crate) fn between_steps<T>(body: impl FnOnce() -> T) -> T {
+pub fn between_steps<T>(body: impl FnOnce() -> T) -> T {
     local::with(|local| {
         let running = local.running.replace(Word::NONE);
         let (yielded, spent) = (local.yielded.get(), local.spent.get());
@@ -110,19 +122,18 @@ pub(crate) fn between_steps<T>(body: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Runs `make` without pinning the thread's forest. What it makes must go wherever the forest does.
-pub(crate) fn unpinned<T>(make: impl FnOnce() -> T) -> T {
-    let before = replace_pin(true);
-    let _restore = on_exit(|| _ = replace_pin(before));
-    make()
-}
-
-/// Sets whether the thread's forest has held something that is not `Send`, and gives the old value.
-pub(crate) fn replace_pin(is_pinned: bool) -> bool {
+/// Sets whether the thread's forest is *pinned*, which it becomes when it takes in something that
+/// is not `Send`. Gives the old value.
+///
+/// # Safety
+/// Others rely on the pin to keep a forest on its thread. To clear it, the caller must itself keep
+/// there all that has entered the forest since it was last clear.
+#[allow(unsafe_code)]
+pub unsafe fn replace_pin(is_pinned: bool) -> bool {
     local::with(|local| local.is_pinned.replace(is_pinned))
 }
 
 /// Whether the thread is in the middle of using its forest, and so cannot give it up.
-pub(crate) fn is_forest_in_use() -> bool {
+pub fn is_forest_in_use() -> bool {
     local::with(|local| local.forest.try_borrow_mut().is_err())
 }

@@ -35,7 +35,7 @@ const KEPT_WORDS: usize = 4096;
 
 // Aligned so that two threads' inboxes share no cache line.
 #[repr(align(128))]
-pub(crate) struct Inbox {
+pub struct Inbox {
     owner: Owner,
     /// Mirrors `!mail.words.is_empty()`. Only a hint: going to sleep is decided under the lock.
     has_mail: AtomicBool,

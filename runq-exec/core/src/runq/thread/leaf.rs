@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-#[cfg(feature = "sim")]
 use super::local;
 use crate::runq::forest::Forest;
 use crate::runq::ids::{Id, Key, QueueId};
@@ -10,7 +9,7 @@ use crate::runq::task::{TaskRef, current_task};
 
 /// A strip that is not a turn.
 #[derive(Clone)]
-pub(crate) struct Leaf {
+pub struct Leaf {
     pub key: Key,
     pub id: Id,
     pub queue: QueueId,
@@ -53,13 +52,11 @@ impl Leaf {
     }
 
     /// The strip in a slot that is ready or blocked.
-    #[cfg(feature = "sim")]
-    pub(crate) fn at(key: Key) -> Self {
+    pub fn at(key: Key) -> Self {
         local::read(|forest| Self::of(forest, key))
     }
 
-    #[cfg(feature = "sim")]
-    pub(crate) fn is_paused(&self) -> bool {
+    pub fn is_paused(&self) -> bool {
         local::read(|forest| {
             let is_paused = |queue| forest.queues[queue].paused;
             forest.lineage(self.queue).any(is_paused)

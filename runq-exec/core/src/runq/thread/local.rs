@@ -40,7 +40,7 @@ pub(in crate::runq) struct Local {
     spare_words: Cell<Vec<Word>>,
     pub(super) exiting: Cell<bool>,
     /// Whether the forest has held something that is not `Send`.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) is_pinned: Cell<bool>,
 }
 
@@ -121,7 +121,7 @@ fn wake_observed(word: Word, observer: Observer) {
 
 /// Who is to be told what the thread does, if anyone.
 #[inline(always)]
-pub(crate) fn observer() -> Option<Observer> {
+pub fn observer() -> Option<Observer> {
     if cfg!(feature = "sim") {
         with(|local| local.observer.get())
     } else {
@@ -129,8 +129,13 @@ pub(crate) fn observer() -> Option<Observer> {
     }
 }
 
+/// Keeps the thread's forest from moving to another thread.
+pub(crate) fn pin_forest() {
+    with(Local::pin);
+}
+
 /// The calling thread's inbox.
-pub(crate) fn inbox() -> &'static Inbox {
+pub fn inbox() -> &'static Inbox {
     with(Local::inbox)
 }
 
@@ -141,7 +146,7 @@ pub(crate) fn owns(inbox: &Inbox) -> bool {
 
 /// Delivers the wakes that other threads have posted.
 #[inline]
-pub(crate) fn collect_mail() {
+pub fn collect_mail() {
     with(Local::collect_mail);
 }
 
@@ -163,13 +168,13 @@ impl Local {
             serials_end: Cell::new(0),
             spare_words: Cell::new(Vec::new()),
             exiting: Cell::new(false),
-            #[cfg(feature = "internals")]
+            #[cfg(feature = "runtime")]
             is_pinned: Cell::new(false),
         }
     }
 
     /// Swaps the forests, with all that goes with one. What each thread is running stays.
-    #[cfg(feature = "internals")]
+    #[cfg(feature = "runtime")]
     pub(super) fn swap_forests(&self, other: &Self) {
         self.forest.swap(&other.forest);
         self.inbox.swap(&other.inbox);
@@ -185,7 +190,7 @@ impl Local {
     /// Something that is not `Send` is about to enter the forest.
     #[inline(always)]
     pub fn pin(&self) {
-        #[cfg(feature = "internals")]
+        #[cfg(feature = "runtime")]
         self.is_pinned.set(true);
     }
 
@@ -248,7 +253,6 @@ impl Local {
             .set(if is_observed { 0 } else { owner });
     }
 
-    #[cfg(feature = "sim")]
     pub fn set_observer(&self, observer: Option<Observer>) -> Option<Observer> {
         let before = self.observer.replace(observer);
         self.set_owner(self.owner.get());

@@ -2,15 +2,14 @@
 
 pub(crate) mod budget;
 mod current;
+#[cfg(feature = "runtime")]
+pub(crate) mod detached;
 mod inbox;
 mod leaf;
 pub(super) mod local;
-#[cfg(feature = "internals")]
+#[cfg(feature = "runtime")]
 mod movable;
-#[cfg(feature = "internals")]
-pub(crate) mod moving;
 mod observed;
-#[cfg(feature = "sim")]
 mod simulation;
 #[cfg(feature = "tracing")]
 mod span;
@@ -20,19 +19,16 @@ mod untraced;
 pub(super) mod waker;
 
 pub(crate) use current::{current_id, current_name, note_wait};
-pub(crate) use inbox::Inbox;
-pub(crate) use leaf::Leaf;
+pub use inbox::Inbox;
+pub use leaf::Leaf;
 pub(super) use local::Local;
-pub(crate) use local::{collect_mail, inbox, observer, owns};
-#[cfg(feature = "internals")]
-pub(crate) use movable::new_movable;
-#[cfg(feature = "internals")]
+pub use local::{collect_mail, inbox, observer};
+pub(crate) use local::{owns, pin_forest};
+#[cfg(feature = "runtime")]
 pub use movable::{issue_id, poll_movable};
-pub(crate) use observed::Observed;
-#[cfg(feature = "sim")]
-pub(crate) use observed::Observer;
-#[cfg(feature = "sim")]
-pub(crate) use simulation::{
+pub use observed::Observed;
+pub use observed::Observer;
+pub use simulation::{
     find_above, is_polling, mark_serials, place_of, renew_waker, set_observer, wake_slot,
     woken_strip,
 };
@@ -42,4 +38,5 @@ pub(super) use spawn::add_task;
 pub(crate) use spawn::{abort, spawn, spawn_from, spawn_send};
 #[cfg(not(feature = "tracing"))]
 pub(crate) use untraced::new_send_task;
-pub(crate) use waker::{is_strip_waker, observable_waker};
+pub use waker::is_strip_waker;
+pub(crate) use waker::observable_waker;

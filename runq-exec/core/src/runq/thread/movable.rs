@@ -1,11 +1,9 @@
 //! Gives a task that stands in no runq its id and its budget.
 
-use std::panic::Location;
-
 use super::budget;
 use super::local;
 use crate::runq::ids::Id;
-use crate::runq::task::{AfterPoll, Claim, Movable, Schedule, Unspawned};
+use crate::runq::task::{AfterPoll, Movable, Schedule};
 
 /// An id for a task that joins none of the thread's queues.
 #[inline]
@@ -16,15 +14,6 @@ pub fn issue_id() -> Id {
         local.retire_if_done();
         id
     })
-}
-
-#[inline]
-pub(crate) fn new_movable<S: Schedule, F: Future<Output: Send> + Send + 'static>(
-    future: &mut Unspawned<F>,
-    schedule: S,
-    location: &'static Location<'static>,
-) -> (Movable<S>, Claim<F::Output>) {
-    Movable::new(future, schedule, issue_id(), location)
 }
 
 /// Polls `task` with a whole budget, or drops its future if it has been aborted. The thread must

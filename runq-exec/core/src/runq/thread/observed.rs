@@ -5,8 +5,7 @@ use std::panic::Location;
 use crate::runq::ids::Word;
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "sim"), allow(dead_code))]
-pub(crate) enum Observed {
+pub enum Observed {
     WakerCloned,
     /// This thread is about to wake a strip that is not running.
     Wake(Word),
@@ -18,4 +17,4 @@ pub(crate) enum Observed {
     TimedOut,
 }
 
-pub(crate) type Observer = fn(Observed);
+pub type Observer = fn(Observed);

@@ -10,14 +10,14 @@ use crate::runq::ids::{Id, Key, QueueId, Word};
 use crate::runq::task::TaskRef;
 
 /// Wakes a strip although nothing that it waits for has happened.
-pub(crate) fn wake_slot(key: Key) {
+pub fn wake_slot(key: Key) {
     local::wake(local::with(|local| {
         Word::any_occupant(local.owner.get(), key)
     }));
 }
 
 /// Gives a ready strip a new waker, so that its earlier ones no longer wake it.
-pub(crate) fn renew_waker(key: Key) {
+pub fn renew_waker(key: Key) {
     local::edit(|forest| {
         let generation = &mut forest.slots[key].generation;
         *generation = generation.wrapping_add(1).max(1);
@@ -25,17 +25,17 @@ pub(crate) fn renew_waker(key: Key) {
 }
 
 /// Replaces the thread's observer, and returns the one before.
-pub(crate) fn set_observer(observer: Option<Observer>) -> Option<Observer> {
+pub fn set_observer(observer: Option<Observer>) -> Option<Observer> {
     local::with(|local| local.set_observer(observer))
 }
 
 /// Whether a strip is in the middle of a step.
-pub(crate) fn is_polling() -> bool {
+pub fn is_polling() -> bool {
     local::with(|local| local.running.get() != Word::NONE)
 }
 
 /// The strip that a wake of `word` reaches, unless the waker is out of date.
-pub(crate) fn woken_strip(word: Word) -> Option<(Key, Id)> {
+pub fn woken_strip(word: Word) -> Option<(Key, Id)> {
     local::read(|forest| {
         let slot = forest.slots.get(word.key() as usize)?;
         let is_live = matches!(slot.state, State::Blocked | State::Ready);
@@ -45,7 +45,7 @@ pub(crate) fn woken_strip(word: Word) -> Option<(Key, Id)> {
 }
 
 /// The slot, name and group of a task that is being cancelled. `None` if it never had a slot.
-pub(crate) fn place_of(task: &TaskRef) -> Option<(Key, [Option<Arc<str>>; 2])> {
+pub fn place_of(task: &TaskRef) -> Option<(Key, [Option<Arc<str>>; 2])> {
     local::read(|forest| {
         let key = task.key();
         let group = forest.group_name(forest.slots.get(key as usize)?.queue);
@@ -54,11 +54,11 @@ pub(crate) fn place_of(task: &TaskRef) -> Option<(Key, [Option<Arc<str>>; 2])> {
 }
 
 /// How far the thread's ids have got, and where the next unbroken run of them starts.
-pub(crate) fn mark_serials() -> (u64, u64) {
+pub fn mark_serials() -> (u64, u64) {
     local::with(local::Local::mark_serials)
 }
 
 /// What `look` first gives, from `queue` up to its root.
-pub(crate) fn find_above<T>(queue: QueueId, look: impl FnMut(QueueId) -> Option<T>) -> Option<T> {
+pub fn find_above<T>(queue: QueueId, look: impl FnMut(QueueId) -> Option<T>) -> Option<T> {
     local::read(|forest| forest.lineage(queue).find_map(look))
 }

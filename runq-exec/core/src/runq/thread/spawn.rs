@@ -66,7 +66,7 @@ fn add_new<F: Future + 'static>(
 pub(crate) fn abort(task: &TaskRef) {
     if let Some(word) = task.mark_aborted() {
         local::wake(word);
-    } else if cfg!(feature = "internals") {
+    } else if cfg!(feature = "runtime") {
         task.wake_if_slotless();
     }
 }

@@ -52,7 +52,7 @@ pub(in crate::runq) fn word_of(waker: &Waker) -> Option<Word> {
 
 /// Whether `waker` wakes a strip directly, rather than through some combinator.
 #[inline]
-pub(crate) fn is_strip_waker(waker: &Waker) -> bool {
+pub fn is_strip_waker(waker: &Waker) -> bool {
     word_of(waker).is_some()
 }
 

@@ -1,9 +1,9 @@
 //! The pieces of a token's bytes. A number is LEB128, and the rest are little-endian.
 
-use crate::dice::scramble;
+use crate::rng::scramble;
 
 /// Stable across releases and platforms, unlike std's hashers.
-pub(crate) fn hash(bytes: &[u8]) -> u64 {
+pub fn hash(bytes: &[u8]) -> u64 {
     let absorb = |hash: u64, &byte: &u8| scramble(hash.wrapping_add(u64::from(byte) + 1));
     bytes.iter().fold(0, absorb)
 }
@@ -42,6 +42,6 @@ impl Reader<'_> {
 }
 
 /// Of a test's package, a space and its path. Never zero.
-pub(crate) fn hash_of_test(test: &str) -> u32 {
+pub fn hash_of_test(test: &str) -> u32 {
     (hash(test.as_bytes()) as u32).max(1)
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::sim::model::process::ProcessRules;
-use crate::sim::model::schedule::{Deviation, Format};
+use crate::model::process::ProcessRules;
+use crate::model::schedule::{Deviation, Format};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Contents {
+pub struct Contents {
     pub format: Format,
     /// The hash of the test's name, or zero outside the test attribute.
     pub test: u32,
@@ -19,7 +19,7 @@ pub(crate) struct Contents {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Schedule {
+pub enum Schedule {
     Deviations(Vec<Deviation>),
     /// Format 1, for a long one: its number in the search from the seed.
     Numbered(usize),

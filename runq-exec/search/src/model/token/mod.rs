@@ -9,6 +9,6 @@ mod one;
 mod text;
 mod two;
 
-pub(crate) use bytes::{hash, hash_of_test};
-pub(crate) use contents::{Contents, Schedule};
-pub(crate) use text::{MAX_LEN, Token};
+pub use bytes::{hash, hash_of_test};
+pub use contents::{Contents, Schedule};
+pub use text::{MAX_LEN, Token};

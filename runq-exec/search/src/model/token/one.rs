@@ -8,7 +8,7 @@
 
 use super::bytes::Reader;
 use super::contents::{Contents, Schedule};
-use crate::sim::model::schedule::{Deviation, Format, PollId, Question, StableId, Topic};
+use crate::model::schedule::{Deviation, Format, PollId, Question, StableId, Topic};
 
 const NUMBERED: u8 = 0xff;
 

@@ -9,7 +9,7 @@ use super::contents::Contents;
 use super::{one, two};
 
 /// No token that we show is longer, unless it could not be stored.
-pub(crate) const MAX_LEN: usize = 200;
+pub const MAX_LEN: usize = 200;
 
 static BASE_32: LazyLock<Encoding> = LazyLock::new(|| {
     let mut base = Specification::new();
@@ -19,7 +19,7 @@ static BASE_32: LazyLock<Encoding> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug)]
-pub(crate) struct Token {
+pub struct Token {
     pub text: String,
     pub contents: Contents,
 }

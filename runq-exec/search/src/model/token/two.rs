@@ -25,8 +25,8 @@ use std::time::Duration;
 
 use super::bytes::{Reader, write_number};
 use super::contents::{Contents, Schedule};
-use crate::sim::model::process::ProcessRules;
-use crate::sim::model::schedule::{Deviation, Format, PollId, Question, StableId, Topic};
+use crate::model::process::ProcessRules;
+use crate::model::schedule::{Deviation, Format, PollId, Question, StableId, Topic};
 
 const HOLD: u8 = 0;
 const HOLD_UNTIL: u8 = 1;

@@ -1,15 +1,16 @@
 //! Time that passes while tasks are ready.
 
+use runq_exec_core::seam::{ClockExt, Outcome};
+use runq_exec_core::task::Id;
+use runq_exec_search::model::{Format, Topic, WINDOW};
+
 use super::Simulation;
 use super::executors::Executors;
-use crate::runq::{Id, Outcome};
-use crate::sim::model::{Format, Topic, WINDOW};
-use crate::sim::world::Choices;
-use crate::time::Stall;
+use crate::world::Choices;
 
 impl Simulation {
     /// Lets the search make the machine slow, as far as its rules allow.
-    pub(in crate::sim::run) fn delay_ready_tasks(&self, run: &dyn Executors) {
+    pub fn delay_ready_tasks(&self, run: &dyn Executors) {
         if self.rules.time_passes {
             while let Some(deadline) = self.next_deadline(run).filter(|_| run.has_work())
                 && self.ask(Topic::TimePasses, 2) == 1
@@ -54,17 +55,12 @@ impl Simulation {
     }
 
     /// The strip has had its poll, so its next may be late again.
-    pub(in crate::sim::run) fn forget_lateness(&self, id: Id) {
+    pub fn forget_lateness(&self, id: Id) {
         self.late.borrow_mut().retain(|&(known, _)| known != id);
     }
 
     /// Counts a poll, and moves the clock after each `patience` of them with no idle between.
-    pub(in crate::sim::run) fn count_spin(
-        &self,
-        run: &dyn Executors,
-        outcome: Outcome,
-        patience: u32,
-    ) {
+    pub fn count_spin(&self, run: &dyn Executors, outcome: Outcome, patience: u32) {
         let mut spin = self.spin.get();
         // Format 1 took only yields for a spin.
         let counts = self.rules.format != Format::One
@@ -86,13 +82,11 @@ impl Simulation {
     }
 
     /// Whether a run that has taken `steps` might end if the clock moved under its spin.
-    pub(in crate::sim::run) fn needs_time_to_pass(
-        &self,
-        run: &dyn Executors,
-        steps: usize,
-    ) -> bool {
+    pub fn needs_time_to_pass(&self, run: &dyn Executors, steps: usize) -> bool {
         let is_watched = self.world.clock.readings() >= steps as u64 / 100;
         steps - self.spin.get().first_step >= steps / 4
-            && (is_watched || self.next_deadline(run).is_some() || Stall::earliest().is_some())
+            && (is_watched
+                || self.next_deadline(run).is_some()
+                || self.world.stalls.earliest().is_some())
     }
 }

@@ -1,91 +1,95 @@
-//! A run that is under way, as its executors and the test's code see it.
+//! A run that is under way, as its director and the test's code see it.
 
+mod choices;
+mod clock;
 mod delays;
-pub(super) mod executors;
-mod idle;
-mod jobs;
-mod observer;
-mod seams;
+mod executors;
+mod install;
+mod spin;
 mod steps;
 
-use std::cell::{Cell, RefCell};
-use std::panic::resume_unwind;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 
-pub(super) use observer::Observing;
-pub(super) use steps::POLL_NANOS;
+pub use executors::{Executors, Shuffle, is_inner};
+pub use install::Installed;
+use runq_exec_core::seam::{Payload, per_thread};
+use runq_exec_core::task::Id;
+use runq_exec_core::time::Instant;
+use runq_exec_search::model::{Cause, Event, Plan, Record, Rules, Topic};
 
+use self::spin::Spin;
+use super::journal::Journal;
 use super::recorder::Recorder;
-use super::spin::Spin;
 use super::trace::Trace;
-use super::watchdog::Watchdog;
-use crate::runq::{Id, Runq};
-use crate::sim::model::{Cause, Event, LiveTask, Plan, Record, Rules, Topic};
-use crate::sim::world::World;
-use crate::sync::per_thread;
-use crate::time::Instant;
-use crate::unwind::Payload;
+use crate::world::World;
 
-pub(crate) struct Simulation {
-    pub(super) rules: Rules,
-    pub(super) world: Rc<World>,
-    random_seed: u64,
-    pub(super) give_up_at: usize,
+pub struct Simulation {
+    pub rules: Rules,
+    pub world: Rc<World>,
+    /// Never borrowed while a user's code runs.
+    pub recorder: RefCell<Recorder>,
     /// In the final replay only.
-    pub(super) trace: Option<Trace>,
-    pub(super) watchdog: Rc<Watchdog>,
+    pub trace: Option<Trace>,
+    /// Present if the run is a whole process.
+    pub harness: OnceCell<Weak<dyn Harness>>,
+    pub(super) journal: Arc<Journal>,
     /// Set while the tasks that the test left get their chance to end.
     pub(super) test_has_ended: Cell<bool>,
-    /// Never borrowed while a user's code runs.
-    pub(super) recorder: RefCell<Recorder>,
-    /// The queue in which a pool's own future waits, outside the executor's tree.
-    aside: RefCell<Option<Runq>>,
+    /// Set until the wakes that a blocking job posted have been collected.
+    pub(super) job_has_run: Cell<bool>,
+    random_seed: u64,
+    give_up_at: usize,
     spin: Cell<Spin>,
     /// The ready strips that jitter has delayed, and since when.
     late: RefCell<Vec<(Id, Instant)>>,
-    /// Set until the wakes that a blocking job posted have been collected.
-    job_has_run: Cell<bool>,
-    /// Called after each answer but production's, which may lead straight to a process's death.
-    pub(super) after_answer: Cell<Option<fn()>>,
 }
 
-/// The payload with which an executor unwinds to the end of a run that is over.
-struct RunIsOver;
+pub type Test<'a> = dyn FnMut() -> Result<(), Cause> + 'a;
+
+/// What `cargo runq test` hears from the run of a whole process.
+pub trait Harness {
+    /// A question has had another answer than production's, which may lead straight to a crash.
+    fn note_deviation(&self);
+
+    /// Runs a `#[runq_exec::test]` that has these rules. With none, the test searches itself.
+    fn run_native(&self, rules: Option<&Rules>, test: &mut Test<'_>);
+
+    /// Ends the run with no verdict, as the test has met something that is not simulated.
+    fn refuse(&self, why: &str) -> !;
+}
 
 per_thread! {
     static CURRENT: RefCell<Weak<Simulation>> = RefCell::new(Weak::new());
 }
 
 impl Simulation {
-    pub(super) fn new(plan: Plan, watchdog: Rc<Watchdog>) -> Rc<Self> {
+    pub fn new(plan: Plan, journal: Arc<Journal>) -> Rc<Self> {
+        journal.begin(&plan);
         Rc::new_cyclic(|this: &Weak<Self>| Self {
             rules: plan.rules,
             world: World::new(this.clone(), plan.rules.jitter),
+            recorder: RefCell::new(Recorder::new(plan.method, &plan.rules, journal.clone())),
+            trace: (plan.traced_steps).map(|steps| Trace::new(steps, plan.rules.process.is_some())),
+            harness: OnceCell::new(),
+            journal,
+            test_has_ended: Cell::new(false),
+            job_has_run: Cell::new(false),
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
-            trace: (plan.traced_steps).map(|steps| Trace::new(steps, plan.rules.process.is_some())),
-            recorder: RefCell::new(Recorder::new(
-                plan.method,
-                &plan.rules,
-                watchdog.journal.clone(),
-            )),
-            watchdog,
-            test_has_ended: Cell::new(false),
-            aside: RefCell::default(),
             spin: Cell::new(Spin::since(0)),
             late: RefCell::default(),
-            job_has_run: Cell::new(false),
-            after_answer: Cell::new(None),
         })
+    }
+
+    /// The harness, if the calling thread is in a schedule of `cargo runq test`.
+    pub(crate) fn current_harness() -> Option<Rc<dyn Harness>> {
+        Self::current()?.harness.get()?.upgrade()
     }
 
     pub fn current() -> Option<Rc<Self>> {
         CURRENT.with(|current| current.borrow().upgrade())
-    }
-
-    /// Replaces the thread's, and returns the one before.
-    pub(super) fn install(simulation: Weak<Self>) -> Weak<Self> {
-        CURRENT.with(|it| it.replace(simulation))
     }
 
     pub fn is_final_replay(&self) -> bool {
@@ -100,9 +104,9 @@ impl Simulation {
 
     fn answered(&self, answer: usize) -> usize {
         if answer > 0
-            && let Some(tell) = self.after_answer.get()
+            && let Some(harness) = self.harness.get().and_then(Weak::upgrade)
         {
-            tell();
+            harness.note_deviation();
         }
         answer
     }
@@ -120,7 +124,7 @@ impl Simulation {
     }
 
     /// Ends the run, given how the test came back.
-    pub(super) fn finish(&self, result: Result<Option<Cause>, &Payload>) -> Record {
+    pub fn finish(&self, result: Result<Option<Cause>, &Payload>) -> Record {
         let mut record = self.recorder.borrow_mut().finish(result);
         record.used_network = self.world.is_in_use();
         record.elapsed = self.world.elapsed();
@@ -128,19 +132,5 @@ impl Simulation {
             trace.finish(&mut record);
         }
         record
-    }
-
-    /// Ends the run, with a failure unless it is being given up.
-    fn abandon(&self, cause: Option<Cause>) -> ! {
-        self.recorder.borrow_mut().end(cause);
-        resume_unwind(Box::new(RunIsOver))
-    }
-
-    /// The tasks that are alive, under `root` or waiting aside as a pool's own future does.
-    fn live_tasks(&self, root: &Runq) -> Vec<LiveTask> {
-        let aside = self.aside.borrow();
-        self.recorder
-            .borrow_mut()
-            .live_tasks(aside.iter().chain([root]))
     }
 }

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use runq_exec_core::time::{Instant, ManualClock};
+
 use super::hosts::{HostId, Hosts};
-use crate::time::{Instant, ManualClock};
 
 pub(super) struct Network;
 

@@ -5,21 +5,25 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
 use std::sync::Arc;
 use std::task::Waker;
 
+use runq_exec_core::io::Ready;
+use runq_exec_core::seam::net::{Direction, Endpoint, Inode, Protocol, Settings, Waiter};
 use rustix::io::Errno;
 use socket2::SockAddr;
 
-use super::fabric::{Mailbox, Role, Shared, SocketId};
-use crate::net::simulated::{Endpoint, Inode, Protocol, Settings};
-use crate::reactor::{Direction, Ready, Waiter};
-use crate::sim::world::hosts::HostId;
+use super::fabric::{LockedFabric, Mailbox, Role, SocketId};
+use crate::world::hosts::HostId;
 
 struct Owned {
-    fabric: Arc<Shared>,
+    fabric: Arc<LockedFabric>,
     id: SocketId,
     protocol: Protocol,
 }
 
-pub(super) fn own(fabric: &Arc<Shared>, id: SocketId, protocol: Protocol) -> Box<dyn Endpoint> {
+pub(super) fn own(
+    fabric: &Arc<LockedFabric>,
+    id: SocketId,
+    protocol: Protocol,
+) -> Box<dyn Endpoint> {
     let fabric = fabric.clone();
     Box::new(Owned {
         fabric,
@@ -29,7 +33,7 @@ pub(super) fn own(fabric: &Arc<Shared>, id: SocketId, protocol: Protocol) -> Box
 }
 
 pub(super) fn open(
-    fabric: &Arc<Shared>,
+    fabric: &Arc<LockedFabric>,
     host: HostId,
     protocol: Protocol,
     is_ipv6: bool,

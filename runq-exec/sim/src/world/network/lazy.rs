@@ -7,27 +7,28 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
+use runq_exec_core::seam::net::{self as simulated, Endpoint, Inode, Protocol};
+use runq_exec_core::time::{Instant, ManualClock};
+use runq_exec_search::model::Topic;
+
 use super::endpoint;
-use super::fabric::{Fabric, Shared};
-use crate::net::simulated::{self, Endpoint, Inode, Protocol};
-use crate::sim::model::Topic;
-use crate::sim::world::choices::ask;
-use crate::sim::world::hosts::{HostId, Hosts};
-use crate::time::{Instant, ManualClock};
+use super::fabric::{Fabric, LockedFabric};
+use crate::world::choices::ask;
+use crate::world::hosts::{HostId, Hosts};
 
 pub(crate) struct Network {
     clock: ManualClock,
     /// They say whose a new socket is.
     hosts: Rc<RefCell<Hosts>>,
     jitter: Duration,
-    fabric: OnceCell<Arc<Shared>>,
+    fabric: OnceCell<Arc<LockedFabric>>,
     is_whole_process: Cell<bool>,
     /// The first thing that was asked for and is not simulated.
     unsimulated: OnceCell<String>,
 }
 
 impl Network {
-    pub(in crate::sim::world) fn new(
+    pub(in crate::world) fn new(
         clock: ManualClock,
         hosts: Rc<RefCell<Hosts>>,
         jitter: Duration,
@@ -89,9 +90,9 @@ impl Network {
         self.with(|fabric| fabric.links.outages += 1);
     }
 
-    fn fabric(&self) -> &Arc<Shared> {
+    fn fabric(&self) -> &Arc<LockedFabric> {
         self.fabric.get_or_init(|| {
-            Shared::new(self.clock.clone(), self.jitter, self.is_whole_process.get())
+            LockedFabric::new(self.clock.clone(), self.jitter, self.is_whole_process.get())
         })
     }
 
@@ -115,7 +116,7 @@ impl Network {
 
 /// What a run has met that lies outside the simulation.
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Outside {
+pub struct Outside {
     /// The first thing that was asked for and is not simulated. The run then proves nothing.
     pub unsimulated: Option<String>,
     /// The first address or name that led out of the test, and so nowhere. It may explain a failure.

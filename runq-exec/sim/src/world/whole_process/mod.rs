@@ -2,9 +2,10 @@
 
 use std::net::IpAddr;
 
+use runq_exec_core::seam::net as simulated;
+
 use super::network::Outside;
 use super::state::World;
-use crate::net::simulated;
 
 impl World {
     /// Gives sockets shadows, and simulates Unix sockets. Call it before there is a host or a socket.

@@ -6,13 +6,14 @@ use std::time::Duration;
 use std::{env, fs, process, thread};
 
 use futures::{AsyncReadExt, AsyncWriteExt};
+use runq_exec_core::net::{
+    TcpListener, TcpSocket, TcpStream, UdpSocket, UnixDatagram, UnixListener, UnixStream,
+};
+use runq_exec_core::{block_on, spawn};
 use socket2::{Domain, SockRef, Socket, Type};
 
 use super::{Outside, World};
-use crate::executor::{block_on, spawn};
-use crate::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
-use crate::net::{UnixDatagram, UnixListener, UnixStream};
-use crate::sim::Sim;
+use crate::Sim;
 
 const ANY_PORT: &str = "127.0.0.1:0";
 
@@ -101,7 +102,7 @@ fn a_connection_survives_a_visit_to_std() {
         socket.set_keepalive(true)?;
         far.write_all(b"hello").await?;
         drop(far);
-        crate::time::sleep(Duration::from_secs(1)).await;
+        runq_exec_core::time::sleep(Duration::from_secs(1)).await;
         let near = TcpStream::from_std(socket.try_clone()?.into())?;
         assert!(SockRef::from(&near).keepalive()?);
         assert_eq!(rest_of(near).await?, "hello");
@@ -139,7 +140,7 @@ fn options_that_are_set_on_the_descriptor_take_effect() {
 #[test]
 fn what_lies_outside_is_noted() {
     search(async |world| {
-        let host = crate::sim::host("db", async || {});
+        let host = crate::host("db", async || {});
         assert_eq!(world.resolve("DB"), Some(host.ip()));
         assert_eq!(world.resolve("localhost"), "127.0.0.1".parse().ok());
         assert_eq!(world.resolve("::1"), "::1".parse().ok());

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use crate::time::Instant;
+use runq_exec_core::time::Instant;
 
 /// The bytes of a segment on Ethernet.
 pub(super) const SEGMENT: usize = 1448;

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use runq_exec_core::seam::{Timers, with_timers};
+use runq_exec_core::time::Instant;
+use runq_exec_search::model::Topic;
+
 use super::{Fabric, SocketId};
-use crate::sim::model::Topic;
-use crate::sim::world::choices::{ask, note};
-use crate::sim::world::hosts::HostId;
-use crate::time::{self, Instant, Timers};
+use crate::world::choices::{ask, note};
+use crate::world::hosts::HostId;
 
 /// Between two hosts, unless a latency is asked for. Within one, there is none.
 const DEFAULT_LATENCY: Duration = Duration::from_millis(1);
@@ -150,7 +152,7 @@ impl Fabric {
         let options = 1 + delays.iter().filter(|delay| !delay.is_zero()).count();
         // A paused clock would skip far ahead while the bytes are late.
         let is_paused = |timers: &Timers| !timers.is_running() && !timers.runs_on(&self.clock);
-        if options == 1 || time::with_current(is_paused) == Some(true) {
+        if options == 1 || with_timers(is_paused) == Some(true) {
             return Duration::ZERO;
         }
         let detail = |answer: usize| format!("have {} arrive {:?} late", what(), delays[answer]);

@@ -17,19 +17,18 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Waker;
 use std::time::Duration;
 
+use runq_exec_core::seam::net::{Direction, Protocol, Settings, Waiters};
+use runq_exec_core::seam::wake_all;
+use runq_exec_core::time::ManualClock;
 use rustix::io::Errno;
 use slab::Slab;
 
 pub(crate) use link::Pair;
 pub(super) use udp::Mailbox;
 
-use crate::net::simulated::{Protocol, Settings};
-use crate::reactor::{Direction, Waiters};
-use crate::sim::world::choices::refused;
-use crate::sim::world::faults::Faults;
-use crate::sim::world::hosts::{HostId, TEST_NAME};
-use crate::time::ManualClock;
-use crate::unwind::wake_all;
+use crate::world::choices::refused;
+use crate::world::faults::Faults;
+use crate::world::hosts::{HostId, TEST_NAME};
 use link::Links;
 use parked::Parked;
 use ports::Ports;
@@ -92,12 +91,12 @@ pub(crate) struct Fabric {
     woken: Vec<Waker>,
 }
 
-pub(crate) struct Shared {
+pub(crate) struct LockedFabric {
     fabric: Mutex<Fabric>,
     pub is_whole_process: bool,
 }
 
-impl Shared {
+impl LockedFabric {
     pub fn new(clock: ManualClock, jitter: Duration, is_whole_process: bool) -> Arc<Self> {
         let fabric = Fabric {
             clock,

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::PathBuf;
 
+use runq_exec_core::seam::net::{Inode, Protocol};
+
 use super::{Fabric, Socket, SocketId};
-use crate::net::simulated::{Inode, Protocol};
 
 #[derive(Default)]
 pub(super) struct Parked {

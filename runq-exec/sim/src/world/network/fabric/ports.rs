@@ -5,11 +5,11 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
+use runq_exec_core::seam::net::Protocol;
 use rustix::io::Errno;
 
 use super::{Fabric, Role, SocketId};
-use crate::net::simulated::Protocol;
-use crate::sim::world::hosts::HostId;
+use crate::world::hosts::HostId;
 
 /// Linux's default range.
 const EPHEMERAL: RangeInclusive<u16> = 32768..=60999;

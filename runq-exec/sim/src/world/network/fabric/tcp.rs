@@ -6,18 +6,18 @@ use std::mem::{replace, take};
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use runq_exec_core::io::Ready;
+use runq_exec_core::seam::net::{Direction, Protocol, Settings};
+use runq_exec_core::time::Instant;
+use runq_exec_search::model::Topic;
 use rustix::io::Errno;
 
 use super::flight::{Flight, SEGMENT};
 use super::link::{Body, Event, Packet, Segment, Ticket};
 use super::ports::seen_from;
 use super::{Fabric, Role, Socket, SocketId};
-use crate::net::simulated::{Protocol, Settings};
-use crate::reactor::{Direction, Ready};
-use crate::sim::model::Topic;
-use crate::sim::world::choices::ask;
-use crate::sim::world::hosts::HostId;
-use crate::time::Instant;
+use crate::world::choices::ask;
+use crate::world::hosts::HostId;
 
 /// When Linux gives up on a handshake, by default.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(127);

@@ -5,16 +5,15 @@ use std::io::{self, ErrorKind, IoSlice};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
+use runq_exec_core::seam::net::{Direction, Protocol, not_simulated};
+use runq_exec_search::model::Topic;
 use rustix::io::Errno;
 
 use super::link::{Body, Packet};
 use super::ports::seen_from;
 use super::{Fabric, Role, SocketId};
-use crate::net::simulated::{Protocol, not_simulated};
-use crate::reactor::Direction;
-use crate::sim::model::Topic;
-use crate::sim::world::choices::ask;
-use crate::sim::world::hosts::HostId;
+use crate::world::choices::ask;
+use crate::world::hosts::HostId;
 
 const MAX_IPV4_PAYLOAD: usize = 65_507;
 const MAX_IPV6_PAYLOAD: usize = 65_527;

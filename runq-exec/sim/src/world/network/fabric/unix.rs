@@ -11,15 +11,15 @@ use std::net::{Ipv4Addr, Shutdown};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 
+use runq_exec_core::io::Ready;
+use runq_exec_core::seam::net::{Direction, Protocol};
+use runq_exec_search::model::Topic;
 use rustix::io::Errno;
 use socket2::SockAddr;
 
 use super::{Fabric, Role, SocketId};
-use crate::net::simulated::Protocol;
-use crate::reactor::{Direction, Ready};
-use crate::sim::model::Topic;
-use crate::sim::world::choices::ask;
-use crate::sim::world::hosts::HostId;
+use crate::world::choices::ask;
+use crate::world::hosts::HostId;
 
 /// The longest datagram that Linux's default send buffer allows.
 const MAX_DATAGRAM: usize = 212_960;

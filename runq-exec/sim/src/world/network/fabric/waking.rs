@@ -3,8 +3,9 @@
 use std::mem::take;
 use std::task::Waker;
 
+use runq_exec_core::seam::net::{Direction, Waiter};
+
 use super::{Fabric, SocketId};
-use crate::reactor::{Direction, Waiter};
 
 /// The readers that one event wakes. With one, the search could not vary which of them wins. With
 /// all, a datagram would cost a poll of each. Tokens count polls, so they depend on this number.

@@ -1,4 +1,4 @@
-//! What the crate that stands in for tokio needs of sockets and descriptors.
+//! What another runtime needs of sockets, descriptors and signals.
 
 use std::fmt;
 use std::io::{self, IoSlice};
@@ -11,6 +11,16 @@ use socket2::SockAddr;
 use super::backend::{Unconnected, simulated};
 use super::{TcpSocket, TcpStream, UnixDatagram, UnixStream};
 use crate::reactor::{self, Descriptor, Direction, Interest, Observer, Ready};
+pub use crate::reactor::{Background, wake_background_waiters};
+
+/// The rule for a caller that may go on to block its thread: one that is inside another crate's
+/// `block_on`, which has a waker of its own, or whose reactor other threads look after.
+pub fn background_unless_driven(waker: &std::task::Waker) -> Background {
+    match crate::runq::is_strip_waker(waker) && !reactor::is_shared() {
+        true => Background::IfNeeded,
+        false => Background::Always,
+    }
+}
 
 /// Gives up the socket's descriptor.
 pub fn into_descriptor(socket: TcpSocket) -> io::Result<OwnedFd> {
@@ -84,9 +94,9 @@ pub struct Registration(reactor::Registration, Descriptor);
 
 /// What was ready at one moment.
 #[derive(Clone, Copy)]
-pub struct Sighting(reactor::Sighting);
+pub struct ReadyEvent(reactor::ReadyEvent);
 
-impl Sighting {
+impl ReadyEvent {
     /// The kinds that were ready.
     pub fn ready(self) -> Ready {
         self.0.ready
@@ -110,27 +120,27 @@ impl Registration {
     }
 
     /// Waits for any part of `interest`. Any number of calls may wait at once.
-    pub async fn ready(&self, interest: Interest) -> io::Result<Sighting> {
-        self.observer().ready(interest).await.map(Sighting)
+    pub async fn ready(&self, interest: Interest) -> io::Result<ReadyEvent> {
+        self.observer().ready(interest).await.map(ReadyEvent)
     }
 
     /// Polls for a read to be possible. Only the latest waker is kept.
-    pub fn poll_read_ready(&self, cx: &Context<'_>) -> Poll<io::Result<Sighting>> {
+    pub fn poll_read_ready(&self, cx: &Context<'_>) -> Poll<io::Result<ReadyEvent>> {
         self.observer()
             .poll_ready(Direction::Read, cx)
-            .map_ok(Sighting)
+            .map_ok(ReadyEvent)
     }
 
     /// Polls for a write to be possible. Only the latest waker is kept.
-    pub fn poll_write_ready(&self, cx: &Context<'_>) -> Poll<io::Result<Sighting>> {
+    pub fn poll_write_ready(&self, cx: &Context<'_>) -> Poll<io::Result<ReadyEvent>> {
         self.observer()
             .poll_ready(Direction::Write, cx)
-            .map_ok(Sighting)
+            .map_ok(ReadyEvent)
     }
 
-    /// Forgets `kinds`, unless they have been reported again since `sighting`.
-    pub fn clear(&self, sighting: Sighting, kinds: Ready) {
-        self.observer().clear(sighting.0, kinds);
+    /// Forgets `kinds`, unless they have been reported again since `event`.
+    pub fn clear(&self, event: ReadyEvent, kinds: Ready) {
+        self.observer().clear(event.0, kinds);
     }
 
     /// Runs `op` if any part of `interest` is ready. After `WouldBlock`, that part is not.
@@ -164,7 +174,7 @@ impl fmt::Debug for Registration {
     }
 }
 
-impl fmt::Debug for Sighting {
+impl fmt::Debug for ReadyEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.ready().fmt(f)
     }

@@ -5,8 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use super::journal::{Journal, announce};
-use crate::sim::model::{Label, OUTSIDE, TaskIndex};
+use runq_exec_search::model::{Label, OUTSIDE, TaskIndex};
+use runq_exec_search::search::announce;
+
+use crate::run::journal::Journal;
 
 /// Looks, rather than the time, are counted, so that a debugger's pause is not held against a poll.
 const LOOKS_TO_NAME: u32 = 10;
@@ -15,13 +17,13 @@ const LOOKS_TO_EXIT: u32 = 6 * LOOKS_TO_NAME;
 pub(crate) struct Watchdog {
     pub limit: Duration,
     pub journal: Arc<Journal>,
-    shared: Arc<Shared>,
+    watched: Arc<Watched>,
     thread: Option<Thread>,
 }
 
 /// Only the test's thread writes, so that a step takes plain stores and no lock.
 #[derive(Default)]
-struct Shared {
+struct Watched {
     /// The task whose poll is under way, or `OUTSIDE`.
     polling: AtomicUsize,
     /// Counts the changes to `polling`.
@@ -30,7 +32,7 @@ struct Shared {
     dismissed: AtomicBool,
 }
 
-impl Shared {
+impl Watched {
     fn labels(&self) -> MutexGuard<'_, Vec<Label>> {
         self.labels.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -39,32 +41,22 @@ impl Shared {
 impl Watchdog {
     pub fn start(limit: Duration, journal: Journal) -> Self {
         let journal = Arc::new(journal);
-        let shared = Arc::<Shared>::default();
-        let (watched, run, test) = (shared.clone(), journal.clone(), thread::current());
-        let watch = move || watch(&watched, &run, test.name().unwrap_or("a simulation"), limit);
+        let watched = Arc::<Watched>::default();
+        let (own, run, test) = (watched.clone(), journal.clone(), thread::current());
+        let watch = move || watch(&own, &run, test.name().unwrap_or("a simulation"), limit);
         let builder = thread::Builder::new().name("runq-watchdog".into());
         Self {
             limit,
             journal,
-            shared,
+            watched,
             // A target without threads goes unwatched.
             thread: builder.spawn(watch).ok().map(|it| it.thread().clone()),
         }
     }
 
-    /// One with no thread, for a run that another process watches.
-    pub(super) fn absent(journal: Journal) -> Self {
-        Self {
-            limit: Duration::MAX,
-            journal: Arc::new(journal),
-            shared: Arc::default(),
-            thread: None,
-        }
-    }
-
     /// Says what to call a task, before its first poll.
     pub fn introduce(&self, task: TaskIndex, label: &Label) {
-        let mut labels = self.shared.labels();
+        let mut labels = self.watched.labels();
         if labels.len() <= task {
             labels.resize_with(task + 1, Label::default);
         }
@@ -74,37 +66,37 @@ impl Watchdog {
     /// Says whose poll is under way from now on.
     #[inline]
     pub fn watch(&self, polling: Option<TaskIndex>) {
-        let shared = &*self.shared;
-        let changes = shared.changes.load(Ordering::Relaxed).wrapping_add(1);
-        shared.changes.store(changes, Ordering::Relaxed);
+        let watched = &*self.watched;
+        let changes = watched.changes.load(Ordering::Relaxed).wrapping_add(1);
+        watched.changes.store(changes, Ordering::Relaxed);
         let task = polling.unwrap_or(OUTSIDE);
-        shared.polling.store(task, Ordering::Release);
+        watched.polling.store(task, Ordering::Release);
     }
 }
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        self.shared.dismissed.store(true, Ordering::Relaxed);
+        self.watched.dismissed.store(true, Ordering::Relaxed);
         // Not joined: on a busy machine, that can take longer than a whole search.
         self.thread.iter().for_each(Thread::unpark);
     }
 }
 
-fn watch(shared: &Shared, journal: &Journal, test: &str, limit: Duration) {
+fn watch(watched: &Watched, journal: &Journal, test: &str, limit: Duration) {
     let (mut changes_seen, mut looks) = (0, 0_u32);
     loop {
         thread::park_timeout((limit / LOOKS_TO_NAME).max(Duration::from_millis(1)));
-        if shared.dismissed.load(Ordering::Relaxed) {
+        if watched.dismissed.load(Ordering::Relaxed) {
             return;
         }
-        let task = shared.polling.load(Ordering::Acquire);
-        let changes = shared.changes.load(Ordering::Relaxed);
+        let task = watched.polling.load(Ordering::Acquire);
+        let changes = watched.changes.load(Ordering::Relaxed);
         if task == OUTSIDE || changes != changes_seen {
             (changes_seen, looks) = (changes, 0);
             continue;
         }
         looks = looks.saturating_add(1);
-        let label = shared.labels()[task].clone();
+        let label = watched.labels()[task].clone();
         let say = |text: &str| {
             announce(format_args!(
                 "runq-exec: in {test}, {text}\n{}",

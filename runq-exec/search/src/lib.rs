@@ -1,0 +1,18 @@
+//! The search of [runq-exec](https://docs.rs/runq-exec), which is the crate to depend on.
+//!
+//! It plans the runs of a test, and shrinks, explains and replays one that fails. It knows no
+//! executor. A run is a function from a [`Plan`](model::Plan) to a [`Record`](model::Record), both
+//! of which are plain data, so it may be made in this process or in another. Whoever makes it asks
+//! the plan's [`Strategy`](strategy::Strategy) at each choice.
+
+#![forbid(unsafe_code)]
+
+pub mod model;
+mod report;
+pub mod rng;
+pub mod search;
+pub mod strategy;
+pub mod variables;
+
+pub use report::Failure;
+pub use search::Summary;

@@ -1,0 +1,59 @@
+//! A single-threaded async executor built on nested run queues.
+//!
+//! Work is cut into [`Strip`]s. Running a strip may return the next one, and a [`Runq`] decides
+//! where that goes. A future is a strip whose step is one poll. An [`Executor`] is a root runq and
+//! an idle step. A blocked strip waits on a waker, and a [tag] names a set of wakers.
+//!
+//! ```
+//! let doubled = runq_exec::block_on(async {
+//!     let task = runq_exec::spawn(async { 21 });
+//!     task.await.unwrap() * 2
+//! });
+//! assert_eq!(doubled, 42);
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Default | Adds |
+//! |---|---|---|
+//! | `macros` | yes | `#[main]`, `#[test]`, `select!`, `join!` and `try_join!` |
+//! | `net` | yes | The modules `net`, `io`, `fs`, `process` and `signal`, and `Executor::work_fd`. Unix only |
+//! | `sim` | yes | The module `sim`: tests that find, shrink and replay races |
+//! | `hyper` | no | The module `hyper`, which serves axum and other tower services. Unix only |
+//! | `tokio-io` | no | tokio's `AsyncRead` and `AsyncWrite` for sockets. Unix only |
+//! | `tracing` | no | A `tracing` span for each task |
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "sim")]
+pub mod sim;
+pub mod time;
+
+#[doc(inline)]
+pub use runq_exec_core::{
+    Budget, EnterGuard, Executor, ExecutorBuilder, Group, Handle, JoinError, JoinHandle,
+    NotUnderstood, Reply, Runq, Spawner, Strip, StripFuture, Tick, Turn, UnhandledPanic, block_on,
+    consume_budget, diagnostics, dump, group, next_tick, pool, scope, spawn, spawn_blocking, tag,
+    task, yield_now,
+};
+#[cfg(all(feature = "net", unix))]
+#[doc(inline)]
+pub use runq_exec_core::{fs, io, net, process, signal};
+#[cfg(feature = "macros")]
+#[doc(inline)]
+pub use runq_exec_core::{join, select, try_join};
+#[cfg(all(feature = "hyper", unix))]
+#[doc(inline)]
+pub use runq_exec_hyper as hyper;
+#[cfg(feature = "macros")]
+pub use runq_exec_macros::{main, test};
+
+/// What the attributes expand to.
+#[cfg(feature = "macros")]
+#[doc(hidden)]
+pub mod __macros {
+    pub use runq_exec_core::__macros::Guarded;
+    #[cfg(feature = "sim")]
+    pub use runq_exec_sim::attribute::*;
+}
