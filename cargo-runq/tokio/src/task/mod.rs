@@ -20,9 +20,8 @@ pub use handle::{AbortHandle, JoinHandle};
 pub use id::{Id, id, try_id};
 pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
-use runq_exec_core::seam::runtime::is_large;
 #[cfg(feature = "rt-multi-thread")]
-use runq_exec_core::seam::runtime::outside_executors;
+use runq_exec_core::seam::runtime as seam;
 pub(crate) use unwinding::DropOnPanic;
 
 use crate::runtime::Handle;
@@ -52,7 +51,7 @@ pub fn block_in_place<F, R>(f: F) -> R
 where
     F: FnOnce() -> R,
 {
-    if const { is_large::<F>() || is_large::<R>() } {
+    if const { seam::is_large::<F>() || seam::is_large::<R>() } {
         let f: Box<dyn FnOnce() -> R> = Box::new(f);
         *leave_runtime(|| Box::new(f()))
     } else {
@@ -66,7 +65,7 @@ fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
     use crate::runtime::context;
 
     let Some(role) = context::role() else {
-        return outside_executors(f);
+        return seam::outside_executors(f);
     };
     assert!(
         role.may_block_in_place,
@@ -75,7 +74,7 @@ fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
     );
     context::with_role(None, || match context::served().zip(role.worker) {
         Some((runtime, worker)) => runtime.block_in_place(worker, f),
-        None => outside_executors(f),
+        None => seam::outside_executors(f),
     })
 }
 

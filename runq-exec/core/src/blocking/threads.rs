@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::panic::Location;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
-use std::{fmt, io, mem, thread};
+use std::{fmt, io, thread};
 
 use slab::Slab;
 
@@ -222,7 +222,7 @@ impl Pool {
             .wait_timeout_while(state, limit, |it| it.alive > own);
         (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         if state.alive == 0 {
-            let mut threads = mem::take(&mut state.threads);
+            let mut threads = std::mem::take(&mut state.threads);
             drop(state);
             // So that their thread-locals have been dropped too.
             threads

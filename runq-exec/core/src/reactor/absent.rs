@@ -1,6 +1,7 @@
 //! Stands in for the reactor without the feature `net` or off Unix, when there never is one.
 
 use std::rc::Rc;
+#[cfg(feature = "runtime")]
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
@@ -12,10 +13,12 @@ pub fn set_current(_owner: Option<Owner>) -> Option<Owner> {
     None
 }
 
+#[cfg(feature = "runtime")]
 pub fn is_current(shared: &Arc<SharedReactor>) -> bool {
     match **shared {}
 }
 
+#[cfg(feature = "runtime")]
 pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
@@ -25,6 +28,7 @@ pub struct LazyReactor {}
 
 pub(crate) enum Reactor {}
 
+#[cfg(feature = "runtime")]
 pub enum SharedReactor {}
 
 impl AsRef<Self> for LazyReactor {
@@ -34,7 +38,8 @@ impl AsRef<Self> for LazyReactor {
 }
 
 impl LazyReactor {
-    pub(crate) fn sharing(_shared: Option<Arc<SharedReactor>>) -> Self {
+    #[cfg(feature = "runtime")]
+    pub fn sharing(_shared: Option<Arc<SharedReactor>>) -> Self {
         Self {}
     }
 
@@ -64,14 +69,15 @@ impl Reactor {
     }
 }
 
+#[cfg(feature = "runtime")]
 impl SharedReactor {
-    pub(crate) fn new() -> std::io::Result<Option<Arc<Self>>> {
+    pub fn new() -> std::io::Result<Option<Arc<Self>>> {
         Ok(None)
     }
 
-    pub(crate) fn look(&self, _woken: &mut Vec<Waker>) {}
+    pub fn look(&self, _woken: &mut Vec<Waker>) {}
 
-    pub(crate) fn wait(&self, _: &mut Vec<Waker>, _: impl FnOnce(&Waker) -> Option<Duration>) {}
+    pub fn wait(&self, _: &mut Vec<Waker>, _: impl FnOnce(&Waker) -> Option<Duration>) {}
 
-    pub(crate) fn close(&self, _woken: &mut Vec<Waker>) {}
+    pub fn close(&self, _woken: &mut Vec<Waker>) {}
 }
