@@ -83,8 +83,7 @@ fn target(manifest: &Manifest, arguments: &[String]) -> Option<String> {
 
 /// The name and root file of each target of one kind that is declared with a path or is in `folder`.
 fn targets(manifest: &Manifest, kind: &str, folder: &str) -> Vec<(String, PathBuf)> {
-    let declared = (manifest.declared_targets(kind))
-        .filter_map(|(name, path)| Some((name.to_owned(), manifest.dir.join(path?))));
+    let declared = manifest.declared_targets(kind).into_iter();
     let entries = fs::read_dir(manifest.dir.join(folder))
         .into_iter()
         .flatten();
@@ -116,7 +115,7 @@ fn features(manifest: &Manifest, arguments: &[String]) -> String {
     let mut flags = String::new();
     match manifest.default_features() {
         Some(defaults) if enabled.contains(&"default") => {
-            enabled.retain(|name| *name != "default" && !defaults.contains(name));
+            enabled.retain(|name| *name != "default" && defaults.iter().all(|it| it != name));
         }
         Some(_) => flags.push_str(" --no-default-features"),
         None => {}

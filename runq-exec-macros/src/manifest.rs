@@ -6,7 +6,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use toml::{Table, Value};
+// toml's owned values need serde, which would add a fifth to a clean build.
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
 
 const LIBRARY: &str = "runq-exec";
 const DEPENDENCY_TABLES: [&str; 5] = [
@@ -20,81 +22,99 @@ const DEPENDENCY_TABLES: [&str; 5] = [
 /// The manifest of the package being compiled.
 pub struct Manifest {
     pub dir: PathBuf,
-    root: Value,
+    text: String,
 }
 
 impl Manifest {
     /// `None` in a build without Cargo.
     pub fn read() -> Option<Self> {
-        let dir = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR")?);
-        let root = read_toml(&dir.join("Cargo.toml"))?;
-        Some(Self { dir, root })
+        Self::in_folder(Path::new(&env::var_os("CARGO_MANIFEST_DIR")?))
+    }
+
+    fn in_folder(dir: &Path) -> Option<Self> {
+        let text = fs::read_to_string(dir.join("Cargo.toml")).ok()?;
+        let dir = dir.to_owned();
+        Some(Self { dir, text })
     }
 
     /// The key under which the package depends on runq-exec.
-    pub fn library_key(&self) -> Option<&str> {
-        let workspace = self.workspace();
-        let platforms = entries(self.root.get("target")).map(|(_, platform)| platform);
-        let scopes = [&self.root].into_iter().chain(platforms);
-        let tables = scopes.flat_map(|scope| DEPENDENCY_TABLES.map(|name| scope.get(name)));
-        tables.flat_map(entries).find_map(|(key, mut dependency)| {
+    pub fn library_key(&self) -> Option<String> {
+        let (root, workspace) = (parse(&self.text), self.workspace());
+        let workspace = parse(workspace.as_ref().map_or("", |it| &it.text));
+        let platforms = entries(&root, "target").map(|(_, platform)| platform);
+        let scopes = [&root].into_iter().chain(platforms);
+        let mut dependencies = scopes.flat_map(|scope| {
+            DEPENDENCY_TABLES
+                .iter()
+                .flat_map(|name| entries(scope, name))
+        });
+        dependencies.find_map(|(key, mut dependency)| {
             if dependency.get("workspace").is_some() {
-                dependency = workspace.as_ref()?.1.get("dependencies")?.get(key)?;
+                dependency = find(&workspace, &["workspace", "dependencies", key])?;
             }
-            let package = dependency.get("package").and_then(Value::as_str);
-            (package.unwrap_or(key) == LIBRARY).then_some(key.as_str())
+            (text(dependency, &["package"]).unwrap_or(key) == LIBRARY).then(|| key.to_owned())
         })
     }
 
-    /// The name of each target in the array `[[kind]]`, and its path if that is given.
-    pub fn declared_targets(&self, kind: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
-        let targets = items(self.root.get(kind));
-        targets.filter_map(|target| Some((text(target, "name")?, text(target, "path"))))
+    /// The name and root file of each target in the array `[[kind]]` that has a path.
+    pub fn declared_targets(&self, kind: &str) -> Vec<(String, PathBuf)> {
+        let describe = |target: &DeValue<'_>| {
+            let path = self.dir.join(text(target, &["path"])?);
+            Some((text(target, &["name"])?.to_owned(), path))
+        };
+        Vec::from_iter(items(parse(&self.text).get(kind)).filter_map(describe))
     }
 
     /// `None` if the package has no feature named `default`.
-    pub fn default_features(&self) -> Option<Vec<&str>> {
-        let defaults = self.root.get("features")?.get("default")?.as_array()?;
-        Some(defaults.iter().filter_map(Value::as_str).collect())
+    pub fn default_features(&self) -> Option<Vec<String>> {
+        let root = parse(&self.text);
+        let defaults = items(Some(find(&root, &["features"])?.get("default")?));
+        Some(Vec::from_iter(
+            defaults.filter_map(|it| Some(it.as_str()?.to_owned())),
+        ))
     }
 
     /// The version of each package named `name` in the workspace's `Cargo.lock`.
     pub fn locked_versions(&self, name: &str) -> Vec<String> {
-        let dir = self.workspace().map_or(self.dir.clone(), |(dir, _)| dir);
-        let lock = read_toml(&dir.join("Cargo.lock"));
-        items(lock.as_ref().and_then(|lock| lock.get("package")))
-            .filter(|package| text(package, "name") == Some(name))
-            .filter_map(|package| text(package, "version").map(str::to_owned))
+        let dir = self.workspace().map_or(self.dir.clone(), |it| it.dir);
+        let lock = fs::read_to_string(dir.join("Cargo.lock")).unwrap_or_default();
+        items(parse(&lock).get("package"))
+            .filter(|package| text(package, &["name"]) == Some(name))
+            .filter_map(|package| text(package, &["version"]).map(str::to_owned))
             .collect()
     }
 
-    /// The folder and the `[workspace]` table of the nearest workspace.
-    fn workspace(&self) -> Option<(PathBuf, Value)> {
-        let named = self
-            .root
-            .get("package")
-            .and_then(|it| text(it, "workspace"));
-        let start = self.dir.join(named.unwrap_or_default());
-        start.ancestors().find_map(|dir| {
-            let manifest = read_toml(&dir.join("Cargo.toml"))?;
-            Some((dir.to_owned(), manifest.get("workspace")?.clone()))
-        })
+    /// The manifest of the nearest workspace.
+    fn workspace(&self) -> Option<Self> {
+        let root = parse(&self.text);
+        let start = (self.dir).join(text(&root, &["package", "workspace"]).unwrap_or_default());
+        let mut manifests = start.ancestors().filter_map(Self::in_folder);
+        manifests.find(|it| parse(&it.text).get("workspace").is_some())
     }
 }
 
-fn read_toml(path: &Path) -> Option<Value> {
-    let table: Table = fs::read_to_string(path).ok()?.parse().ok()?;
-    Some(table.into())
+/// Cargo has refused a file that is not TOML, so errors need no report.
+fn parse(text: &str) -> DeValue<'_> {
+    DeValue::Table(DeTable::parse_recoverable(text).0.into_inner())
 }
 
-fn entries(table: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
-    table.and_then(Value::as_table).into_iter().flatten()
+fn find<'a, 'i>(table: &'a DeValue<'i>, keys: &[&str]) -> Option<&'a DeValue<'i>> {
+    (keys.iter()).try_fold(table, |table, key| Some(table.get(*key)?.get_ref()))
 }
 
-fn items(array: Option<&Value>) -> impl Iterator<Item = &Value> {
-    array.and_then(Value::as_array).into_iter().flatten()
+fn text<'a>(table: &'a DeValue<'_>, keys: &[&str]) -> Option<&'a str> {
+    find(table, keys)?.as_str()
 }
 
-fn text<'a>(table: &'a Value, key: &str) -> Option<&'a str> {
-    table.get(key)?.as_str()
+fn entries<'a, 'i>(
+    parent: &'a DeValue<'i>,
+    key: &str,
+) -> impl Iterator<Item = (&'a str, &'a DeValue<'i>)> + use<'a, 'i> {
+    let table = find(parent, &[key]).and_then(DeValue::as_table);
+    (table.into_iter().flatten()).map(|(key, value)| (&**key.get_ref(), value.get_ref()))
+}
+
+fn items<'a, 'i>(array: Option<&'a Spanned<DeValue<'i>>>) -> impl Iterator<Item = &'a DeValue<'i>> {
+    let array = array.and_then(|it| it.get_ref().as_array());
+    array.into_iter().flatten().map(Spanned::get_ref)
 }

@@ -152,7 +152,7 @@ impl Options {
         given.unwrap_or_else(|| {
             let manifest = Manifest::read();
             let key = manifest.as_ref().and_then(Manifest::library_key);
-            let name = key.unwrap_or("runq-exec").replace('-', "_");
+            let name = key.as_deref().unwrap_or("runq-exec").replace('-', "_");
             let name = Ident::new(&name, Span::call_site());
             quote!(::#name)
         })

@@ -26,11 +26,11 @@ pub const RELAY: &str = "runq-relay";
 
 /// The journal of one process, and of all that it starts. It undoes the latest run when it is dropped, unless that was kept.
 pub struct Journal {
-    shared: Arc<Shared>,
+    shared: Arc<Supervision>,
     listener: OnceLock<Arc<Listener>>,
 }
 
-struct Shared {
+struct Supervision {
     recorder: Mutex<Recorder>,
     obstacle: Mutex<Option<String>>,
     /// Rises as each call is stopped, and again as it is answered.
@@ -52,7 +52,7 @@ impl Pulse {
 
 impl Journal {
     pub fn new(journals: Arc<Journals>) -> Self {
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(Supervision {
             recorder: Mutex::new(Recorder::new(journals)),
             obstacle: Mutex::default(),
             calls: AtomicU64::new(0),
@@ -148,7 +148,7 @@ impl Drop for Journal {
     }
 }
 
-impl Shared {
+impl Supervision {
     fn serve(&self, listener: &Listener) {
         loop {
             let is = |flag: &AtomicBool| flag.load(Ordering::Relaxed);

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const ARCHITECTURE: &str = include_str!("../../../docs/architecture.md");
+const CORE: &str = "runq-exec/core/src";
 
 /// The layer of each module, from the rows that start with a number.
 fn layers() -> BTreeMap<&'static str, u32> {
@@ -26,9 +27,11 @@ fn quoted(text: &str) -> impl Iterator<Item = &str> {
     text.split('`').skip(1).step_by(2)
 }
 
-/// The library's files by their paths under `src`, each without its unit tests.
-fn sources() -> BTreeMap<PathBuf, String> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runq-exec/src");
+/// The Rust files under a folder of the repository by their paths in it, each without its unit tests.
+fn sources(folder: &str) -> BTreeMap<PathBuf, String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("..")
+        .join(folder);
     let (mut ahead, mut sources) = (vec![root.clone()], BTreeMap::new());
     while let Some(path) = ahead.pop() {
         if path.is_dir() {
@@ -63,7 +66,7 @@ fn has_name(text: &str, name: &str) -> bool {
 #[test]
 fn modules_import_only_from_lower_layers() {
     let (layers, mut faults) = (layers(), Vec::new());
-    for (path, text) in sources() {
+    for (path, text) in sources(CORE) {
         let top = Path::new(path.iter().next().unwrap()).file_stem().unwrap();
         let module = top.to_str().unwrap();
         if module == "lib" {
@@ -87,19 +90,49 @@ fn modules_import_only_from_lower_layers() {
 
 #[test]
 fn the_files_and_functions_that_the_architecture_names_exist() {
-    let sources = sources();
+    let folders = [
+        CORE,
+        "runq-exec/search",
+        "runq-exec/sim",
+        "cargo-runq/harness",
+        "cargo-runq/tokio",
+    ];
+    let sources = Vec::from_iter(folders.into_iter().flat_map(sources));
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let exists = |name: &&str| match name.rsplit_once("::") {
         Some((owner, function)) if owner.starts_with(char::is_uppercase) => {
             let defines = |text: &String| {
                 has_name(text, &format!(" {owner}")) && has_name(text, &format!("fn {function}"))
             };
-            sources.values().any(defines)
+            sources.iter().map(|(_, text)| text).any(defines)
         }
-        None if name.starts_with("cargo-runq/") => repository.join(name).exists(),
-        None if name.ends_with(".rs") => sources.keys().any(|path| path.ends_with(name)),
+        None if name.starts_with("cargo-runq/") || name.starts_with("runq-exec/") => {
+            repository.join(name).exists()
+        }
+        None if name.ends_with(".rs") => sources.iter().any(|(path, _)| path.ends_with(name)),
         _ => true,
     };
     let missing: Vec<_> = quoted(ARCHITECTURE).filter(|name| !exists(name)).collect();
     assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn the_executor_names_nothing_that_is_built_on_it() {
+    let words = [
+        "cargo runq",
+        "tokio runtime",
+        "tokio's runtime",
+        "tokio layer",
+        "multi-thread",
+        "current-thread",
+        "whole process",
+        "replay token",
+        "harness",
+    ];
+    let mut faults = Vec::new();
+    for (path, text) in sources(CORE) {
+        let found = words.iter().filter(|word| text.contains(*word));
+        faults.extend(found.map(|word| format!("{}: {word}", path.display())));
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

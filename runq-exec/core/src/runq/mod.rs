@@ -28,44 +28,33 @@ mod thread;
 #[cfg(feature = "runtime")]
 mod thread_slot;
 
-pub use forest::Turn;
-pub use ids::Id;
-pub use queue::{NotUnderstood, Reply, Runq, Stats, TaskState};
-pub use run::StripFuture;
-pub use strip::Strip;
-
-pub use forest::WaitNote;
-pub(crate) use forest::{Policy, QueueExecutor};
-pub use ids::{Key, QueueId};
+// `lib.rs` and `seam` say which of these are for users.
+pub use forest::{Turn, WaitNote};
+pub use ids::{Id, Key, QueueId};
 pub use main_slot::MainSlot;
 pub use progress::{Outcome, Progress};
+pub use queue::{
+    NotUnderstood, QueueView, Reply, Runnable, Runq, Stats, StripView, TaskState, trim_memory,
+};
+pub use run::{Burst, MainFuture, StripFuture};
+pub use strip::Strip;
+pub use task::{TaskRef, Unspawned, is_large, observe_destructor_panics};
+pub use thread::simulation::*;
+pub use thread::{Inbox, Leaf, Observed, Observer, collect_mail, inbox, is_strip_waker, observer};
 #[cfg(feature = "runtime")]
-pub(crate) use queue::running_queue_below;
-pub use queue::{QueueView, Runnable, StripView, trim_memory};
+pub use {
+    task::{AfterPoll, Movable, Schedule, acting_task_id},
+    thread::{issue_id, poll_movable},
+    thread_slot::ThreadSlot,
+};
+
+pub(crate) use forest::{Policy, QueueExecutor};
 pub(crate) use queue::{defer_trimming, running_queue, set_running_queue};
 pub(crate) use run::Probe;
-pub use run::{Burst, MainFuture};
-#[cfg(feature = "runtime")]
-pub use task::acting_task_id;
-pub use task::is_large;
-pub use task::observe_destructor_panics;
 pub(crate) use task::{Claim, Failure, KeepCells, SendTask};
-pub use task::{TaskRef, Unspawned};
-#[cfg(feature = "runtime")]
-pub(crate) use thread::detached;
-pub use thread::{Inbox, Leaf, Observed, collect_mail, inbox, is_strip_waker, observer};
-pub use thread::{
-    Observer, find_above, is_polling, mark_serials, place_of, renew_waker, set_observer, wake_slot,
-    woken_strip,
-};
 pub(crate) use thread::{
     abort, budget, current_id, current_name, new_send_task, note_wait, observable_waker, owns,
     pin_forest, spawn, spawn_from, spawn_send,
 };
 #[cfg(feature = "runtime")]
-pub use thread_slot::ThreadSlot;
-#[cfg(feature = "runtime")]
-pub use {
-    task::{AfterPoll, Movable, Schedule},
-    thread::{issue_id, poll_movable},
-};
+pub(crate) use {queue::running_queue_below, thread::detached};

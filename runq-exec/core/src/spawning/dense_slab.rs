@@ -43,7 +43,7 @@ impl<T> DenseSlab<T> {
         if self.values.capacity() > KEPT.max(8 * self.len()) {
             self.values.shrink_to(2 * self.len());
         }
-        // Keys set the order of aborts, on which replay tokens depend.
+        // Keys set the order of aborts, which a replay must repeat.
         if self.values.is_empty() && self.indices.capacity() > KEPT && !is_simulated() {
             self.indices = Slab::new();
         }

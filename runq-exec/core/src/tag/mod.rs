@@ -1,6 +1,6 @@
 //! Tags: values that name sets of wakers, for blocking until something has happened.
 
-mod shared;
+mod locked;
 mod table;
 mod wait;
 
@@ -8,7 +8,7 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use shared::Shared;
+use locked::LockedTable;
 pub use wait::Wait;
 
 /// A table that maps tags to the tasks waiting for them. It works on any executor and, if the tags
@@ -31,28 +31,28 @@ pub use wait::Wait;
 /// });
 /// ```
 pub struct Tags<T> {
-    shared: Arc<Shared<T>>,
+    tags: Arc<LockedTable<T>>,
 }
 
 impl<T: Eq + Hash + Clone> Tags<T> {
     /// An empty table.
     pub fn new() -> Self {
         Self {
-            shared: Arc::new(Shared::new()),
+            tags: Arc::new(LockedTable::new()),
         }
     }
 
     /// Waits, from now, for `tag` to be signalled.
     #[track_caller]
     pub fn wait(&self, tag: T) -> Wait<T> {
-        Wait::register(&self.shared, |table, waiter| table.add_tag(waiter, tag))
+        Wait::register(&self.tags, |table, waiter| table.add_tag(waiter, tag))
     }
 
     /// Waits, from now, for the first of `tags` to be signalled. With no tags it never completes.
     #[track_caller]
     pub fn wait_any(&self, tags: impl IntoIterator<Item = T>) -> Wait<T> {
         let tags: Vec<T> = tags.into_iter().collect();
-        Wait::register(&self.shared, |table, waiter| {
+        Wait::register(&self.tags, |table, waiter| {
             tags.into_iter().for_each(|tag| table.add_tag(waiter, tag));
         })
     }
@@ -62,19 +62,19 @@ impl<T: Eq + Hash + Clone> Tags<T> {
     #[track_caller]
     pub fn wait_where(&self, accepts: impl FnMut(&T) -> bool + Send + 'static) -> Wait<T> {
         let predicate = Box::new(accepts);
-        Wait::register(&self.shared, |table, waiter| {
+        Wait::register(&self.tags, |table, waiter| {
             table.add_predicate(waiter, predicate)
         })
     }
 
     /// Wakes every waiter for `tag`, and returns how many there were.
     pub fn signal(&self, tag: &T) -> usize {
-        self.shared.change(|table, after| table.signal(tag, after))
+        self.tags.change(|table, after| table.signal(tag, after))
     }
 
     /// Wakes the oldest waiter for `tag`. False if there is none.
     pub fn signal_one(&self, tag: &T) -> bool {
-        self.shared
+        self.tags
             .change(|table, after| table.signal_one(tag, after))
     }
 
@@ -82,7 +82,7 @@ impl<T: Eq + Hash + Clone> Tags<T> {
     /// once for each tag that is waited for. [`wait_where`](Self::wait_where) waits name no tag,
     /// so they are not woken.
     pub fn signal_where(&self, mut accepts: impl FnMut(&T) -> bool) -> usize {
-        self.shared
+        self.tags
             .change(|table, after| table.signal_where(&mut accepts, after))
     }
 }
@@ -96,7 +96,7 @@ impl<T: Eq + Hash + Clone> Default for Tags<T> {
 impl<T> Clone for Tags<T> {
     fn clone(&self) -> Self {
         Self {
-            shared: self.shared.clone(),
+            tags: self.tags.clone(),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::shared::Shared;
+use super::locked::LockedTable;
 use super::table::WaiterKey;
 use crate::runq::{WaitNote, note_wait};
 
@@ -17,7 +17,7 @@ use crate::runq::{WaitNote, note_wait};
 /// it leaves nothing behind; if a `signal_one` had claimed it, that goes to the next waiter.
 #[must_use = "a wait is withdrawn when it is dropped"]
 pub struct Wait<T: Eq + Hash + Clone> {
-    shared: Arc<Shared<T>>,
+    tags: Arc<LockedTable<T>>,
     /// `None` once it has completed.
     waiter: Option<WaiterKey>,
     location: &'static Location<'static>,
@@ -26,16 +26,16 @@ pub struct Wait<T: Eq + Hash + Clone> {
 impl<T: Eq + Hash + Clone> Wait<T> {
     #[track_caller]
     pub(super) fn register(
-        shared: &Arc<Shared<T>>,
+        tags: &Arc<LockedTable<T>>,
         add_interest: impl FnOnce(&mut super::table::Table<T>, WaiterKey),
     ) -> Self {
         // Made first, so that it withdraws the waiter if hashing or cloning a tag panics.
         let mut wait = Self {
-            shared: shared.clone(),
+            tags: tags.clone(),
             waiter: None,
             location: Location::caller(),
         };
-        let mut locked = shared.lock();
+        let mut locked = tags.lock();
         let waiter = *wait.waiter.insert(locked.table.add_waiter());
         add_interest(&mut locked.table, waiter);
         drop(locked);
@@ -45,7 +45,7 @@ impl<T: Eq + Hash + Clone> Wait<T> {
     /// Hands on a `signal_one` that had claimed the waiter.
     #[inline(never)]
     fn withdraw(&self, waiter: WaiterKey) {
-        let _dropped_outside_the_lock = self.shared.change(|table, after| {
+        let _dropped_outside_the_lock = self.tags.change(|table, after| {
             let (delivery, waker) = table.remove(waiter, after);
             if let Some(delivery) = delivery.as_ref().filter(|delivery| delivery.is_single) {
                 table.signal_one(&delivery.tag, after);
@@ -58,9 +58,7 @@ impl<T: Eq + Hash + Clone> Wait<T> {
     /// no signal can count the waiter and then go unseen.
     pub(crate) fn finish_now(&mut self) -> Option<T> {
         let waiter = self.waiter.take()?;
-        let (delivery, _waker) = self
-            .shared
-            .change(|table, after| table.remove(waiter, after));
+        let (delivery, _waker) = self.tags.change(|table, after| table.remove(waiter, after));
         delivery.map(|delivery| delivery.tag)
     }
 }
@@ -73,7 +71,7 @@ impl<T: Eq + Hash + Clone> Future for Wait<T> {
             .waiter
             .expect("a tag wait was polled after it had completed");
         let waker = cx.waker().clone();
-        let mut locked = self.shared.lock();
+        let mut locked = self.tags.lock();
         let Some(delivery) = locked.table.take_delivery(waiter) else {
             let _dropped_outside_the_lock = locked.table.set_waker(waiter, waker);
             drop(locked);

@@ -10,15 +10,11 @@ use super::imports::imports;
 /// files or folders in it that reach each other, in alphabetical order, and the reason.
 #[rustfmt::skip]
 const ALLOWED: &[(&str, &str, &str)] = &[
-    ("runq-exec/src/executor", "builder.rs mod.rs",
+    ("runq-exec/core/src/group", "builder.rs mod.rs",
         "one type and its builder"),
-    ("runq-exec/src/executor", "context.rs core.rs director.rs run.rs",
-        "true recursion: a run calls its director, and both a director and a queue call back into a run"),
-    ("runq-exec/src/group", "builder.rs mod.rs",
-        "one type and its builder"),
-    ("runq-exec/src/runq/run", "bare.rs burst.rs nested.rs",
+    ("runq-exec/core/src/runq/run", "bare.rs burst.rs nested.rs",
         "true recursion: a burst steps a sequence or subtask, which runs a burst of its own queue"),
-    ("runq-exec/src/sim/world/network/fabric", "link.rs mod.rs parked.rs ports.rs tcp.rs udp.rs unix.rs",
+    ("runq-exec/sim/src/world/network/fabric", "link.rs mod.rs parked.rs ports.rs tcp.rs udp.rs unix.rs",
         "the methods of one type, `Fabric`"),
 ];
 
@@ -82,7 +78,10 @@ fn imports_make_no_circle_but_those_allowed() {
     let targets = fuzz.unwrap().map(|it| it.unwrap().path().join("main.rs"));
     let mut roots: Vec<_> = targets.filter(|root| root.exists()).collect();
     assert!(!roots.is_empty(), "found no fuzz target");
-    roots.extend(["runq-exec", "runq-exec-macros"].map(|it| base.join(it).join("src/lib.rs")));
+    // Every crate of the product is one that the command embeds, or the command itself.
+    let embedded = base.join("cargo-runq/embedded").read_dir().unwrap();
+    roots.extend(embedded.map(|it| it.unwrap().path().join("src/lib.rs")));
+    roots.push(base.join("cargo-runq/src/main.rs"));
 
     let found = circles(&base, &roots);
     let entry = |&(folder, members, _reason): &(&str, &str, _)| (folder.into(), members.into());

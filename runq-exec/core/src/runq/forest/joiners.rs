@@ -27,7 +27,7 @@ impl Joiners {
 
     pub fn remove(&mut self, joiner: usize) -> Option<Waker> {
         self.keys.remove(joiner);
-        // Keys set the order of wakes, on which replay tokens depend.
+        // Keys set the order of wakes, which a replay must repeat.
         if self.keys.is_empty() && self.keys.capacity() > KEPT_JOINERS && !is_simulated() {
             self.keys = Slab::new();
         }

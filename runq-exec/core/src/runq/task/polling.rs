@@ -160,8 +160,8 @@ pub(in crate::runq) fn current_task() -> Option<TaskRef> {
     Some(TaskRef::clone(&borrowed))
 }
 
-/// Notes that the output of the task `of` is being dropped, while the result lives. Only tokio's
-/// `task::id` asks.
+/// Notes that the output of the task `of` is being dropped, while the result lives.
+/// Only `acting_task_id` asks.
 #[inline(always)]
 pub(super) fn dropping_output<T>(of: Id) -> Option<impl Drop> {
     (cfg!(feature = "runtime") && mem::needs_drop::<T>()).then(|| act_on_behalf(of))

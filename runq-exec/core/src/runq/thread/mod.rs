@@ -10,7 +10,7 @@ pub(super) mod local;
 #[cfg(feature = "runtime")]
 mod movable;
 mod observed;
-mod simulation;
+pub(super) mod simulation;
 #[cfg(feature = "tracing")]
 mod span;
 mod spawn;
@@ -26,12 +26,7 @@ pub use local::{collect_mail, inbox, observer};
 pub(crate) use local::{owns, pin_forest};
 #[cfg(feature = "runtime")]
 pub use movable::{issue_id, poll_movable};
-pub use observed::Observed;
-pub use observed::Observer;
-pub use simulation::{
-    find_above, is_polling, mark_serials, place_of, renew_waker, set_observer, wake_slot,
-    woken_strip,
-};
+pub use observed::{Observed, Observer};
 #[cfg(feature = "tracing")]
 pub(crate) use span::new_send_task;
 pub(super) use spawn::add_task;

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 use super::table::{Deferred, Table};
 
-pub(super) struct Shared<T> {
+pub(super) struct LockedTable<T> {
     table: Mutex<Table<T>>,
     /// The thread that holds the lock, or zero. Predicates run under the lock, and one that came
     /// back to the table would otherwise hang.
@@ -31,7 +31,7 @@ fn this_thread() -> usize {
     MARK.with(|mark| ptr::from_ref(mark).addr())
 }
 
-impl<T> Shared<T> {
+impl<T> LockedTable<T> {
     pub fn new() -> Self {
         Self {
             table: Mutex::new(Table::new()),
