@@ -7,12 +7,17 @@ use std::fs;
 
 use anyhow::{Context, Result, ensure};
 use cargo_metadata::Package;
+use cargo_metadata::semver::Version;
 use toml::Value;
 use walkdir::WalkDir;
 
-use super::{BASE, Draft, NEWEST_TOKIO, OLDEST_TOKIO};
+use super::draft::Draft;
 use crate::manifest::{self, folder_of};
 use crate::tree::Tree;
+
+pub const BASE: &str = "runq-tokio-base";
+pub const OLDEST_TOKIO: Version = Version::new(1, 47, 0);
+pub const NEWEST_TOKIO: Version = Version::new(1, 55, 0);
 
 /// What is appended to tokio's `lib.rs`. The module's file is the layer's `base.rs`.
 const MODULE: &str = "\n#[doc(hidden)]\npub mod __runq;\n";

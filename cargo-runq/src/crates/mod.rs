@@ -12,24 +12,25 @@
 //! dependency on a generated package is pointed at its folder.
 
 mod base;
+mod draft;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cargo_metadata::Package;
-use cargo_metadata::semver::Version;
 use serde::{Deserialize, Serialize};
-use toml::{Table, Value};
+use toml::Table;
 
+pub use self::base::{BASE, NEWEST_TOKIO, OLDEST_TOKIO};
+use self::draft::{Draft, EMBEDDED, TEMPLATE};
 use crate::manifest;
-use crate::tree::{Tree, digest};
+use crate::tree::digest;
 
 pub const LIBRARY: &str = "runq-exec";
 pub const MACROS: &str = "runq-exec-macros";
 pub const TOKIO: &str = "tokio";
 pub const HARNESS: &str = "runq-harness";
-pub const BASE: &str = "runq-tokio-base";
 const CORE: &str = "runq-exec-core";
 /// The library's packages, of which a build must hold only our copies.
 pub const LIBRARY_PACKAGES: [&str; 6] = [
@@ -41,13 +42,6 @@ pub const LIBRARY_PACKAGES: [&str; 6] = [
     "runq-exec-sim",
 ];
 
-pub const OLDEST_TOKIO: Version = Version::new(1, 47, 0);
-pub const NEWEST_TOKIO: Version = Version::new(1, 55, 0);
-
-/// Each embedded file's path and text.
-const EMBEDDED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
-const TEMPLATE: &str = "manifest.toml";
-
 /// What a project asks of the generated crates.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Needs {
@@ -56,12 +50,6 @@ pub struct Needs {
 
 /// The folder of each generated package.
 pub struct Crates(BTreeMap<String, PathBuf>);
-
-/// A crate that is not written yet.
-struct Draft {
-    manifest: Table,
-    files: Tree,
-}
 
 impl Needs {
     /// Cargo may have cleared tokio's source from its cache.
@@ -94,6 +82,10 @@ impl Crates {
         let crates = Self(folders.collect());
         for (name, mut draft) in drafts {
             crates.connect(&mut draft.manifest);
+            if draft.package() == HARNESS {
+                // Cargo passes on only the first, and the linker needs the second.
+                draft.set("lib", "crate-type", vec!["rlib", "staticlib"]);
+            }
             draft.write(&folder(name))?;
         }
         Ok(crates)
@@ -148,58 +140,4 @@ fn drafts(needs: &Needs) -> Result<BTreeMap<&'static str, Draft>> {
         }
     }
     Ok(drafts)
-}
-
-impl Draft {
-    fn embedded(folder: &str, manifest: &str) -> Result<Self> {
-        let mut manifest: Table = manifest.parse()?;
-        let package = manifest::table(&mut manifest, &["package"]);
-        package.retain(|key, _| key == "name");
-        package.insert("edition".into(), "2024".into());
-        package.insert("version".into(), env!("CARGO_PKG_VERSION").into());
-        package.insert("rust-version".into(), env!("CARGO_PKG_RUST_VERSION").into());
-        // The workspace's lints are gone, and with them its list of our `cfg`s.
-        *manifest::table(&mut manifest, &["lints"]) = toml::toml!(rust.unexpected_cfgs = "allow");
-        let mut files = Tree::default();
-        for (path, text) in EMBEDDED {
-            match Path::new(path).strip_prefix(folder) {
-                Ok(inside) if inside != Path::new(TEMPLATE) => files.add_file(inside, *text),
-                _ => {}
-            }
-        }
-        Ok(Self { manifest, files })
-    }
-
-    fn package(&self) -> &str {
-        let name = self.manifest.get("package").and_then(|it| it.get("name"));
-        name.and_then(Value::as_str).unwrap_or_default()
-    }
-
-    /// Sets `key` in one of the manifest's tables.
-    fn set(&mut self, table: &str, key: &str, value: impl Into<Value>) {
-        manifest::table(&mut self.manifest, &[table]).insert(key.into(), value.into());
-    }
-
-    /// The list of what a feature turns on, which is made if it is missing.
-    fn feature(&mut self, name: &str) -> &mut Vec<Value> {
-        manifest::list(manifest::table(&mut self.manifest, &["features"]), name)
-    }
-
-    fn write(mut self, folder: &Path) -> Result<()> {
-        for key in ["dev-dependencies", "test", "bench", "example"] {
-            self.manifest.remove(key);
-        }
-        for (_, platform) in manifest::subtables(manifest::table(&mut self.manifest, &["target"])) {
-            platform.remove("dev-dependencies");
-        }
-        // The folders above may hold the project's workspace.
-        self.manifest
-            .insert("workspace".into(), Table::new().into());
-        if self.package() == HARNESS {
-            // Cargo passes on only the first, and the linker needs the second.
-            self.set("lib", "crate-type", vec!["rlib", "staticlib"]);
-        }
-        self.files.add_file("Cargo.toml", self.manifest.to_string());
-        self.files.write(folder)
-    }
 }

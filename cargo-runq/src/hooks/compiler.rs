@@ -9,7 +9,8 @@ use std::{env, fs};
 use anyhow::{Context as _, Result};
 use tempfile::NamedTempFile;
 
-use super::{Context, become_program, command, end_like, script};
+use super::context::{Context, become_program, command, end_like};
+use super::script;
 use crate::rustc::Arguments;
 use crate::{harness, shadow, tool};
 

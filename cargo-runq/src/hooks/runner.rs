@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{CONTEXT_VARIABLE, Context, become_program, command, set_or_remove};
+use super::context::{CONTEXT_VARIABLE, Context, become_program, command, set_or_remove};
 
 /// How to start a program just as cargo would in the project.
 #[derive(Clone, Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use std::{env, fs};
 
 use anyhow::{Context as _, Result};
 
-use super::{CONTEXT_VARIABLE, Context, end_like, set_or_remove};
+use super::context::{CONTEXT_VARIABLE, Context, end_like, set_or_remove};
 use crate::shadow::SCRIPT_HOOK;
 use crate::tool;
 

@@ -2,7 +2,7 @@
 
 use std::sync::PoisonError;
 
-pub(crate) use primitives::*;
+pub use primitives::*;
 
 /// Locks `mutex`. Every lock in this crate guards state that stays valid across a panic.
 #[inline]
@@ -40,7 +40,8 @@ mod primitives {
         };
     }
 
-    pub(crate) use {__per_thread as per_thread, per_process};
+    pub use __per_thread as per_thread;
+    pub(crate) use per_process;
 
     /// Stands for memory reached through raw pointers, so that loom can see races on it.
     pub(crate) struct RaceCheck;
@@ -83,7 +84,8 @@ mod primitives {
         };
     }
 
-    pub(crate) use {__per_thread as per_thread, per_process};
+    pub use __per_thread as per_thread;
+    pub(crate) use per_process;
 
     pub(crate) struct RaceCheck(loom::cell::UnsafeCell<()>);
 

@@ -125,7 +125,7 @@ fn the_executor_names_nothing_that_is_built_on_it() {
         "tokio layer",
         "multi-thread",
         "current-thread",
-        "whole process",
+        "whole_process",
         "replay token",
         "harness",
     ];

@@ -37,7 +37,6 @@ macro_rules! expose {
 #[cfg(feature = "runtime")]
 pub mod runtime;
 
-pub use crate::__per_thread as per_thread;
 pub use crate::blocking::threads::{ThreadRole, starting_thread};
 pub use crate::choice::{Choice, Chooser, install as install_chooser};
 pub use crate::executor::director::{
@@ -55,6 +54,7 @@ pub use crate::runq::{
     StripView, TaskRef, Unspawned, WaitNote, find_above, is_polling, is_strip_waker, mark_serials,
     observe_destructor_panics, place_of, renew_waker, set_observer, wake_slot, woken_strip,
 };
+pub use crate::sync::per_thread;
 pub use crate::time::current::{SimulatedTime, with_current as with_timers};
 pub use crate::time::timers::Timers;
 pub use crate::unwind::{FirstPanic, Payload, catch, discard, message, on_exit, wake_all};
