@@ -3,26 +3,18 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
+use runq_exec_search::variables::{Invalid, Seed, Variables, count, number, seed, time};
 use serde_json::Value;
 
-/// The variables that we read. A test does not inherit them, as it may run its own binary.
-pub const VARIABLES: [&str; 4] = [
-    "RUNQ_SCHEDULES",
-    "RUNQ_MAX_TIME",
-    "RUNQ_SEED",
-    "RUNQ_REPLAY",
-];
 const KEYS: &str =
     "schedules, max-time, seed, multi-thread, no-preempt, jitter, watchdog, timeout, once and real";
 
-const DEFAULT_SCHEDULES: u64 = 1000;
+const DEFAULT_SCHEDULES: usize = 1000;
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Args, Clone, Default)]
@@ -30,12 +22,12 @@ const DEFAULT_TIME: Duration = Duration::from_secs(5);
 pub struct Settings {
     /// Run at most N schedules of each test [default: 1000 or 5s, whichever is first]
     #[arg(long, value_name = "N", value_parser = count, conflicts_with = "real")]
-    pub schedules: Option<u64>,
+    pub schedules: Option<usize>,
     /// Search each test for at most this long, such as 30s or 5m
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub max_time: Option<Duration>,
     /// The seed of the search: a number, or `random` [default: 0]
-    #[arg(long, value_name = "N", conflicts_with = "real")]
+    #[arg(long, value_name = "N", value_parser = seed, conflicts_with = "real")]
     pub seed: Option<Seed>,
     /// Run only the schedule that a failure's token names, and print the test's output
     #[arg(long, value_name = "TOKEN", conflicts_with_all = ["real", "shard"])]
@@ -50,10 +42,10 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub jitter: Option<Duration>,
     /// Fail a poll or thread that takes this much processor time without a break
-    #[arg(long, value_name = "TIME", value_parser = some_time, conflicts_with = "real")]
+    #[arg(long, value_name = "TIME", value_parser = nonzero_time, conflicts_with = "real")]
     pub watchdog: Option<Duration>,
     /// Fail a real run that lasts longer than this
-    #[arg(long, value_name = "TIME", value_parser = some_time)]
+    #[arg(long, value_name = "TIME", value_parser = nonzero_time)]
     pub timeout: Option<Duration>,
     /// Run part K of a search that N machines share, counting from 1
     #[arg(long, value_name = "K/N", conflicts_with = "real")]
@@ -61,16 +53,10 @@ pub struct Settings {
 }
 
 #[derive(Clone, Copy)]
-pub struct Seed {
-    pub value: u64,
-    pub is_random: bool,
-}
-
-#[derive(Clone, Copy)]
 pub struct Shard {
     /// From 1 to `count`.
-    pub number: u64,
-    pub count: u64,
+    pub number: usize,
+    pub count: usize,
 }
 
 /// What a package's metadata says, over its workspace's.
@@ -85,22 +71,19 @@ pub struct Defaults {
 
 impl Settings {
     pub fn from_variables(get: impl Fn(&str) -> Option<OsString>) -> Result<Self> {
-        fn read<T>(
-            name: &str,
-            get: impl Fn(&str) -> Option<OsString>,
-            parse: fn(&str) -> Result<T>,
-        ) -> Result<Option<T>> {
-            let text = get(name).unwrap_or_default();
-            let text = text.to_string_lossy();
-            let parsed = (!text.trim().is_empty()).then(|| parse(&text)).transpose();
-            parsed.with_context(|| format!("invalid value {text:?} for {name}"))
-        }
-        let [schedules, max_time, seed, replay] = VARIABLES;
+        let refuse = |Invalid {
+                          name,
+                          text,
+                          expected,
+                      }| {
+            anyhow!(expected).context(format!("invalid value {text:?} for {name}"))
+        };
+        let variables = Variables(&get);
         Ok(Self {
-            schedules: read(schedules, &get, count)?,
-            max_time: read(max_time, &get, time)?,
-            seed: read(seed, &get, str::parse)?,
-            replay: read(replay, &get, |it| Ok(it.to_owned()))?,
+            schedules: variables.schedules().map_err(refuse)?,
+            max_time: variables.max_time().map_err(refuse)?,
+            seed: variables.seed().map_err(refuse)?,
+            replay: variables.replay(),
             ..Self::default()
         })
     }
@@ -122,7 +105,7 @@ impl Settings {
     }
 
     /// The most schedules and the most time for one test. At least one of them is set.
-    pub fn limits(&self) -> (Option<u64>, Option<Duration>) {
+    pub fn limits(&self) -> (Option<usize>, Option<Duration>) {
         match (self.schedules, self.max_time) {
             (None, None) => (Some(DEFAULT_SCHEDULES), Some(DEFAULT_TIME)),
             given => given,
@@ -153,7 +136,7 @@ impl fmt::Display for Settings {
             return write!(out, "in the token's schedule");
         }
         let (schedules, time) = self.limits();
-        let schedules = schedules.map(|it| crate::shell::counted(it, "schedule"));
+        let schedules = schedules.map(|it| crate::shell::counted(it as u64, "schedule"));
         let limits = schedules
             .into_iter()
             .chain(time.map(|it| format!("{it:?}")));
@@ -196,12 +179,12 @@ impl Defaults {
         match key {
             "schedules" => self.settings.schedules = Some(count(&text)?),
             "max-time" => self.settings.max_time = Some(time(&text)?),
-            "seed" => self.settings.seed = Some(text.parse()?),
+            "seed" => self.settings.seed = Some(seed(&text)?),
             "multi-thread" => self.settings.multi_thread = switch()?,
             "no-preempt" => self.settings.no_preempt = switch()?,
             "jitter" => self.settings.jitter = Some(time(&text)?),
-            "watchdog" => self.settings.watchdog = Some(some_time(&text)?),
-            "timeout" => self.settings.timeout = Some(some_time(&text)?),
+            "watchdog" => self.settings.watchdog = Some(nonzero_time(&text)?),
+            "timeout" => self.settings.timeout = Some(nonzero_time(&text)?),
             "once" => self.once.extend(names()?),
             "real" => self.real.extend(names()?),
             _ => return Ok(false),
@@ -214,23 +197,6 @@ impl Defaults {
 pub fn names(entry: &str, test: &str) -> bool {
     let prefix = entry.strip_suffix('*');
     prefix.map_or(entry == test, |prefix| test.starts_with(prefix))
-}
-
-impl FromStr for Seed {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        // One for the whole command, so that one short number repeats every test.
-        static DRAWN: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()) >> 32);
-        let is_random = text.trim().eq_ignore_ascii_case("random");
-        let value = if is_random {
-            Some(*DRAWN)
-        } else {
-            number(text)
-        };
-        let value = value.context("expected `random` or a whole number below 2^64")?;
-        Ok(Self { value, is_random })
-    }
 }
 
 impl FromStr for Shard {
@@ -247,35 +213,7 @@ impl FromStr for Shard {
     }
 }
 
-/// Takes `10_000` too, as `#[runq_exec::test]` does.
-fn number<N: FromStr>(text: &str) -> Option<N> {
-    text.trim().replace('_', "").parse().ok()
-}
-
-fn count(text: &str) -> Result<u64> {
-    let count = number(text).filter(|&count| count > 0);
-    count.context("expected a whole number from 1 up")
-}
-
-fn some_time(text: &str) -> Result<Duration> {
+fn nonzero_time(text: &str) -> Result<Duration> {
     let time = Some(time(text)?).filter(|time| !time.is_zero());
     time.context("expected a time above zero")
-}
-
-/// Takes whatever the library takes in `RUNQ_MAX_TIME`, and the shorter units that jitter needs.
-fn time(text: &str) -> Result<Duration> {
-    let text = text.trim().to_lowercase();
-    let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let seconds_each = match unit {
-        "ns" => Some(1e-9),
-        "us" | "µs" => Some(1e-6),
-        "ms" => Some(1e-3),
-        "" | "s" | "sec" | "secs" | "second" | "seconds" => Some(1.0),
-        "m" | "min" | "mins" | "minute" | "minutes" => Some(60.0),
-        "h" | "hour" | "hours" => Some(3600.0),
-        _ => None,
-    };
-    let seconds = number::<f64>(amount).zip(seconds_each).map(|(a, b)| a * b);
-    let time = seconds.and_then(|it| Duration::try_from_secs_f64(it).ok());
-    time.context("expected a time such as `500ms`, `30s`, `5m` or `1h`")
 }

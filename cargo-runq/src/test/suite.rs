@@ -12,7 +12,7 @@ use cargo_metadata::{Artifact, Message, Package};
 
 use crate::build::{Build, Kind};
 use crate::hooks::{Hook, Launch};
-use crate::{manifest, settings, tool};
+use crate::{manifest, tool};
 
 /// Cargo's options that choose targets. With any of them, `cargo test` runs no doc tests.
 pub const TARGET_OPTIONS: [&str; 10] = [
@@ -123,7 +123,7 @@ impl Test {
     /// The command that runs this test alone, even if it is ignored, with its output uncaptured.
     pub fn command(&self) -> Command {
         let mut command = self.binary.launch.command();
-        for name in settings::VARIABLES {
+        for name in runq_exec_search::variables::NAMES {
             command.env_remove(name);
         }
         if !self.binary.has_custom_harness {

@@ -3,14 +3,12 @@
 //! A ping and its answer queue behind the bytes that were sent before them, in buffers that the
 //! server cannot see. So the keep-alive timer waits as long as those bytes could take.
 
-use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use futures_io::{AsyncRead, AsyncWrite};
 use hyper::rt;
 use runq_exec_core::time::{self, Instant};
 
@@ -24,55 +22,13 @@ const LARGEST_BACKLOG: u64 = 4 * 1024 * 1024;
 pub(super) struct Traffic(Arc<AtomicU64>);
 
 impl Traffic {
-    fn add(&self, count: usize) -> usize {
+    pub fn add(&self, count: usize) -> usize {
         self.0.fetch_add(count as u64, Relaxed);
         count
     }
 
     fn take_allowance(&self) -> Duration {
         Duration::from_secs(self.0.swap(0, Relaxed).min(LARGEST_BACKLOG) / SLOWEST_RATE)
-    }
-}
-
-/// A stream that counts its bytes, in both directions.
-pub(super) struct Counted<S>(pub S, pub Traffic);
-
-impl<S: AsyncRead + Unpin> AsyncRead for Counted<S> {
-    fn poll_read(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &mut [u8],
-    ) -> Poll<io::Result<usize>> {
-        let Self(stream, traffic) = self.get_mut();
-        (Pin::new(stream).poll_read(cx, buf)).map_ok(|count| traffic.add(count))
-    }
-}
-
-impl<S: AsyncWrite + Unpin> AsyncWrite for Counted<S> {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buf: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        let Self(stream, traffic) = self.get_mut();
-        (Pin::new(stream).poll_write(cx, buf)).map_ok(|count| traffic.add(count))
-    }
-
-    fn poll_write_vectored(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bufs: &[IoSlice<'_>],
-    ) -> Poll<io::Result<usize>> {
-        let Self(stream, traffic) = self.get_mut();
-        (Pin::new(stream).poll_write_vectored(cx, bufs)).map_ok(|count| traffic.add(count))
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_close(cx)
     }
 }
 

@@ -35,8 +35,8 @@ mod error;
 mod io;
 mod keep_alive;
 mod listener;
-mod preface;
 mod runtime;
+mod served_stream;
 mod server;
 
 pub use connector::Connector;

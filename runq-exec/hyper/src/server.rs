@@ -18,9 +18,9 @@ use tower_service::Service;
 
 use super::connections::{Connections, Member, Phase};
 use super::error::{BoxError, Reporter, ServeError};
-use super::keep_alive::{Counted, KeepAliveTimer, Traffic};
+use super::keep_alive::{KeepAliveTimer, Traffic};
 use super::listener::{accept_queued, accept_with_retries};
-use super::preface::WholePreface;
+use super::served_stream::ServedStream;
 use super::{Exec, Io, Listener, Timer};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -146,7 +146,7 @@ where
                 let (timeout, service) = (self.header_read_timeout, self.service.clone());
                 let (member, reporter) = (connections.admit(), reporter.clone());
                 let connection =
-                    converse::<L, S, B>(timeout, stream, peer, service, member, reporter);
+                    serve_connection::<L, S, B>(timeout, stream, peer, service, member, reporter);
                 task::Builder::new()
                     .name("http connection")
                     .spawn(connection);
@@ -208,7 +208,7 @@ async fn unless<T>(
 }
 
 /// Serves one connection to its end.
-async fn converse<L, S, B>(
+async fn serve_connection<L, S, B>(
     timeout: Option<Duration>,
     stream: L::Stream,
     peer: L::Addr,
@@ -227,7 +227,7 @@ async fn converse<L, S, B>(
     });
     let traffic = Traffic::default();
     let protocols = protocols(timeout, traffic.clone());
-    let stream = Io::new(WholePreface::new(Counted(stream, traffic)));
+    let stream = Io::new(ServedStream::new(stream, traffic));
     let mut connection = pin!(protocols.serve_connection_with_upgrades(stream, service));
     let (mut is_closing, mut retries) = (false, 0);
     let outcome = poll_fn(|cx| match member.phase(cx) {

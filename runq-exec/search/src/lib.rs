@@ -7,11 +7,16 @@
 
 #![forbid(unsafe_code)]
 
+mod bytes;
+mod format_one;
 pub mod model;
-mod report;
+pub mod report;
 pub mod rng;
 pub mod search;
+pub mod sort;
+pub mod strategies;
 pub mod strategy;
+pub mod token;
 pub mod variables;
 
 pub use report::Failure;

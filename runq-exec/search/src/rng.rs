@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-/// Evenly spread numbers that are the same in every run: SplitMix64.
+/// Evenly spread numbers that are the same in every run: SplitMix64. Tokens depend on this type.
 pub struct Rng(Cell<u64>);
 
 impl Rng {

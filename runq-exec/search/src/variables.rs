@@ -1,84 +1,123 @@
-//! The variables that override the options of `#[runq_exec::test]`.
+//! The `RUNQ_*` variables, which both `#[runq_exec::test]` and `cargo runq` read. The command's
+//! options and metadata write their numbers, seeds and times in the same way.
 
-use std::env;
+use std::error::Error;
+use std::ffi::OsString;
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use super::model::token::Token;
+const SCHEDULES: &str = "RUNQ_SCHEDULES";
+const SEED: &str = "RUNQ_SEED";
+const MAX_TIME: &str = "RUNQ_MAX_TIME";
+const REPLAY: &str = "RUNQ_REPLAY";
+pub const NAMES: [&str; 4] = [SCHEDULES, SEED, MAX_TIME, REPLAY];
 
-/// The variables that a `fixed` test does not read.
-pub struct Overrides {
-    pub schedules: Option<usize>,
-    pub seed: Option<Seed>,
-    pub max_time: Option<Duration>,
-}
+/// Looks a variable up. One that is blank counts as unset.
+#[derive(Clone, Copy)]
+pub struct Variables<'a>(pub &'a dyn Fn(&str) -> Option<OsString>);
 
-pub enum Seed {
-    Given(u64),
-    /// One for the whole process, so that one number repeats every test in it.
-    Drawn(u64),
-}
+impl Variables<'_> {
+    pub fn schedules(self) -> Result<Option<usize>, Invalid> {
+        self.parse(SCHEDULES, count)
+    }
 
-impl Overrides {
-    pub fn read() -> Result<Self, String> {
-        let count = |text: &str| number(text).filter(|&count| count > 0);
-        Ok(Self {
-            schedules: read("RUNQ_SCHEDULES", count, "a whole number from 1 up")?,
-            seed: read("RUNQ_SEED", seed, "`random` or a whole number below 2^64")?,
-            max_time: read(
-                "RUNQ_MAX_TIME",
-                time,
-                "a time such as `500ms`, `30s`, `5m` or `1h`",
-            )?,
-        })
+    pub fn seed(self) -> Result<Option<Seed>, Invalid> {
+        self.parse(SEED, seed)
+    }
+
+    pub fn max_time(self) -> Result<Option<Duration>, Invalid> {
+        self.parse(MAX_TIME, time)
+    }
+
+    /// The text of a token.
+    pub fn replay(self) -> Option<String> {
+        self.text(REPLAY)
+    }
+
+    fn text(self, name: &str) -> Option<String> {
+        let text = self.0(name)?.to_string_lossy().into_owned();
+        Some(text).filter(|text| !text.trim().is_empty())
+    }
+
+    fn parse<T>(
+        self,
+        name: &'static str,
+        parse: fn(&str) -> Result<T, Expected>,
+    ) -> Result<Option<T>, Invalid> {
+        let Some(text) = self.text(name) else {
+            return Ok(None);
+        };
+        let parsed = parse(&text).map_err(|expected| Invalid {
+            name,
+            text,
+            expected,
+        });
+        parsed.map(Some)
     }
 }
 
-pub fn replay() -> Result<Option<Token>, String> {
-    let token = value("RUNQ_REPLAY").map(|text| Token::parse(&text));
-    token
-        .transpose()
-        .map_err(|why| format!("RUNQ_REPLAY={why}"))
+/// A variable whose value means nothing.
+pub struct Invalid {
+    pub name: &'static str,
+    pub text: String,
+    pub expected: Expected,
 }
 
-/// `None` if it is unset or blank.
-fn value(name: &str) -> Option<String> {
-    let text = env::var_os(name)?.to_string_lossy().into_owned();
-    Some(text).filter(|text| !text.trim().is_empty())
+/// What a value should have been.
+#[derive(Debug)]
+pub struct Expected(pub &'static str);
+
+impl fmt::Display for Expected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "expected {}", self.0)
+    }
 }
 
-fn read<T>(name: &str, parse: fn(&str) -> Option<T>, expected: &str) -> Result<Option<T>, String> {
-    let parse = |text: String| {
-        let parsed = parse(&text.trim().to_ascii_lowercase());
-        parsed.ok_or_else(|| format!("{name}={text:?} is not {expected}"))
-    };
-    value(name).map(parse).transpose()
+impl Error for Expected {}
+
+#[derive(Clone, Copy)]
+pub struct Seed {
+    pub value: u64,
+    pub is_random: bool,
 }
 
 /// Takes `10_000` too, as the attribute does.
-fn number<N: FromStr>(text: &str) -> Option<N> {
-    text.replace('_', "").parse().ok()
+pub fn number<N: FromStr>(text: &str) -> Option<N> {
+    text.trim().replace('_', "").parse().ok()
 }
 
-fn seed(text: &str) -> Option<Seed> {
-    // Half the bits keep it short to type, and tokens short too.
+pub fn count(text: &str) -> Result<usize, Expected> {
+    let count = number(text).filter(|&count| count > 0);
+    count.ok_or(Expected("a whole number from 1 up"))
+}
+
+pub fn seed(text: &str) -> Result<Seed, Expected> {
+    // There is one for the whole process, so that one number repeats every test. Half the bits keep
+    // it short to type, and tokens short too.
     static DRAWN: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()) >> 32);
-    match text {
-        "random" => Some(Seed::Drawn(*DRAWN)),
-        _ => number(text).map(Seed::Given),
-    }
+    let is_random = text.trim().eq_ignore_ascii_case("random");
+    let value = match is_random {
+        true => *DRAWN,
+        false => number(text).ok_or(Expected("`random` or a whole number below 2^64"))?,
+    };
+    Ok(Seed { value, is_random })
 }
 
-fn time(text: &str) -> Option<Duration> {
+pub fn time(text: &str) -> Result<Duration, Expected> {
+    const TIME: Expected = Expected("a time such as `500ms`, `30s`, `5m` or `1h`");
+    let text = text.trim().to_ascii_lowercase();
     let (amount, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let seconds_each = match unit {
-        "ms" => 0.001,
+        "ns" => 1e-9,
+        "us" | "µs" => 1e-6,
+        "ms" => 1e-3,
         "" | "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
         "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
         "h" | "hour" | "hours" => 3600.0,
-        _ => return None,
+        _ => return Err(TIME),
     };
-    Duration::try_from_secs_f64(number::<f64>(amount.trim_end())? * seconds_each).ok()
+    Duration::try_from_secs_f64(number::<f64>(amount).ok_or(TIME)? * seconds_each).or(Err(TIME))
 }

@@ -1,14 +1,15 @@
 //! What `#[runq_exec::test]` expands to. Not a public interface.
 
+use std::env;
 use std::fmt::{self, Debug};
 use std::process::{ExitCode, Termination};
 use std::sync::Once;
 
-use runq_exec_search::Failure;
 use runq_exec_search::model::Identity;
-use runq_exec_search::model::token::{self, Token};
+use runq_exec_search::report::{Failure, essentials};
 use runq_exec_search::search::{Options, Summary, announce};
-use runq_exec_search::variables::{self, Overrides, Seed};
+use runq_exec_search::token::{self, Token};
+use runq_exec_search::variables::{Invalid, Variables};
 
 use super::builder::Sim;
 use super::run::Simulation;
@@ -68,7 +69,7 @@ impl Test {
             Err(failure) if self.should_panic => {
                 // The whole report has names and paths, in which `expected` might be found.
                 eprintln!("{failure}");
-                panic!("{}", failure.essentials())
+                panic!("{}", essentials(&failure))
             }
             Err(failure) => panic!("{failure}"),
         }
@@ -77,16 +78,19 @@ impl Test {
     /// The attribute's options, overridden by the environment's.
     fn configured(&self) -> Result<Sim, String> {
         let mut sim = self.sim.clone();
-        let options = &mut sim.options;
+        let (options, variables) = (&mut sim.options, Variables(&|name| env::var_os(name)));
         if !self.is_fixed {
-            apply(options, Overrides::read()?);
+            apply(options, variables)
+                .map_err(|it| format!("{}={:?} is not {}", it.name, it.text, it.expected.0))?;
         }
         if !options.exhaustive && options.schedules.is_none() {
             options.schedules = Some(options.max_time.map_or(1, |_| usize::MAX));
         }
         let identity = self.identity();
-        let token = variables::replay()?.filter(|token| self.takes(token, &identity));
-        options.token = token.map(|token| token.text);
+        if let Some(text) = variables.replay() {
+            let token = Token::parse(&text).map_err(|why| format!("RUNQ_REPLAY={why}"))?;
+            options.token = self.takes(&token, &identity).then_some(token.text);
+        }
         options.identity = Some(identity);
         Ok(sim)
     }
@@ -129,8 +133,8 @@ impl Test {
         }
     }
 
-    /// Whether `token` came from this test. No test can see that none other takes it, so the first
-    /// that does not says how to tell.
+    /// Whether `token` came from this test. A test cannot know whether another will take the token,
+    /// so the first that declines it says how the user can tell.
     fn takes(&self, token: &Token, identity: &Identity) -> bool {
         static TOLD: Once = Once::new();
         let (name, Token { text, contents }) = (self.name(), token);
@@ -154,22 +158,21 @@ impl Test {
     }
 }
 
-fn apply(options: &mut Options, overrides: Overrides) {
-    if let Some(limit) = overrides.max_time {
+fn apply(options: &mut Options, variables: Variables<'_>) -> Result<(), Invalid> {
+    static TOLD: Once = Once::new();
+    let (schedules, seed) = (variables.schedules()?, variables.seed()?);
+    if let Some(limit) = variables.max_time()? {
         options.max_time = Some(limit);
         // An exhaustive search keeps its limit, which also bounds its memory.
         options.schedules = options.schedules.filter(|_| options.exhaustive);
     }
-    options.schedules = overrides.schedules.or(options.schedules);
-    match overrides.seed {
-        Some(Seed::Given(seed)) => options.seed = seed,
-        Some(Seed::Drawn(seed)) => {
-            static TOLD: Once = Once::new();
-            TOLD.call_once(|| announce(format_args!("the random seed is RUNQ_SEED={seed}")));
-            options.seed = seed;
-        }
-        None => {}
+    options.schedules = schedules.or(options.schedules);
+    options.seed = seed.map_or(options.seed, |seed| seed.value);
+    if seed.is_some_and(|seed| seed.is_random) {
+        let seed = options.seed;
+        TOLD.call_once(|| announce(format_args!("the random seed is RUNQ_SEED={seed}")));
     }
+    Ok(())
 }
 
 /// Whether a run passed, going by what the test returned.

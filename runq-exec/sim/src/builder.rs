@@ -248,16 +248,11 @@ impl Sim {
             harness.run_native(Some(&self.options.rules).filter(|_| self.is_one_run), test);
             return Ok(Summary::of_search(&self.options.rules));
         }
-        let Options {
-            identity,
-            token,
-            rules,
-            ..
-        } = self.options.clone();
-        let journal = Journal::new(identity, token, rules);
+        let options = self.options.clone();
+        let journal = Journal::new(options.identity, options.token, options.rules);
         let watchdog = Rc::new(Watchdog::start(self.watchdog, journal));
         let mut run = |plan| run::run(plan, &watchdog, test);
-        search::check(&self.options, &mut run, &drop)
+        search::check(&self.options, &mut run)
     }
 
     fn block_on<F: Future>(&self, test: &mut impl FnMut() -> F) -> F::Output {

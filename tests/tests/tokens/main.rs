@@ -8,6 +8,7 @@
 mod attribute;
 mod deviations;
 mod format_two;
+mod http;
 mod numbered;
 mod programs;
 mod replay;

@@ -44,7 +44,7 @@ impl Program for Plain {
 }
 
 /// Ends a program with so many choices that a random schedule's token must be a numbered one. They
-/// also show whether the strategy has rolled its dice as often as it once did.
+/// also show whether the strategy has drawn as many random numbers as it once did.
 pub struct Padded<P>(pub P);
 
 impl<P: Program> Program for Padded<P> {

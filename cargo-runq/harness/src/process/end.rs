@@ -3,7 +3,7 @@
 use runq_exec_core::Runq;
 use runq_exec_core::seam::{InstantExt, RunqExt};
 use runq_exec_search::model::{
-    Cause, Death, Ending, Exit, LiveTask, NativeOptions, OUTSIDE, Rules, SeedUse, Wait,
+    Cause, Death, Ending, Exit, LiveTask, OUTSIDE, Rules, SeedUse, Wait,
 };
 use runq_exec_sim::run::{Harness, Test};
 
@@ -18,9 +18,7 @@ impl Harness for Process {
     fn run_native(&self, rules: Option<&Rules>, test: &mut Test<'_>) {
         match rules {
             None => self.break_off(Exit::OwnSearch),
-            Some(rules) if !self.rules.is_native => {
-                self.break_off(Exit::Native(NativeOptions::of(rules)))
-            }
+            Some(rules) if !self.rules.is_native => self.break_off(Exit::Native(*rules)),
             Some(_) => test().unwrap_or_else(|cause| self.end(Some(cause))),
         }
     }
@@ -58,7 +56,7 @@ impl Process {
 
     /// Notes something outside the simulation that may explain a failure.
     pub fn excuse(&self, why: &str) {
-        let excuse = &mut self.findings.borrow_mut().excuse;
+        let excuse = &mut self.findings.borrow_mut().possible_cause;
         excuse.get_or_insert_with(|| why.to_owned());
     }
 

@@ -1,4 +1,4 @@
-//! Makes the runs that the library asks for, within the search's limits.
+//! Makes the runs that a search asks for, within its limits.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Error, Result};
 use runq_exec_search::model::{Death, Plan};
 
-use super::schedules::{Purpose, Ran, Runs};
+use super::ran::Ran;
 use super::server::Server;
 use super::watch::{Limits, Watch};
 use crate::settings::Settings;
@@ -17,6 +17,17 @@ use crate::test::usage::Usage;
 /// A schedule may outlast the search's time by half of that, by at least this, and by twice what the
 /// first schedule took.
 const LEAST_GRACE: Duration = Duration::from_secs(1);
+
+/// Why a run is made.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Purpose {
+    /// The user sees what it prints. It may take as long as it needs.
+    Shown,
+    /// A schedule after the first. It is cut short if it outlasts the search's time by much.
+    Search,
+    /// It repeats or varies an earlier run.
+    Repeat,
+}
 
 pub struct Forks<'a> {
     test: &'a Test,
@@ -90,7 +101,7 @@ impl<'a> Forks<'a> {
         self.has_passed = ran.has_passed();
         self.leaves_files |= self.has_passed && server.journal.has_changes();
         if self.limits.first.is_none() && (ran.has_verdict() || matches!(ran, Ran::Died(..))) {
-            // What got it killed is no measure for the others.
+            // A run that overran a limit must not raise the limits of the others.
             let is_killed = matches!(ran, Ran::Died(Death::Stuck(_) | Death::Memory(_), _));
             self.limits.first = Some(if is_killed {
                 Usage::default()
@@ -101,10 +112,9 @@ impl<'a> Forks<'a> {
         }
         Ok(ran)
     }
-}
 
-impl Runs for Forks<'_> {
-    fn run(&mut self, plan: &Plan, purpose: Purpose) -> Ran {
+    /// Runs `plan` in a fresh process, on the files that the command found.
+    pub fn run(&mut self, plan: &Plan, purpose: Purpose) -> Ran {
         self.has_passed = false;
         self.try_run(plan, purpose).unwrap_or_else(|error| {
             (self.server, self.error) = (None, Some(error));
@@ -112,11 +122,13 @@ impl Runs for Forks<'_> {
         })
     }
 
-    fn has_time(&self) -> bool {
+    /// Whether another schedule may start.
+    pub fn has_time(&self) -> bool {
         self.max_time.is_none_or(|limit| self.spent() < limit)
     }
 
-    fn start_afresh(&mut self) {
+    /// Has later runs share nothing with earlier ones, as if another command made them.
+    pub fn start_afresh(&mut self) {
         // The new one takes its folder.
         if self.server.take().is_some() {
             match Server::start(self.test, self.functions.as_deref(), false, self.processes) {
@@ -126,7 +138,8 @@ impl Runs for Forks<'_> {
         }
     }
 
-    fn lacks_files_of_a_pass(&self) -> bool {
+    /// Whether a run that passed has changed files, and the latest run is not one that passed.
+    pub fn lacks_files_of_a_pass(&self) -> bool {
         self.leaves_files && !self.has_passed
     }
 }

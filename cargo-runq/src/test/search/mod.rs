@@ -2,8 +2,11 @@
 
 mod forks;
 mod functions;
+mod portfolio;
 #[path = "../../../harness/src/protocol.rs"]
 mod protocol;
+mod ran;
+mod records;
 mod schedules;
 mod server;
 mod verdict;
@@ -13,9 +16,10 @@ use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 
 use anyhow::{Context, Result, anyhow};
+use runq_exec_search::token::{self, Token};
 
 use self::forks::Forks;
-use self::schedules::{Finding, Request};
+use self::verdict::Finding;
 use super::deferred::Next;
 use super::real::Real;
 use super::suite::{Binary, Test};
@@ -37,14 +41,16 @@ pub fn run(real: Real<'_>, settings: &Settings) -> Result<Option<Next>> {
     };
     let mut forks = Forks::start(test, settings, functions.clone(), processes)?;
     let unseen_widths = forks.server.as_ref().map_or(0, |it| it.unseen_widths);
-    let doubt = functions.as_ref().and_then(|_| doubt(unseen_widths));
-    let request = request(test, settings, functions.is_some() && doubt.is_none());
+    let caveat = functions
+        .as_ref()
+        .and_then(|_| describe_unseen(unseen_widths));
+    let preempts = functions.is_some() && caveat.is_none();
     let target = &test.binary.target;
-    let doubt = doubt.or((request.preempts && functions::is_mistaken_for_std(target)).then(|| {
+    let caveat = caveat.or((preempts && functions::is_mistaken_for_std(target)).then(|| {
         format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
     }));
     let count = |schedules| progress.update(|it| it.schedules = schedules as u64);
-    let searched = schedules::search(&request, &mut forks, &count);
+    let mut searched = schedules::search(hash_of(test), settings, preempts, &mut forks, &count);
     if let Some(error) = forks.error.filter(|_| !processes.is_stopped()) {
         return Err(error.context(format!("could not search {}", test.name)));
     }
@@ -57,40 +63,25 @@ pub fn run(real: Real<'_>, settings: &Settings) -> Result<Option<Next>> {
         true => server.journal.keep()?,
         false => server.journal.undo()?,
     }
-    let output = server.output(test)?;
+    searched.verdict.output = server.output(test)?;
     drop(server);
-    let mut next = verdict::judge(searched, output, real, settings.watchdog.is_some())?;
+    let mut next = verdict::judge(searched, real, settings.watchdog.is_some())?;
     if let Some(Next::Done(verdict)) = &mut next {
-        verdict.advice.extend(doubt);
+        verdict.advice.extend(caveat);
     }
     Ok(next)
 }
 
 /// Whether `token` came from `test`. A malformed token is an error.
 pub fn is_token_of(test: &Test, token: &str) -> Result<bool> {
-    schedules::is_token_of(&full_name(test), token).map_err(|why| anyhow!(why))
+    let token = Token::parse(token).map_err(|why| anyhow!(why))?;
+    Ok(token.contents.test == hash_of(test))
 }
 
-fn full_name(Test { binary, name, .. }: &Test) -> String {
-    format!(
-        "{} {}::{name}",
-        binary.package,
-        binary.target.replace('-', "_")
-    )
-}
-
-fn request(test: &Test, settings: &Settings, preempts: bool) -> Request {
-    Request {
-        test: full_name(test),
-        seed: settings.seed(),
-        schedules: settings.limits().0.map(|it| it as usize),
-        may_stop_early: settings.schedules.is_none(),
-        multi_thread: settings.multi_thread,
-        preempts,
-        jitter: settings.jitter.unwrap_or_default(),
-        shard: (settings.shard).map_or((0, 1), |it| (it.number as usize - 1, it.count as usize)),
-        token: settings.replay.clone(),
-    }
+/// Tokens depend on this function.
+fn hash_of(Test { binary, name, .. }: &Test) -> u32 {
+    let target = binary.target.replace('-', "_");
+    token::hash_of_test(&format!("{} {target}::{name}", binary.package))
 }
 
 /// The file that lists the functions of `binary`, which its first test makes.
@@ -112,7 +103,7 @@ fn list_functions(binary: &Binary, scratch: &Path) -> Result<PathBuf> {
 }
 
 /// What to say if a test binary's probe did not see every width of atomic.
-fn doubt(unseen_widths: u8) -> Option<String> {
+fn describe_unseen(unseen_widths: u8) -> Option<String> {
     let unseen = (0..4).filter(|width| unseen_widths >> width & 1 == 1);
     let bits = Vec::from_iter(unseen.map(|width| (8 << width).to_string())).join(", ");
     (!bits.is_empty()).then(|| {

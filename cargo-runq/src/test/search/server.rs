@@ -15,7 +15,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::protocol::{self, FIELDS, Field, MESSAGE_OFFSET};
-use super::schedules::Ran;
+use super::ran::Ran;
 use super::watch::{INTERVAL, Sample, Watch};
 use crate::journal::{Journal, Run};
 use crate::test::output;
@@ -210,8 +210,8 @@ impl<'a> Server<'a> {
         }
         // A test may leave files that it has made impossible to remove.
         if fs::remove_dir_all(&temporary).is_err() && temporary.exists() {
-            let aside = tempfile::tempdir_in(self.processes.scratch())?.keep();
-            fs::rename(&temporary, aside)?;
+            let elsewhere = tempfile::tempdir_in(self.processes.scratch())?.keep();
+            fs::rename(&temporary, elsewhere)?;
         }
         fs::create_dir(&temporary)
     }

@@ -6,7 +6,6 @@ use anyhow::{Result, bail};
 use runq_exec_search::Failure;
 use runq_exec_search::model::FailureKind;
 
-use super::schedules::{Finding, Searched};
 use crate::test::deferred::{Deferred, Next};
 use crate::test::outcome::{Outcome, Verdict};
 use crate::test::real::{Ended, Real};
@@ -19,47 +18,60 @@ const LONG: Duration = Duration::from_secs(10 * 60);
 /// A test that waits for more virtual time than this is not expected to end for real.
 const LONGEST_WAIT: Duration = Duration::from_secs(2 * 60);
 
-const TRY_MULTI_THREAD: &str = "some tests use tokio's current-thread runtime, whose tasks keep \
-    their order; if this code runs on a multi-thread runtime in production, try `--multi-thread`";
 const FAILS_ALWAYS: &str = "it passes for real, and fails in every schedule that was tried";
 const EITHER_WAY: &str = "either the simulation differs from Linux here, or the test counts on \
     timing; this is how it fails";
 const FAILS_AGAIN: &str = "it passes its first schedule, and fails that when it is run again, so it \
     counts the search's allocations, or leaves something behind that is no file";
 
-/// `output` is that of the last run that was shown. `None` if the command is stopping.
-pub fn judge(
-    searched: Searched,
-    output: String,
-    real: Real<'_>,
-    has_watchdog: bool,
-) -> Result<Option<Next>> {
-    let time = searched.first_time;
-    let plain = |outcome| Verdict {
-        output,
-        warnings: searched.warnings,
-        cut_short: searched.cut_short as u64,
-        ..Verdict::new(outcome, searched.schedules as u64)
-    };
+/// What a search comes to.
+pub enum Finding {
+    /// Every schedule passed.
+    Passed,
+    /// One failed, and the simulation is not to blame.
+    Failed(Failure),
+    /// Every schedule that was tried failed, so the simulation is to blame if real runs pass.
+    FailedAlways(Failure),
+    /// The first schedule passed, and failed when it was run again.
+    Unrepeatable,
+    /// The first schedule met this, which is not simulated.
+    Unsimulated(String),
+    /// The test searches itself.
+    OwnSearch,
+    /// The command is stopping.
+    Stopped,
+}
+
+pub struct Searched {
+    pub finding: Finding,
+    /// The test's verdict if it has passed. Any other keeps this one's counts and output.
+    pub verdict: Verdict,
+    /// The virtual time that the first schedule took.
+    pub first_time: Duration,
+    /// An address or name outside the test that a schedule tried to reach, and passed without.
+    pub unreached: Option<String>,
+}
+
+/// `None` if the command is stopping.
+pub fn judge(searched: Searched, real: Real<'_>, has_watchdog: bool) -> Result<Option<Next>> {
+    let (time, base) = (searched.first_time, searched.verdict);
     let verdict = match searched.finding {
         Finding::Stopped => return Ok(None),
         Finding::OwnSearch => return Ok(Some(Next::Run(Deferred::plain()))),
         Finding::Unsimulated(cause) => return Ok(Some(Next::Run(Deferred::instead(cause)))),
         Finding::Passed => {
-            let mut passed = plain(Outcome::Passed);
-            (passed.advice).extend(searched.met_current_thread.then(|| TRY_MULTI_THREAD.into()));
             if let Some(server) = searched.unreached {
                 // It may retry for that long for real too, which proves nothing.
                 let limit = if time > LONGEST_WAIT { HANG } else { LONG };
-                let run = Deferred::besides(passed, &server, limit, time <= LONGEST_WAIT);
+                let run = Deferred::besides(base, &server, limit, time <= LONGEST_WAIT);
                 return Ok(Some(Next::Run(run)));
             }
-            passed
+            base
         }
         Finding::Failed(failure) if failure.kind() == FailureKind::InvalidToken => {
             bail!("{failure}")
         }
-        Finding::Failed(failure) => failed(&failure, plain(Outcome::Failed)),
+        Finding::Failed(failure) => failed(&failure, base),
         Finding::FailedAlways(failure) => {
             let limit = match failure.kind() {
                 FailureKind::Stuck if !has_watchdog => Some(LONG),
@@ -69,7 +81,7 @@ pub fn judge(
                 _ => Some(LONG),
             };
             let Some(limit) = limit else {
-                return Ok(Some(Next::Done(failed(&failure, plain(Outcome::Failed)))));
+                return Ok(Some(Next::Done(failed(&failure, base))));
             };
             match real.check(limit)? {
                 None => return Ok(None),
@@ -78,7 +90,7 @@ pub fn judge(
                     report: failure.to_string(),
                     ..passed.in_place_of_search(FAILS_ALWAYS)
                 },
-                Some(_) => failed(&failure, plain(Outcome::Failed)),
+                Some(_) => failed(&failure, base),
             }
         }
         Finding::Unrepeatable => match real.check(LONG)? {
@@ -91,7 +103,8 @@ pub fn judge(
                 reason: Some(format!(
                     "{FAILS_AGAIN}; it fails for real too, so list it under `once` in `[package.metadata.runq]`"
                 )),
-                ..plain(Outcome::Failed)
+                outcome: Outcome::Failed,
+                ..base
             },
         },
     };
@@ -100,6 +113,7 @@ pub fn judge(
 
 fn failed(failure: &Failure, rest: Verdict) -> Verdict {
     Verdict {
+        outcome: Outcome::Failed,
         kind: Some(format!("{:?}", failure.kind()).to_lowercase()),
         token: Some(failure.token().to_owned()),
         deviations: Some(failure.deviations() as u64),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use runq_exec_search::model::Death;
 
-use super::schedules::Ran;
+use super::ran::Ran;
 use crate::journal::Pulse;
 use crate::test::usage::{GIBIBYTE, Usage};
 

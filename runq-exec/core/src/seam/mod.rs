@@ -47,8 +47,6 @@ pub use crate::executor::director::{
 pub use crate::executor::{
     Exclusion, Run, current_queue, no_executor, random_below, spawn_current,
 };
-#[cfg(all(feature = "net", unix))]
-pub use crate::reactor::refresh as refresh_reactor;
 pub use crate::runq::budget::{is_spent as is_budget_spent, yield_to_back};
 pub use crate::runq::{
     Burst, Key, Leaf, Observed, Observer, Outcome, Progress, QueueId, QueueView, Runnable,
@@ -146,4 +144,13 @@ pub fn spawn_at(
     future: impl Future + 'static,
 ) {
     runq::spawn(queue, future, Some(name.into()), place);
+}
+
+/// Takes in the I/O events that have come since the executor last looked, without waiting.
+#[cfg(all(feature = "net", unix))]
+pub fn refresh_reactor() {
+    crate::reactor::refresh();
+    if let Some(director) = current_director() {
+        director.refresh();
+    }
 }

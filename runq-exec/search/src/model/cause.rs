@@ -38,7 +38,7 @@ pub enum Cause {
     Leak(Vec<LiveTask>),
     /// A blocking job outlasted the watchdog.
     Stuck(TaskIndex, Duration),
-    /// The test harness failed a test that had not panicked.
+    /// libtest failed a test that had not panicked.
     Rejected,
     Death(TaskIndex, Death),
 }
@@ -91,7 +91,7 @@ pub enum Wait {
 }
 
 /// Sorts `live` into tasks that were spawned on one line and wait for the same kind of thing.
-pub fn like_tasks<'a>(tasks: &[Task], live: &'a [LiveTask]) -> Vec<Vec<&'a LiveTask>> {
+pub(crate) fn like_tasks<'a>(tasks: &[Task], live: &'a [LiveTask]) -> Vec<Vec<&'a LiveTask>> {
     let kind_of = |wait: &Wait| match wait {
         Wait::Task(_) => Wait::Task(None),
         Wait::Descriptor(_) => Wait::Descriptor(0),
@@ -114,7 +114,7 @@ pub fn like_tasks<'a>(tasks: &[Task], live: &'a [LiveTask]) -> Vec<Vec<&'a LiveT
 }
 
 impl Cause {
-    pub fn kind(&self) -> FailureKind {
+    pub(crate) fn kind(&self) -> FailureKind {
         match self {
             Self::Panic(..) => FailureKind::Panic,
             Self::Error(_) | Self::Rejected => FailureKind::Error,

@@ -9,14 +9,14 @@ use super::schedule::{PerTopic, StableId};
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Census {
     /// The polls of each task and all its descendants.
-    pub polls: BTreeMap<StableId, u32>,
-    pub runs: u32,
-    pub steps: u32,
-    pub questions: PerTopic<u32>,
+    pub(crate) polls: BTreeMap<StableId, u32>,
+    pub(crate) runs: u32,
+    pub(crate) steps: u32,
+    pub(crate) questions: PerTopic<u32>,
 }
 
 impl Census {
-    pub fn count(&mut self, record: &Record) {
+    pub(crate) fn count(&mut self, record: &Record) {
         let mut polls: Vec<u32> = record.tasks.iter().map(|task| task.polls).collect();
         let mut questions = PerTopic::<u32>::default();
         for (index, task) in record.tasks.iter().enumerate().rev() {

@@ -1,7 +1,8 @@
-//! Plain data: what goes into a run, what comes out of it, and the tokens that stand for one.
+//! Plain data: what goes into a run, what comes out of it, and what a token says of one.
 
 mod cause;
 mod census;
+mod contents;
 mod identity;
 mod locks;
 mod plan;
@@ -10,22 +11,21 @@ mod record;
 mod schedule;
 mod selection;
 mod task;
-pub mod token;
 
-pub use cause::FailureKind;
-pub use cause::{Caught, Cause, Clocks, LiveTask, Wait, like_tasks};
-pub use census::Census;
+pub(crate) use cause::like_tasks;
+pub use cause::{Caught, Cause, Clocks, FailureKind, LiveTask, Wait};
+pub(crate) use census::Census;
+pub(crate) use contents::{Contents, Schedule};
 pub use identity::{Identity, replay_line};
 pub use locks::{Claim, LockKind, LockWait, Share, Standing};
-pub use plan::Plan;
-pub use plan::{Branch, LONGEST_LISTED_HOLD, Method, RandomMethod, Rules, WINDOW};
-pub use process::Death;
+pub(crate) use plan::{Branch, RandomMethod};
+pub use plan::{LONGEST_LISTED_HOLD, Method, Plan, Rules, WINDOW};
 pub use process::{
-    Aim, AtomicSite, Distance, Exit, Follows, Gap, GapKind, Moment, NativeOptions, ProcessRecord,
-    ProcessRules, Rival, SeedUse,
+    Aim, AtomicSite, Death, Distance, Follows, Gap, GapKind, Moment, ProcessRules, Rival, SeedUse,
 };
-pub use record::{Ending, Record};
-pub use record::{Event, Fork, Step, WakeSource};
-pub use schedule::{Deviation, Format, PerTopic, PollId, Question, StableId, Topic};
-pub use selection::LISTED_DEVIATIONS;
-pub use task::{Label, OUTSIDE, Place, Task, TaskIndex, plain};
+pub use record::{Ending, Event, Exit, Fork, ProcessRecord, Record, Step, WakeSource};
+pub(crate) use schedule::PerTopic;
+pub use schedule::{Deviation, Format, PollId, Question, StableId, Topic};
+pub(crate) use selection::LISTED_DEVIATIONS;
+pub(crate) use task::plain;
+pub use task::{Label, OUTSIDE, Place, Task, TaskIndex};

@@ -1,11 +1,12 @@
 //! What goes into a run.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::census::Census;
-use super::process::{Aim, NativeOptions, ProcessRules};
+use super::process::{Aim, ProcessRules};
 use super::schedule::{Deviation, Format, PollId};
 
 /// A run picks among this many strips, those nearest the front, so that a step takes bounded time
@@ -75,6 +76,17 @@ pub enum Method {
         deviations: Vec<Deviation>,
         points: Vec<PollId>,
     },
+    /// As a run of an old release's search did. Only `format_one` knows what this holds. The record
+    /// lists every choice.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    FormatOne(Arc<dyn Any + Send + Sync>),
+}
+
+impl Method {
+    /// Whether the record must list the run's choices.
+    pub fn needs_forks(&self) -> bool {
+        matches!(self, Self::Path(_) | Self::FormatOne(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -127,31 +139,5 @@ impl Default for Rules {
             forbids_leaks: false,
             process: None,
         }
-    }
-}
-
-impl NativeOptions {
-    pub fn of(rules: &Rules) -> Self {
-        Self {
-            max_steps: rules.max_steps,
-            jitter: rules.jitter,
-            time_passes: rules.time_passes,
-            spurious_polls: rules.spurious_polls,
-            new_wakers: rules.new_wakers,
-            forbids_leaks: rules.forbids_leaks,
-        }
-    }
-
-    /// Adds them to the rules that the command has set.
-    pub fn apply(&self, rules: &mut Rules) {
-        rules.max_steps = self.max_steps;
-        if rules.jitter.is_zero() {
-            rules.jitter = self.jitter;
-        }
-        rules.time_passes |= self.time_passes;
-        rules.spurious_polls |= self.spurious_polls;
-        rules.new_wakers |= self.new_wakers;
-        rules.forbids_leaks |= self.forbids_leaks;
-        rules.process.get_or_insert_default().is_native = true;
     }
 }

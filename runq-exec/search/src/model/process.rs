@@ -11,19 +11,19 @@ pub struct ProcessRules {
     /// Whether every tokio runtime is taken to be a multi-thread one.
     pub multi_thread: bool,
     pub preempts: bool,
-    /// Whether each reading of the clock takes a microsecond, files' times follow it, and hangs and
-    /// spins are told early. A token without this was made by a release in which that was not so.
+    /// Whether each reading of the clock takes a microsecond, files' times follow the clock, and
+    /// hangs and spins are detected early. Only an earlier release's token lacks this.
     pub is_paced: bool,
-    /// Whether the clock gathers speed under a long spin.
+    /// Whether the clock runs ever faster during a long spin.
     pub hurries: bool,
     /// Whether a task resumes on the worker that last polled it, unless it is moved. Without this,
     /// as in an earlier release's token, it takes whichever worker is at hand.
     pub keeps_workers: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,
-    /// Whole seconds of virtual time, after which a run soon fails unless its timers stop ticking.
+    /// Whole seconds of virtual time. A run that only goes on ticking after that is a livelock.
     pub horizon: Option<Duration>,
-    /// Whether the test is a `#[runq_exec::test]`, whose own options the other rules are.
+    /// Whether the test is a `#[runq_exec::test]`, and the other rules include its options.
     pub is_native: bool,
     /// Whether the final replay prints its panics, which its report has too.
     pub prints_panics: bool,
@@ -32,10 +32,10 @@ pub struct ProcessRules {
 }
 
 impl ProcessRules {
-    /// The least horizon, which one that follows a first schedule of no length has.
+    /// The horizon of later schedules if the first took no time. It is longer otherwise.
     pub const HORIZON: Duration = Duration::from_secs(60 * 60);
     /// With no horizon, how long a test may wait beside ticking timers with no timer of its own.
-    pub const FIRST_PATIENCE: Duration = Duration::from_secs(5 * 60);
+    pub(crate) const FIRST_PATIENCE: Duration = Duration::from_secs(5 * 60);
 
     /// How long nothing but ticking may go on, once no longer timer is left to wait for.
     pub fn patience(&self) -> Duration {
@@ -156,60 +156,6 @@ pub struct Aim {
     pub one_in: u32,
     /// Sorted. Every operation of these.
     pub always: Vec<AtomicSite>,
-}
-
-#[derive(Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct ProcessRecord {
-    /// Why the run was broken off, with no verdict.
-    pub exit: Option<Exit>,
-    /// What it met that is outside the simulation, and may explain a failure.
-    pub excuse: Option<String>,
-    /// The sites that touched an address which another strip touched too, one of them writing. Each
-    /// has the number of its operations.
-    pub contested: Vec<(AtomicSite, u32)>,
-    /// The sites that touched each such address.
-    pub rivals: Vec<Vec<AtomicSite>>,
-    /// One of each kind, the most promising first.
-    pub gaps: Vec<Gap>,
-    /// A panic that nobody received, which tokio lets pass.
-    pub lost_panic: Option<String>,
-    /// Those that it started, with the test's own.
-    pub threads: usize,
-    /// What its spins count as towards the step limit, beyond the steps in its record.
-    pub extra_steps: usize,
-    pub read_date: bool,
-    pub seed_use: SeedUse,
-    /// Whether a long spin made the clock run faster than it would on any machine.
-    pub hurried_clock: bool,
-    /// The first address or name outside the test that it tried to reach.
-    pub unreached: Option<String>,
-    pub met_current_thread: bool,
-    /// Whether it ran a current-thread runtime as a multi-thread one.
-    pub forced_multi_thread: bool,
-}
-
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub enum Exit {
-    /// It met this, which is not simulated.
-    Unsimulated(String),
-    /// The test searches itself.
-    OwnSearch,
-    /// The test is a `#[runq_exec::test]`, and must be run again with its options.
-    Native(NativeOptions),
-    /// The command is stopping.
-    Stopped,
-}
-
-#[derive(Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct NativeOptions {
-    pub max_steps: usize,
-    pub jitter: Duration,
-    pub time_passes: bool,
-    pub spurious_polls: bool,
-    pub new_wakers: bool,
-    pub forbids_leaks: bool,
 }
 
 /// How a process ended before its test did.

@@ -1,13 +1,13 @@
 //! What comes out of a run.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use super::cause::{Caught, Cause, Clocks};
 use super::locks::LockWait;
-use super::process::{Exit, ProcessRecord};
-use super::schedule::{Deviation, PollId, StableId};
+use super::plan::Rules;
+use super::process::{AtomicSite, Gap, SeedUse};
+use super::schedule::{Deviation, PollId, Question, StableId, Topic};
 use super::task::{Place, Site, Task, TaskIndex};
 
 /// What happened in one run.
@@ -22,8 +22,8 @@ pub struct Record {
     pub spans: Vec<(usize, usize)>,
     /// Each comes after this many steps have begun. Only the final replay keeps notes.
     pub events: Vec<(usize, Event)>,
-    /// Where some steps of the final replay cloned their wakers.
-    pub places: BTreeMap<usize, Vec<Place>>,
+    /// Where some steps of the final replay cloned their wakers, sorted by step.
+    pub places: Vec<(usize, Vec<Place>)>,
     /// The waits for locks that the final replay could explain.
     pub lock_waits: Vec<LockWait>,
     /// What the clocks showed when the final replay of a process failed.
@@ -88,6 +88,8 @@ pub enum Ending {
 }
 
 impl Ending {
+    /// The word for it in a report.
+    #[doc(hidden)]
     pub fn verb(self) -> &'static str {
         match self {
             Self::Blocked => "waits",
@@ -144,6 +146,50 @@ pub enum WakeSource {
     Other,
 }
 
+/// What the record of a whole process has besides.
+#[derive(Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ProcessRecord {
+    /// Why the run was broken off, with no verdict.
+    pub exit: Option<Exit>,
+    /// What it met that is outside the simulation, and may explain a failure.
+    pub possible_cause: Option<String>,
+    /// The sites that touched an address which another strip touched too, one of them writing. Each
+    /// has the number of its operations.
+    pub contested: Vec<(AtomicSite, u32)>,
+    /// The sites that touched each such address.
+    pub rivals: Vec<Vec<AtomicSite>>,
+    /// One of each kind, the most promising first.
+    pub gaps: Vec<Gap>,
+    /// A panic that nobody received, which tokio lets pass.
+    pub lost_panic: Option<String>,
+    /// Those that it started, with the test's own.
+    pub threads: usize,
+    /// What its spins count as towards the step limit, beyond the steps in its record.
+    pub extra_steps: usize,
+    pub read_date: bool,
+    pub seed_use: SeedUse,
+    /// Whether a long spin made the clock run faster than it would on any machine.
+    pub hurried_clock: bool,
+    /// The first address or name outside the test that it tried to reach.
+    pub unreached: Option<String>,
+    pub met_current_thread: bool,
+    /// Whether it ran a current-thread runtime as a multi-thread one.
+    pub forced_multi_thread: bool,
+}
+
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub enum Exit {
+    /// It met this, which is not simulated.
+    Unsimulated(String),
+    /// The test searches itself.
+    OwnSearch,
+    /// The test is a `#[runq_exec::test]`, and must be run again with these options of its own.
+    Native(Rules),
+    /// The command is stopping.
+    Stopped,
+}
+
 impl Record {
     /// An empty one, in which a short run need not reallocate.
     pub fn with_room() -> Self {
@@ -178,14 +224,14 @@ impl Record {
     }
 
     /// A time as a report shows it. A process's deadlines are a few readings of the clock off.
-    pub fn rounded(&self, time: Duration) -> Duration {
+    pub(crate) fn rounded(&self, time: Duration) -> Duration {
         match self.process {
             Some(_) => Duration::from_micros((time.as_secs_f64() * 1e5).round() as u64 * 10),
             None => time,
         }
     }
 
-    pub fn poll_at(&self, step: usize) -> PollId {
+    pub(crate) fn poll_at(&self, step: usize) -> PollId {
         let step = self.steps[step];
         self.tasks[step.task as usize].poll(step.poll.max(step.rest))
     }
@@ -204,15 +250,41 @@ impl Record {
     }
 
     /// The events from when `first` to when `last` steps had begun.
-    pub fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
+    pub(crate) fn events_between(&self, first: usize, last: usize) -> &[(usize, Event)] {
         let start = self.events.partition_point(|(steps, _)| *steps < first);
         &self.events[start..self.events.partition_point(|(steps, _)| *steps <= last)]
     }
 
+    /// Where `step` cloned its waker, if it was traced.
+    pub(crate) fn places_of(&self, step: usize) -> Option<&[Place]> {
+        let index = self.places.binary_search_by_key(&step, |it| it.0).ok()?;
+        Some(&self.places[index].1)
+    }
+
+    /// Where `step` ended, if that is known.
+    pub(crate) fn last_place(&self, step: usize) -> Option<&Place> {
+        self.places_of(step)?.last()
+    }
+
     /// The step before `step` of the same task.
-    pub fn previous_step(&self, step: usize) -> Option<usize> {
+    pub(crate) fn previous_step(&self, step: usize) -> Option<usize> {
         let task = self.steps.get(step)?.task;
         self.steps[..step].iter().rposition(|it| it.task == task)
+    }
+
+    /// Up to `limit` of the questions on `topic` that the run met, task by task.
+    pub(crate) fn questions(&self, topic: Topic, limit: usize) -> Vec<Question> {
+        let mut questions = Vec::new();
+        for task in &self.tasks {
+            let (asked, task) = (task.questions[topic as usize], task.id);
+            let ordinals = (0..asked).take(limit - questions.len());
+            questions.extend(ordinals.map(|ordinal| Question {
+                task,
+                topic,
+                ordinal,
+            }));
+        }
+        questions
     }
 
     /// The last step of each task that has had one.
@@ -229,7 +301,7 @@ impl Record {
         self.steps.len() + self.process.as_ref().map_or(0, |it| it.extra_steps)
     }
 
-    pub fn index_of(&self, id: StableId) -> Option<TaskIndex> {
+    pub(crate) fn index_of(&self, id: StableId) -> Option<TaskIndex> {
         self.tasks.iter().position(|task| task.id == id)
     }
 }

@@ -2,11 +2,10 @@
 
 use crate::rng::scramble;
 
-/// The version of a token, which says how tasks are named and what a run may ask.
+/// The version of a token. Its methods, which are in `format_one`, say how runs differ between them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Format {
-    /// Only to replay old tokens. One may hold a schedule's number, so nothing new can be asked.
     One,
     Two,
 }
@@ -21,13 +20,10 @@ impl StableId {
     pub const OUTSIDE: Self = Self(0);
 
     /// Tokens depend on this function.
-    pub fn child(self, ordinal: u32, format: Format) -> Self {
-        Self(match format {
-            Format::One => {
-                scramble((self.0 << 32 | u64::from(ordinal)) ^ 0x5bd1_e995) & 0xffff_ffff
-            }
-            Format::Two => scramble(scramble(self.0).wrapping_add(u64::from(ordinal) + 1)),
-        })
+    pub(crate) fn child(self, ordinal: u32) -> Self {
+        Self(scramble(
+            scramble(self.0).wrapping_add(u64::from(ordinal) + 1),
+        ))
     }
 }
 
@@ -60,7 +56,7 @@ pub enum Deviation {
 }
 
 impl Deviation {
-    pub fn is_preemption(&self) -> bool {
+    pub(crate) fn is_preemption(&self) -> bool {
         matches!(self, Self::Hold { poll, .. } if poll.is_preempted())
     }
 
@@ -68,7 +64,7 @@ impl Deviation {
         self.topic() == Some(Topic::Move)
     }
 
-    pub fn topic(&self) -> Option<Topic> {
+    pub(crate) fn topic(&self) -> Option<Topic> {
         match self {
             Self::Hold { .. } => None,
             Self::Answer { question, .. } => Some(question.topic),
@@ -125,7 +121,7 @@ pub enum Topic {
 }
 
 impl Topic {
-    pub const ALL: [Self; 31] = [
+    pub(crate) const ALL: [Self; 31] = [
         Self::SelectOrder,
         Self::JoinOrder,
         Self::ScopeChild,
@@ -159,16 +155,8 @@ impl Topic {
         Self::Move,
     ];
 
-    pub fn is_in(self, format: Format) -> bool {
-        format == Format::Two || self as u8 <= Self::Reorder as u8
-    }
-
-    pub fn needs_jitter(self) -> bool {
-        matches!(self, Self::Late | Self::LateBytes)
-    }
-
     /// Whether any answer but 0 is a fault, which a random search causes sparingly.
-    pub fn is_fault(self) -> bool {
+    pub(crate) fn is_fault(self) -> bool {
         !matches!(
             self,
             Self::SelectOrder
@@ -182,7 +170,7 @@ impl Topic {
     }
 
     /// What `answer` does, as an order to the simulation about a task, "it".
-    pub fn describe(self, answer: u32) -> String {
+    pub(crate) fn describe(self, answer: u32) -> String {
         match self {
             Self::SelectOrder => "have its `select!` poll another branch first".into(),
             Self::JoinOrder => "have its `join!` poll another branch first".into(),

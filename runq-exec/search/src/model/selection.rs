@@ -1,10 +1,12 @@
 //! Which steps and tasks of a run its report shows, and so which the final replay traces.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::cause::{Cause, like_tasks};
 use super::record::{Ending, Record, Step};
+use super::schedule::Deviation;
 use super::task::TaskIndex;
+use crate::sort::sort_by_key;
 
 /// A run with no more steps than this is shown whole, and so are as many that are not routine.
 const WHOLE: usize = 60;
@@ -14,16 +16,19 @@ const AROUND_A_DEVIATION: usize = 3;
 const ROUTINE_STEPS: usize = 20;
 const ROUTINE_SPINS: usize = 3;
 /// The most deviations that a report spells out.
-pub const LISTED_DEVIATIONS: usize = 12;
+pub(crate) const LISTED_DEVIATIONS: usize = 12;
 /// The most live tasks whose waits are placed by a backtrace, which is slow to resolve.
 const PLACED_TASKS: usize = 128;
 /// The polls that those tasks share between them. A poll need not clone a waker that an earlier one
 /// has stored, so the last is not enough.
 const TRACED_POLLS: usize = 4096;
+const ENDINGS: usize = Ending::Spun as usize + 1;
 
 /// The kinds of step that a run repeats, such as a thread's spins or a task's ticks.
-pub struct Routines(BTreeMap<(u32, u8), Occurrences>);
+pub(crate) struct Routines(Vec<[Occurrences; ENDINGS]>);
 
+/// The steps of one task that end in one way.
+#[derive(Clone, Copy, Default)]
 struct Occurrences {
     count: usize,
     first: usize,
@@ -31,84 +36,80 @@ struct Occurrences {
 }
 
 impl Routines {
-    fn of(steps: &[Step]) -> Self {
-        let mut kinds = BTreeMap::new();
-        for (index, step) in steps.iter().enumerate() {
-            let kind = kinds.entry(Self::kind(step)).or_insert(Occurrences {
-                count: 0,
-                first: index,
-                last: index,
-            });
-            (kind.count, kind.last) = (kind.count + 1, index);
-        }
-        kinds.retain(|_, kind| match steps[kind.first].ending {
-            Ending::Spun => kind.count >= ROUTINE_SPINS,
-            _ => kind.count >= ROUTINE_STEPS,
-        });
-        Self(kinds)
-    }
-
-    fn kind(step: &Step) -> (u32, u8) {
-        (step.task, step.ending as u8)
+    fn of(&self, step: &Step) -> Occurrences {
+        self.0[step.task as usize][step.ending as usize]
     }
 
     pub fn contains(&self, step: &Step) -> bool {
-        self.0.contains_key(&Self::kind(step))
+        match step.ending {
+            Ending::Spun => self.of(step).count >= ROUTINE_SPINS,
+            _ => self.of(step).count >= ROUTINE_STEPS,
+        }
     }
 
     /// Whether the step at `index` is routine, and neither the first nor the last of its kind.
     fn surround(&self, index: usize, step: &Step) -> bool {
-        let kind = self.0.get(&Self::kind(step));
-        kind.is_some_and(|it| it.first < index && index < it.last)
+        self.contains(step) && self.of(step).first < index && index < self.of(step).last
     }
 }
 
 impl Record {
-    pub fn routines(&self) -> Routines {
-        Routines::of(&self.steps[..self.steps_to_failure()])
+    pub(crate) fn routines(&self) -> Routines {
+        let mut tasks = vec![[Occurrences::default(); ENDINGS]; self.tasks.len()];
+        for (index, step) in self.steps[..self.steps_to_failure()].iter().enumerate() {
+            let kind = &mut tasks[step.task as usize][step.ending as usize];
+            if kind.count == 0 {
+                kind.first = index;
+            }
+            (kind.count, kind.last) = (kind.count + 1, index);
+        }
+        Routines(tasks)
     }
 
     /// The steps that a report shows, but for those which it finds to be repeats.
     pub fn shown_steps(&self) -> BTreeSet<usize> {
-        let len = self.steps_to_failure();
+        let (len, mut shown) = (self.steps_to_failure(), BTreeSet::new());
         if len <= WHOLE {
-            return (0..len).collect();
+            shown.extend(0..len);
+            return shown;
         }
-        let (routines, latest_first) = (self.routines(), (0..len).rev());
-        let is_notable = |&index: &usize| !routines.surround(index, &self.steps[index]);
-        let is_no_spin = |&index: &usize| self.steps[index].ending != Ending::Spun;
-        let notable = latest_first.clone().filter(is_notable);
-        let mut notable = Vec::from_iter(notable.take(WHOLE + 1));
+        let (routines, mut notable, mut latest) = (self.routines(), Vec::new(), Vec::new());
+        for (index, step) in self.steps[..len].iter().enumerate().rev() {
+            if notable.len() <= WHOLE && !routines.surround(index, step) {
+                notable.push(index);
+            }
+            if latest.len() < LAST_STEPS && step.ending != Ending::Spun {
+                latest.push(index);
+            }
+        }
         if notable.len() > WHOLE {
             notable.truncate(LAST_STEPS);
         }
-        let mut steps = self.steps_around_deviations();
-        steps.extend(notable);
-        steps.extend(latest_first.filter(is_no_spin).take(LAST_STEPS));
-        steps.extend(0..=AROUND_A_DEVIATION);
+        let mut steps = [self.steps_around_deviations(), notable, latest].concat();
         steps.extend(self.step_before_death());
-        steps.retain(|&step| step < len);
+        shown.extend(steps.into_iter().filter(|&step| step < len));
+        shown.extend(0..AROUND_A_DEVIATION + 1);
+        shown
+    }
+
+    /// In no order, and perhaps with repeats.
+    pub(crate) fn steps_around_deviations(&self) -> Vec<usize> {
+        let around =
+            |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..step + AROUND_A_DEVIATION + 1;
+        let mut steps = Vec::new();
+        for (index, &(first, last)) in self.spans.iter().enumerate().take(LISTED_DEVIATIONS) {
+            steps.extend(around(first));
+            steps.extend(around(last));
+            if self.deviations.get(index).is_some_and(Deviation::is_move) {
+                // The step before a move has the `.await` at which it came.
+                steps.extend(self.previous_step(first));
+            }
+        }
         steps
     }
 
-    pub fn steps_around_deviations(&self) -> BTreeSet<usize> {
-        let around =
-            |step: usize| step.saturating_sub(AROUND_A_DEVIATION)..=step + AROUND_A_DEVIATION;
-        let spans = self.spans.iter().take(LISTED_DEVIATIONS);
-        let steps = spans.flat_map(|&(first, last)| around(first).chain(around(last)));
-        // The step before a move has the `.await` at which it came.
-        let listed = self
-            .deviations
-            .iter()
-            .zip(&self.spans)
-            .take(LISTED_DEVIATIONS);
-        let moves = listed.filter(|(deviation, _)| deviation.is_move());
-        let awaits = moves.filter_map(|(_, span)| self.previous_step(span.0));
-        steps.chain(awaits).collect()
-    }
-
     /// If the process died in a step, the one before it of the same task.
-    pub fn step_before_death(&self) -> Option<usize> {
+    pub(crate) fn step_before_death(&self) -> Option<usize> {
         let last = self.steps.last()?;
         let died = matches!(self.cause, Some(Cause::Death(task, _)) if task == last.task as usize);
         self.previous_step(self.steps.len() - 1).filter(|_| died)
@@ -136,17 +137,20 @@ impl Record {
         let mut ranked = Vec::new();
         for kind in like_tasks(&self.tasks, live) {
             // A task that was polled more often than its like has probably got further.
-            let mut by_polls = BTreeMap::new();
+            let (mut ranks_by_polls, mut varieties) = (Vec::new(), 0);
             for (place, task) in kind.iter().filter(|task| !task.is_ready).enumerate() {
-                let variety = by_polls.len();
-                let polls = self.tasks[task.task].polls;
-                let (variety, seen) = by_polls.entry(polls).or_insert((variety, 0));
-                ranked.push((place.min(*variety + *seen), task.task));
-                *seen += 1;
+                let polls = self.tasks[task.task].polls as usize;
+                ranks_by_polls.resize(ranks_by_polls.len().max(polls + 1), None);
+                let rank = ranks_by_polls[polls].unwrap_or(varieties);
+                varieties += usize::from(ranks_by_polls[polls].is_none());
+                ranks_by_polls[polls] = Some(rank + 1);
+                ranked.push((place.min(rank), task.task));
             }
         }
-        ranked.sort_unstable();
-        ranked.iter().take(PLACED_TASKS).map(|it| it.1).collect()
+        sort_by_key(&mut ranked, |it| *it);
+        let mut tasks = BTreeSet::new();
+        tasks.extend(ranked.iter().take(PLACED_TASKS).map(|it| it.1));
+        tasks
     }
 
     /// The steps for which the report of a run like this will want backtraces.

@@ -60,7 +60,7 @@ pub struct Label {
 
 impl Label {
     /// What it does and where it was spawned, as far as that is known and worth saying.
-    pub fn origin(&self) -> Option<String> {
+    pub(crate) fn origin(&self) -> Option<String> {
         let site = self.spawned_at.as_ref().filter(|site| !site.is_internal());
         let traced = self.started_at.as_ref().filter(|_| !self.is_main);
         let place = (site.map(Site::to_string)).or_else(|| Some(traced?.file.clone()));
@@ -72,7 +72,7 @@ impl Label {
     }
 
     /// Its group, and its name or else its kind.
-    pub fn stem(&self) -> (Option<&str>, &str) {
+    pub(crate) fn stem(&self) -> (Option<&str>, &str) {
         let kind = match &self.spawned_at {
             _ if self.is_main => "main",
             Some(_) => "task",
@@ -114,14 +114,14 @@ impl From<&'static Location<'static>> for Site {
 
 impl Site {
     /// Whether it is in std or in a crate that `cargo runq` adds, where it tells a reader nothing.
-    pub fn is_internal(&self) -> bool {
+    fn is_internal(&self) -> bool {
         ["/rustc/", "/rustlib/", "/runq/crates/"]
             .iter()
             .any(|part| self.file.contains(part))
     }
 
     /// The file's name and the line.
-    pub fn briefly(&self) -> String {
+    pub(crate) fn briefly(&self) -> String {
         let name = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
         format!("{name}:{}", self.line)
     }
@@ -155,7 +155,7 @@ impl Place {
         self.file.rsplit_once(':').map_or(&self.file, |it| it.0)
     }
 
-    pub fn without_column(&self) -> String {
+    pub(crate) fn without_column(&self) -> String {
         let line = self.line();
         match &self.inside {
             Some(library) => format!("{line} (in {library})"),
@@ -164,7 +164,7 @@ impl Place {
     }
 
     /// The file's name and the line.
-    pub fn briefly(&self) -> &str {
+    pub(crate) fn briefly(&self) -> &str {
         let name = self.file.rsplit('/').next().unwrap_or_default();
         name.rsplit_once(':').map_or(name, |(line, _column)| line)
     }
@@ -181,7 +181,7 @@ impl fmt::Display for Place {
 }
 
 /// Escapes control characters, so that a name cannot break a table or forge a line.
-pub fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control() {

@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter};
 
 use super::advice::{advice, timer_advice};
 use super::live;
-use super::names::Names;
+use super::names::{Names, counted};
 use super::timeline::NOTABLE_TIME;
 use crate::model::{Caught, Cause, Death, Record, TaskIndex};
 
@@ -34,7 +34,11 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
             f,
             "livelock: still running after {steps} steps and {elapsed:?} of virtual time"
         )?,
-        Cause::Leak(tasks) => writeln!(f, "leak: the test left {} alive", count(tasks.len()))?,
+        Cause::Leak(tasks) => writeln!(
+            f,
+            "leak: the test left {} alive",
+            counted(tasks.len(), "task")
+        )?,
         Cause::Stuck(task, limit) => writeln!(
             f,
             "stuck: the blocking job of {} has not returned after {limit:?}",
@@ -86,7 +90,7 @@ fn write_start_of_last_step(
     let label = &record.tasks[task].label;
     match (record.step_before_death(), &label.started_at) {
         (Some(before), _) => {
-            let mut places = record.places.get(&before).into_iter().flatten();
+            let mut places = record.places_of(before).unwrap_or_default().iter();
             places.try_for_each(|place| writeln!(f, "  the step began at {place}"))
         }
         (None, Some(place)) if label.is_main => {
@@ -97,10 +101,6 @@ fn write_start_of_last_step(
         }
         (None, _) => writeln!(f, "  the step began at the top of its code"),
     }
-}
-
-fn count(tasks: usize) -> String {
-    format!("{tasks} task{}", if tasks == 1 { "" } else { "s" })
 }
 
 fn write_panic(

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 
 use super::text::{Replayed, Report};
-use crate::model::{Cause, FailureKind};
+use crate::model::{Cause, FailureKind, Record};
 
 /// A schedule under which a test fails. `Display` and `Debug` both give the report.
 ///
@@ -25,7 +25,7 @@ enum Inner {
 }
 
 impl Failure {
-    pub fn new(report: Report) -> Self {
+    pub(crate) fn new(report: Report) -> Self {
         Self(Inner::Run(Box::new(report)))
     }
 
@@ -37,33 +37,6 @@ impl Failure {
         match &self.0 {
             Inner::Run(report) => Some(report),
             Inner::InvalidToken(_) => None,
-        }
-    }
-
-    /// The cause and the deviations, without the report's paths, advice and command.
-    pub fn essentials(&self) -> String {
-        let text = self.to_string();
-        let cause = match self.report().and_then(|it| it.record.cause.as_ref()) {
-            Some(Cause::Panic(_, caught)) => format!("panic: {}", caught.message),
-            Some(Cause::Error(error)) => format!("error: the test returned {error}"),
-            Some(Cause::Stuck(..)) => "stuck: a blocking job has not returned".into(),
-            _ => text.lines().next().unwrap_or_default().into(),
-        };
-        let found = text
-            .rsplit("\n\n")
-            .find(|part| part.starts_with("Found in schedule"));
-        format!("{cause}\n\n{}", found.unwrap_or_default())
-    }
-
-    /// Says so in the report, if the replay of its token went otherwise or passed.
-    pub fn compare_with_replay(&mut self, replay: Option<Self>) {
-        let passed = crate::model::Record::default();
-        let replay = replay.as_ref().and_then(Self::report);
-        if let Inner::Run(report) = &mut self.0
-            && let Some(difference) =
-                Replayed::differently(&report.record, replay.map_or(&passed, |it| &it.record))
-        {
-            report.replayed = difference;
         }
     }
 
@@ -118,3 +91,30 @@ impl fmt::Debug for Failure {
 }
 
 impl Error for Failure {}
+
+/// The cause and the deviations, without the report's paths, advice and command.
+pub fn essentials(failure: &Failure) -> String {
+    let text = failure.to_string();
+    let cause = match failure.report().and_then(|it| it.record.cause.as_ref()) {
+        Some(Cause::Panic(_, caught)) => format!("panic: {}", caught.message),
+        Some(Cause::Error(error)) => format!("error: the test returned {error}"),
+        Some(Cause::Stuck(..)) => "stuck: a blocking job has not returned".into(),
+        _ => text.lines().next().unwrap_or_default().into(),
+    };
+    let found = text
+        .rsplit("\n\n")
+        .find(|part| part.starts_with("Found in schedule"));
+    format!("{cause}\n\n{}", found.unwrap_or_default())
+}
+
+/// Says so in the report, if the replay of its token went otherwise or passed.
+pub fn compare_with_replay(failure: &mut Failure, replay: Option<Failure>) {
+    let passed = Record::default();
+    let replay = replay.as_ref().and_then(Failure::report);
+    if let Inner::Run(report) = &mut failure.0
+        && let Some(difference) =
+            Replayed::differently(&report.record, replay.map_or(&passed, |it| &it.record))
+    {
+        report.replayed = difference;
+    }
+}

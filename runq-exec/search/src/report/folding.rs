@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::names::Names;
+use super::names::{Names, counted};
 use crate::model::{Ending, Event, LISTED_DEVIATIONS, Record, TaskIndex, WakeSource};
 
 /// A row is a repeat if it is like one of this many above it.
@@ -11,20 +11,19 @@ const ROWS_IN_A_CYCLE: usize = 6;
 /// Steps that are left out are credited to their tasks, if those are no more than this.
 const NAMED_TASKS: usize = 3;
 
-/// The steps that get a row of their own.
-pub(super) fn unfolded_steps(record: &Record) -> BTreeSet<usize> {
+/// The steps that get a row of their own, in order.
+pub(super) fn unfolded_steps(record: &Record) -> Vec<usize> {
     let (shown, routines) = (record.shown_steps(), record.routines());
     let near_deviations = record.steps_around_deviations();
-    let spans = record.spans.iter().take(LISTED_DEVIATIONS);
-    let marked = BTreeSet::from_iter(spans.flat_map(|&(first, last)| [first, last]));
+    let spans = &record.spans[..record.spans.len().min(LISTED_DEVIATIONS)];
     let mut rows: Vec<usize> = Vec::new();
     for &index in &shown {
         let step = &record.steps[index];
-        let must_stay = marked.contains(&index)
+        let must_stay = spans.iter().any(|span| index == span.0 || index == span.1)
             || shown.last() == Some(&index)
             || step.ending != Ending::Spun && near_deviations.contains(&index)
             || has_note(record, index);
-        // Once a task has done something else, its routine is news again.
+        // Once a task has done something else, its routine is worth showing again.
         let is_other = |row: usize| record.steps[row].task != step.task;
         let above = rows.iter().rev().take(ROWS_IN_A_CYCLE).copied();
         let mut cycle =
@@ -34,7 +33,7 @@ pub(super) fn unfolded_steps(record: &Record) -> BTreeSet<usize> {
             rows.push(index);
         }
     }
-    rows.into_iter().collect()
+    rows
 }
 
 fn has_note(record: &Record, step: usize) -> bool {
@@ -47,7 +46,7 @@ fn are_alike(record: &Record, one: usize, other: usize) -> bool {
     // A spin is stopped wherever in its loop it happens to be.
     let is_spin = record.steps[one].ending == Ending::Spun;
     kind(one) == kind(other)
-        && (is_spin || record.places.get(&one) == record.places.get(&other))
+        && (is_spin || record.places_of(one) == record.places_of(other))
         && woken_by(record, one).eq(woken_by(record, other))
 }
 
@@ -66,9 +65,9 @@ pub(super) fn describe(record: &Record, names: &Names<'_>, steps: Range<usize>) 
         true => "spin",
         false => "step",
     };
-    let plural = if steps.len() == 1 { "" } else { "s" };
-    let count = format!("... {} {noun}{plural}", steps.len());
-    let tasks = BTreeSet::from_iter(steps.iter().map(|step| step.task as TaskIndex));
+    let count = format!("... {}", counted(steps.len(), noun));
+    let mut tasks = BTreeSet::new();
+    tasks.extend(steps.iter().map(|step| step.task as TaskIndex));
     match tasks.len() {
         ..=NAMED_TASKS => format!("{count} of {}", names.of_some(&Vec::from_iter(tasks))),
         _ => count,

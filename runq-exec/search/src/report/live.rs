@@ -1,11 +1,10 @@
 //! The tasks that were alive when a run failed, and where each waits.
 
-use std::collections::HashMap;
 use std::fmt::{self, Formatter};
 
 use super::locks;
 use super::names::Names;
-use crate::model::{Cause, LiveTask, Place, Record, TaskIndex, Wait, like_tasks};
+use crate::model::{Cause, LiveTask, Place, Record, Wait, like_tasks};
 
 /// No more tasks than this are each given a line, however alike they are.
 const FEW_TASKS: usize = 12;
@@ -19,7 +18,7 @@ struct Listing<'a> {
     record: &'a Record,
     names: &'a Names<'a>,
     /// For some tasks, the last step that stored a waker.
-    latest: HashMap<TaskIndex, usize>,
+    latest: Vec<Option<usize>>,
 }
 
 pub(super) fn write(
@@ -28,13 +27,15 @@ pub(super) fn write(
     names: &Names<'_>,
     cause: &Cause,
 ) -> fmt::Result {
-    let placed = record.tasks_to_place();
-    let traced = record.places.keys();
-    let traced = traced.map(|&step| (record.steps[step].task as usize, step));
+    let (placed, mut latest) = (record.tasks_to_place(), vec![None; record.tasks.len()]);
+    for &(step, _) in &record.places {
+        let task = record.steps[step].task as usize;
+        latest[task] = placed.contains(&task).then_some(step);
+    }
     let listing = Listing {
         record,
         names,
-        latest: traced.filter(|(task, _)| placed.contains(task)).collect(),
+        latest,
     };
     let live = cause.live_tasks();
     if !matches!(cause, Cause::Livelock(_)) {
@@ -140,18 +141,17 @@ impl Listing<'_> {
     }
 
     fn places(&self, task: &LiveTask) -> impl Iterator<Item = (&'static str, &Place)> {
-        let record = self.record;
-        let polls = record.tasks[task.task].polls;
-        let step = self.latest.get(&task.task).filter(|_| !task.is_ready);
-        step.into_iter().flat_map(move |step| {
+        let (record, mut when, mut places) = (self.record, "", &[][..]);
+        if let Some(step) = self.latest[task.task].filter(|_| !task.is_ready) {
             // The last poll may have stored no waker, and the task may have moved on since.
-            let (own, later) = (record.steps[*step], &record.steps[step + 1..]);
-            let when = match own.poll == polls {
-                false => "in an earlier poll, ",
-                true if later.iter().any(|it| it.task == own.task) => "earlier, ",
-                true => "",
-            };
-            record.places[step].iter().map(move |place| (when, place))
-        })
+            let (own, later) = (record.steps[step], &record.steps[step + 1..]);
+            if own.poll != record.tasks[task.task].polls {
+                when = "in an earlier poll, ";
+            } else if later.iter().any(|it| it.task == own.task) {
+                when = "earlier, ";
+            }
+            places = record.places_of(step).unwrap_or_default();
+        }
+        places.iter().map(move |place| (when, place))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use super::names::Names;
+use super::names::{Names, counted};
 use crate::model::{Claim, LockKind, Place, Record, Share, Standing, TaskIndex};
 
 /// `subject` stands for `task` in a sentence.
@@ -20,7 +20,7 @@ pub(super) fn write(
             LockKind::Semaphore => "a Semaphore",
         };
         let wanted = match wait.own.share {
-            Share::Permits(count) => format!("{} of {lock}", permits(count)),
+            Share::Permits(count) => format!("{} of {lock}", counted(count, "permit")),
             share => format!("{lock}{}", purpose(share)),
         };
         let at =
@@ -43,7 +43,10 @@ pub(super) fn write(
 /// A guard may have moved to another task, so this says who took a lock, and not who has it.
 fn describe(standing: Standing, claim: &Claim) -> String {
     let (what, pronoun) = match claim.share {
-        Share::Permits(count) => (permits(count), if count == 1 { "it" } else { "them" }),
+        Share::Permits(count) => (
+            counted(count, "permit"),
+            if count == 1 { "it" } else { "them" },
+        ),
         share => (format!("it{}", purpose(share)), "it"),
     };
     let places = Vec::from_iter(claim.places.iter().map(Place::line)).join(" or ");
@@ -63,8 +66,4 @@ fn purpose(share: Share) -> &'static str {
         Share::Writing => " to write",
         Share::Lock | Share::Permits(_) => "",
     }
-}
-
-fn permits(count: usize) -> String {
-    format!("{count} permit{}", if count == 1 { "" } else { "s" })
 }

@@ -10,5 +10,6 @@ mod names;
 mod text;
 mod timeline;
 
-pub use failure::Failure;
-pub(super) use text::{Replayed, Report};
+pub use failure::{Failure, compare_with_replay, essentials};
+pub(crate) use names::counted;
+pub(crate) use text::{Replayed, Report};

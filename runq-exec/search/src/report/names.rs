@@ -85,3 +85,7 @@ pub(super) fn ordinal(number: u32) -> String {
     };
     format!("{number}{suffix}")
 }
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

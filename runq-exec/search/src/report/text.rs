@@ -10,7 +10,7 @@ use crate::model::{
     replay_line,
 };
 
-pub struct Report {
+pub(crate) struct Report {
     pub record: Record,
     pub token: String,
     /// Where the schedule is, if it is too long for the token.
@@ -24,7 +24,7 @@ pub struct Report {
     pub identity: Option<Identity>,
 }
 
-pub enum Replayed {
+pub(crate) enum Replayed {
     Alike,
     Differently {
         step: usize,
@@ -66,7 +66,7 @@ impl fmt::Display for Report {
             writeln!(f)?;
             timeline::write(f, record, &names)?;
         }
-        self.write_doubts(f)?;
+        self.write_why_not_repeatable(f)?;
         if let Some(file) = &self.file {
             writeln!(
                 f,
@@ -160,8 +160,7 @@ impl Report {
         let Some(previous) = record.previous_step(step) else {
             return format!("start {} on another worker thread", names.with_origin(task));
         };
-        let places = record.places.get(&previous);
-        let (name, when) = match places.and_then(|places| places.last()) {
+        let (name, when) = match record.last_place(previous) {
             Some(place) => (
                 names.of(task),
                 format!("after its `.await` at {}", place.line()),
@@ -174,7 +173,7 @@ impl Report {
     fn describe_preemption(&self, index: usize, names: &Names<'_>) -> String {
         let (record, (first, last)) = (&self.record, self.record.spans[index]);
         let (stopped, awaited) = (first - 1, last.min(record.steps.len() - 1));
-        let place = |step| record.places.get(&step).and_then(|places| places.last());
+        let place = |step| record.last_place(step);
         let name = |step: usize| match place(step) {
             Some(_) => names.of(record.steps[step].task as usize),
             None => names.introduce(record.steps[step].task as usize),
@@ -193,7 +192,7 @@ impl Report {
         )
     }
 
-    fn write_doubts(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    fn write_why_not_repeatable(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.record.heard_outside_world {
             writeln!(
                 f,

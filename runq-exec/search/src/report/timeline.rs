@@ -34,7 +34,7 @@ enum Row {
 struct Table<'a> {
     record: &'a Record,
     names: &'a Names<'a>,
-    steps: BTreeSet<usize>,
+    steps: Vec<usize>,
     /// The task of each deviation that is listed.
     deviating: Vec<TaskIndex>,
 }
@@ -49,9 +49,10 @@ pub(super) fn write(f: &mut Formatter<'_>, record: &Record, names: &Names<'_>) -
     let deviating: Vec<_> = listed.map(|it| task_of(it).unwrap_or(OUTSIDE)).collect();
 
     let ran = steps.iter().map(|&it| record.steps[it].task as usize);
-    let mut tasks: BTreeSet<TaskIndex> = deviating.iter().copied().chain(ran).collect();
-    tasks.remove(&OUTSIDE);
+    let mut tasks = BTreeSet::new();
+    tasks.extend(ran.chain(deviating.iter().copied()));
     let mut tasks = Vec::from_iter(tasks);
+    tasks.retain(|&task| task != OUTSIDE);
     let table = Table {
         record,
         names,
@@ -177,10 +178,8 @@ impl Table<'_> {
             return "does not return".into();
         }
         let ending = self.record.steps[index].ending;
-        let places = self.record.places.get(&index);
-        if let Some(places) =
-            places.filter(|_| matches!(ending, Ending::Blocked | Ending::Preempted | Ending::Spun))
-            && let Some(place) = places.last()
+        if matches!(ending, Ending::Blocked | Ending::Preempted | Ending::Spun)
+            && let Some(place) = self.record.last_place(index)
         {
             return format!("{} {}", ending.verb(), place.briefly());
         }

@@ -5,14 +5,16 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use super::options::Options;
+use super::portfolio::Portfolio;
 use super::runner::Runner;
 use super::shrink::shrink;
 use super::source::Source;
 use super::summary::Summary;
-use super::tokens;
-use crate::model::token::{Contents, Schedule, Token};
-use crate::model::{Cause, Deviation, Method, Plan, ProcessRules, Record, Topic};
+use super::tree::Tree;
+use crate::format_one;
+use crate::model::{Cause, Deviation, Method, Plan, ProcessRules, Record, Rules, Schedule, Topic};
 use crate::report::{Failure, Replayed, Report};
+use crate::token::{self, Token};
 
 const RANDOM_SCHEDULES: usize = 1000;
 const EXHAUSTIVE_SCHEDULES: usize = 1_000_000;
@@ -24,26 +26,26 @@ const CONFIRMATION_TIME: Duration = Duration::from_millis(500);
 const FIRST_PROGRESS: Duration = Duration::from_secs(30);
 const TRACED_IN_A_REPLAY: usize = 2000;
 
-/// Checks the test whose runs `run` makes. `progress` is told how many schedules have run.
-pub fn check(
-    options: &Options,
-    run: &mut dyn FnMut(Plan) -> Record,
-    progress: &dyn Fn(usize),
-) -> Result<Summary, Failure> {
+/// Checks the test whose runs `run` makes.
+pub fn check(options: &Options, run: &mut dyn FnMut(Plan) -> Record) -> Result<Summary, Failure> {
     let mut check = Check::new(options, run);
     if let Some(token) = &options.token {
         return check.replay_token(Token::parse(token).map_err(Failure::invalid_token)?);
     }
-    let mut summary = Summary::of_search(&options.rules);
-    match check.search(&mut summary, progress) {
-        Some(record) => Err(Failure::new(check.explain(record, summary.schedules()))),
+    let (seed, mut summary) = (options.seed, Summary::of_search(&options.rules));
+    let source: &mut dyn Source = match options.exhaustive {
+        true => &mut Tree::new(check.limit(), usize::MAX, seed),
+        false => &mut Portfolio::new(seed),
+    };
+    match check.search(source, &mut summary, &drop) {
+        Some(record) => Err(check.explain(record, summary.schedules())),
         None => Ok(summary),
     }
 }
 
 /// Whether later schedules are planned from this one. Every shard runs it, and so all make the same
 /// plans as one search would.
-fn teaches_every_shard(number: usize) -> bool {
+fn is_run_by_every_shard(number: usize) -> bool {
     number.is_multiple_of(match number {
         ..32 => 1,
         32..1024 => 16,
@@ -53,7 +55,7 @@ fn teaches_every_shard(number: usize) -> bool {
 
 pub struct Check<'a> {
     options: &'a Options,
-    pub runner: Runner<'a>,
+    runner: Runner<'a>,
 }
 
 impl<'a> Check<'a> {
@@ -63,23 +65,37 @@ impl<'a> Check<'a> {
         Self { options, runner }
     }
 
-    /// The first run that fails.
-    pub fn search(&mut self, summary: &mut Summary, progress: &dyn Fn(usize)) -> Option<Record> {
-        let options = self.options;
-        let limit = options.schedules.unwrap_or(match options.exhaustive {
-            true => EXHAUSTIVE_SCHEDULES,
-            false => RANDOM_SCHEDULES,
-        });
-        let mut source = Source::new(options.exhaustive, options.seed, limit);
-        let (began, mut next_word) = (Instant::now(), FIRST_PROGRESS);
+    /// The options' rules, and what the search has had to add to them.
+    pub fn rules(&self) -> Rules {
+        self.runner.rules
+    }
+
+    fn limit(&self) -> usize {
+        self.options
+            .schedules
+            .unwrap_or(match self.options.exhaustive {
+                true => EXHAUSTIVE_SCHEDULES,
+                false => RANDOM_SCHEDULES,
+            })
+    }
+
+    /// The first run that fails. `progress` is told how many schedules have run.
+    pub fn search(
+        &mut self,
+        source: &mut dyn Source,
+        summary: &mut Summary,
+        progress: &dyn Fn(usize),
+    ) -> Option<Record> {
+        let (options, limit) = (self.options, self.limit());
+        let (began, mut next_progress) = (Instant::now(), FIRST_PROGRESS);
         let (shard, shards) = options.shard;
         for number in 0.. {
             let Some((method, random_seed)) = source.next() else {
                 break;
             };
             let is_own = number % shards == shard;
-            let teaches = options.rules.process.is_none() || teaches_every_shard(number);
-            if is_own || teaches {
+            let is_learned_from = options.rules.process.is_none() || is_run_by_every_shard(number);
+            if is_own || is_learned_from {
                 let record = self.runner.explore(method, random_seed);
                 if record.is_stopped() {
                     break;
@@ -89,7 +105,7 @@ impl<'a> Check<'a> {
                 }
                 if record.cause.is_some() {
                     return Some(record);
-                } else if teaches && !record.is_void() {
+                } else if is_learned_from && !record.is_void() {
                     source.learn(&record);
                 }
             }
@@ -98,10 +114,10 @@ impl<'a> Check<'a> {
             }
             let elapsed = began.elapsed();
             if options.max_time.is_some_and(|max| elapsed >= max) {
-                summary.mark_out_of_time();
+                summary.is_out_of_time = true;
                 break;
-            } else if options.exhaustive && options.max_time.is_none() && elapsed >= next_word {
-                next_word *= 2;
+            } else if options.exhaustive && options.max_time.is_none() && elapsed >= next_progress {
+                next_progress *= 2;
                 announce(format_args!(
                     "runq-exec: the exhaustive search of {} has run {} schedules in {elapsed:.0?}; \
                      `schedules` or `max_time` limits it",
@@ -116,7 +132,8 @@ impl<'a> Check<'a> {
         None
     }
 
-    pub fn explain(&mut self, found: Record, schedules: usize) -> Report {
+    /// Confirms, shrinks and replays `found`, the last of so many `schedules`.
+    pub fn explain(&mut self, found: Record, schedules: usize) -> Failure {
         let (mut record, mut replayed) = (found, None);
         let deviations_found = record.deviations.len();
         let mut is_minimal = deviations_found == 0;
@@ -139,7 +156,7 @@ impl<'a> Check<'a> {
             (rules.horizon)
                 .take_if(|_| is_short && !matches!(record.cause, Some(Cause::Livelock(_))));
         }
-        let issued = tokens::issue(test, &rules, seed, record.deviations.clone());
+        let (token, file) = token::issue(test, &rules, seed, record.deviations.clone());
         if !matches!(replayed, Some(Replayed::No)) {
             let (replay, model) = (self.runner.final_replay(&record), record);
             (record, replayed) = match Replayed::differently(&model, &replay) {
@@ -152,17 +169,17 @@ impl<'a> Check<'a> {
                 None => (replay, replayed),
             };
         }
-        Report {
+        Failure::new(Report {
             record,
-            token: issued.token,
-            file: issued.file,
+            token,
+            file,
             schedules,
             seed: Some(self.options.seed).filter(|_| !self.options.exhaustive && schedules > 1),
             deviations_found,
             is_minimal,
             replayed: replayed.unwrap_or(Replayed::Alike),
             identity: self.options.identity.clone(),
-        }
+        })
     }
 
     /// How a replay differed, if one did.
@@ -174,37 +191,22 @@ impl<'a> Check<'a> {
             .find_map(|_| Replayed::differently(record, &self.runner.replay(record)))
     }
 
-    /// The run with this number in the search from `seed`, or an earlier one that fails.
-    fn rerun_search(&mut self, seed: u64, number: usize) -> Record {
-        let mut source = Source::new(self.options.exhaustive, seed, number);
-        let mut record = Record::default();
-        for _ in 0..number {
-            let Some((method, random_seed)) = source.next() else {
-                break;
-            };
-            record = self.runner.explore(method, random_seed);
-            if record.cause.is_some() {
-                break;
-            }
-            source.learn(&record);
-        }
-        record
-    }
-
     fn replay_token(&mut self, token: Token) -> Result<Summary, Failure> {
         let contents = match token.contents.schedule {
-            Schedule::Stored(name) => tokens::load(name).map_err(Failure::invalid_token)?.contents,
+            Schedule::Stored(name) => token::load(name).map_err(Failure::invalid_token)?.contents,
             _ => token.contents,
         };
-        let rules = &mut self.runner.rules;
-        (rules.format, rules.jitter) = (contents.format, contents.jitter);
-        rules.spin_patience = contents.spin_patience;
-        rules.process = process_of_replay(rules.process, &contents)
+        let (rules, given) = (&mut self.runner.rules, contents.rules);
+        (rules.format, rules.jitter) = (given.format, given.jitter);
+        rules.spin_patience = given.spin_patience;
+        rules.process = process_of_replay(rules.process, given.process)
             .map_err(|why| Failure::invalid_token(why.into()))?;
         let (deviations, random_seed) = match contents.schedule {
             Schedule::Deviations(deviations) => (deviations, contents.seed),
             Schedule::Numbered(number) => {
-                let found = self.rerun_search(contents.seed, number);
+                let make = &mut |method, seed| self.runner.explore(method, seed);
+                let is_exhaustive = self.options.exhaustive;
+                let found = format_one::rerun_search(is_exhaustive, contents.seed, number, make);
                 (found.deviations, found.random_seed.unwrap_or(0))
             }
             Schedule::Stored(_) => {
@@ -216,10 +218,10 @@ impl<'a> Check<'a> {
         let mut plan = Plan::new(Method::Replay(deviations), self.runner.rules, random_seed);
         // Which steps the report will show is not known yet. Tracing the first ones lets a short test
         // run just once, as suits a debugger.
-        plan.traced_steps = Some(BTreeSet::from_iter(0..TRACED_IN_A_REPLAY));
+        (plan.traced_steps.insert(BTreeSet::new())).extend(0..TRACED_IN_A_REPLAY);
         let mut record = self.runner.run_patiently(plan);
         let Some(cause) = &record.cause else {
-            let mut summary = Summary::of_replay(contents.format);
+            let mut summary = Summary::new(Some(given.format));
             summary.count(&record);
             return Ok(summary);
         };
@@ -255,9 +257,9 @@ impl<'a> Check<'a> {
 /// A token's rules for a whole process, if the search that has `own` can follow them.
 fn process_of_replay(
     own: Option<ProcessRules>,
-    token: &Contents,
+    token: Option<ProcessRules>,
 ) -> Result<Option<ProcessRules>, &'static str> {
-    match (own, token.process) {
+    match (own, token) {
         (None, Some(_)) => Err("this token came from `cargo runq test`; give it to `--replay`"),
         (Some(_), None) => Err("this token came from `cargo test`; give it to `RUNQ_REPLAY` there"),
         (Some(own), Some(needed)) if needed.preempts && !own.preempts => {

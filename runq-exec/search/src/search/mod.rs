@@ -6,14 +6,12 @@ mod options;
 mod portfolio;
 mod runner;
 mod shrink;
-mod sites;
 mod source;
 mod summary;
-mod sweep;
-pub mod tokens;
 mod tree;
 
 pub use check::{Check, announce, check};
 pub use options::Options;
 pub use portfolio::Portfolio;
+pub use source::Source;
 pub use summary::Summary;

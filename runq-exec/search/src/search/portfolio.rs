@@ -1,99 +1,52 @@
 //! Which strategy makes each run of a random search. No one of them is best for every bug.
-//!
-//! A token of format 1 may hold a schedule's number in this sequence. So for that format, neither
-//! the sequence nor what its strategies do with their rng may change.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::sites::Sites;
-use super::sweep::Sweep;
+use super::source::Source;
 use crate::model::{Census, Deviation, Method, Question, RandomMethod, Record, Topic};
 use crate::rng::Rng;
 
 /// The most await points that are cancelled in turn, before the random runs begin.
 const SWEPT_CANCELS: usize = 256;
-/// Of the runs that aim at no gap, the first two move tasks between workers, and then one in this many.
-const RUNS_PER_MOVING_RUN: u32 = 4;
 
 pub struct Portfolio {
-    seeds: Rng,
+    pub rng: Rng,
     census: Arc<Census>,
-    runs_learned: usize,
     random_runs: usize,
-    /// The runs that could have had moves.
-    movable_runs: u32,
     cancels: VecDeque<Question>,
-    sites: Sites,
-    sweep: Sweep,
 }
 
 impl Portfolio {
     pub fn new(seed: u64) -> Self {
         Self {
-            seeds: Rng::seeded(seed),
+            rng: Rng::seeded(seed),
             census: Arc::default(),
-            runs_learned: 0,
             random_runs: 0,
-            movable_runs: 0,
             cancels: VecDeque::new(),
-            sites: Sites::default(),
-            sweep: Sweep::default(),
         }
     }
 
-    /// The next run's method, and its seed for `sim::random`.
-    pub fn next(&mut self) -> (Method, u64) {
-        // Short, to keep tokens so.
-        let random_seed = self.seeds.below(u32::MAX).into();
-        match self.sweep.next() {
-            Some((method, needed)) => (method, needed.unwrap_or(random_seed)),
-            None => {
-                let method = self.next_method();
-                (self.add_moves(method, random_seed), random_seed)
-            }
-        }
+    /// About how many questions on `topic` a run meets.
+    pub fn questions(&self, topic: Topic) -> u32 {
+        self.census.questions[topic as usize]
     }
 
-    /// Moves share a run with other deviations, and so take none from the rest of the search.
-    fn add_moves(&mut self, method: Method, seed: u64) -> Method {
-        let chances = self.census.questions[Topic::Move as usize];
-        if chances == 0 {
-            return method;
-        }
-        self.movable_runs += 1;
-        let earlier = match self.movable_runs {
-            run @ ..=2 => run - 1,
-            run if run.is_multiple_of(RUNS_PER_MOVING_RUN) => 1 + run / RUNS_PER_MOVING_RUN,
-            _ => return method,
-        };
-        // From every chance to about one in the run, as a second move may undo the first.
-        let scales = chances.clamp(2, 1 << 24).ilog2() + 1;
-        let (base, one_in) = (Box::new(method), 1 << (earlier % scales));
-        Method::Moving { base, one_in, seed }
+    /// A seed for `sim::random`. It is short, to keep tokens so.
+    pub fn random_seed(&self) -> u64 {
+        self.rng.below(u32::MAX).into()
     }
 
-    fn next_method(&mut self) -> Method {
-        if self.runs_learned == 0 {
-            return Method::Replay(Vec::new());
+    /// The next of the runs that come before the random ones: production's order, then the cancels.
+    pub fn opening_method(&mut self) -> Option<Method> {
+        if self.census.runs == 0 {
+            return Some(Method::Replay(Vec::new()));
         }
-        if let Some(question) = self.cancels.pop_front() {
-            let answer = 1;
-            return Method::Replay(vec![Deviation::Answer { question, answer }]);
-        }
-        let Some(aim) = self.sites.next_aim(&self.seeds) else {
-            return self.random_method();
-        };
-        // Most races need no more than the preemption, and other deviations may hide them.
-        let base = Box::new(match self.seeds.below(2) {
-            0 => Method::Replay(Vec::new()),
-            _ => self.random_method(),
-        });
-        let seed = self.seeds.bits();
-        Method::Preempting { base, aim, seed }
+        let (question, answer) = (self.cancels.pop_front()?, 1);
+        Some(Method::Replay(vec![Deviation::Answer { question, answer }]))
     }
 
-    fn random_method(&mut self) -> Method {
+    pub fn random_method(&mut self) -> Method {
         self.random_runs += 1;
         let method = match self.random_runs % 12 {
             2 | 8 => RandomMethod::Pos,
@@ -105,27 +58,23 @@ impl Portfolio {
         };
         Method::Random {
             method,
-            seed: self.seeds.bits(),
+            seed: self.rng.bits(),
             census: self.census.clone(),
         }
     }
+}
 
-    pub fn learn(&mut self, record: &Record) {
-        if self.runs_learned == 0 {
-            let points = record.tasks.iter().flat_map(|task| {
-                (0..task.questions[Topic::Cancel as usize]).map(|ordinal| Question {
-                    task: task.id,
-                    topic: Topic::Cancel,
-                    ordinal,
-                })
-            });
-            self.cancels.extend(points.take(SWEPT_CANCELS));
+impl Source for Portfolio {
+    fn next(&mut self) -> Option<(Method, u64)> {
+        let random_seed = self.random_seed();
+        let method = (self.opening_method()).unwrap_or_else(|| self.random_method());
+        Some((method, random_seed))
+    }
+
+    fn learn(&mut self, record: &Record) {
+        if self.census.runs == 0 {
+            self.cancels = record.questions(Topic::Cancel, SWEPT_CANCELS).into();
         }
-        if let Some(process) = &record.process {
-            self.sites.learn(process);
-            self.sweep.learn(record, &process.gaps);
-        }
-        self.runs_learned += 1;
         Arc::make_mut(&mut self.census).count(record);
     }
 }

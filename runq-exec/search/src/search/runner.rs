@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use crate::model::{Cause, Method, Plan, Record, Rules};
 
-/// The polls of a spin after which the clock moves, in the order to try them. Tokens of format 1
-/// depend on the first.
-const SPIN_PATIENCE: [u32; 2] = [10_000, 100];
+/// The polls of a spin after which the clock moves, in the order to try them.
+const SPIN_PATIENCE: &[u32] = &[10_000, 100];
 
-pub struct Runner<'a> {
+pub(super) struct Runner<'a> {
     pub rules: Rules,
     pub run: &'a mut dyn FnMut(Plan) -> Record,
 }
@@ -26,7 +25,8 @@ impl Runner<'_> {
             .unwrap_or(u32::MAX)
             .max(2);
         let mut needs_time = first.needs_time_to_pass;
-        for patience in SPIN_PATIENCE.map(|patience| patience.min(most)) {
+        for &patience in (self.rules.format.fixed_spin_patience()).unwrap_or(SPIN_PATIENCE) {
+            let patience = patience.min(most);
             if needs_time && plan.rules.spin_patience.is_none_or(|last| patience < last) {
                 plan.rules.spin_patience = Some(patience);
                 let record = (self.run)(plan.clone());

@@ -1,11 +1,12 @@
 //! Cutting a failing schedule down to the deviations that matter.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use super::runner::Runner;
+use super::source::Source;
 use super::tree::Tree;
-use crate::model::{Aim, AtomicSite, Cause, Deviation, Method, Record, Task, Topic};
+use crate::model::{Aim, Cause, Deviation, Method, Record, Task, Topic};
+use crate::sort::sort_by_key;
 
 /// The most tasks that are each tried as the only one to be held.
 const LONE_HOLDS: usize = 16;
@@ -133,13 +134,17 @@ impl Shrinker<'_, '_> {
 
     /// A random walk lets one task get ahead by many short holds of another, none of which can go.
     fn hold_one_task_alone(&mut self) -> Result<(), OutOfTime> {
-        let mut seen = HashSet::new();
-        let first_of_its_task = |deviation: &Deviation| match *deviation {
-            Deviation::Hold { poll, .. } if seen.insert(poll.task) => Some(lengthened(*deviation)),
-            _ => None,
-        };
-        let holds = self.best.deviations.iter().filter_map(first_of_its_task);
-        for hold in holds.take(LONE_HOLDS).collect::<Vec<_>>() {
+        let (mut tasks, mut holds) = (Vec::new(), Vec::new());
+        for &deviation in &self.best.deviations {
+            if let Deviation::Hold { poll, .. } = deviation
+                && tasks.len() < LONE_HOLDS
+                && !tasks.contains(&poll.task)
+            {
+                tasks.push(poll.task);
+                holds.push(lengthened(deviation));
+            }
+        }
+        for hold in holds {
             if self.best.deviations.len() > 1 && self.attempt(&[hold])? {
                 break;
             }
@@ -196,11 +201,13 @@ impl Shrinker<'_, '_> {
         else {
             return Ok(());
         };
-        let first_few = |&(site, operations): &(AtomicSite, u32)| {
-            (0..operations.min(FRESH_OPERATIONS)).map(move |earlier| (site, earlier))
-        };
-        let mut points = Vec::from_iter(process.contested.iter().flat_map(first_few));
-        points.sort_by_key(|&(site, earlier)| (site.distance(), earlier));
+        let mut points = Vec::new();
+        for &(site, operations) in &process.contested {
+            points.extend((0..operations.min(FRESH_OPERATIONS)).map(|earlier| (site, earlier)));
+        }
+        sort_by_key(&mut points, |&(site, earlier)| {
+            (site.distance() as usize, earlier as usize)
+        });
         for point in points.into_iter().take(FRESH_PREEMPTIONS) {
             let (base, seed) = (Box::new(Method::Replay(Vec::new())), 0);
             let aim = Aim {
@@ -223,8 +230,8 @@ impl Shrinker<'_, '_> {
         // Starting a process costs as much as many steps.
         let least_cost = if self.best.process.is_some() { 500 } else { 10 };
         let runs = FRESH_SEARCH_STEPS / self.best.steps.len().max(least_cost);
-        let mut tree = Tree::new(runs, fewer);
-        while let Some(method) = tree.next() {
+        let mut tree = Tree::new(runs, fewer, self.best.random_seed.unwrap_or(0));
+        while let Some((method, _)) = tree.next() {
             let record = self.run(method)?;
             tree.learn(&record);
             if self.adopt(record) {

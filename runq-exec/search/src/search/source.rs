@@ -1,41 +1,16 @@
 //! Where a search gets its next schedule.
 
-use super::portfolio::Portfolio;
-use super::tree::Tree;
 use crate::model::{Method, Record};
 
-pub(super) enum Source {
-    Random(Portfolio),
-    Exhaustive { tree: Tree, random_seed: u64 },
-}
-
-impl Source {
-    pub fn new(exhaustive: bool, seed: u64, max_runs: usize) -> Self {
-        match exhaustive {
-            true => Self::Exhaustive {
-                tree: Tree::new(max_runs, usize::MAX),
-                random_seed: seed,
-            },
-            false => Self::Random(Portfolio::new(seed)),
-        }
-    }
-
+pub trait Source {
     /// The next run's method, and its seed for `sim::random`.
-    pub fn next(&mut self) -> Option<(Method, u64)> {
-        match self {
-            Self::Random(portfolio) => Some(portfolio.next()),
-            Self::Exhaustive { tree, random_seed } => Some((tree.next()?, *random_seed)),
-        }
-    }
+    fn next(&mut self) -> Option<(Method, u64)>;
 
-    pub fn learn(&mut self, record: &Record) {
-        match self {
-            Self::Random(portfolio) => portfolio.learn(record),
-            Self::Exhaustive { tree, .. } => tree.learn(record),
-        }
-    }
+    /// Sees the record of the latest run.
+    fn learn(&mut self, record: &Record);
 
-    pub fn is_complete(&self) -> bool {
-        matches!(self, Self::Exhaustive { tree, .. } if tree.is_complete())
+    /// Whether it has given every schedule that there is.
+    fn is_complete(&self) -> bool {
+        false
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::model::{Format, Record, Rules, Topic};
+use crate::report::counted;
 
 /// What a check that passed has covered. `Display` says that, and what it has not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,68 +12,28 @@ pub struct Summary {
     choice_points: usize,
     is_complete: bool,
     heard_outside_world: bool,
-    is_out_of_time: bool,
+    pub(super) is_out_of_time: bool,
     /// The format of the token, if one was replayed.
     replayed: Option<Format>,
     picked_tasks: bool,
     /// A bit for each topic that was asked about.
     topics: u64,
-    /// A bit for each `Gap`.
-    gaps: u16,
+    omitted: Omitted,
 }
 
-/// Something that could happen in production, and was not searched.
-#[derive(Clone, Copy)]
-enum Gap {
-    Threads,
-    Lateness,
-    SpuriousPolls,
-    NewWakers,
-    NetworkFaults,
-    RandomNumbers,
-    FarChoices,
-    LongHolds,
+/// What could happen in production, and was not searched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Omitted {
+    lateness: bool,
+    spurious_polls: bool,
+    new_wakers: bool,
+    network_faults: bool,
+    random_numbers: bool,
+    far_choices: bool,
+    long_holds: bool,
 }
-
-const GAPS: [(Gap, &str); 8] = [
-    (
-        Gap::Threads,
-        "races between threads or inside a poll, real descriptors, and other crates' combinators",
-    ),
-    (
-        Gap::Lateness,
-        "time passing while tasks are ready (`jitter`, `time_passes`)",
-    ),
-    (Gap::SpuriousPolls, "spurious polls (`spurious_polls`)"),
-    (Gap::NewWakers, "new wakers (`new_wakers`)"),
-    (
-        Gap::NetworkFaults,
-        "network faults that `set_faults` did not allow",
-    ),
-    (Gap::RandomNumbers, "most values of `sim::random`"),
-    (
-        Gap::FarChoices,
-        "choices past half of `max_steps`, or beyond the first 128 ready tasks",
-    ),
-    (
-        Gap::LongHolds,
-        "holding a task for over 1,000 polls, as behind a spin",
-    ),
-];
 
 impl Summary {
-    const NONE: Self = Self {
-        schedules: 0,
-        choice_points: 0,
-        is_complete: false,
-        heard_outside_world: false,
-        is_out_of_time: false,
-        replayed: None,
-        picked_tasks: false,
-        topics: 0,
-        gaps: 0,
-    };
-
     /// The schedules that ran.
     pub fn schedules(&self) -> usize {
         self.schedules
@@ -80,7 +41,7 @@ impl Summary {
 
     /// Whether an exhaustive search ran every schedule that its choices make. That leaves out what
     /// is [not searched](Self::not_searched). It cannot have, if the test drew from
-    /// [`random`](crate::random) or was woken from outside the simulation.
+    /// `sim::random` or was woken from outside the simulation.
     pub fn is_complete(&self) -> bool {
         self.is_complete
     }
@@ -112,27 +73,51 @@ impl Summary {
 
     /// What could happen in production and did in no run, in words for people.
     pub fn not_searched(&self) -> Vec<&'static str> {
-        let gaps = GAPS.into_iter().filter(|&(gap, _)| self.has(gap));
-        gaps.map(|(_, words)| words).collect()
+        let (omitted, mut kinds) = (self.omitted, Vec::new());
+        let mut add = |is_omitted: bool, words| kinds.extend(is_omitted.then_some(words));
+        let threads = "races between threads or inside a poll, real descriptors, and other crates' combinators";
+        add(self.replayed.is_none(), threads);
+        let lateness = "time passing while tasks are ready (`jitter`, `time_passes`)";
+        add(omitted.lateness, lateness);
+        add(omitted.spurious_polls, "spurious polls (`spurious_polls`)");
+        add(omitted.new_wakers, "new wakers (`new_wakers`)");
+        let network_faults = "network faults that `set_faults` did not allow";
+        add(omitted.network_faults, network_faults);
+        add(omitted.random_numbers, "most values of `sim::random`");
+        let far_choices = "choices past half of `max_steps`, or beyond the first 128 ready tasks";
+        add(omitted.far_choices, far_choices);
+        let long_holds = "holding a task for over 1,000 polls, as behind a spin";
+        add(omitted.long_holds, long_holds);
+        kinds
     }
 
+    /// Whether `max_time` ended the search.
+    #[doc(hidden)]
     pub fn is_out_of_time(&self) -> bool {
         self.is_out_of_time
     }
 
+    /// That of a search that has yet to make a run.
+    #[doc(hidden)]
     pub fn of_search(rules: &Rules) -> Self {
-        let mut summary = Self::NONE;
-        summary.note(Gap::Threads, true);
-        summary.note(Gap::Lateness, !rules.time_passes && rules.jitter.is_zero());
-        summary.note(Gap::SpuriousPolls, !rules.spurious_polls);
-        summary.note(Gap::NewWakers, !rules.new_wakers);
+        let mut summary = Self::new(None);
+        summary.omitted.lateness = !rules.time_passes && rules.jitter.is_zero();
+        summary.omitted.spurious_polls = !rules.spurious_polls;
+        summary.omitted.new_wakers = !rules.new_wakers;
         summary
     }
 
-    pub(super) fn of_replay(format: Format) -> Self {
+    pub(super) fn new(replayed: Option<Format>) -> Self {
         Self {
-            replayed: Some(format),
-            ..Self::NONE
+            schedules: 0,
+            choice_points: 0,
+            is_complete: false,
+            heard_outside_world: false,
+            is_out_of_time: false,
+            replayed,
+            picked_tasks: false,
+            topics: 0,
+            omitted: Omitted::default(),
         }
     }
 
@@ -142,28 +127,17 @@ impl Summary {
         self.heard_outside_world |= record.heard_outside_world;
         self.picked_tasks |= record.picked_tasks;
         self.topics |= record.topics;
-        self.note(Gap::NetworkFaults, record.used_network);
-        self.note(Gap::RandomNumbers, record.random_seed.is_some());
-        self.note(Gap::FarChoices, record.was_curtailed);
-        self.note(Gap::LongHolds, record.cut_holds_short);
+        self.omitted.network_faults |= record.used_network;
+        self.omitted.random_numbers |= record.random_seed.is_some();
+        self.omitted.far_choices |= record.was_curtailed;
+        self.omitted.long_holds |= record.cut_holds_short;
     }
 
     /// Says that an exhaustive search has run every schedule that it knows of.
     pub(super) fn mark_complete(&mut self) {
-        let gaps = [Gap::RandomNumbers, Gap::FarChoices, Gap::LongHolds];
-        self.is_complete = !self.heard_outside_world && !gaps.into_iter().any(|gap| self.has(gap));
-    }
-
-    pub(super) fn mark_out_of_time(&mut self) {
-        self.is_out_of_time = true;
-    }
-
-    fn note(&mut self, gap: Gap, is_there: bool) {
-        self.gaps |= u16::from(is_there) << gap as u8;
-    }
-
-    fn has(&self, gap: Gap) -> bool {
-        self.gaps >> gap as u8 & 1 == 1
+        let omitted = self.omitted;
+        let has_missed_some = omitted.random_numbers || omitted.far_choices || omitted.long_holds;
+        self.is_complete = !self.heard_outside_world && !has_missed_some;
     }
 }
 
@@ -194,14 +168,9 @@ fn subject(topic: Topic) -> &'static str {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = if self.schedules == 1 { "" } else { "s" };
         match self.replayed {
-            Some(Format::Two) => f.write_str("the replayed schedule passed")?,
-            Some(Format::One) => f.write_str(
-                "the replayed schedule passed; its token is from an earlier release, so unless the \
-                 code has changed, that release's failure was a false alarm",
-            )?,
-            None => write!(f, "{} schedule{plural} passed", self.schedules)?,
+            Some(format) => write!(f, "the replayed schedule passed{}", format.remark_on_pass())?,
+            None => write!(f, "{} passed", counted(self.schedules, "schedule"))?,
         }
         if self.replayed.is_none() && self.choice_points == 0 {
             f.write_str(", but the search met no choice: no two tasks were ever ready together")?;

@@ -4,8 +4,9 @@
 //! on. So each run adds the alternatives to its own later choices, and none is made twice. Wakers
 //! hide which tasks share data, so no schedule is pruned as equivalent to another.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 
+use super::source::Source;
 use crate::model::{Branch, Fork, Method, Record};
 
 pub(super) struct Tree {
@@ -13,12 +14,14 @@ pub(super) struct Tree {
     visited: Vec<Option<Edge>>,
     /// The deviations of the last of those.
     deviations: usize,
-    /// Those that have not, by their deviations and then in the order they were found.
-    frontier: BTreeMap<(usize, u64), Option<Edge>>,
-    found: u64,
+    /// Those that have not. Each number of deviations has a queue, and the last is never empty.
+    frontier: Vec<VecDeque<Option<Edge>>>,
+    /// How many those are.
+    waiting: usize,
+    random_seed: u64,
     runs_left: usize,
     max_deviations: usize,
-    has_gaps: bool,
+    has_left_some_out: bool,
 }
 
 /// Where a schedule leaves a visited one.
@@ -29,36 +32,73 @@ struct Edge {
 }
 
 impl Tree {
-    pub fn new(max_runs: usize, max_deviations: usize) -> Self {
+    pub fn new(max_runs: usize, max_deviations: usize, random_seed: u64) -> Self {
         Self {
             visited: Vec::new(),
             deviations: 0,
-            frontier: BTreeMap::from([((0, 0), None)]),
-            found: 0,
+            frontier: vec![VecDeque::from(vec![None])],
+            waiting: 1,
+            random_seed,
             runs_left: max_runs,
             max_deviations,
-            has_gaps: false,
+            has_left_some_out: false,
         }
     }
 
-    /// The next schedule. Its record must go to `learn` before another is asked for.
-    pub fn next(&mut self) -> Option<Method> {
+    /// Last first.
+    fn latest_path(&self) -> impl Iterator<Item = Branch> {
+        let last = self.visited.last().copied().flatten();
+        std::iter::successors(last, |edge| self.visited[edge.from]).map(|edge| edge.branch)
+    }
+
+    /// Keeps no more schedules than can still be run. False if this one is not kept.
+    fn add(&mut self, deviations: usize, edge: Edge) -> bool {
+        let is_full = self.waiting >= self.runs_left;
+        let costliest = self.frontier.len().saturating_sub(1);
+        self.has_left_some_out |= is_full || deviations > self.max_deviations;
+        if deviations > self.max_deviations || (is_full && deviations >= costliest) {
+            return false;
+        }
+        if is_full {
+            self.frontier[costliest].pop_back();
+            self.note_removal();
+        }
+        while self.frontier.len() <= deviations {
+            self.frontier.push(VecDeque::new());
+        }
+        self.frontier[deviations].push_back(Some(edge));
+        self.waiting += 1;
+        true
+    }
+
+    fn note_removal(&mut self) {
+        self.waiting -= 1;
+        while self.frontier.pop_if(|queue| queue.is_empty()).is_some() {}
+    }
+}
+
+impl Source for Tree {
+    /// The record must go to `learn` before another is asked for.
+    fn next(&mut self) -> Option<(Method, u64)> {
         self.runs_left = self.runs_left.checked_sub(1)?;
-        let ((deviations, _), edge) = self.frontier.pop_first()?;
-        self.deviations = deviations;
+        while self.frontier.get(self.deviations)?.is_empty() {
+            self.deviations += 1;
+        }
+        let edge = self.frontier[self.deviations].pop_front()?;
+        self.note_removal();
         self.visited.push(edge);
-        Some(Method::Path(self.latest_path().collect()))
+        Some((Method::Path(self.latest_path().collect()), self.random_seed))
     }
 
     /// Adds the alternatives to each choice that the run made after its last branch.
-    pub fn learn(&mut self, record: &Record) {
+    fn learn(&mut self, record: &Record) {
         let was_taken = |branch: Branch| {
             let fork = record.forks.get(branch.choice);
             fork.is_some_and(|&fork| branch.option < options(fork))
         };
         // A test that is not repeatable may not have offered what it did last time.
         let was_followed = self.latest_path().all(was_taken);
-        self.has_gaps |= !was_followed;
+        self.has_left_some_out |= !was_followed;
         let first = self.latest_path().next().map_or(0, |it| it.choice + 1);
         let from = self.visited.len() - 1;
         for (choice, &fork) in record.forks.iter().enumerate().skip(first) {
@@ -71,30 +111,8 @@ impl Tree {
         }
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.frontier.is_empty() && !self.has_gaps
-    }
-
-    /// Last first.
-    fn latest_path(&self) -> impl Iterator<Item = Branch> {
-        let last = self.visited.last().copied().flatten();
-        std::iter::successors(last, |edge| self.visited[edge.from]).map(|edge| edge.branch)
-    }
-
-    /// Keeps no more schedules than can still be run. False if this one is not kept.
-    fn add(&mut self, deviations: usize, edge: Edge) -> bool {
-        let is_full = self.frontier.len() >= self.runs_left;
-        let costliest = self.frontier.last_key_value().map_or(0, |(key, _)| key.0);
-        self.has_gaps |= is_full || deviations > self.max_deviations;
-        if deviations > self.max_deviations || (is_full && deviations >= costliest) {
-            return false;
-        }
-        if is_full {
-            self.frontier.pop_last();
-        }
-        self.found += 1;
-        self.frontier.insert((deviations, self.found), Some(edge));
-        true
+    fn is_complete(&self) -> bool {
+        self.frontier.is_empty() && !self.has_left_some_out
     }
 }
 

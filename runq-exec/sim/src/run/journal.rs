@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use runq_exec_search::model::{Deviation, Identity, Plan, Rules, replay_line};
-use runq_exec_search::search::tokens;
+use runq_exec_search::token;
 
 pub struct Journal {
     identity: Option<Identity>,
@@ -54,7 +54,7 @@ impl Journal {
     pub(super) fn replay_line(&self) -> String {
         let token = self.replaying.clone().unwrap_or_else(|| {
             let (run, test) = (self.lock(), self.identity.as_ref().map_or(0, |it| it.hash));
-            tokens::issue(test, &run.rules, run.random_seed, run.deviations.clone()).token
+            token::issue(test, &run.rules, run.random_seed, run.deviations.clone()).0
         });
         replay_line(self.identity.as_ref(), &token)
     }

@@ -13,9 +13,9 @@ const OWN_CRATES: [(&str, &str); 4] = [
     ("core", "/src/runq/task/cell.rs"),
     ("sim", "/src/run/one_thread/"),
     ("harness", "/src/process/"),
-    ("hyper", "/src/preface.rs"),
+    ("hyper", "/src/served_stream.rs"),
 ];
-/// The frames of ours outside which a poll does not reach.
+/// The files of ours that call a poll. Frames further out are no part of it.
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// What the paths of std and of other crates have in them.
 const LIBRARY_PATHS: [&str; 8] = [
@@ -75,12 +75,12 @@ impl Call {
     }
 
     /// The innermost line in each dependency that is no shim, outermost first.
-    fn telling_lines(&self) -> Vec<&str> {
+    fn dependency_lines(&self) -> Vec<&str> {
         let all = self.in_dependencies.iter().map(String::as_str);
         let is_shim = |line: &str| SHIMS.iter().any(|shim| line.contains(shim));
         let mut lines = Vec::from_iter(all.clone().filter(|line| !is_shim(line)));
         if lines.is_empty() {
-            // The user's own call of such a crate is best told by the operation itself.
+            // The user's own call of such a crate is best described by the operation itself.
             lines.extend(all.take(1));
         }
         lines.dedup_by_key(|line| line.split('/').next());
@@ -108,7 +108,7 @@ pub fn of_any_call(frames: &Frames) -> Option<Place> {
 /// Where a thread was stopped in the middle of a call, down to the lines of its dependencies.
 pub fn of_stop(frames: &Frames) -> Option<Place> {
     let call = Call::of(frames);
-    let mut lines = call.telling_lines().into_iter();
+    let mut lines = call.dependency_lines().into_iter();
     let file = (call.users_line.as_deref()).or_else(|| lines.next())?;
     let inside = Vec::from_iter(lines.filter_map(|line| Some(line.rsplit_once(':')?.0)));
     Some(Place {
@@ -118,7 +118,7 @@ pub fn of_stop(frames: &Frames) -> Option<Place> {
 }
 
 /// False if the binary has no line tables for the user's code.
-pub fn has_users_line(frames: &Frames) -> bool {
+pub(super) fn has_users_line(frames: &Frames) -> bool {
     let is_users = |own, file: &str| in_own_crate(own, file).is_none() && !is_library(file);
     own_directory(frames).is_some_and(|own| frames.files().any(|file| is_users(own, file)))
 }

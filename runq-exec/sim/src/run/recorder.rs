@@ -16,7 +16,9 @@ use runq_exec_search::model::{
     Wait,
 };
 use runq_exec_search::rng::scramble;
-use runq_exec_search::strategy::{self, Ready, Strategy};
+use runq_exec_search::sort::sort_by_key;
+use runq_exec_search::strategies;
+use runq_exec_search::strategy::{Ready, Strategy};
 
 use super::journal::Journal;
 use super::panics;
@@ -39,7 +41,7 @@ pub struct Recorder {
     journal: Arc<Journal>,
     lists_forks: bool,
     /// Whether a panic that nobody receives fails the run. Under tokio it does not.
-    minds_lost_panics: bool,
+    fails_on_lost_panic: bool,
     /// Past this many steps, the run goes on in production's order.
     last_free_step: usize,
     ready: Vec<Ready>,
@@ -56,9 +58,9 @@ impl Recorder {
             record: Record::with_room(),
             current: OUTSIDE,
             is_over: false,
-            lists_forks: matches!(method, Method::Path(_)),
-            minds_lost_panics: rules.process.is_none_or(|it| it.is_native),
-            strategy: strategy::for_method(method),
+            lists_forks: method.needs_forks(),
+            fails_on_lost_panic: rules.process.is_none_or(|it| it.is_native),
+            strategy: strategies::for_method(method),
             last_free_step: rules.max_steps / 2,
             ready: Vec::with_capacity(8),
         }
@@ -72,7 +74,7 @@ impl Recorder {
     /// Like `ask`, for a choice that `is_open` in some runs only, or in none. It is counted in all
     /// of them, and is always open to a strategy that has an answer for it, as a replay may.
     pub fn ask_if(&mut self, is_open: bool, topic: Topic, options: usize) -> usize {
-        if options < 2 || !topic.is_in(self.format) || self.is_over || self.is_finishing() {
+        if options < 2 || !self.format.asks_about(topic) || self.is_over || self.is_finishing() {
             return 0;
         }
         let task = &mut self.roster.tasks[self.current];
@@ -251,7 +253,7 @@ impl Recorder {
             hold.is_some_and(|hold| step - self.record.spans[hold].0 >= LONGEST_LISTED_HOLD)
         };
         let last = self.ready.iter().position(is_starving);
-        let last = last.filter(|_| self.format != Format::One);
+        let last = last.filter(|_| self.format.limits_holds());
         let options = last.map_or(self.ready.len(), |last| last + 1);
         self.record.cut_holds_short |= options < self.ready.len();
         let add = |held, ready: &Ready| held << 1 | u128::from(ready.was_held);
@@ -336,10 +338,14 @@ impl Recorder {
     pub fn live_tasks<'a>(&mut self, queues: impl Iterator<Item = &'a Runq>) -> Vec<LiveTask> {
         let roster = &mut self.roster;
         roster.assign_children(OUTSIDE);
-        let queues = queues.flat_map(Runq::survey);
-        let mut strips: Vec<StripView> = queues.flat_map(|queue| queue.strips).collect();
+        let mut strips: Vec<StripView> = Vec::new();
+        for queue in queues {
+            for mut view in queue.survey() {
+                strips.append(&mut view.strips);
+            }
+        }
         strips.retain(|strip| matches!(strip.state, TaskState::Ready | TaskState::Blocked));
-        strips.sort_by_key(|strip| strip.leaf.id);
+        sort_by_key(&mut strips, |strip| strip.leaf.id);
         let identify = |strip: &StripView| {
             let known = roster.find(strip.leaf.key, strip.leaf.id);
             known.unwrap_or_else(|| roster.add(strip.leaf.key))
@@ -423,7 +429,7 @@ impl Recorder {
     }
 
     fn unreceived_panic(&self) -> Option<Cause> {
-        self.lost_panic().filter(|_| self.minds_lost_panics)
+        self.lost_panic().filter(|_| self.fails_on_lost_panic)
     }
 
     pub fn lost_panic(&self) -> Option<Cause> {

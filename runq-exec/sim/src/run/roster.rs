@@ -119,7 +119,7 @@ impl Roster {
         (known == id).then_some(index)
     }
 
-    /// The strip with this id, if it has been added and its slot has not passed on.
+    /// The strip with each id, if it has been added and its slot has not passed on.
     pub fn index_by_id(&self) -> HashMap<Id, TaskIndex> {
         self.by_key.iter().collect()
     }
@@ -184,7 +184,7 @@ impl Roster {
             }
         };
         let (id, index) = (
-            self.tasks[parent].id.child(ordinal, self.format),
+            self.format.child_id(self.tasks[parent].id, ordinal),
             self.tasks.len(),
         );
         self.tasks.push(Task::new(id, parent, label));

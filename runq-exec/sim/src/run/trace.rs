@@ -2,12 +2,14 @@
 
 use std::backtrace::Backtrace;
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
+use std::mem;
 
 use runq_exec_core::seam::{Observed, is_polling, woken_strip};
 use runq_exec_search::model::{
     Cause, Ending, Event, OUTSIDE, Place, Record, Step, TaskIndex, WakeSource,
 };
+use rustc_hash::FxBuildHasher;
 
 use super::frames::Frames;
 use super::places;
@@ -19,15 +21,18 @@ const BACKTRACES_PER_STEP: usize = 8;
 const TRACED_STARTS: usize = 8192;
 const PLACED_STARTS: usize = 128;
 
+/// By step or by task. std's hasher would change the order of the test's own maps.
+type Backtraces = HashMap<usize, Vec<Backtrace>, FxBuildHasher>;
+
 pub struct Trace {
     steps: BTreeSet<usize>,
     has_threads: bool,
     /// Where those steps cloned their wakers.
-    clones: RefCell<BTreeMap<usize, Vec<Backtrace>>>,
+    clones: RefCell<Backtraces>,
     /// Where their timeouts expired, each with the index of its event.
     timeouts: RefCell<Vec<(usize, Backtrace)>>,
     /// Where threads and `block_on`s were started.
-    starts: RefCell<BTreeMap<TaskIndex, Backtrace>>,
+    starts: RefCell<Backtraces>,
     /// Who is behind a wake that no poll makes.
     pub source: Cell<WakeSource>,
 }
@@ -47,7 +52,7 @@ impl Trace {
     pub fn observe(&self, observed: Observed, recorder: &mut Recorder) {
         let next = recorder.record.steps.len();
         let step = next.wrapping_sub(1);
-        // A thread's step is no poll, but is told like one.
+        // A thread's step is no poll, but is reported like one.
         let is_last = |step: &Step| step.task as usize == recorder.current;
         let in_thread = self.has_threads && recorder.record.steps.last().is_some_and(is_last);
         let in_poll = recorder.current != OUTSIDE && (is_polling() || in_thread);
@@ -95,7 +100,9 @@ impl Trace {
 
     /// Like `note_place`, where the whole thread stops, so that no earlier place matters.
     pub fn note_only_place(&self, step: usize) {
-        self.clones.borrow_mut().remove(&step);
+        if let Some(earlier) = self.clones.borrow_mut().get_mut(&step) {
+            earlier.clear();
+        }
         self.note_place(step);
     }
 
@@ -103,7 +110,10 @@ impl Trace {
     pub fn note_start(&self, task: TaskIndex) {
         let mut starts = self.starts.borrow_mut();
         if starts.len() < TRACED_STARTS {
-            starts.insert(task, Backtrace::force_capture());
+            starts
+                .entry(task)
+                .or_default()
+                .push(Backtrace::force_capture());
         }
     }
 
@@ -118,10 +128,11 @@ impl Trace {
             return;
         }
         if self.has_threads {
-            // Its findings come later, but which steps are shown depends on its being a process.
+            // The harness fills this in later, but `shown_steps` must know that it is a process.
             record.process.get_or_insert_default();
         }
-        let (shown, mut unplaced) = (record.shown_steps(), record.tasks_to_place());
+        let (shown, to_place) = (record.shown_steps(), record.tasks_to_place());
+        let mut has_later_step = vec![false; record.tasks.len()];
         let mut has_lines = None;
         let mut resolve = |backtrace: &Backtrace| {
             let frames = Frames::of(backtrace);
@@ -130,9 +141,13 @@ impl Trace {
         };
         // A token's replay traces more steps than its search did, and must not report more.
         let (wanted, clones) = (record.steps_to_trace(), self.clones.borrow());
-        for (&step, clones) in clones.iter().rev().filter(|it| wanted.contains(it.0)) {
-            let is_latest = unplaced.remove(&(record.steps[step].task as usize));
-            if is_latest || shown.contains(&step) {
+        for &step in wanted.iter().rev() {
+            let Some(clones) = clones.get(&step) else {
+                continue;
+            };
+            let task = record.steps[step].task as usize;
+            let is_latest = !mem::replace(&mut has_later_step[task], true);
+            if is_latest && to_place.contains(&task) || shown.contains(&step) {
                 let find = match record.steps[step].ending {
                     Ending::Preempted | Ending::Spun => places::of_stop,
                     _ => places::of_call,
@@ -143,9 +158,10 @@ impl Trace {
                         places.push(place);
                     }
                 }
-                record.places.insert(step, places);
+                record.places.push((step, places));
             }
         }
+        record.places.reverse();
         for (event, backtrace) in self.timeouts.take() {
             let (steps, event) = &mut record.events[event];
             if shown.contains(&(*steps - 1)) {
@@ -159,11 +175,12 @@ impl Trace {
     /// Says where the threads that the report may name were started.
     fn place_starts(&self, record: &mut Record, shown: &BTreeSet<usize>) {
         let mut starts = self.starts.take();
-        let panicked = record.panics.iter().map(|(task, _)| *task);
-        let ran = shown.iter().map(|&it| record.steps[it].task as usize);
-        let live = record.cause.iter().flat_map(Cause::live_tasks);
-        let named = ran.chain(panicked).chain(live.map(|it| it.task));
-        let traced = named.filter_map(|task| starts.remove_entry(&task));
+        let mut named = Vec::from_iter(shown.iter().map(|&it| record.steps[it].task as usize));
+        named.extend(record.panics.iter().map(|(task, _)| *task));
+        let live = record.cause.as_ref().map_or(&[][..], Cause::live_tasks);
+        named.extend(live.iter().map(|it| it.task));
+        let traced =
+            (named.into_iter()).filter_map(|task| Some((task, starts.remove(&task)?.pop()?)));
         for (task, start) in traced.take(PLACED_STARTS) {
             record.tasks[task].label.started_at = places::of_any_call(&Frames::of(&start));
         }

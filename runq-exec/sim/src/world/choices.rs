@@ -10,6 +10,9 @@ pub(crate) trait Choices {
     /// Picks one of `options`. Production's is 0. For the report, `detail` says what another does.
     fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize;
 
+    /// Whether this `accept` is to find no connection, whatever is queued.
+    fn empties_accept(&self) -> bool;
+
     /// A connection or a datagram has been refused, or a name is unknown.
     fn refused(&self);
 
@@ -39,6 +42,10 @@ pub(super) fn note(text: impl Fn() -> String) {
     if let Some(choices) = current() {
         choices.note(&text);
     }
+}
+
+pub(super) fn empties_accept() -> bool {
+    current().is_some_and(|choices| choices.empties_accept())
 }
 
 pub(super) fn refused() {

@@ -1,4 +1,4 @@
-//! The director of such a run: it picks among the strips of the one executor that is running.
+//! The director of a run on one thread: it picks among the strips of the one executor that is running.
 
 use std::cell::RefCell;
 use std::panic::resume_unwind;
@@ -10,7 +10,7 @@ use runq_exec_core::Runq;
 use runq_exec_core::seam::{Burst, Directed, Director, JobRunner, Payload, Progress, RunqExt};
 use runq_exec_core::task::Id;
 use runq_exec_core::time::{Instant, ManualClock};
-use runq_exec_search::model::{Cause, Format, LiveTask, OUTSIDE, WINDOW, Wait};
+use runq_exec_search::model::{Cause, LiveTask, OUTSIDE, WINDOW, Wait};
 
 use super::jobs::Jobs;
 use super::watchdog::Watchdog;
@@ -99,7 +99,7 @@ impl Director for OneThread {
             return;
         }
         self.simulation.note_stall();
-        if !self.has_work(run) && !self.hear(run, Duration::ZERO) {
+        if !self.has_work(run) && !self.hears_outside_world(run, Duration::ZERO) {
             while self.simulation.serve_advance(&Running(run)) && !self.has_work(run) {}
         }
     }
@@ -113,7 +113,7 @@ impl Director for OneThread {
         if let Some(deadline) = simulation.next_deadline(running) {
             simulation.move_clock(running, deadline);
             // The task that this has woken may be slow to run, though it is the only one.
-            if simulation.rules.format != Format::One {
+            if simulation.rules.format.delays_after_clock_move() {
                 simulation.delay_ready_tasks(running);
             }
             return;
@@ -123,7 +123,7 @@ impl Director for OneThread {
             .checked_sub(since.elapsed())
             .filter(|it| !it.is_zero())
         {
-            if self.hear(run, left) {
+            if self.hears_outside_world(run, left) {
                 return;
             }
             // Another thread may advance a clock that is the executor's own.
@@ -136,6 +136,10 @@ impl Director for OneThread {
         if !thread::panicking() {
             self.abandon(Some(self.deadlock(run)));
         }
+    }
+
+    fn refresh(&self) {
+        self.simulation.note_refresh();
     }
 
     fn closing(&self, root: &Runq) {
@@ -168,7 +172,7 @@ impl OneThread {
     }
 
     /// True if another thread or a real descriptor has woken something.
-    fn hear(&self, run: &dyn Directed, patience: Duration) -> bool {
+    fn hears_outside_world(&self, run: &dyn Directed, patience: Duration) -> bool {
         run.collect_outside_work(patience);
         let heard = self.has_work(run);
         let record = &mut self.simulation.recorder.borrow_mut().record;

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::panic::Location;
 use std::rc::Rc;
-use std::sync::mpsc;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
@@ -52,7 +52,9 @@ impl JobRunner for Jobs {
 impl Jobs {
     /// Returns the real time that it took.
     fn run_on_thread(&self, job: Job) -> Duration {
-        let ((done, finished), simulation) = (mpsc::channel(), &self.simulation);
+        // A channel would do, but takes much longer to compile.
+        let outcome = Arc::new((Mutex::new(None), Condvar::new()));
+        let (shared, simulation) = (outcome.clone(), &self.simulation);
         let (echoes, journal) = (simulation.is_final_replay(), simulation.journal.clone());
         let time = SimulatedTime {
             clock: simulation.world.clock.clone(),
@@ -66,14 +68,19 @@ impl Jobs {
             let took = began.elapsed();
             // The thread-local has no destructor.
             SimulatedTime::install(None);
-            let _run_may_be_over = done.send((took, panics::take(), escaped));
+            let (slot, filled) = &*shared;
+            *slot.lock().unwrap_or_else(PoisonError::into_inner) =
+                Some((took, panics::take(), escaped));
+            filled.notify_one();
         });
         self.watchdog.watch(None);
-        let ended = finished.recv_timeout(self.watchdog.limit);
+        let slot = outcome.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let waited = (outcome.1).wait_timeout_while(slot, self.watchdog.limit, |it| it.is_none());
+        let ended = waited.unwrap_or_else(PoisonError::into_inner).0.take();
         let mut recorder = simulation.recorder.borrow_mut();
         let task = recorder.current;
         self.watchdog.watch(Some(task).filter(|_| task != OUTSIDE));
-        let Ok((took, caught, escaped)) = ended else {
+        let Some((took, caught, escaped)) = ended else {
             recorder.end(Some(Cause::Stuck(task, self.watchdog.limit)));
             return Duration::ZERO;
         };

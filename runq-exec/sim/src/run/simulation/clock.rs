@@ -6,9 +6,8 @@ use runq_exec_core::seam::ClockExt;
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::{Event, Topic, WINDOW, WakeSource};
 
-use super::Simulation;
 use super::executors::Executors;
-use super::spin::Spin;
+use super::{Simulation, Spin};
 
 impl Simulation {
     /// Has the report credit `source` with the wakes that `cause` makes.

@@ -2,7 +2,7 @@
 
 use runq_exec_core::seam::{ClockExt, Outcome};
 use runq_exec_core::task::Id;
-use runq_exec_search::model::{Format, Topic, WINDOW};
+use runq_exec_search::model::{Topic, WINDOW};
 
 use super::Simulation;
 use super::executors::Executors;
@@ -62,8 +62,7 @@ impl Simulation {
     /// Counts a poll, and moves the clock after each `patience` of them with no idle between.
     pub fn count_spin(&self, run: &dyn Executors, outcome: Outcome, patience: u32) {
         let mut spin = self.spin.get();
-        // Format 1 took only yields for a spin.
-        let counts = self.rules.format != Format::One
+        let counts = self.rules.format.counts_wakes_as_spin()
             || matches!(outcome, Outcome::Yielded | Outcome::Spent);
         spin.polls = if counts {
             (spin.polls + 1) % patience

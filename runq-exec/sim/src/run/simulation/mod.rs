@@ -5,12 +5,12 @@ mod clock;
 mod delays;
 mod executors;
 mod install;
-mod spin;
 mod steps;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use executors::{Executors, Shuffle, is_inner};
 pub use install::Installed;
@@ -19,7 +19,6 @@ use runq_exec_core::task::Id;
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::{Cause, Event, Plan, Record, Rules, Topic};
 
-use self::spin::Spin;
 use super::journal::Journal;
 use super::recorder::Recorder;
 use super::trace::Trace;
@@ -39,11 +38,34 @@ pub struct Simulation {
     pub(super) test_has_ended: Cell<bool>,
     /// Set until the wakes that a blocking job posted have been collected.
     pub(super) job_has_run: Cell<bool>,
+    /// The step in which the next `accept` is to find no connection.
+    empty_accept_in: Cell<Option<usize>>,
     random_seed: u64,
     give_up_at: usize,
     spin: Cell<Spin>,
     /// The ready strips that jitter has delayed, and since when.
     late: RefCell<Vec<(Id, Instant)>>,
+}
+
+/// The polls since the executor was last idle.
+#[derive(Clone, Copy)]
+struct Spin {
+    first_step: usize,
+    /// Those that count towards the clock's next move.
+    polls: u32,
+    /// The furthest that the clock may move next. It starts short and doubles, so that busy tasks
+    /// get much done before a distant timeout.
+    stride: Duration,
+}
+
+impl Spin {
+    fn since(first_step: usize) -> Self {
+        Self {
+            first_step,
+            polls: 0,
+            stride: Duration::from_millis(1),
+        }
+    }
 }
 
 pub type Test<'a> = dyn FnMut() -> Result<(), Cause> + 'a;
@@ -76,6 +98,7 @@ impl Simulation {
             journal,
             test_has_ended: Cell::new(false),
             job_has_run: Cell::new(false),
+            empty_accept_in: Cell::new(None),
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
             spin: Cell::new(Spin::since(0)),

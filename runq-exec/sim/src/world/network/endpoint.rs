@@ -90,6 +90,9 @@ impl Endpoint for Owned {
     }
 
     fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)> {
+        if crate::world::choices::empties_accept() {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
         let (id, peer) = self.fabric.with(|fabric| match self.protocol.is_unix() {
             true => fabric.accept_unix(self.id),
             false => fabric.accept(self.id).map(|(id, peer)| (id, peer.into())),

@@ -1,0 +1,88 @@
+//! Which runs the search of a process makes: those of any random search, with preemptions and with
+//! moves between workers.
+
+mod sites;
+mod sweep;
+
+use runq_exec_search::model::{Method, Record, Topic};
+use runq_exec_search::search::{Portfolio, Source};
+
+use self::sites::Sites;
+use self::sweep::Sweep;
+
+/// Of the runs that aim at no gap, the first two move tasks between workers, and then one in this many.
+const RUNS_PER_MOVING_RUN: u32 = 4;
+
+pub struct ProcessPortfolio {
+    base: Portfolio,
+    sites: Sites,
+    sweep: Sweep,
+    /// The runs that could have had moves.
+    movable_runs: u32,
+}
+
+impl ProcessPortfolio {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            base: Portfolio::new(seed),
+            sites: Sites::default(),
+            sweep: Sweep::default(),
+            movable_runs: 0,
+        }
+    }
+
+    /// The next run's method, and its seed for `sim::random`.
+    pub fn next_run(&mut self) -> (Method, u64) {
+        let random_seed = self.base.random_seed();
+        if let Some((method, needed)) = self.sweep.next() {
+            return (method, needed.unwrap_or(random_seed));
+        }
+        let method = (self.base.opening_method()).unwrap_or_else(|| self.random_method());
+        (self.add_moves(method, random_seed), random_seed)
+    }
+
+    fn random_method(&mut self) -> Method {
+        let Some(aim) = self.sites.next_aim(&self.base.rng) else {
+            return self.base.random_method();
+        };
+        // Most races need no more than the preemption, and other deviations may hide them.
+        let base = Box::new(match self.base.rng.below(2) {
+            0 => Method::Replay(Vec::new()),
+            _ => self.base.random_method(),
+        });
+        let seed = self.base.rng.bits();
+        Method::Preempting { base, aim, seed }
+    }
+
+    /// Moves share a run with other deviations, and so take none from the rest of the search.
+    fn add_moves(&mut self, method: Method, seed: u64) -> Method {
+        let chances = self.base.questions(Topic::Move);
+        if chances == 0 {
+            return method;
+        }
+        self.movable_runs += 1;
+        let earlier = match self.movable_runs {
+            run @ ..=2 => run - 1,
+            run if run.is_multiple_of(RUNS_PER_MOVING_RUN) => 1 + run / RUNS_PER_MOVING_RUN,
+            _ => return method,
+        };
+        // From every chance to about one in the run, as a second move may undo the first.
+        let scales = chances.clamp(2, 1 << 24).ilog2() + 1;
+        let (base, one_in) = (Box::new(method), 1 << (earlier % scales));
+        Method::Moving { base, one_in, seed }
+    }
+}
+
+impl Source for ProcessPortfolio {
+    fn next(&mut self) -> Option<(Method, u64)> {
+        Some(self.next_run())
+    }
+
+    fn learn(&mut self, record: &Record) {
+        self.base.learn(record);
+        if let Some(process) = &record.process {
+            self.sites.learn(process);
+            self.sweep.learn(record, &process.gaps);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The gaps that earlier runs have shown, each of which is tried once.
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use runq_exec_search::model::{Deviation, Distance, Gap, GapKind, Method, PollId, Record};
+
+/// No more kinds of gap than this are remembered.
+const KINDS: usize = 4096;
+/// A run with more deviations than this is not built on, as its failures would shrink slowly.
+const DEVIATIONS: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Sweep {
+    known: HashSet<GapKind>,
+    /// The nearest first, and then in the order in which they were seen.
+    waiting: BTreeMap<(Distance, usize), (Rc<Origin>, Vec<PollId>)>,
+    runs: usize,
+}
+
+/// What it takes to repeat the run that had a gap. Other runs may never get there.
+struct Origin {
+    deviations: Vec<Deviation>,
+    random_seed: Option<u64>,
+}
+
+impl Sweep {
+    pub fn learn(&mut self, record: &Record, gaps: &[Gap]) {
+        // Moves change no order, so the same gaps come without them.
+        let deviations = record.deviations.iter().filter(|it| !it.is_move());
+        if deviations.clone().count() > DEVIATIONS {
+            return;
+        }
+        let origin = Rc::new(Origin {
+            deviations: deviations.copied().collect(),
+            random_seed: record.random_seed,
+        });
+        for Gap { kind, points } in gaps {
+            if self.known.len() < KINDS && self.known.insert(*kind) {
+                let place = (kind.distance, self.known.len());
+                self.waiting.insert(place, (origin.clone(), points.clone()));
+            }
+        }
+    }
+
+    /// The next run and the seed that it needs, unless it is the turn of the random strategies.
+    pub fn next(&mut self) -> Option<(Method, Option<u64>)> {
+        let first = self.waiting.first_entry()?;
+        let one_in = match first.key().0 {
+            Distance::InWorkspace | Distance::BelowWorkspace => 2,
+            Distance::Elsewhere => 4,
+        };
+        self.runs += 1;
+        let (origin, points) = (self.runs % one_in == 1).then(|| first.remove())?;
+        let deviations = origin.deviations.clone();
+        Some((Method::AtGap { deviations, points }, origin.random_seed))
+    }
+}

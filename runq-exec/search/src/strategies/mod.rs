@@ -1,0 +1,48 @@
+//! The ways of making one run's choices, one to a file. None outlives its run.
+
+mod at_gap;
+mod moving;
+mod odds;
+mod path;
+mod pct;
+mod pos;
+mod preempting;
+mod replay;
+mod tables;
+mod uniform;
+mod urw;
+
+use crate::format_one;
+use crate::model::{Method, RandomMethod};
+use crate::rng::Rng;
+use crate::strategy::Strategy;
+
+pub fn for_method(method: Method) -> Box<dyn Strategy> {
+    match method {
+        Method::Replay(deviations) => Box::new(replay::Replay::new(&deviations)),
+        Method::Path(branches) => Box::new(path::Path::new(branches)),
+        Method::Preempting { base, aim, seed } => {
+            Box::new(preempting::Preempting::new(for_method(*base), aim, seed))
+        }
+        Method::Moving { base, one_in, seed } => Box::new(moving::Moving {
+            base: for_method(*base),
+            one_in,
+            rng: Rng::seeded(seed),
+        }),
+        Method::AtGap { deviations, points } => Box::new(at_gap::AtGap::new(&deviations, points)),
+        Method::FormatOne(run) => format_one::strategy_for(&*run),
+        Method::Random {
+            method,
+            seed,
+            census,
+        } => {
+            let odds = odds::Odds::new(seed, &census);
+            match method {
+                RandomMethod::Urw => Box::new(urw::Urw::new(odds, census)),
+                RandomMethod::Pos => Box::new(pos::Pos::new(odds)),
+                RandomMethod::Pct { depth } => Box::new(pct::Pct::new(odds, depth, census.steps)),
+                RandomMethod::Uniform => Box::new(uniform::Uniform(odds)),
+            }
+        }
+    }
+}
