@@ -50,7 +50,7 @@ impl Test {
     #[track_caller]
     fn run(self, check: impl FnOnce(&Sim) -> Result<Summary, Failure>) {
         if Simulation::current_harness().is_some() {
-            // These two are about the outcome of a whole search.
+            // `should_panic` and `exhaustive` judge a whole search, so such a test runs its own.
             let is_one_run = !self.should_panic && !self.sim.options.exhaustive;
             let sim = Sim {
                 is_one_run,

@@ -103,8 +103,8 @@ impl<'a, 'test> Records<'a, 'test> {
         let mut record = match self.forks.run(&plan, purpose) {
             Ran::Whole(record) => *record,
             Ran::Died(death, events) => self.of_death(plan.clone(), death, events),
-            Ran::Unsimulated(why) => void(Exit::Unsimulated(why)),
-            Ran::Stopped => void(Exit::Stopped),
+            Ran::Unsimulated(why) => without_verdict(Exit::Unsimulated(why)),
+            Ran::Stopped => without_verdict(Exit::Stopped),
             Ran::CutShort => {
                 self.seen.cut_short += 1;
                 return end_of_search();
@@ -137,7 +137,7 @@ impl<'a, 'test> Records<'a, 'test> {
         plan.last_event = Some(events);
         let mut record = match self.forks.run(&plan, Purpose::Repeat) {
             Ran::Whole(record) => *record,
-            Ran::Stopped => return void(Exit::Stopped),
+            Ran::Stopped => return without_verdict(Exit::Stopped),
             Ran::Died(..) | Ran::Unsimulated(_) | Ran::CutShort => Record {
                 tasks: vec![Task::new(StableId::OUTSIDE, OUTSIDE, Label::default())],
                 ..Record::default()
@@ -147,7 +147,8 @@ impl<'a, 'test> Records<'a, 'test> {
             Some(Cause::Death(task, _)) => task,
             _ => OUTSIDE,
         };
-        // An overrun has no final replay. This run stops short of it, and so can stand in for one.
+        // A run that was killed at a limit gets no final replay, which would be killed too. One that
+        // stops just before can be traced instead.
         if matches!(death, Death::Stuck(_) | Death::Memory(_)) {
             plan.traced_steps = Some(record.steps_to_trace());
             if let Ran::Whole(traced) = self.forks.run(&plan, Purpose::Repeat)
@@ -156,7 +157,7 @@ impl<'a, 'test> Records<'a, 'test> {
                 record = *traced;
             }
         }
-        // The last step may have used either.
+        // The last step, which the record lacks, may have used the seed or the date.
         record.random_seed = Some(plan.random_seed);
         let process = record.process.get_or_insert_default();
         (process.read_date, process.seed_use) = (true, SeedUse::Any);
@@ -167,10 +168,10 @@ impl<'a, 'test> Records<'a, 'test> {
 
 /// Stands for a run that is not made, and has the search ask for no more.
 pub(super) fn end_of_search() -> Record {
-    void(Exit::Stopped)
+    without_verdict(Exit::Stopped)
 }
 
-fn void(exit: Exit) -> Record {
+fn without_verdict(exit: Exit) -> Record {
     Record {
         process: Some(Box::new(ProcessRecord {
             exit: Some(exit),

@@ -18,8 +18,8 @@ use crate::test::outcome::{Outcome, Verdict};
 
 /// A later schedule may take this many times the steps of the first, however many that is.
 const STEP_MARGIN: usize = 10;
-/// One that lasts so many times as long as the first, past the least horizon, would look hung on
-/// tokio too.
+/// The horizon grows by this many times the first schedule's virtual time. A test that took longer
+/// would look hung on tokio too.
 const TIME_MARGIN: u64 = 100;
 const SHRINK_TIME: Duration = Duration::from_secs(30);
 /// The schedules of a test in which only the order of a hash map can vary.
@@ -27,7 +27,7 @@ const HASH_ORDERS: usize = 5;
 /// When the first schedule fails, this many others are tried for a pass, for no longer than this.
 const TRIES_FOR_A_PASS: usize = 100;
 const TIME_TO_FIND_A_PASS: Duration = Duration::from_secs(5);
-/// Each run of a hang beside a timer is long, and a real run follows, so those get less.
+/// A livelock gets less time, as each of its runs is long and a real run follows.
 const TIME_FOR_HANGS: Duration = Duration::from_millis(500);
 /// A livelock of more steps than this is too slow to replay once more.
 const LONG_HANG: usize = 20_000;
@@ -193,7 +193,7 @@ impl Search<'_, '_> {
     fn may_blame_simulation(&mut self, first: &Record, began: Instant) -> bool {
         let process = first.process.as_deref();
         match &first.cause {
-            // It would run as long for real.
+            // With no other thread to wait for, the step would take as long for real.
             Some(Cause::Death(_, Death::Stuck(_))) => process.is_some_and(|it| it.threads > 1),
             Some(cause) if cause.is_overrun() => true,
             Some(Cause::Livelock(_)) => !self.passes_otherwise(first, began + TIME_FOR_HANGS),

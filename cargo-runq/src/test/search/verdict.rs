@@ -24,7 +24,7 @@ const EITHER_WAY: &str = "either the simulation differs from Linux here, or the 
 const FAILS_AGAIN: &str = "it passes its first schedule, and fails that when it is run again, so it \
     counts the search's allocations, or leaves something behind that is no file";
 
-/// What a search comes to.
+/// The result of a search.
 pub enum Finding {
     /// Every schedule passed.
     Passed,

@@ -13,7 +13,7 @@ pub const INTERVAL: Duration = Duration::from_millis(50);
 /// The longest step in a test's first schedule, unless `--watchdog` says otherwise. It may be
 /// waiting for another thread, which cannot run meanwhile.
 const FIRST_STEP: Duration = Duration::from_secs(30);
-/// With no other thread, it would take as long for real, and is probably at work.
+/// The same limit if the test has no other thread. Its step would take as long for real.
 const LONE_FIRST_STEP: Duration = Duration::from_secs(10 * 60);
 /// libtest's thread, and the test's.
 const THREADS_OF_A_LONE_TEST: u64 = 2;
@@ -90,7 +90,7 @@ impl Watch {
             Usage::of(sample.process),
         );
         let worked = now.processor_time.saturating_sub(self.usage.processor_time);
-        // One that grows this fast will soon meet the other limit, which says more.
+        // A process that grows this fast will soon meet the memory limit, whose report says more.
         let grows = now.memory > self.usage.memory + FAST_GROWTH;
         self.usage.processor_time += worked;
         self.usage.memory = self.usage.memory.max(now.memory);

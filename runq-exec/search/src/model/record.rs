@@ -16,9 +16,9 @@ use super::task::{Place, Site, Task, TaskIndex};
 pub struct Record {
     pub tasks: Vec<Task>,
     pub steps: Vec<Step>,
-    /// Those that took effect. Replaying them gives the same steps.
+    /// The deviations that took effect. Replaying them gives the same steps.
     pub deviations: Vec<Deviation>,
-    /// For each deviation, the first and last step at which it did.
+    /// For each deviation, the first and last step at which it took effect.
     pub spans: Vec<(usize, usize)>,
     /// Each comes after this many steps have begun. Only the final replay keeps notes.
     pub events: Vec<(usize, Event)>,
@@ -28,7 +28,7 @@ pub struct Record {
     pub lock_waits: Vec<LockWait>,
     /// What the clocks showed when the final replay of a process failed.
     pub failed_at: Option<Clocks>,
-    /// Whether the binary could not say where.
+    /// Whether some places are missing because the binary has no line tables.
     pub lacks_line_tables: bool,
     /// Whether the simulated network refused a connection, or did not know a name.
     pub was_refused: bool,
@@ -42,7 +42,7 @@ pub struct Record {
     pub heard_outside_world: bool,
     /// Whether some choices were left to production, or some ready tasks out of them.
     pub was_curtailed: bool,
-    /// Whether it would have gone on holding a task behind one that may be spinning.
+    /// Whether it left out schedules that hold a task for over `LONGEST_LISTED_HOLD` steps.
     pub cut_holds_short: bool,
     /// Whether it reached its step limit in a spin, beside something that waits for the clock.
     pub needs_time_to_pass: bool,
@@ -163,7 +163,7 @@ pub struct ProcessRecord {
     pub gaps: Vec<Gap>,
     /// A panic that nobody received, which tokio lets pass.
     pub lost_panic: Option<String>,
-    /// Those that it started, with the test's own.
+    /// The threads that it started, and the test's own.
     pub threads: usize,
     /// What its spins count as towards the step limit, beyond the steps in its record.
     pub extra_steps: usize,
@@ -223,7 +223,7 @@ impl Record {
         (self.process.as_ref()).is_some_and(|it| matches!(it.exit, Some(Exit::Stopped)))
     }
 
-    /// A time as a report shows it. A process's deadlines are a few readings of the clock off.
+    /// A time as a report shows it. In a process, each reading of the clock adds a microsecond.
     pub(crate) fn rounded(&self, time: Duration) -> Duration {
         match self.process {
             Some(_) => Duration::from_micros((time.as_secs_f64() * 1e5).round() as u64 * 10),

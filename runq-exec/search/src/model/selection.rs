@@ -131,12 +131,14 @@ impl Record {
         last.map_or(self.steps.len(), |last| last + 1)
     }
 
-    /// The live tasks whose waits a report places: some of each kind, so that a crowd hides nobody.
+    /// The live tasks whose waits a report places: some of each kind, so that many tasks of one kind do
+    /// not push out the others.
     pub fn tasks_to_place(&self) -> BTreeSet<TaskIndex> {
         let live = self.cause.as_ref().map_or(&[][..], Cause::live_tasks);
         let mut ranked = Vec::new();
         for kind in like_tasks(&self.tasks, live) {
-            // A task that was polled more often than its like has probably got further.
+            // Tasks of one kind that were polled equally often probably wait at the same place, so the
+            // first with each number of polls ranks high.
             let (mut ranks_by_polls, mut varieties) = (Vec::new(), 0);
             for (place, task) in kind.iter().filter(|task| !task.is_ready).enumerate() {
                 let polls = self.tasks[task.task].polls as usize;

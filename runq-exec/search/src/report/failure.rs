@@ -17,27 +17,22 @@ use crate::model::{Cause, FailureKind, Record};
 /// assert!(failure.to_string().contains("out of stock"));
 /// assert!(Sim::new().replay(failure.token()).check(test).is_err());
 /// ```
-pub struct Failure(Inner);
+pub struct Failure(Result<Box<Report>, InvalidToken>);
 
-enum Inner {
-    Run(Box<Report>),
-    InvalidToken(String),
-}
+/// Why a token could not be replayed.
+type InvalidToken = String;
 
 impl Failure {
     pub(crate) fn new(report: Report) -> Self {
-        Self(Inner::Run(Box::new(report)))
+        Self(Ok(Box::new(report)))
     }
 
     pub(crate) fn invalid_token(message: String) -> Self {
-        Self(Inner::InvalidToken(message))
+        Self(Err(message))
     }
 
     fn report(&self) -> Option<&Report> {
-        match &self.0 {
-            Inner::Run(report) => Some(report),
-            Inner::InvalidToken(_) => None,
-        }
+        self.0.as_deref().ok()
     }
 
     /// Why it failed.
@@ -78,8 +73,8 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Inner::Run(report) => report.fmt(f),
-            Inner::InvalidToken(message) => f.write_str(message),
+            Ok(report) => report.fmt(f),
+            Err(message) => f.write_str(message),
         }
     }
 }
@@ -111,7 +106,7 @@ pub fn essentials(failure: &Failure) -> String {
 pub fn compare_with_replay(failure: &mut Failure, replay: Option<Failure>) {
     let passed = Record::default();
     let replay = replay.as_ref().and_then(Failure::report);
-    if let Inner::Run(report) = &mut failure.0
+    if let Ok(report) = &mut failure.0
         && let Some(difference) =
             Replayed::differently(&report.record, replay.map_or(&passed, |it| &it.record))
     {

@@ -150,7 +150,8 @@ impl<'a> Check<'a> {
         let seed = record.random_seed.unwrap_or(0);
         let mut rules = self.runner.rules;
         if let Some((rules, run)) = rules.process.as_mut().zip(record.process.as_ref()) {
-            // So that the same search gives the same token on another day.
+            // The token leaves out a date and a horizon that the run did not need, so that the same
+            // search gives the same token on another day.
             rules.date *= u64::from(run.read_date);
             let is_short = record.elapsed < ProcessRules::FIRST_PATIENCE;
             (rules.horizon)

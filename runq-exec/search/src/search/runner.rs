@@ -17,8 +17,9 @@ impl Runner<'_> {
         self.run_patiently(Plan::new(method, self.rules, random_seed))
     }
 
-    /// If the run spins for ever beside something that waits for the clock, makes it again with time
-    /// passing under the spin. If that helps, it does so in every later run.
+    /// The clock moves only when nothing is ready, so a task that spins until a timer fires would
+    /// never end. Such a run is made again with the clock moving during the spin. If that helps,
+    /// every later run has it too.
     pub fn run_patiently(&mut self, mut plan: Plan) -> Record {
         let first = (self.run)(plan.clone());
         let most = u32::try_from(self.rules.max_steps / 4)

@@ -36,8 +36,8 @@ pub(super) fn shrink(runner: &mut Runner<'_>, found: Record, limit: Duration) ->
     (quick.flatten()).unwrap_or_else(|| shrink_alike(runner, found, limit))
 }
 
-/// Each attempt would take all the steps that there are. `None` if with fewer, a run that would
-/// have ended was taken for one that does not.
+/// Shrinks a livelock under a lower step limit, as each attempt runs up to that limit. `None` if the
+/// result is no livelock under the real limit.
 fn shrink_endless(
     runner: &mut Runner<'_>,
     found: &Record,
@@ -132,7 +132,8 @@ impl Shrinker<'_, '_> {
         Ok(())
     }
 
-    /// A random walk lets one task get ahead by many short holds of another, none of which can go.
+    /// A random walk lets one task get ahead by many short holds of another. None of those can be
+    /// removed by itself, but one long hold may replace them all.
     fn hold_one_task_alone(&mut self) -> Result<(), OutOfTime> {
         let (mut tasks, mut holds) = (Vec::new(), Vec::new());
         for &deviation in &self.best.deviations {
@@ -222,7 +223,7 @@ impl Shrinker<'_, '_> {
         Ok(())
     }
 
-    /// The smallest schedule that fails need be no part of the one that was found.
+    /// Tries all schedules with fewer deviations, as the smallest need not be part of the one found.
     fn search_afresh(&mut self) -> Result<(), OutOfTime> {
         let Some(fewer @ 1..) = self.best.deviations.len().checked_sub(1) else {
             return Ok(());

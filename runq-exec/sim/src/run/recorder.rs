@@ -177,7 +177,8 @@ impl Recorder {
             });
         }
         self.record.was_curtailed |= self.ready.len() == WINDOW;
-        // Time passes while tasks are busy, and Linux would not hold one back until a timeout.
+        // A task that has been held this long runs next. The clock moves during each step of a
+        // process, so a longer hold would cause timeouts that Linux's scheduler would not.
         match starving.filter(|_| !is_preemption) {
             Some(place) => place,
             None => self.pick(is_preemption.into()),

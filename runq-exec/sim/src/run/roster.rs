@@ -86,7 +86,7 @@ impl Roster {
         }
     }
 
-    /// Leaves only the test's own code, since a payload's destructor may yet draw a number.
+    /// Keeps an entry for `OUTSIDE`, since a panic payload's destructor may yet call `sim::random`.
     pub fn take_tasks(&mut self) -> Vec<Task> {
         self.by_key.clear();
         self.spawns.clear();
