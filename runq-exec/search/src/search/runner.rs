@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use crate::model::{Cause, Method, Plan, Record, Rules};
 
-/// The polls of a spin after which the clock moves, in the order to try them. Tokens of format 1
-/// depend on the first.
-const SPIN_PATIENCE: [u32; 2] = [10_000, 100];
+/// The polls of a spin after which the clock moves, in the order to try them.
+const SPIN_PATIENCE: &[u32] = &[10_000, 100];
 
-pub struct Runner<'a> {
+pub(super) struct Runner<'a> {
     pub rules: Rules,
     pub run: &'a mut dyn FnMut(Plan) -> Record,
 }
@@ -18,15 +17,17 @@ impl Runner<'_> {
         self.run_patiently(Plan::new(method, self.rules, random_seed))
     }
 
-    /// If the run spins for ever beside something that waits for the clock, makes it again with time
-    /// passing under the spin. If that helps, it does so in every later run.
+    /// The clock moves only when nothing is ready, so a task that spins until a timer fires would
+    /// never end. Such a run is made again with the clock moving during the spin. If that helps,
+    /// every later run has it too.
     pub fn run_patiently(&mut self, mut plan: Plan) -> Record {
         let first = (self.run)(plan.clone());
         let most = u32::try_from(self.rules.max_steps / 4)
             .unwrap_or(u32::MAX)
             .max(2);
         let mut needs_time = first.needs_time_to_pass;
-        for patience in SPIN_PATIENCE.map(|patience| patience.min(most)) {
+        for &patience in (self.rules.format.fixed_spin_patience()).unwrap_or(SPIN_PATIENCE) {
+            let patience = patience.min(most);
             if needs_time && plan.rules.spin_patience.is_none_or(|last| patience < last) {
                 plan.rules.spin_patience = Some(patience);
                 let record = (self.run)(plan.clone());
