@@ -41,6 +41,8 @@ pub mod seam;
 pub mod signal;
 mod spawning;
 mod sync;
+#[cfg(all(feature = "net", unix))]
+mod sys;
 pub mod tag;
 pub mod task;
 pub mod time;

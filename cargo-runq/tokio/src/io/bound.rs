@@ -6,8 +6,9 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use runq_exec_core::seam::runtime::net::{Background, background_unless_driven};
+use runq_exec_core::seam::runtime::net::Background;
 
+use super::reactor::{background_unless_driven, with_reactor};
 use crate::runtime::{IoToken, context, require_io};
 
 /// Its waits fail once that runtime has shut down.
@@ -91,15 +92,12 @@ impl<T> Bound<T> {
         if_may_block: impl FnOnce() -> Background,
         work: impl FnOnce() -> R,
     ) -> R {
-        if let Some(driver) = self.runtime.driver() {
-            return driver.with_io(|| Background::IfNeeded.during(work));
-        }
-        let rule = match (context::role(), self.runtime.id()) {
+        let rule = || match (context::role(), self.runtime.id()) {
             (Some(role), Some(own)) if role.runtime != own => Background::Always,
             (Some(role), _) if role.may_block_in_place => if_may_block(),
             _ => Background::IfNeeded,
         };
-        rule.during(work)
+        with_reactor(Some(&self.runtime), rule, work)
     }
 }
 

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "net")]
 pub(crate) mod bound;
+#[cfg(any(feature = "net", feature = "process"))]
+pub(crate) mod reactor;
 #[cfg(any(feature = "fs", feature = "io-std", feature = "process"))]
 mod read_into;
 #[cfg(feature = "net")]

@@ -7,7 +7,8 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use runq_exec_core::seam::runtime::net::{ReadyEvent, Registration};
+use runq_exec_core::seam::net::{self as simulated, Direction};
+use runq_exec_core::seam::runtime::net::{Descriptor, Observer, ReadyEvent, Registration};
 
 use super::bound::Bound;
 use super::readiness::{native_interest, native_ready, tokio_ready};
@@ -15,10 +16,26 @@ use super::{Interest, Ready};
 
 const BOTH: Interest = Interest::READABLE.add(Interest::WRITABLE);
 
+struct Registered(Registration, Descriptor);
+
+impl Registered {
+    fn new(number: RawFd, interest: Interest) -> io::Result<Self> {
+        let descriptor = Descriptor::limited_to(number, native_interest(interest))?;
+        if let Some(network) = simulated::network() {
+            network.report_unsimulated("waiting on a pipe or an `AsyncFd`");
+        }
+        Ok(Self(Registration::default(), descriptor))
+    }
+
+    fn observer(&self) -> Observer<'_> {
+        self.0.observer(self.1)
+    }
+}
+
 /// Owns something that has a descriptor, and reports its readiness.
 pub struct AsyncFd<T: AsRawFd> {
     /// Declared first, so that it is dropped before the descriptor closes.
-    registration: Bound<Registration>,
+    registration: Bound<Registered>,
     inner: T,
 }
 
@@ -61,7 +78,7 @@ impl<T: AsRawFd> AsyncFd<T> {
         inner: T,
         interest: Interest,
     ) -> Result<Self, AsyncFdRegisterError<T>> {
-        match Bound::new(|| Registration::new(inner.as_raw_fd(), native_interest(interest))) {
+        match Bound::new(|| Registered::new(inner.as_raw_fd(), interest)) {
             Ok(registration) => Ok(Self {
                 registration,
                 inner,
@@ -80,6 +97,14 @@ impl<T: AsRawFd> AsyncFd<T> {
 
     pub fn into_inner(self) -> T {
         self.inner
+    }
+
+    fn poll_ready(
+        &self,
+        direction: Direction,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<ReadyEvent>> {
+        (self.registration).poll(cx, |it, cx| it.observer().poll_ready(direction, cx))
     }
 }
 
@@ -103,21 +128,19 @@ macro_rules! borrowing {
                 &'a $($mutable)? self,
                 cx: &mut Context<'_>,
             ) -> Poll<io::Result<$Guard<'a, T>>> {
-                let poll = self.registration.poll(cx, |it, cx| it.poll_read_ready(cx));
-                poll.map_ok(|event| $Guard::new(self, event))
+                self.poll_ready(Direction::Read, cx).map_ok(|event| $Guard::new(self, event))
             }
 
             pub fn $poll_write_ready<'a>(
                 &'a $($mutable)? self,
                 cx: &mut Context<'_>,
             ) -> Poll<io::Result<$Guard<'a, T>>> {
-                let poll = self.registration.poll(cx, |it, cx| it.poll_write_ready(cx));
-                poll.map_ok(|event| $Guard::new(self, event))
+                self.poll_ready(Direction::Write, cx).map_ok(|event| $Guard::new(self, event))
             }
 
             pub async fn $ready(&$($mutable)? self, interest: Interest) -> io::Result<$Guard<'_, T>> {
                 let it = &self.registration;
-                let event = it.wait(it.ready(native_interest(interest))).await?;
+                let event = it.wait(it.observer().ready(native_interest(interest))).await?;
                 Ok($Guard::new(self, event))
             }
 
@@ -135,7 +158,7 @@ macro_rules! borrowing {
                 f: impl FnOnce(&$($mutable)? T) -> io::Result<R>,
             ) -> io::Result<R> {
                 let op = || f(&$($mutable)? self.inner);
-                self.registration.ask(|it| it.try_io(native_interest(interest), op))
+                self.registration.ask(|it| it.observer().try_io(native_interest(interest), op))
             }
 
             pub async fn $async_io<R>(
@@ -144,13 +167,13 @@ macro_rules! borrowing {
                 mut f: impl FnMut(&$($mutable)? T) -> io::Result<R>,
             ) -> io::Result<R> {
                 let (it, op) = (&self.registration, || f(&$($mutable)? self.inner));
-                it.wait(it.async_io(native_interest(interest), op)).await
+                it.wait(it.observer().async_io(native_interest(interest), op)).await
             }
         }
 
         impl<'a, T: AsRawFd> $Guard<'a, T> {
             fn new(fd: &'a $($mutable)? AsyncFd<T>, event: ReadyEvent) -> Self {
-                let uncleared = tokio_ready(event.ready());
+                let uncleared = tokio_ready(event.ready);
                 Self { fd, event, uncleared }
             }
 
@@ -160,7 +183,7 @@ macro_rules! borrowing {
 
             pub fn clear_ready_matching(&mut self, ready: Ready) {
                 let kinds = native_ready(self.uncleared & ready);
-                self.fd.registration.clear(self.event, kinds);
+                self.fd.registration.observer().clear(self.event, kinds);
                 self.uncleared = self.uncleared - ready;
             }
 

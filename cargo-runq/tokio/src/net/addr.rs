@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{self, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
+pub(super) use runq_exec_core::seam::runtime::net::try_each;
 use sealed::{Private, Target, ToSocketAddrsPriv};
 
 /// A socket address, several, or a host name with a port.
@@ -48,21 +49,6 @@ where
         return Ok(runq_exec_core::net::lookup_host(name).await?.collect());
     }
     crate::task::spawn_blocking(move || Ok(name.to_socket_addrs()?.collect())).await?
-}
-
-/// Tries each address in turn, and gives the first success or the last error.
-pub(super) async fn try_each<T, F: Future<Output = io::Result<T>>>(
-    addrs: impl ToSocketAddrs,
-    mut attempt: impl FnMut(SocketAddr) -> F,
-) -> io::Result<T> {
-    let mut last_error = None;
-    for addr in lookup_host(addrs).await? {
-        match attempt(addr).await {
-            Ok(done) => return Ok(done),
-            Err(error) => last_error = Some(error),
-        }
-    }
-    Err(last_error.unwrap_or_else(no_addresses))
 }
 
 pub(super) fn no_addresses() -> io::Error {

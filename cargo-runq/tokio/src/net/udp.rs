@@ -17,11 +17,13 @@ datagram!(UdpSocket, net::UdpSocket, SocketAddr);
 impl UdpSocket {
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
         let bind = |addr| Bound::open(native::UdpSocket::bind(addr));
-        try_each(addr, bind).await.map(Self)
+        let addrs = lookup_host(addr).await?;
+        try_each(addrs, no_addresses, bind).await.map(Self)
     }
 
     pub async fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
-        try_each(addr, |addr| self.0.connect(addr)).await
+        let addrs = lookup_host(addr).await?;
+        try_each(addrs, no_addresses, |addr| self.0.connect(addr)).await
     }
 
     pub async fn send_to<A: ToSocketAddrs>(&self, buf: &[u8], addr: A) -> io::Result<usize> {

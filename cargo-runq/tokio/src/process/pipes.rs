@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 
 use futures_io::AsyncWrite as _;
 use runq_exec_core::process as native;
-use runq_exec_core::seam::runtime::net::{Background, background_unless_driven};
 
+use crate::io::reactor::{self, background_unless_driven};
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::{IoToken, require_io};
 
@@ -22,10 +22,8 @@ pub(super) fn with_reactor<T>(
     cx: &mut Context<'_>,
     poll: impl FnOnce(&mut Context<'_>) -> T,
 ) -> T {
-    match io.driver().filter(|_| io.check().is_ok()) {
-        Some(driver) => driver.with_io(|| Background::IfNeeded.during(|| poll(cx))),
-        None => background_unless_driven(cx.waker()).during(|| poll(cx)),
-    }
+    let (runtime, waker) = (io.check().is_ok().then_some(io), cx.waker());
+    reactor::with_reactor(runtime, || background_unless_driven(waker), || poll(cx))
 }
 
 macro_rules! pipes {

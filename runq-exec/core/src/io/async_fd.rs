@@ -1,16 +1,17 @@
 //! Wraps a descriptor so that its operations wait on the reactor.
 
+use std::ffi::c_short;
 use std::fmt;
-use std::io::{self, IoSlice, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut, Read as _, Write as _};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures_io::{AsyncRead, AsyncWrite};
-use rustix::event::{PollFd, PollFlags, Timespec};
 
 use crate::reactor::Direction::{Read, Write};
-use crate::reactor::{Interest, Ready, Source, batch};
+use crate::reactor::{self, Interest, Ready, Source, batch};
+use crate::sys::{self, with_file};
 
 /// A file descriptor whose reads and writes wait without blocking the thread.
 ///
@@ -54,7 +55,8 @@ impl<T: AsFd> Async<T> {
     ///
     /// Duplicates of the descriptor share that mode, in other processes too.
     pub fn new(io: T) -> io::Result<Self> {
-        rustix::io::ioctl_fionbio(&io, true)?;
+        sys::set_nonblocking(&io, true)?;
+        reactor::prepare();
         Ok(Self {
             source: Source::new(io),
         })
@@ -93,13 +95,12 @@ impl<T: AsFd> Async<T> {
 
     /// Waits until a read would not block: there is data, an end or an error.
     pub async fn readable(&self) -> io::Result<()> {
-        self.read_with(|io| probe(io.as_fd(), PollFlags::IN)).await
+        self.read_with(|io| probe(io, libc::POLLIN)).await
     }
 
     /// Waits until a write would not block: there is room or an error.
     pub async fn writable(&self) -> io::Result<()> {
-        self.write_with(|io| probe(io.as_fd(), PollFlags::OUT))
-            .await
+        self.write_with(|io| probe(io, libc::POLLOUT)).await
     }
 
     /// Waits until the OS reports any part of `interest`. That part then counts as ready until an
@@ -127,8 +128,8 @@ pub fn pipe() -> io::Result<(Async<io::PipeReader>, Async<io::PipeWriter>)> {
 }
 
 /// Asks the OS, because I/O through `get_ref` leaves the reactor's record stale.
-fn probe(fd: BorrowedFd<'_>, wanted: PollFlags) -> io::Result<()> {
-    match rustix::event::poll(&mut [PollFd::new(&fd, wanted)], Some(&Timespec::default()))? {
+fn probe(io: &impl AsFd, wanted: c_short) -> io::Result<()> {
+    match sys::poll(io, wanted, false)? {
         0 => Err(io::ErrorKind::WouldBlock.into()),
         _ => Ok(()),
     }
@@ -143,7 +144,7 @@ macro_rules! impl_read_and_write {
                 cx: &mut Context<'_>,
                 buf: &mut [u8],
             ) -> Poll<io::Result<usize>> {
-                self.poll_read_with(cx, |io| Ok(rustix::io::read(io, &mut *buf)?))
+                self.poll_read_with(cx, |io| with_file(io, |mut it| it.read(buf)))
             }
 
             fn poll_read_vectored(
@@ -153,7 +154,7 @@ macro_rules! impl_read_and_write {
             ) -> Poll<io::Result<usize>> {
                 let batch = batch(bufs);
                 let bufs = &mut bufs[batch];
-                self.poll_read_with(cx, |io| Ok(rustix::io::readv(io, bufs)?))
+                self.poll_read_with(cx, |io| with_file(io, |mut it| it.read_vectored(bufs)))
             }
         }
 
@@ -163,7 +164,7 @@ macro_rules! impl_read_and_write {
                 cx: &mut Context<'_>,
                 buf: &[u8],
             ) -> Poll<io::Result<usize>> {
-                self.poll_write_with(cx, |io| Ok(rustix::io::write(io, buf)?))
+                self.poll_write_with(cx, |io| with_file(io, |mut it| it.write(buf)))
             }
 
             fn poll_write_vectored(
@@ -172,7 +173,7 @@ macro_rules! impl_read_and_write {
                 bufs: &[IoSlice<'_>],
             ) -> Poll<io::Result<usize>> {
                 let bufs = &bufs[batch(bufs)];
-                self.poll_write_with(cx, |io| Ok(rustix::io::writev(io, bufs)?))
+                self.poll_write_with(cx, |io| with_file(io, |mut it| it.write_vectored(bufs)))
             }
 
             fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {

@@ -50,7 +50,7 @@ struct Shared<T> {
 }
 
 struct State<T> {
-    /// Whichever job comes first runs it, so that a later call cannot overtake it.
+    /// The first job to take the lock runs it, so that a later call cannot overtake it.
     transfer: Option<Transfer<T>>,
     buffer: Buffer,
 }
@@ -70,7 +70,7 @@ impl<T> Shared<T> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn catch_up(&self) -> MutexGuard<'_, State<T>> {
+    fn run_transfer(&self) -> MutexGuard<'_, State<T>> {
         let mut state = self.lock();
         if let Some(transfer) = state.transfer.take() {
             transfer(&self.io, &mut state.buffer);
@@ -115,7 +115,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
     ) -> io::Result<R> {
         let shared = self.shared.clone();
         unblock(move || {
-            prepare(&shared.io, &mut shared.catch_up().buffer)?;
+            prepare(&shared.io, &mut shared.run_transfer().buffer)?;
             call(&shared.io)
         })
         .await
@@ -147,7 +147,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
         self.shared.lock().transfer = Some(Box::new(transfer));
         let shared = self.shared.clone();
         self.job = Some(AssertUnwindSafe(Box::pin(unblock(move || {
-            drop(shared.catch_up());
+            drop(shared.run_transfer());
             Ok(())
         }))));
         // A simulation starts a job at its first poll, and nothing may poll a write again.
@@ -222,7 +222,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
     }
 
     /// Has the current executor's drop wait for the next transfer, while the result lives. A
-    /// simulation runs its own jobs, and a tokio runtime waits for its pool.
+    /// simulation runs its own jobs, and whoever has entered a pool of their own waits for that.
     fn finish_with_executor(&self) -> Option<Arc<Finish>>
     where
         T: Output,
@@ -233,7 +233,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
         let shared = Arc::downgrade(&self.shared);
         let finish: Arc<Finish> = Arc::new(move || {
             if let Some(shared) = shared.upgrade().filter(|it| it.io.drains_by_itself()) {
-                drop(shared.catch_up());
+                drop(shared.run_transfer());
             }
         });
         finish_at_drop(&finish);

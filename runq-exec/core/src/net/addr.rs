@@ -55,18 +55,19 @@ pub async fn lookup_host<T: ToSocketAddrs>(
 }
 
 /// Tries each address in turn, and gives the first success or the last error.
-pub(super) async fn try_each<T, F: Future<Output = io::Result<T>>>(
-    addrs: impl ToSocketAddrs,
+pub async fn try_each<T, F: Future<Output = io::Result<T>>>(
+    addrs: impl Iterator<Item = SocketAddr>,
+    if_empty: fn() -> io::Error,
     mut attempt: impl FnMut(SocketAddr) -> F,
 ) -> io::Result<T> {
     let mut last_error = None;
-    for addr in lookup_host(addrs).await? {
+    for addr in addrs {
         match attempt(addr).await {
             Ok(done) => return Ok(done),
             Err(error) => last_error = Some(error),
         }
     }
-    Err(last_error.unwrap_or_else(no_addresses))
+    Err(last_error.unwrap_or_else(if_empty))
 }
 
 pub(super) fn no_addresses() -> io::Error {

@@ -13,17 +13,12 @@ macro_rules! datagram_methods {
             impl $Socket {
                 /// The address that it is bound to.
                 pub fn local_addr(&self) -> io::Result<$Addr> {
-                    $convert(self.0.view().local_addr()?)
+                    $convert(self.0.local_addr()?)
                 }
 
                 /// The address that it is connected to.
                 pub fn peer_addr(&self) -> io::Result<$Addr> {
-                    $convert(self.0.view().peer_addr()?)
-                }
-
-                /// Takes the socket's pending error (`SO_ERROR`).
-                pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-                    self.0.view().take_error()
+                    $convert(self.0.peer_addr()?)
                 }
 
                 /// Waits until a receive may succeed. `try_recv` can still give `WouldBlock`.

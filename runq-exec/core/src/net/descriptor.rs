@@ -1,11 +1,18 @@
-//! The traits that every socket type implements alike.
+//! The traits and methods that every socket type has alike.
 
-/// Implements `AsFd` and `AsRawFd` through `self.0`, and `Debug` with the named address methods.
+/// Adds `take_error`, `AsFd` and `AsRawFd` through `self.0`, and `Debug` with the named address methods.
 macro_rules! socket_traits {
     ($Socket:ident: $($addr:ident),+) => {
+        impl $Socket {
+            /// Takes the socket's pending error (`SO_ERROR`).
+            pub fn take_error(&self) -> std::io::Result<Option<std::io::Error>> {
+                self.0.take_error()
+            }
+        }
+
         impl std::os::fd::AsFd for $Socket {
             fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-                self.0.view().descriptor()
+                self.0.descriptor()
             }
         }
 
@@ -27,18 +34,18 @@ macro_rules! socket_traits {
     };
 }
 
-/// Adds `from_std`, `into_std` and `TryFrom` to a newtype of `$Backend`.
+/// Adds `from_std`, `into_std` and `TryFrom` to a newtype of `$Kind`.
 macro_rules! std_conversions {
-    ($Socket:ident($Backend:ident), $Std:ty) => {
+    ($Socket:ident($Kind:ident), $Std:ty) => {
         impl $Socket {
             /// Takes over a socket of std's, and makes it nonblocking. It needs no executor.
             pub fn from_std(socket: $Std) -> std::io::Result<Self> {
-                $Backend::from_std(socket).map(Self)
+                $Kind::from_std(socket).map(Self)
             }
 
             /// Hands the socket over to std. It stays nonblocking.
             pub fn into_std(self) -> std::io::Result<$Std> {
-                self.0.into_std()
+                self.0.0.into_os().map(Into::into)
             }
         }
 
@@ -63,17 +70,17 @@ macro_rules! readiness_methods {
             impl $Socket {
                 /// Waits for any part of `interest`. Any number of tasks may wait at once.
                 pub async fn ready(&self, interest: Interest) -> io::Result<Ready> {
-                    self.0.readiness().ready(interest).await
+                    self.0.ready_for(interest).await
                 }
 
                 /// Polls for `readable`. The `poll_` methods that read keep one waker: the latest.
                 pub fn $poll_read_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                    self.0.readiness().poll_ready(Direction::Read, cx)
+                    self.0.poll_ready(Direction::Read, cx)
                 }
 
                 /// Polls for `writable`. The `poll_` methods that write keep one waker: the latest.
                 pub fn $poll_write_ready(&self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-                    self.0.readiness().poll_ready(Direction::Write, cx)
+                    self.0.poll_ready(Direction::Write, cx)
                 }
 
                 /// Runs `op`, your own call on the descriptor, if any part of `interest` is ready.
@@ -83,7 +90,7 @@ macro_rules! readiness_methods {
                     interest: Interest,
                     op: impl FnOnce() -> io::Result<R>,
                 ) -> io::Result<R> {
-                    self.0.readiness().try_io(interest, op)
+                    self.0.observer()?.try_io(interest, op)
                 }
 
                 /// Like `try_io`, but waits and tries again where that would give `WouldBlock`.
@@ -92,56 +99,11 @@ macro_rules! readiness_methods {
                     interest: Interest,
                     op: impl FnMut() -> io::Result<R>,
                 ) -> io::Result<R> {
-                    self.0.readiness().async_io(interest, op).await
+                    self.0.observer()?.async_io(interest, op).await
                 }
             }
         };
     };
 }
 
-/// Adds the options of IP sockets that a simulation does not heed.
-macro_rules! ip_options {
-    ($Socket:ident) => {
-        impl $Socket {
-            /// The type of service of outgoing IPv4 packets (`IP_TOS`).
-            pub fn tos_v4(&self) -> std::io::Result<u32> {
-                let view = self.0.view();
-                view.shadow_option("`IP_TOS`", |socket| socket.tos_v4())
-            }
-
-            /// Sets the type of service of outgoing IPv4 packets (`IP_TOS`).
-            pub fn set_tos_v4(&self, tos: u32) -> std::io::Result<()> {
-                let view = self.0.view();
-                view.shadow_option("`IP_TOS`", |socket| socket.set_tos_v4(tos))
-            }
-
-            /// The traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
-            pub fn tclass_v6(&self) -> std::io::Result<u32> {
-                let view = self.0.view();
-                view.shadow_option("`IPV6_TCLASS`", |socket| socket.tclass_v6())
-            }
-
-            /// Sets the traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
-            pub fn set_tclass_v6(&self, class: u32) -> std::io::Result<()> {
-                let view = self.0.view();
-                view.shadow_option("`IPV6_TCLASS`", |socket| socket.set_tclass_v6(class))
-            }
-
-            /// The name of the interface that it is tied to (`SO_BINDTODEVICE`). Linux only.
-            #[cfg(target_os = "linux")]
-            pub fn device(&self) -> std::io::Result<Option<Vec<u8>>> {
-                let view = self.0.view();
-                view.shadow_option("`SO_BINDTODEVICE`", |socket| socket.device())
-            }
-
-            /// Ties it to the interface with this name, or to none. Linux only.
-            #[cfg(target_os = "linux")]
-            pub fn bind_device(&self, interface: Option<&[u8]>) -> std::io::Result<()> {
-                let view = self.0.view();
-                view.shadow_option("`SO_BINDTODEVICE`", |socket| socket.bind_device(interface))
-            }
-        }
-    };
-}
-
-pub(super) use {ip_options, readiness_methods, socket_traits, std_conversions};
+pub(super) use {readiness_methods, socket_traits, std_conversions};

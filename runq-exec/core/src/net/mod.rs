@@ -31,6 +31,7 @@ mod backend;
 mod datagram;
 mod descriptor;
 mod halves;
+mod options;
 #[cfg(feature = "runtime")]
 pub(crate) mod runtime;
 mod stream;

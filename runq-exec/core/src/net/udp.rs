@@ -10,7 +10,8 @@ use socket2::Socket;
 use super::addr::{ToSocketAddrs, lookup_host, no_addresses, try_each};
 use super::backend::{Datagram, ip_addr};
 use super::datagram::datagram_methods;
-use super::descriptor::{ip_options, readiness_methods, socket_traits, std_conversions};
+use super::descriptor::{readiness_methods, socket_traits, std_conversions};
+use super::options::{ip_options, ttl_options};
 
 /// A UDP socket.
 ///
@@ -39,14 +40,14 @@ impl UdpSocket {
     /// Binds the first of the addresses that can be bound, or gives the last one's error.
     /// Port 0 asks for a free port.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        try_each(addr, |addr| ready(Datagram::bound(&addr.into())))
-            .await
-            .map(Self)
+        let bind = |addr: SocketAddr| ready(Datagram::bound(&addr.into()).map(Self));
+        try_each(lookup_host(addr).await?, no_addresses, bind).await
     }
 
     /// Chooses the peer that [`send`](Self::send) sends to, and receives from no other.
     pub async fn connect<A: ToSocketAddrs>(&self, addr: A) -> io::Result<()> {
-        try_each(addr, |addr| ready(self.0.connect(&addr.into()))).await
+        let connect = |addr: SocketAddr| ready(self.0.connect(&addr.into()));
+        try_each(lookup_host(addr).await?, no_addresses, connect).await
     }
 
     /// Sends one datagram to the first address of `target`.
@@ -99,92 +100,72 @@ impl UdpSocket {
 
     /// Whether `SO_BROADCAST` is set.
     pub fn broadcast(&self) -> io::Result<bool> {
-        self.0.view().shadow_option("broadcast", Socket::broadcast)
+        self.0.ignored_option("broadcast", Socket::broadcast)
     }
 
     /// Allows sending to broadcast addresses (`SO_BROADCAST`).
     pub fn set_broadcast(&self, on: bool) -> io::Result<()> {
         self.0
-            .view()
-            .shadow_option("broadcast", |socket| socket.set_broadcast(on))
-    }
-
-    /// The time to live of outgoing packets (`IP_TTL`).
-    pub fn ttl(&self) -> io::Result<u32> {
-        self.0.view().ttl()
-    }
-
-    /// Sets the time to live of outgoing packets (`IP_TTL`).
-    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.view().set_ttl(ttl)
+            .ignored_option("broadcast", |socket| socket.set_broadcast(on))
     }
 
     /// The time to live of outgoing multicast packets (`IP_MULTICAST_TTL`).
     pub fn multicast_ttl_v4(&self) -> io::Result<u32> {
-        self.0
-            .view()
-            .os_option("multicast", Socket::multicast_ttl_v4)
+        self.0.os_option("multicast", Socket::multicast_ttl_v4)
     }
 
     /// Sets the time to live of outgoing multicast packets (`IP_MULTICAST_TTL`).
     pub fn set_multicast_ttl_v4(&self, ttl: u32) -> io::Result<()> {
         self.0
-            .view()
             .os_option("multicast", |socket| socket.set_multicast_ttl_v4(ttl))
     }
 
     /// Whether `IP_MULTICAST_LOOP` is set.
     pub fn multicast_loop_v4(&self) -> io::Result<bool> {
-        self.0
-            .view()
-            .os_option("multicast", Socket::multicast_loop_v4)
+        self.0.os_option("multicast", Socket::multicast_loop_v4)
     }
 
     /// Delivers the IPv4 multicast that it sends to this host too (`IP_MULTICAST_LOOP`).
     pub fn set_multicast_loop_v4(&self, on: bool) -> io::Result<()> {
         self.0
-            .view()
             .os_option("multicast", |socket| socket.set_multicast_loop_v4(on))
     }
 
     /// Whether `IPV6_MULTICAST_LOOP` is set.
     pub fn multicast_loop_v6(&self) -> io::Result<bool> {
-        self.0
-            .view()
-            .os_option("multicast", Socket::multicast_loop_v6)
+        self.0.os_option("multicast", Socket::multicast_loop_v6)
     }
 
     /// Delivers the IPv6 multicast that it sends to this host too (`IPV6_MULTICAST_LOOP`).
     pub fn set_multicast_loop_v6(&self, on: bool) -> io::Result<()> {
         self.0
-            .view()
             .os_option("multicast", |socket| socket.set_multicast_loop_v6(on))
     }
 
     /// Joins an IPv4 multicast group on the interface with the given address.
     pub fn join_multicast_v4(&self, group: Ipv4Addr, interface: Ipv4Addr) -> io::Result<()> {
-        self.0.view().os_option("multicast", |socket| {
+        self.0.os_option("multicast", |socket| {
             socket.join_multicast_v4(&group, &interface)
         })
     }
 
     /// Joins an IPv6 multicast group on the interface with the given index.
     pub fn join_multicast_v6(&self, group: &Ipv6Addr, interface: u32) -> io::Result<()> {
-        self.0.view().os_option("multicast", |socket| {
+        self.0.os_option("multicast", |socket| {
             socket.join_multicast_v6(group, interface)
         })
     }
 
     /// Leaves an IPv4 multicast group on the interface with the given address.
     pub fn leave_multicast_v4(&self, group: Ipv4Addr, interface: Ipv4Addr) -> io::Result<()> {
-        self.0.view().os_option("multicast", |socket| {
+        self.0.os_option("multicast", |socket| {
             socket.leave_multicast_v4(&group, &interface)
         })
     }
 
     /// Leaves an IPv6 multicast group on the interface with the given index.
     pub fn leave_multicast_v6(&self, group: &Ipv6Addr, interface: u32) -> io::Result<()> {
-        self.0.view().os_option("multicast", |socket| {
+        self.0.os_option("multicast", |socket| {
             socket.leave_multicast_v6(group, interface)
         })
     }
@@ -194,4 +175,5 @@ datagram_methods!(UdpSocket, SocketAddr, ip_addr);
 readiness_methods!(UdpSocket, poll_recv_ready, poll_send_ready);
 ip_options!(UdpSocket);
 std_conversions!(UdpSocket(Datagram), net::UdpSocket);
+ttl_options!(UdpSocket);
 socket_traits!(UdpSocket: local_addr, peer_addr);

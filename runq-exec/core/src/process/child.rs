@@ -25,11 +25,11 @@ pub struct Child {
     /// The pipe from its standard error, if one was asked for.
     pub stderr: Option<ChildStderr>,
     process: Process,
-    /// Made by the first wait that has to.
+    /// Made by the first wait that finds the process still running.
     exit: Option<Exit>,
 }
 
-/// It has the destructor, so that users can move the pipes out of a `Child`.
+/// The destructor is here and not on `Child`, so that users can move the pipes out of that.
 #[derive(Debug)]
 struct Process {
     std: process::Child,

@@ -7,16 +7,15 @@ use std::process::Child;
 use std::task::{Context, Poll, ready};
 use std::thread;
 
-use rustix::io::retry_on_intr;
-use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-
 use crate::io::Async;
+use crate::sys;
 use crate::tag::{Tags, Wait};
 
 /// The wait for one child's end.
 #[derive(Debug)]
 pub(super) enum Exit {
-    /// It becomes readable then.
+    /// It becomes readable when the child ends.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     Descriptor(Async<OwnedFd>),
     /// A thread waits, where the OS has no such descriptor or none is free.
     Thread(Wait<()>),
@@ -25,21 +24,21 @@ pub(super) enum Exit {
 impl Exit {
     /// The child must not have been reaped.
     pub(super) fn of(child: &Child) -> io::Result<Self> {
-        match descriptor(child).and_then(Async::new) {
-            Ok(descriptor) => Ok(Self::Descriptor(descriptor)),
-            Err(_) => Self::on_thread(child),
+        #[cfg(target_os = "linux")]
+        if let Ok(descriptor) = sys::linux::open_process(child.id()).and_then(Async::new) {
+            return Ok(Self::Descriptor(descriptor));
         }
+        Self::on_thread(child)
     }
 
     /// Not on the blocking pool, which children that live long would fill.
     fn on_thread(child: &Child) -> io::Result<Self> {
-        let (pid, ends) = (Pid::from_child(child), Tags::new());
+        let (pid, ends) = (child.id(), Tags::new());
         let end = ends.wait(());
         thread::Builder::new()
             .name("runq-child".into())
             .spawn(move || {
-                let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
-                let _already_reaped = retry_on_intr(|| waitid(WaitId::Pid(pid), options));
+                let _already_reaped = sys::wait_for_exit(pid);
                 ends.signal(&());
             })?;
         Ok(Self::Thread(end))
@@ -54,21 +53,10 @@ impl Exit {
                 if ready!(descriptor.poll_read_with(cx, check)).is_ok() {
                     return Poll::Ready(Ok(()));
                 }
-                // There may be no descriptors for a reactor.
+                // The wait has failed, perhaps because no descriptor was free for a reactor.
                 *self = Self::on_thread(child)?;
                 self.poll(child, cx)
             }
         }
     }
-}
-
-#[cfg(target_os = "linux")]
-fn descriptor(child: &Child) -> io::Result<OwnedFd> {
-    use rustix::process::{PidfdFlags, pidfd_open};
-    Ok(pidfd_open(Pid::from_child(child), PidfdFlags::empty())?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn descriptor(_: &Child) -> io::Result<OwnedFd> {
-    Err(ErrorKind::Unsupported.into())
 }

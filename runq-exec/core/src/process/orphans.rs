@@ -1,6 +1,6 @@
 //! Reaping the processes whose `Child` was dropped, so that they leave no zombies.
 //!
-//! One thread asks after them all, for as long as there are any. The OS can wait only for one child
+//! One thread checks them all, for as long as there are any. The OS can wait only for one child
 //! or for any, which would take other code's too, and a descriptor for each could use up the limit.
 
 use std::process::Child;
@@ -8,14 +8,14 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Pid, WaitOptions, waitpid};
+use crate::sys;
 
 /// A child that was killed as it was dropped ends at once, so the pause starts short and doubles.
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 struct Orphans {
-    running: Vec<Pid>,
+    running: Vec<u32>,
     pause: Duration,
     has_thread: bool,
 }
@@ -35,7 +35,7 @@ fn orphans() -> MutexGuard<'static, Orphans> {
 /// Reaps `child` soon after it ends. If no thread can be started, the next call tries again.
 pub(super) fn adopt(child: &Child) {
     let mut orphans = orphans();
-    orphans.running.push(Pid::from_child(child));
+    orphans.running.push(child.id());
     orphans.pause = FIRST_PAUSE;
     if orphans.has_thread {
         PAUSE_SHORTENED.notify_one();
@@ -55,7 +55,7 @@ fn reap_all() {
         // Outside the lock, so that a drop on an executor's thread does not wait for a long list.
         let mut running = std::mem::take(&mut orphans.running);
         drop(orphans);
-        running.retain(|&pid| matches!(waitpid(Some(pid), WaitOptions::NOHANG), Ok(None)));
+        running.retain(|&pid| !sys::try_reap(pid));
         orphans = self::orphans();
         orphans.running.append(&mut running);
     }

@@ -31,7 +31,7 @@ macro_rules! pipes {
             /// Gives back the descriptor, in blocking mode.
             pub fn into_owned_fd(self) -> io::Result<OwnedFd> {
                 let fd = self.0.ok_or_else(closed)?.into_inner();
-                rustix::io::ioctl_fionbio(&fd, false)?;
+                crate::sys::set_nonblocking(&fd, false)?;
                 Ok(fd)
             }
 

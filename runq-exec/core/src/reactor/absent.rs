@@ -1,8 +1,6 @@
 //! Stands in for the reactor without the feature `net` or off Unix, when there never is one.
 
 use std::rc::Rc;
-#[cfg(feature = "runtime")]
-use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -13,23 +11,10 @@ pub fn set_current(_owner: Option<Owner>) -> Option<Owner> {
     None
 }
 
-#[cfg(feature = "runtime")]
-pub fn is_current(shared: &Arc<SharedReactor>) -> bool {
-    match **shared {}
-}
-
-#[cfg(feature = "runtime")]
-pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
-    work()
-}
-
 #[derive(Default)]
 pub struct LazyReactor {}
 
 pub(crate) enum Reactor {}
-
-#[cfg(feature = "runtime")]
-pub enum SharedReactor {}
 
 impl AsRef<Self> for LazyReactor {
     fn as_ref(&self) -> &Self {
@@ -38,11 +23,6 @@ impl AsRef<Self> for LazyReactor {
 }
 
 impl LazyReactor {
-    #[cfg(feature = "runtime")]
-    pub fn sharing(_shared: Option<Arc<SharedReactor>>) -> Self {
-        Self {}
-    }
-
     #[inline]
     pub(crate) fn get(&self) -> Option<&Reactor> {
         None
@@ -70,14 +50,39 @@ impl Reactor {
 }
 
 #[cfg(feature = "runtime")]
-impl SharedReactor {
-    pub fn new() -> std::io::Result<Option<Arc<Self>>> {
-        Ok(None)
+pub use runtime::*;
+
+#[cfg(feature = "runtime")]
+mod runtime {
+    use std::sync::Arc;
+
+    use super::{Duration, LazyReactor, Waker};
+
+    pub enum SharedReactor {}
+
+    pub fn is_current(shared: &Arc<SharedReactor>) -> bool {
+        match **shared {}
     }
 
-    pub fn look(&self, _woken: &mut Vec<Waker>) {}
+    pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
 
-    pub fn wait(&self, _: &mut Vec<Waker>, _: impl FnOnce(&Waker) -> Option<Duration>) {}
+    impl LazyReactor {
+        pub fn sharing(_shared: Option<Arc<SharedReactor>>) -> Self {
+            Self {}
+        }
+    }
 
-    pub fn close(&self, _woken: &mut Vec<Waker>) {}
+    impl SharedReactor {
+        pub fn new() -> std::io::Result<Option<Arc<Self>>> {
+            Ok(None)
+        }
+
+        pub fn look(&self, _woken: &mut Vec<Waker>) {}
+
+        pub fn wait(&self, _: &mut Vec<Waker>, _: impl FnOnce(&Waker) -> Option<Duration>) {}
+
+        pub fn close(&self, _woken: &mut Vec<Waker>) {}
+    }
 }

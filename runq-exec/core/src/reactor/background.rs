@@ -1,5 +1,5 @@
-//! One reactor on a thread of its own, for I/O that is polled where no executor is. tokio allows
-//! that, so the crate that stands in for it asks for this. Nothing else does.
+//! One reactor on a thread of its own, for I/O that is polled where no executor can wait for it.
+//! Only a caller that has chosen a [`Background`] rule uses it.
 
 use std::cell::Cell;
 use std::io;
@@ -9,14 +9,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::poller::Reactor;
 use super::registry::Registry;
 use super::watch::Watch;
+use crate::unwind::{on_exit, wake_all};
 
 static REGISTRY: Mutex<Option<Arc<Registry<Watch>>>> = Mutex::new(None);
 
-thread_local!(static USE: Cell<Option<Background>> = const { Cell::new(None) });
+thread_local!(static RULE: Cell<Option<Background>> = const { Cell::new(None) });
 
 /// When I/O waits on the background thread.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(not(feature = "runtime"), expect(dead_code))]
 pub enum Background {
     /// Only if no executor is current.
     IfNeeded,
@@ -24,31 +24,22 @@ pub enum Background {
     Always,
 }
 
-#[cfg(feature = "runtime")]
 impl Background {
     /// Runs `work` under this rule.
     #[inline]
     pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
-        struct Restore(Option<Background>);
-        impl Drop for Restore {
-            #[inline]
-            fn drop(&mut self) {
-                USE.set(self.0);
-            }
-        }
-        let _restore = Restore(USE.replace(Some(self)));
+        let before = RULE.replace(Some(self));
+        let _restore = on_exit(move || RULE.set(before));
         work()
     }
 }
 
 /// Runs `work`, whose waits go to the background thread. That starts only if there are any.
-#[cfg(feature = "runtime")]
 pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
     Background::Always.during(work)
 }
 
 /// Wakes everything that waits on the background thread, so that it sees a runtime's shutdown.
-#[cfg(feature = "runtime")]
 pub fn wake_background_waiters() {
     let registry = REGISTRY
         .lock()
@@ -59,12 +50,14 @@ pub fn wake_background_waiters() {
     for watch in registry.watches() {
         watch.take_waiters(&registry, &mut woken);
     }
-    crate::unwind::wake_all(woken);
+    wake_all(woken);
 }
 
+/// Whether the calling thread's waits come here.
 #[inline]
-pub(super) fn rule() -> Option<Background> {
-    USE.get()
+pub(super) fn takes_waits(has_executor: bool) -> bool {
+    RULE.get()
+        .is_some_and(|rule| rule == Background::Always || !has_executor)
 }
 
 /// Starts the thread, if this is its first use.

@@ -8,10 +8,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use super::LazyReactor;
-use super::background::{self, Background};
 use super::registry::Registry;
-#[cfg(feature = "runtime")]
-use super::shared::SharedReactor;
 use super::watch::Watch;
 use crate::choice::is_simulated;
 use crate::sync::per_thread;
@@ -29,54 +26,47 @@ pub fn set_current(owner: Option<Owner>) -> Option<Owner> {
     CURRENT.with(|current| current.replace(owner))
 }
 
+/// Whether this thread's waits go to a reactor that threads share, and which satisfies `test`.
+#[cfg(feature = "runtime")]
+#[inline]
+pub fn is_shared(test: impl FnOnce(&Arc<super::SharedReactor>) -> bool) -> bool {
+    CURRENT.with(|current| match &*current.borrow() {
+        Some(owner) => (**owner).as_ref().shared.as_ref().is_some_and(test),
+        None => false,
+    })
+}
+
 /// Whether this thread's waits go to `shared`.
 #[cfg(feature = "runtime")]
 #[inline]
-pub fn is_current(shared: &Arc<SharedReactor>) -> bool {
-    current_shared() == Some(Arc::as_ptr(shared))
-}
-
-/// Whether they go to a reactor that other threads look after.
-#[cfg(feature = "runtime")]
-pub(crate) fn is_shared() -> bool {
-    current_shared().is_some()
-}
-
-#[cfg(feature = "runtime")]
-#[inline]
-fn current_shared() -> Option<*const SharedReactor> {
-    CURRENT.with(|it| {
-        (**it.borrow().as_ref()?)
-            .as_ref()
-            .shared
-            .as_ref()
-            .map(Arc::as_ptr)
-    })
+pub fn is_current(shared: &Arc<super::SharedReactor>) -> bool {
+    is_shared(|current| Arc::ptr_eq(current, shared))
 }
 
 /// Fails if there is no reactor to wait on.
 #[inline]
 pub(super) fn require() -> io::Result<()> {
     let exists = CURRENT.with(|current| current.borrow().is_some());
-    (exists || background::rule().is_some())
-        .then_some(())
-        .ok_or_else(no_executor)
+    #[cfg(feature = "runtime")]
+    let exists = exists || super::background::takes_waits(false);
+    exists.then_some(()).ok_or_else(no_executor)
 }
 
 /// Lends the registry of the reactor that this thread's waits go to.
 #[inline]
 pub(super) fn with_registry<R>(work: impl FnOnce(&Arc<Registry<Watch>>) -> R) -> io::Result<R> {
     let owner = CURRENT.with(|current| current.borrow().clone());
-    match (owner, background::rule()) {
-        (_, Some(Background::Always)) | (None, Some(_)) => Ok(work(&background::registry()?)),
-        (Some(owner), _) => Ok(work((*owner).as_ref().registry()?)),
-        (None, None) => Err(no_executor()),
+    #[cfg(feature = "runtime")]
+    if super::background::takes_waits(owner.is_some()) {
+        return Ok(work(&super::background::registry()?));
     }
+    let owner = owner.ok_or_else(no_executor)?;
+    Ok(work((*owner).as_ref().registry()?))
 }
 
 /// Makes the current executor's reactor now, as there may be no descriptors for it later. If this
 /// fails, the first wait tries again and gives the error.
-pub(super) fn prepare() {
+pub(crate) fn prepare() {
     if let Some(owner) = real_owner() {
         let _ = (*owner).as_ref().registry();
     }

@@ -23,7 +23,7 @@ const READING: Interest = Interest::READABLE.add(Interest::PRIORITY);
 const READING: Interest = Interest::READABLE;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Descriptor {
+pub struct Descriptor {
     number: RawFd,
     /// What the OS reports of it, whatever is awaited. With `None`, it reports what is awaited.
     fixed: Option<Interest>,
@@ -37,10 +37,15 @@ impl Descriptor {
         }
     }
 
-    /// One of which the OS reports only `interest`, and its end or an error.
+    /// One of which the OS reports only `interest`, and its end or an error. Fails if the OS cannot
+    /// poll it, as it cannot a regular file.
     #[cfg(feature = "runtime")]
-    pub(crate) fn limited_to(number: RawFd, interest: super::Interest) -> Self {
+    pub fn limited_to(number: RawFd, interest: super::Interest) -> io::Result<Self> {
         use super::Ready;
+        // With no descriptor free for this check, the first wait makes it.
+        if let Ok(poller) = mio::Poll::new() {
+            (poller.registry()).register(&mut SourceFd(&number), Token(0), Interest::READABLE)?;
+        }
         let kinds = [
             // The OS has no interest for errors alone.
             (Ready::READABLE | Ready::ERROR, Interest::READABLE),
@@ -50,10 +55,10 @@ impl Descriptor {
         ];
         let asked = kinds.iter().filter(|it| !interest.select(it.0).is_empty());
         let fixed = asked.map(|it| it.1).reduce(Interest::add);
-        Self { number, fixed }
+        Ok(Self { number, fixed })
     }
 
-    pub(crate) fn number(self) -> i32 {
+    pub(super) fn number(self) -> i32 {
         self.number
     }
 

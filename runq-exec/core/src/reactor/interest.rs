@@ -83,7 +83,7 @@ impl Ready {
         !Interest::WRITABLE.select(self).is_empty()
     }
 
-    pub fn only_if(self, condition: bool) -> Self {
+    pub(crate) fn only_if(self, condition: bool) -> Self {
         if condition { self } else { Self::EMPTY }
     }
 

@@ -9,6 +9,7 @@
 #[cfg_attr(target_os = "linux", path = "alarm/timerfd.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "alarm/coarse.rs")]
 mod alarm;
+#[cfg(feature = "runtime")]
 mod background;
 mod binding;
 mod current;
@@ -26,27 +27,19 @@ mod vectored;
 mod waiters;
 mod watch;
 
-#[cfg(feature = "runtime")]
-pub use background::in_background;
-#[cfg(feature = "runtime")]
-pub use background::{Background, wake_background_waiters};
-#[cfg(feature = "runtime")]
-pub use current::is_current;
-#[cfg(feature = "runtime")]
-pub(crate) use current::is_shared;
-pub use current::refresh;
-pub use current::set_current;
-pub(crate) use current::watch_signals;
-#[cfg(feature = "runtime")]
-pub(crate) use descriptor::Descriptor;
-pub use interest::Direction;
-pub use interest::{Interest, Ready};
+pub(crate) use current::{prepare, watch_signals};
+pub use current::{refresh, set_current};
+pub use interest::{Direction, Interest, Ready};
 pub use lazy::LazyReactor;
-pub(crate) use registration::Observer;
-#[cfg(feature = "runtime")]
-pub(crate) use registration::{ReadyEvent, Registration};
-#[cfg(feature = "runtime")]
-pub use shared::SharedReactor;
+pub use registration::Observer;
 pub(crate) use source::Source;
 pub(crate) use vectored::batch;
 pub use waiters::{Waiter, Waiters};
+#[cfg(feature = "runtime")]
+pub use {
+    background::{Background, in_background, wake_background_waiters},
+    current::{is_current, is_shared},
+    descriptor::Descriptor,
+    registration::{ReadyEvent, Registration},
+    shared::SharedReactor,
+};

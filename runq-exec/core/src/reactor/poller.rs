@@ -16,8 +16,8 @@ use super::registry::Registry;
 use super::watch::Watch;
 use crate::unwind::wake_all;
 
-// Every other token is a source's.
-const ROUSER: Token = Token(usize::MAX - 1);
+// Each of mio's other tokens stands for a source.
+const WAKER: Token = Token(usize::MAX - 1);
 const ALARM: Token = Token(usize::MAX - 2);
 const SIGNALS: Token = Token(usize::MAX - 3);
 
@@ -31,16 +31,16 @@ pub(crate) struct Reactor {
     /// Woken whenever the process's socket for signals becomes readable.
     on_signal: OnceCell<Waker>,
     /// Gathered by `wait` for `dispatch`.
-    woken: RefCell<Vec<Waker>>,
+    pub(super) woken: RefCell<Vec<Waker>>,
     /// Sources that were ready, and had more waiters than were woken.
     still_awaited: RefCell<Vec<Token>>,
     /// Whether another event loop watches the poller, which every `wait` must then drain.
     embedded: Cell<bool>,
 }
 
-struct Rouser(mio::Waker);
+struct PollerWaker(mio::Waker);
 
-impl Wake for Rouser {
+impl Wake for PollerWaker {
     fn wake(self: Arc<Self>) {
         self.0.wake().expect("cannot wake the OS poller");
     }
@@ -53,7 +53,7 @@ impl Reactor {
         Ok(Self {
             registry: Arc::new(Registry::new(poll.registry().try_clone()?, is_shared)),
             alarm: Alarm::new(poll.registry(), ALARM)?,
-            rouser: Arc::new(Rouser(mio::Waker::new(poll.registry(), ROUSER)?)).into(),
+            rouser: Arc::new(PollerWaker(mio::Waker::new(poll.registry(), WAKER)?)).into(),
             poller: RefCell::new((poll, Events::with_capacity(EVENTS_PER_WAIT))),
             on_signal: OnceCell::new(),
             woken: RefCell::default(),
@@ -82,7 +82,7 @@ impl Reactor {
         &self.rouser
     }
 
-    /// The poller's descriptor. It is readable from an event or a rousing until the next `wait`.
+    /// The poller's descriptor. An event or a wake makes it readable until the next `wait`.
     pub(crate) fn as_fd(&self) -> BorrowedFd<'_> {
         self.embedded.set(true);
         self.registry.os().as_fd()
@@ -162,7 +162,7 @@ impl Reactor {
         for event in &*events {
             count += 1;
             match event.token() {
-                ROUSER => {}
+                WAKER => {}
                 ALARM => self.alarm.note_rung(),
                 SIGNALS => woken.extend(self.on_signal.get().cloned()),
                 token => {
@@ -175,12 +175,6 @@ impl Reactor {
             }
         }
         count
-    }
-
-    /// Moves the wakers that were gathered to `woken`, in place of a `dispatch`.
-    #[cfg(feature = "runtime")]
-    pub(super) fn take_woken(&self, woken: &mut Vec<Waker>) {
-        woken.append(&mut self.woken.borrow_mut());
     }
 
     /// Wakes every source, and lets go of it.

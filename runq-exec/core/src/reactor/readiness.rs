@@ -50,11 +50,13 @@ impl Snapshot {
     }
 }
 
-impl Readiness {
-    pub(super) fn new() -> Self {
+impl Default for Readiness {
+    fn default() -> Self {
         Self(AtomicU32::new(UNTRIED))
     }
+}
 
+impl Readiness {
     #[inline]
     pub(super) fn get(&self) -> Snapshot {
         Snapshot(self.0.load(Acquire))

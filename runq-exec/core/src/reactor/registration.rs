@@ -1,4 +1,4 @@
-//! A descriptor's readiness, kind by kind, for callers that do their own I/O.
+//! Each kind of a descriptor's readiness, for callers that do their own I/O.
 
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
@@ -12,17 +12,15 @@ use super::watch::Watch;
 use super::{Direction, Interest, Ready, current};
 use crate::runq::{WaitNote, budget, note_wait};
 
-/// Leaves every poller when it is dropped, so the descriptor must still be open then.
-pub(crate) struct Registration(pub(super) Arc<Watch>);
+/// What the reactors know of one descriptor. It leaves them when it is dropped, so the descriptor
+/// must still be open then.
+#[derive(Default)]
+pub struct Registration(pub(super) Arc<Watch>);
 
 impl Registration {
-    pub(crate) fn new() -> Self {
-        Self(Arc::new(Watch::new()))
-    }
-
     /// `descriptor` must be the same each time.
     #[inline]
-    pub(crate) fn observer(&self, descriptor: Descriptor) -> Observer<'_> {
+    pub fn observer(&self, descriptor: Descriptor) -> Observer<'_> {
         let watch = &self.0;
         Observer { watch, descriptor }
     }
@@ -68,20 +66,21 @@ type Spend = fn(&Context<'_>) -> Poll<()>;
 
 /// What was ready at one moment.
 #[derive(Clone, Copy)]
-pub(crate) struct ReadyEvent {
+pub struct ReadyEvent {
     pub ready: Ready,
     seen: [Snapshot; 2],
 }
 
+/// A registration together with its descriptor.
 #[derive(Clone, Copy)]
-pub(crate) struct Observer<'a> {
+pub struct Observer<'a> {
     watch: &'a Arc<Watch>,
     descriptor: Descriptor,
 }
 
 impl Observer<'_> {
     /// Waits for any part of `interest`. Any number of calls may wait at once.
-    pub(crate) async fn ready(self, interest: Interest) -> io::Result<ReadyEvent> {
+    pub async fn ready(self, interest: Interest) -> io::Result<ReadyEvent> {
         self.ready_within(interest, budget::spend_if_own).await
     }
 
@@ -94,7 +93,7 @@ impl Observer<'_> {
     }
 
     /// Keeps only the latest waker, which it shares with the other `poll_` methods of `direction`.
-    pub(crate) fn poll_ready(
+    pub fn poll_ready(
         self,
         direction: Direction,
         cx: &Context<'_>,
@@ -103,14 +102,14 @@ impl Observer<'_> {
     }
 
     /// Forgets `kinds`, unless they have been reported again since `event`.
-    pub(crate) fn clear(self, event: ReadyEvent, kinds: Ready) {
+    pub fn clear(self, event: ReadyEvent, kinds: Ready) {
         for (direction, seen) in Direction::BOTH.into_iter().zip(event.seen) {
             self.watch.readiness(direction).clear_kinds(seen, kinds);
         }
     }
 
     /// Runs `op` if any part of `interest` is ready. After `WouldBlock`, that part is not.
-    pub(crate) fn try_io<R>(
+    pub fn try_io<R>(
         self,
         interest: Interest,
         op: impl FnOnce() -> io::Result<R>,
@@ -129,7 +128,7 @@ impl Observer<'_> {
     }
 
     /// Runs `op` whenever `interest` is ready, until it gives something other than `WouldBlock`.
-    pub(crate) async fn async_io<R>(
+    pub async fn async_io<R>(
         self,
         interest: Interest,
         mut op: impl FnMut() -> io::Result<R>,

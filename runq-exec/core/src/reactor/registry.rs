@@ -8,8 +8,8 @@ use slab::Slab;
 
 use crate::sync::{Mutex, lock};
 
-/// A token is a key, with a serial number above it. An event can outlive its source, and must not
-/// reach the next one to have that key.
+/// A source's `mio::Token` is its key in the slab, with a serial number in the bits above. An event
+/// can outlive its source, and must not reach the next one to have that key.
 const KEY_BITS: u32 = usize::BITS / 4 * 3;
 
 fn key(token: Token) -> usize {
@@ -19,7 +19,7 @@ fn key(token: Token) -> usize {
 /// `W` is the state that each source shares with it.
 pub(super) struct Registry<W> {
     os: mio::Registry,
-    watches: OwnLine<Mutex<Watches<W>>>,
+    watches: CachePadded<Mutex<Watches<W>>>,
     serials: AtomicUsize,
     /// Directions of sources that have a waiter.
     awaited: AtomicUsize,
@@ -33,13 +33,13 @@ type Watches<W> = Slab<(Token, Arc<W>)>;
 
 /// Keeps a lock out of the cache line that every wait reads.
 #[repr(align(128))]
-struct OwnLine<T>(T);
+struct CachePadded<T>(T);
 
 impl<W> Registry<W> {
     pub(super) fn new(os: mio::Registry, is_shared: bool) -> Self {
         Self {
             os,
-            watches: OwnLine(Mutex::new(Slab::new())),
+            watches: CachePadded(Mutex::new(Slab::new())),
             serials: AtomicUsize::new(0),
             awaited: AtomicUsize::new(0),
             is_observed: AtomicBool::new(false),

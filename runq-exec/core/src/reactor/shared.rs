@@ -39,23 +39,23 @@ impl SharedReactor {
         self.reactor.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Gathers events without sleeping, unless another thread is at it.
+    /// Gathers events without sleeping, unless another thread is in the reactor.
     pub fn look(&self, woken: &mut Vec<Waker>) {
         if self.registry.wants_events()
             && let Ok(reactor) = self.reactor.try_lock()
             && let Some(reactor) = &*reactor
         {
             reactor.wait(Some(Duration::ZERO));
-            reactor.take_woken(woken);
+            woken.append(&mut reactor.woken.borrow_mut());
         }
     }
 
-    /// Gathers events, sleeping for as long as `timeout` says. That is given a waker which ends the
-    /// sleep, and whose event no `look` can take.
+    /// Gathers events, sleeping for as long as `timeout` says. `timeout` is given a waker that ends
+    /// the sleep. It runs under the lock, so no `look` can take that waker's event first.
     pub fn wait(&self, woken: &mut Vec<Waker>, timeout: impl FnOnce(&Waker) -> Option<Duration>) {
         if let Some(reactor) = &*self.lock() {
             reactor.wait(timeout(reactor.rouser()));
-            reactor.take_woken(woken);
+            woken.append(&mut reactor.woken.borrow_mut());
         }
     }
 

@@ -26,11 +26,10 @@ pub(crate) struct Source<T> {
 }
 
 impl<T> Source<T> {
-    /// `io` must be nonblocking. This needs no executor.
+    /// `io` must be nonblocking. This needs no executor, but see [`current::prepare`].
     pub(crate) fn new(io: T) -> Self {
-        current::prepare();
         Self {
-            registration: Registration::new(),
+            registration: Registration::default(),
             io,
             short_transfer_drains: OnceLock::new(),
         }
@@ -55,7 +54,7 @@ impl<T> Source<T> {
         readiness.get().is_irregular()
     }
 
-    /// Lends the object to an operation that does not depend on its readiness, within the budget.
+    /// Spends from the task's budget, for an operation that does not depend on readiness.
     pub(crate) fn poll_regardless(&self, cx: &Context<'_>) -> Poll<io::Result<&T>> {
         current::require()?;
         budget::spend(cx).map(|()| Ok(&self.io))
@@ -189,7 +188,7 @@ impl<T: AsFd> Source<T> {
         }
     }
 
-    /// Reaches its readiness, kind by kind.
+    /// Its readiness, for callers that do their own I/O.
     #[inline]
     pub(crate) fn observer(&self) -> Observer<'_> {
         self.registration.observer(Descriptor::of(&self.io))

@@ -23,6 +23,7 @@ use super::waiters::Waiter;
 use crate::sync::{Mutex, lock};
 use crate::unwind::wake_all;
 
+#[derive(Default)]
 pub(super) struct Watch {
     readiness: [Readiness; 2],
     /// Seldom more than one. A waiter has its waker in one of them at most.
@@ -31,14 +32,6 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub(super) fn new() -> Self {
-        Self {
-            readiness: [Readiness::new(), Readiness::new()],
-            bindings: Mutex::new(Vec::new()),
-            calls: AtomicU64::new(0),
-        }
-    }
-
     #[inline]
     pub(super) fn readiness(&self, direction: Direction) -> &Readiness {
         &self.readiness[direction as usize]
@@ -96,7 +89,8 @@ impl Watch {
         Poll::Pending
     }
 
-    /// Finds or makes the binding to `registry`, and takes `direction` from those that can spare it.
+    /// Finds or makes the binding to `registry`, and stops listening for `direction` in the other
+    /// reactors where nobody awaits it.
     #[cold]
     fn bind<'a>(
         self: &Arc<Self>,

@@ -63,7 +63,13 @@ pub use crate::unwind::{FirstPanic, Payload, catch, discard, message, on_exit, w
 #[cfg(all(feature = "net", unix))]
 pub mod net {
     pub use crate::net::simulated::*;
+    use crate::reactor::Ready;
     pub use crate::reactor::{Direction, Waiter, Waiters};
+
+    expose!(ReadyExt for Ready {
+        /// These kinds if `condition` holds, and otherwise none.
+        fn only_if(self: Self, condition: bool) -> Ready;
+    });
 }
 
 use std::panic::Location;

@@ -31,8 +31,13 @@ pub use crate::time::shared::SharedTimers;
 #[cfg(all(feature = "net", unix))]
 pub mod net {
     pub use crate::net::runtime::*;
+    pub use crate::reactor::{
+        Background, Descriptor, Observer, ReadyEvent, Registration, is_shared as is_reactor_shared,
+        wake_background_waiters,
+    };
     pub use crate::signal::listener::Listener as SignalListener;
     pub use crate::signal::watcher::Watcher as SignalWatcher;
+    pub use crate::sys::{set_nonblocking, with_file};
 }
 
 use super::{QueueId, Timers, Unspawned};

@@ -6,28 +6,20 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ffi::c_int;
-use std::io;
+use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
-
-use signal_hook::iterator::backend::SignalDelivery;
-use signal_hook::iterator::exfiltrator::SignalOnly;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst, fence};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::tag::{Tags, Wait};
 
-static TABLE: Mutex<Table> = Mutex::new(Table {
-    signals: BTreeMap::new(),
-    socket: None,
-});
+static TABLE: Mutex<BTreeMap<c_int, Arrivals>> = Mutex::new(BTreeMap::new());
+
+/// The receiving end and the sending end. They are opened for the first listener, or as soon after
+/// as descriptors are free.
+static SOCKET: OnceLock<(UnixStream, UnixStream)> = OnceLock::new();
 
 static CHANGES: LazyLock<Tags<()>> = LazyLock::new(Tags::new);
-
-struct Table {
-    signals: BTreeMap<c_int, Arrivals>,
-    /// Opened for the first listener, or as soon after as there are descriptors. Never closed.
-    socket: Option<SignalDelivery<Arc<UnixStream>, SignalOnly>>,
-}
 
 /// What is known of one signal.
 #[derive(Default)]
@@ -37,7 +29,7 @@ pub(super) struct Arrivals {
     /// What `count` was when a listener last gave the signal.
     pub heard: u64,
     /// Whether a listener has been dropped, and none has taken over from it.
-    pub is_vacant: bool,
+    pub lost_listener: bool,
 }
 
 impl Arrivals {
@@ -49,20 +41,27 @@ impl Arrivals {
     }
 }
 
-fn table() -> MutexGuard<'static, Table> {
+fn table() -> MutexGuard<'static, BTreeMap<c_int, Arrivals>> {
     TABLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Installs the signal's handlers, unless it has them. They run in order, so the flag is set before
-/// the socket is readable.
+/// Installs the signal's handler, unless it has one.
+#[allow(unsafe_code)]
 pub fn catch(number: c_int) -> io::Result<()> {
-    let table = &mut *table();
-    if let Entry::Vacant(entry) = table.signals.entry(number) {
+    if let Entry::Vacant(entry) = table().entry(number) {
         let arrivals = Arrivals::default();
-        signal_hook::flag::register(number, arrivals.is_raised.clone())?;
-        if let Some(socket) = &table.socket {
-            socket.handle().add_signal(number)?;
-        }
+        let is_raised = arrivals.is_raised.clone();
+        let handler = move || {
+            is_raised.store(true, SeqCst);
+            // With the fence in `socket`: either this finds the socket, or its opener finds the flag.
+            fence(SeqCst);
+            if let Some(mut sender) = SOCKET.get().map(|ends| &ends.1) {
+                let _full_and_so_readable = sender.write(&[0]);
+            }
+        };
+        // SAFETY: the handler uses only atomics and one nonblocking write, which are allowed in a
+        // signal handler. It does not lock, allocate or panic.
+        unsafe { signal_hook_registry::register(number, handler) }?;
         entry.insert(arrivals);
     }
     Ok(())
@@ -70,7 +69,7 @@ pub fn catch(number: c_int) -> io::Result<()> {
 
 /// Shows `change` what has been counted of a signal that is caught.
 pub(super) fn counted<T>(number: c_int, change: impl FnOnce(&mut Arrivals) -> T) -> T {
-    change(table().signals.get_mut(&number).expect("it is caught"))
+    change(table().get_mut(&number).expect("it is caught"))
 }
 
 /// Like [`counted`], but first counts an arrival that nobody has yet collected.
@@ -84,21 +83,19 @@ pub(super) fn latest<T>(number: c_int, change: impl FnOnce(&mut Arrivals) -> T) 
 
 /// Empties the socket, counts every arrival, and wakes every listener.
 pub(super) fn collect() {
-    let mut table = table();
-    if let Some(socket) = &mut table.socket {
-        // Our own flags say which signals came, as they work without a socket too.
-        let _emptied = socket.pending();
+    if let Some(mut receiver) = SOCKET.get().map(|ends| &ends.0) {
+        // The flags say which signals came, as they work without a socket too.
+        while let Ok(1..) = receiver.read(&mut [0; 1024]) {}
     }
-    for arrivals in table.signals.values_mut() {
+    for arrivals in table().values_mut() {
         arrivals.update();
     }
-    drop(table);
     CHANGES.signal(&());
 }
 
 /// Whether [`collect`] would count anything.
 pub(super) fn any_raised() -> bool {
-    table().signals.values().any(|it| it.is_raised.load(SeqCst))
+    table().values().any(|it| it.is_raised.load(SeqCst))
 }
 
 /// Ends when any count may have changed.
@@ -107,14 +104,16 @@ pub(super) fn next_change() -> Wait<()> {
 }
 
 /// The socket that is readable from an arrival until the next [`collect`].
-pub(super) fn socket() -> io::Result<Arc<UnixStream>> {
-    let table = &mut *table();
-    if let Some(socket) = &table.socket {
-        return Ok(socket.get_read().clone());
-    }
-    let (receiver, sender) = UnixStream::pair()?;
-    let (receiver, caught) = (Arc::new(receiver), table.signals.keys());
-    let socket = SignalDelivery::with_pipe(receiver.clone(), sender, SignalOnly, caught)?;
-    table.socket = Some(socket);
+pub(super) fn socket() -> io::Result<&'static UnixStream> {
+    let (receiver, _) = match SOCKET.get() {
+        Some(ends) => ends,
+        None => {
+            let ends = UnixStream::pair()?;
+            ends.0.set_nonblocking(true)?;
+            ends.1.set_nonblocking(true)?;
+            SOCKET.get_or_init(|| ends)
+        }
+    };
+    fence(SeqCst);
     Ok(receiver)
 }

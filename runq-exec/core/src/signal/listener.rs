@@ -1,11 +1,11 @@
-//! One listener's place in a signal's count.
+//! A listener, which compares a signal's count with the count that it last saw.
 
 use std::ffi::c_int;
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use signal_hook::consts::FORBIDDEN;
+use signal_hook_registry::FORBIDDEN;
 
 use super::arrivals;
 use super::watcher::Watcher;
@@ -23,7 +23,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// One that hears what no [`Watcher`] has yet collected, as tokio's do.
+    /// One that also hears an earlier signal, if no [`Watcher`] has collected it yet.
     #[cfg(feature = "runtime")]
     pub fn new(number: c_int) -> io::Result<Self> {
         Self::starting_at(number, || arrivals::counted(number, |it| it.count))
@@ -32,7 +32,7 @@ impl Listener {
     /// One that hears what comes from now on, and what a dropped one has missed.
     pub(super) fn taking_over(number: c_int) -> io::Result<Self> {
         Self::starting_at(number, || {
-            arrivals::latest(number, |it| match std::mem::take(&mut it.is_vacant) {
+            arrivals::latest(number, |it| match std::mem::take(&mut it.lost_listener) {
                 true => it.heard,
                 false => it.count,
             })
@@ -91,7 +91,7 @@ impl Listener {
 impl Drop for Listener {
     fn drop(&mut self) {
         if self.seen.is_some() {
-            arrivals::counted(self.number, |it| it.is_vacant = true);
+            arrivals::counted(self.number, |it| it.lost_listener = true);
         }
     }
 }

@@ -22,7 +22,7 @@ use std::task::{Context, Poll};
 use std::{fmt, io};
 
 use futures_core::Stream;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use libc::{SIGHUP, SIGINT, SIGTERM};
 
 use listener::Listener;
 use watcher::Watcher;

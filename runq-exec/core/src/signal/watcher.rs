@@ -6,13 +6,10 @@ use std::task::{Wake, Waker};
 use std::time::Duration;
 use std::{io, thread};
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::retry_on_intr;
-
 use super::arrivals;
 use crate::choice::is_simulated;
-use crate::reactor;
 use crate::unwind::{catch, discard};
+use crate::{reactor, sys};
 
 /// How often the thread looks for signals, while there is no descriptor free for their socket.
 const PERIOD: Duration = Duration::from_millis(10);
@@ -64,13 +61,10 @@ fn watch_for_ever() {
     loop {
         // A signal that came before the socket was opened has left no byte in it.
         let socket = arrivals::socket();
-        if !arrivals::any_raised() {
-            let wait =
-                |it| retry_on_intr(|| poll(&mut [PollFd::new(&it, PollFlags::IN)], None)).is_ok();
-            if !socket.is_ok_and(wait) {
-                thread::sleep(PERIOD);
-                continue;
-            }
+        let wait = |socket| sys::poll(socket, libc::POLLIN, true);
+        if !arrivals::any_raised() && socket.and_then(wait).is_err() {
+            thread::sleep(PERIOD);
+            continue;
         }
         // One waker's panic must not end every other wait.
         discard(catch(arrivals::collect));

@@ -9,11 +9,20 @@ use runq_exec_core::group::Group;
 use runq_exec_core::seam::{no_executor, root_of};
 use runq_exec_core::task::JoinHandle;
 
-use super::choices::note;
-use super::faults::Faults;
-use super::hosts::{HostId, HostState};
-use super::network::{Fabric, Pair};
-use super::state::World;
+use super::network::choices::note;
+use super::network::fabric::{Fabric, Pair};
+use super::network::faults::Faults;
+use super::network::hosts::{HostId, HostState};
+use super::state::{World, outside_simulation};
+
+/// The thread's world, for the public function of this name.
+#[track_caller]
+fn current_world(function: &str) -> Rc<World> {
+    let Some(world) = World::try_current() else {
+        outside_simulation(function)
+    };
+    world
+}
 
 /// Makes a host, and starts `program` on it, as it does again at each restart.
 ///
@@ -52,7 +61,7 @@ pub fn host<F>(name: impl AsRef<str>, program: impl FnMut() -> F + 'static) -> H
 where
     F: Future<Output = ()> + 'static,
 {
-    let (world, name) = (World::current("host"), name.as_ref().trim());
+    let (world, name) = (current_world("host"), name.as_ref().trim());
     let is_allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     assert!(
         !name.is_empty() && name.chars().all(is_allowed) && name.parse::<IpAddr>().is_err(),
@@ -61,15 +70,16 @@ where
     let Some(current) = Group::try_current() else {
         no_executor("sim::host")
     };
+    let hosts = &world.network.hosts;
     assert!(
-        !name.eq_ignore_ascii_case("localhost") && world.hosts.borrow().named(name).is_none(),
+        !name.eq_ignore_ascii_case("localhost") && hosts.borrow().named(name).is_none(),
         "the simulation already has a host named {name:?}"
     );
-    let id = world.hosts.borrow().next_id();
+    let id = hosts.borrow().next_id();
     // Under the root, so that it does not crash with the host that made it.
     let root = root_of(&current);
     let state = HostState::new(id, name, &root, program);
-    world.hosts.borrow_mut().add(state.clone());
+    hosts.borrow_mut().add(state.clone());
     world.network.with(|it| it.attach(state.name.clone()));
     state.start(None);
     Host::new(&world, id)
@@ -91,7 +101,7 @@ impl Host {
         Self {
             world: Rc::downgrade(world),
             id,
-            name: world.hosts.borrow().name(id),
+            name: world.network.hosts.borrow().name(id),
         }
     }
 
@@ -102,8 +112,8 @@ impl Host {
     /// Outside a simulation.
     #[track_caller]
     pub fn current() -> Self {
-        let world = World::current("Host::current");
-        let id = world.hosts.borrow().current();
+        let world = current_world("Host::current");
+        let id = world.network.hosts.borrow().current();
         Self::new(&world, id)
     }
 
@@ -160,8 +170,8 @@ impl Host {
     #[track_caller]
     pub fn crash(&self) {
         let (world, state) = (self.world(), self.state());
-        world.crash(&state);
-        world.hosts.borrow_mut().crashed.push(state);
+        world.network.crash(&state);
+        world.network.hosts.borrow_mut().crashed.push(state);
     }
 
     /// Starts its program afresh, after crashing it if it is up.
@@ -175,7 +185,7 @@ impl Host {
     /// False from a crash until the restart.
     #[track_caller]
     pub fn is_up(&self) -> bool {
-        let state = self.world().hosts.borrow().state(self.id);
+        let state = self.world().network.hosts.borrow().state(self.id);
         state.is_none_or(|state| state.is_up())
     }
 
@@ -210,7 +220,7 @@ impl Host {
 
     #[track_caller]
     fn state(&self) -> Rc<HostState> {
-        let Some(state) = self.world().hosts.borrow().state(self.id) else {
+        let Some(state) = self.world().network.hosts.borrow().state(self.id) else {
             panic!(
                 "the host {} has no group; make one that has with `sim::host`",
                 self.name
@@ -263,7 +273,7 @@ pub fn repair(one: &Host, other: &Host) {
 /// Outside a simulation.
 #[track_caller]
 pub fn set_faults(faults: Faults) {
-    let world = World::current("set_faults");
-    world.hosts.borrow_mut().downtime = faults.crashes;
+    let world = current_world("set_faults");
+    world.network.hosts.borrow_mut().downtime = faults.crashes;
     world.network.with(|fabric| fabric.faults = faults);
 }

@@ -4,21 +4,20 @@
 mod choices;
 #[cfg(all(feature = "net", unix))]
 mod controls;
-mod faults;
-mod hosts;
 #[cfg_attr(not(all(feature = "net", unix)), path = "network/absent.rs")]
 mod network;
 mod stalls;
 mod state;
-#[cfg(all(feature = "net", unix))]
+#[cfg(all(feature = "whole-process", unix))]
 mod whole_process;
 
-pub(super) use choices::Choices;
-#[cfg(all(feature = "net", unix))]
-pub use controls::{Host, host, partition, repair, set_faults};
-#[cfg(all(feature = "net", unix))]
-pub use faults::Faults;
-pub use hosts::HostId;
+pub use choices::Choices;
+pub use network::HostId;
 pub(super) use stalls::Stall;
 pub use state::World;
 pub(super) use state::{Entered, outside_simulation};
+#[cfg(all(feature = "net", unix))]
+pub use {
+    controls::{Host, host, partition, repair, set_faults},
+    network::faults::Faults,
+};

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use crate::io::ReadBuf;
-use crate::net::addr::{ToSocketAddrs, try_each};
+use crate::net::addr::{ToSocketAddrs, lookup_host, no_addresses, try_each};
 use crate::net::socket::forward;
 use crate::net::stream::stream;
 
@@ -15,7 +15,7 @@ stream!(TcpStream, net::TcpStream, SocketAddr);
 impl TcpStream {
     pub async fn connect<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
         let connect = |addr| Self::connected(runq_exec_core::net::TcpStream::connect(addr));
-        try_each(addr, connect).await
+        try_each(lookup_host(addr).await?, no_addresses, connect).await
     }
 
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {

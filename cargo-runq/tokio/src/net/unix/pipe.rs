@@ -8,8 +8,7 @@ use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use rustix::fs::{OFlags, fcntl_getfl};
-use rustix::io::ioctl_fionbio;
+use runq_exec_core::seam::runtime::net::set_nonblocking;
 
 use crate::io::unix::AsyncFd;
 use crate::io::{AsyncRead, AsyncWrite, Interest, ReadBuf, Ready};
@@ -67,6 +66,15 @@ impl OpenOptions {
     }
 }
 
+#[allow(unsafe_code)]
+fn access_mode(file: &File) -> io::Result<libc::c_int> {
+    // SAFETY: this command takes no argument, and changes nothing.
+    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_GETFL) } {
+        -1 => Err(io::Error::last_os_error()),
+        flags => Ok(flags & libc::O_ACCMODE),
+    }
+}
+
 fn require_pipe(file: &File) -> io::Result<()> {
     match file.metadata()?.file_type().is_fifo() {
         true => Ok(()),
@@ -83,12 +91,12 @@ macro_rules! end {
         impl $End {
             pub fn from_file(file: File) -> io::Result<Self> {
                 require_pipe(&file)?;
-                let access = fcntl_getfl(&file)? & OFlags::ACCMODE;
-                if access != OFlags::$access && access != OFlags::RDWR {
-                    let why = concat!("not in O_", stringify!($access), " or O_RDWR access mode");
+                let access = access_mode(&file)?;
+                if access != libc::$access && access != libc::O_RDWR {
+                    let why = concat!("not in ", stringify!($access), " or O_RDWR access mode");
                     return Err(io::Error::new(ErrorKind::InvalidInput, why));
                 }
-                ioctl_fionbio(&file, true)?;
+                set_nonblocking(&file, true)?;
                 Self::from_file_unchecked(file)
             }
 
@@ -109,7 +117,7 @@ macro_rules! end {
 
             pub fn into_blocking_fd(self) -> io::Result<OwnedFd> {
                 let descriptor = self.into_nonblocking_fd()?;
-                ioctl_fionbio(&descriptor, false)?;
+                set_nonblocking(&descriptor, false)?;
                 Ok(descriptor)
             }
 
@@ -171,8 +179,8 @@ macro_rules! end {
     };
 }
 
-end!(Sender, WRONLY, WRITABLE, writable, poll_write_ready);
-end!(Receiver, RDONLY, READABLE, readable, poll_read_ready);
+end!(Sender, O_WRONLY, WRITABLE, writable, poll_write_ready);
+end!(Receiver, O_RDONLY, READABLE, readable, poll_read_ready);
 
 const SHUT_DOWN: &str = "pipe sender has been shut down";
 

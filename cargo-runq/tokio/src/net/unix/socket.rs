@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, RawFd};
 use std::path::Path;
 
 use runq_exec_core::net as native;
-use runq_exec_core::seam::runtime::net::connect_unix;
+use runq_exec_core::seam::runtime::net as seam;
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::{datagram::UnixDatagram, listener::UnixListener, stream::UnixStream};
@@ -51,9 +51,10 @@ impl UnixSocket {
 
     #[cfg(target_os = "linux")]
     pub fn set_permissions(&self, perm: Permissions) -> io::Result<()> {
+        let permissions = std::os::unix::fs::PermissionsExt::from_mode(perm.0);
         match self.0.local_addr()?.as_pathname() {
             Some(_) => Err(misuse("set_permissions", "bound")),
-            None => Ok(rustix::fs::fchmod(&self.0, perm.0.into())?),
+            None => seam::with_file(&self.0, |file| file.set_permissions(permissions)),
         }
     }
 
@@ -65,7 +66,7 @@ impl UnixSocket {
 
     pub async fn connect(self, path: impl AsRef<Path>) -> io::Result<UnixStream> {
         let socket = self.unless(Type::DGRAM, || misuse("connect", "datagram"))?;
-        let connect = connect_unix(socket.into(), path.as_ref());
+        let connect = seam::connect_unix(socket.into(), path.as_ref());
         UnixStream::connected(connect).await
     }
 

@@ -7,54 +7,37 @@ use std::task::{Context, Poll};
 use bytes::BufMut;
 use socket2::{Domain, SockAddr, Socket, Type};
 
-use super::readiness::Readiness;
-use super::simulated::{self, Protocol};
-use super::simulated_socket::SimulatedSocket;
-use super::wire::{SocketView, Wire};
-use super::{SEND_FLAGS, platform, read_buf};
-use crate::reactor::Direction::{self, Read, Write};
+use super::platform::{self, SEND_FLAGS};
+use super::read_buf;
+use super::simulated::Protocol;
+use super::socket::Backend::{self, Os, Simulated};
+use crate::reactor::Direction::{Read, Write};
 
-pub(in crate::net) struct Datagram(Wire);
+pub(in crate::net) struct Datagram(pub Backend);
 
 impl Datagram {
     pub fn open(domain: Domain) -> io::Result<Self> {
-        Ok(Self(match simulated::network() {
-            Some(network) => {
-                Wire::Simulated(SimulatedSocket::open(&*network, domain, Type::DGRAM)?)
-            }
-            None => Wire::new(platform::open(domain, Type::DGRAM)?),
-        }))
+        Ok(Self(Backend::open(domain, Type::DGRAM)?.prepared()))
     }
 
     pub fn bound(addr: &SockAddr) -> io::Result<Self> {
         let socket = Self::open(addr.domain())?;
-        match &socket.0 {
-            Wire::Os(source) => source.get_ref().bind(addr)?,
-            Wire::Simulated(socket) => socket.bind(addr)?,
-        }
+        socket.0.bind(addr)?;
         Ok(socket)
     }
 
     pub fn pair() -> io::Result<[Self; 2]> {
-        Ok(Wire::pair(Protocol::UnixDatagram)?.map(Self))
+        Ok(Backend::pair(Protocol::UnixDatagram)?.map(Self))
     }
 
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        Wire::adopt(socket.into()).map(Self)
-    }
-
-    pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
-        self.0.into_os().map(T::from)
-    }
-
-    pub fn view(&self) -> SocketView<'_> {
-        self.0.view()
+        Backend::adopt(socket.into(), false).map(Self)
     }
 
     pub fn connect(&self, peer: &SockAddr) -> io::Result<()> {
         let source = match &self.0 {
-            Wire::Os(source) => source,
-            Wire::Simulated(socket) => return socket.connect(peer),
+            Os(source) => source,
+            Simulated(socket) => return socket.connect(peer),
         };
         source.get_ref().connect(peer)?;
         if peer.is_unix() {
@@ -66,22 +49,14 @@ impl Datagram {
 
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
         match &self.0 {
-            Wire::Os(source) => {
+            Os(source) => {
                 source.get_ref().shutdown(how)?;
                 source.retry(Read);
                 source.retry(Write);
             }
-            Wire::Simulated(socket) => socket.shutdown(how),
+            Simulated(socket) => socket.shutdown(how),
         }
         Ok(())
-    }
-
-    pub fn readiness(&self) -> Readiness<'_> {
-        self.0.readiness()
-    }
-
-    pub async fn ready(&self, direction: Direction) -> io::Result<()> {
-        self.0.ready(direction).await
     }
 
     /// Sends to the connected peer if `to` is `None`.
@@ -110,10 +85,8 @@ impl Datagram {
         to: &SockAddr,
     ) -> Poll<io::Result<usize>> {
         match &self.0 {
-            Wire::Os(source) => (source.poll_regardless(cx)?).map(|_| self.send_now(buf, Some(to))),
-            Wire::Simulated(_) => {
-                crate::runq::budget::spend(cx).map(|()| self.send_now(buf, Some(to)))
-            }
+            Os(source) => (source.poll_regardless(cx)?).map(|_| self.send_now(buf, Some(to))),
+            Simulated(_) => crate::runq::budget::spend(cx).map(|()| self.send_now(buf, Some(to))),
         }
     }
 
@@ -136,19 +109,18 @@ impl Datagram {
 
     fn send_now(&self, buf: &[u8], to: Option<&SockAddr>) -> io::Result<usize> {
         match (&self.0, to) {
-            (Wire::Os(source), Some(to)) => {
-                source.get_ref().send_to_with_flags(buf, to, SEND_FLAGS)
-            }
-            (Wire::Os(source), None) => source.get_ref().send_with_flags(buf, SEND_FLAGS),
-            (Wire::Simulated(socket), to) => socket.send(&[IoSlice::new(buf)], to),
+            (Os(source), Some(to)) => source.get_ref().send_to_with_flags(buf, to, SEND_FLAGS),
+            (Os(source), None) => source.get_ref().send_with_flags(buf, SEND_FLAGS),
+            (Simulated(socket), to) => socket.send(&[IoSlice::new(buf)], to),
         }
     }
 
     fn recv_now(&self, buf: &mut impl BufMut, peeks: bool) -> io::Result<(usize, SockAddr)> {
         let source = match &self.0 {
-            Wire::Os(source) => source,
-            Wire::Simulated(socket) => {
-                let (bytes, sender) = socket.recv(buf.chunk_mut().len(), peeks)?;
+            Os(source) => source,
+            Simulated(socket) => {
+                let (mut bytes, sender) = socket.recv(peeks)?;
+                bytes.truncate(buf.chunk_mut().len());
                 buf.put_slice(&bytes);
                 return Ok((bytes.len(), sender));
             }

@@ -6,19 +6,17 @@ use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::SocketAddr;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::net::{SendFlags, SocketFlags};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 /// Makes a write to a closed peer an error, not a signal.
-pub(in crate::net) const SEND_FLAGS: c_int = SendFlags::NOSIGNAL.bits() as c_int;
+pub(in crate::net) const SEND_FLAGS: c_int = libc::MSG_NOSIGNAL;
 
 pub(in crate::net) fn open(domain: Domain, kind: Type) -> io::Result<Socket> {
     Socket::new(domain, kind.nonblocking(), None)
 }
 
 pub(super) fn accept(listener: &Socket) -> io::Result<(Socket, SockAddr)> {
-    listener.accept4((SocketFlags::NONBLOCK | SocketFlags::CLOEXEC).bits() as c_int)
+    listener.accept4(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC)
 }
 
 pub(in crate::net) fn abstract_addr(addr: &SockAddr) -> Option<io::Result<SocketAddr>> {
@@ -29,11 +27,5 @@ pub(in crate::net) fn abstract_addr(addr: &SockAddr) -> Option<io::Result<Socket
 /// Whether a blocking receive would give 0 where a nonblocking one gives `WouldBlock`, as it does
 /// on a datagram socket that is shut down for reading.
 pub(super) fn hides_end(socket: &impl AsFd) -> io::Result<bool> {
-    let mut asked = [PollFd::new(socket, PollFlags::RDHUP)];
-    poll(&mut asked, Some(&Timespec::default()))?;
-    Ok(asked[0].revents().contains(PollFlags::RDHUP))
-}
-
-pub(super) fn is_listener(socket: &Socket) -> io::Result<bool> {
-    socket.is_listener()
+    Ok(crate::sys::poll(socket, libc::POLLRDHUP, false)? & libc::POLLRDHUP != 0)
 }

@@ -7,14 +7,12 @@ mod listener;
 #[cfg_attr(not(target_os = "linux"), path = "posix.rs")]
 mod platform;
 mod read_buf;
-mod readiness;
-mod shadow;
 #[allow(missing_docs, missing_debug_implementations)]
 pub(crate) mod simulated;
 mod simulated_socket;
+mod socket;
 mod stream;
 mod unconnected;
-mod wire;
 
 use std::future::poll_fn;
 use std::io;
@@ -28,15 +26,31 @@ use crate::runq::budget;
 
 pub(super) use datagram::Datagram;
 pub(super) use listener::Listener;
-pub(super) use platform::{SEND_FLAGS, abstract_addr, open};
+pub(super) use platform::abstract_addr;
+pub(super) use socket::Backend;
 pub(super) use stream::Stream;
 pub(super) use unconnected::Unconnected;
+
+/// Gives each kind of socket the methods that all kinds have.
+macro_rules! kinds {
+    ($($Kind:ty),+) => {$(
+        impl std::ops::Deref for $Kind {
+            type Target = Backend;
+
+            #[inline]
+            fn deref(&self) -> &Backend {
+                &self.0
+            }
+        }
+    )+};
+}
+
+kinds!(Datagram, Listener, Stream, Unconnected);
 
 /// Asks the system's resolver, which blocks, on another thread. Dropping the future cancels a
 /// lookup that has not started.
 pub(super) async fn resolve(name: String, port: u16) -> io::Result<Vec<SocketAddr>> {
-    let simulated = simulated::network().map(|it| (it.resolve(&name), it.is_lookup_late(&name)));
-    if let Some((ip, mut is_late)) = simulated {
+    if let Some((ip, mut is_late)) = simulated::network().map(|it| it.look_up(&name)) {
         poll_fn(|cx| {
             if !take(&mut is_late) {
                 return Poll::Ready(());

@@ -8,7 +8,7 @@ use socket2::{Domain, SockAddr, Socket, Type};
 
 /// Makes a write to a closed peer an error, not a signal.
 #[cfg(not(target_vendor = "apple"))]
-pub(in crate::net) const SEND_FLAGS: c_int = rustix::net::SendFlags::NOSIGNAL.bits() as c_int;
+pub(in crate::net) const SEND_FLAGS: c_int = libc::MSG_NOSIGNAL;
 /// std and socket2 set `SO_NOSIGPIPE` on the sockets that they make here.
 #[cfg(target_vendor = "apple")]
 pub(in crate::net) const SEND_FLAGS: c_int = 0;
@@ -33,9 +33,4 @@ pub(in crate::net) fn abstract_addr(_: &SockAddr) -> Option<io::Result<SocketAdd
 /// Here a nonblocking receive gives 0 by itself once the socket is shut down for reading.
 pub(super) fn hides_end(_: &impl std::os::fd::AsFd) -> io::Result<bool> {
     Ok(false)
-}
-
-/// Only the simulation of a whole process asks, and that needs Linux.
-pub(super) fn is_listener(_: &Socket) -> io::Result<bool> {
-    Err(io::ErrorKind::Unsupported.into())
 }

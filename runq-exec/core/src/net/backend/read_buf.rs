@@ -20,7 +20,7 @@ pub(super) fn recv(socket: &Socket, buf: &mut impl BufMut) -> io::Result<usize> 
     Ok(count)
 }
 
-/// Appends a datagram to `buf`.
+/// Appends a datagram, or a stream's bytes, to `buf`.
 pub(super) fn recv_from(
     socket: &Socket,
     buf: &mut impl BufMut,

@@ -7,7 +7,7 @@ use std::rc::{Rc, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
-use socket2::{SockAddr, Type};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::reactor::{Direction, Ready, Waiter};
 use crate::sync::per_thread;
@@ -21,6 +21,16 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    pub fn of(domain: Domain, kind: Type) -> io::Result<Self> {
+        match (domain, kind) {
+            (Domain::IPV4 | Domain::IPV6, Type::STREAM) => Ok(Self::Tcp),
+            (Domain::IPV4 | Domain::IPV6, Type::DGRAM) => Ok(Self::Udp),
+            (Domain::UNIX, Type::STREAM) => Ok(Self::UnixStream),
+            (Domain::UNIX, Type::DGRAM) => Ok(Self::UnixDatagram),
+            _ => Err(not_simulated("a socket that is not TCP, UDP or Unix")),
+        }
+    }
+
     pub fn is_unix(self) -> bool {
         matches!(self, Self::UnixStream | Self::UnixDatagram)
     }
@@ -33,42 +43,40 @@ impl Protocol {
     }
 }
 
-/// The inode of a real socket, which its duplicates share.
-pub type Inode = u64;
+/// A real socket that a simulation has not taken over, and the reason.
+pub type Declined = (Socket, io::Error);
 
 pub trait Network {
     /// A socket on the calling task's host.
-    fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint>;
+    fn open(&self, protocol: Protocol, is_ipv6: bool) -> io::Result<Box<dyn Endpoint>>;
 
     /// Two Unix sockets that are connected to each other.
-    fn pair(&self, protocol: Protocol) -> [Box<dyn Endpoint>; 2];
+    fn pair(&self, protocol: Protocol) -> io::Result<[Box<dyn Endpoint>; 2]>;
 
-    /// Takes back the socket that was [parked](Endpoint::park) with this shadow.
-    fn unpark(&self, shadow: Inode) -> Option<Box<dyn Endpoint>>;
+    /// A simulated socket in the state of a real one. `is_connection` says what the caller expects.
+    fn adopt(&self, socket: Socket, is_connection: bool) -> Result<Box<dyn Endpoint>, Declined>;
 
-    /// Whether the answer is not there yet when a lookup is first polled.
-    fn is_lookup_late(&self, name: &str) -> bool;
+    /// The address of `name`, and whether it is not there yet when the lookup is first polled.
+    fn look_up(&self, name: &str) -> (io::Result<IpAddr>, bool);
 
-    fn resolve(&self, name: &str) -> io::Result<IpAddr>;
-
-    /// Whether the simulation has the process to itself. Only then are there shadows and Unix
-    /// sockets.
-    fn is_whole_process(&self) -> bool;
-
-    /// The program has asked for something that the simulation lacks.
-    fn note_unsimulated(&self, what: &str);
+    /// Hears that the program has asked for something that the simulation lacks. True if the
+    /// simulation will tell the user what to do about it.
+    fn report_unsimulated(&self, _what: &str) -> bool {
+        false
+    }
 }
 
 /// A simulated socket. Its calls are the OS's nonblocking ones.
 pub trait Endpoint: Send + Sync {
-    fn protocol(&self) -> Protocol;
-    /// Whether it may have a real, idle descriptor as its shadow.
-    fn has_shadow(&self) -> bool;
-    /// Keeps the socket open when this handle is dropped, for as long as `shadow` is.
-    fn park(&self, shadow: Inode);
+    /// A real descriptor that keeps the socket's options, if the simulation has one to lend.
+    fn descriptor(&self) -> Option<io::Result<&Socket>> {
+        None
+    }
+    /// Gives up such a descriptor, which [`Network::adopt`] takes back.
+    fn into_descriptor(self: Box<Self>) -> io::Result<Socket> {
+        Err(not_simulated("`into_std`"))
+    }
     fn bind(&self, addr: &SockAddr) -> io::Result<()>;
-    /// Like `bind`, for an address that its shadow has been bound to already.
-    fn take_address(&self, addr: &SockAddr) -> io::Result<()>;
     fn listen(&self) -> io::Result<()>;
     fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)>;
     /// A stream is writable once its handshake has ended, and then has any error to take.
@@ -76,20 +84,21 @@ pub trait Endpoint: Send + Sync {
     fn send(&self, bufs: &[IoSlice<'_>], to: Option<&SockAddr>) -> io::Result<usize>;
     /// For a stream.
     fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize>;
-    /// Gives the first `limit` bytes of a datagram, and its sender.
-    fn recv(&self, limit: usize, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)>;
+    /// Gives a datagram and its sender.
+    fn recv(&self, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)>;
     /// TCP shuts down only for writing.
     fn shutdown(&self, how: Shutdown);
     fn local_addr(&self) -> SockAddr;
     fn peer_addr(&self) -> io::Result<SockAddr>;
     fn take_error(&self) -> Option<io::Error>;
+    /// They include any change that was made through the descriptor.
     fn settings(&self, access: &mut dyn FnMut(&mut Settings));
     fn is_ready(&self, direction: Direction) -> bool;
     /// The ends and the error that the OS would report.
     fn conditions(&self) -> Ready;
-    /// Wakes `waker` when the socket is ready, which may be now. It replaces the waiter's last.
-    fn watch(&self, direction: Direction, waiter: Waiter, waker: Waker);
-    fn unwatch(&self, direction: Direction, waiter: Waiter);
+    /// Wakes `waker` when the socket is ready, which may be now. It replaces the waiter's last,
+    /// and `None` removes that.
+    fn watch(&self, direction: Direction, waiter: Waiter, waker: Option<Waker>);
 }
 
 /// The options that a simulated socket keeps. `keepalive` and `ttl` change nothing.
@@ -145,20 +154,14 @@ pub fn install(network: Option<Weak<dyn Network>>) -> Option<Weak<dyn Network>> 
     NETWORK.with(|installed| installed.replace(network))
 }
 
-pub(in crate::net) fn network() -> Option<Rc<dyn Network>> {
+pub fn network() -> Option<Rc<dyn Network>> {
     NETWORK.with(|installed| installed.borrow().as_ref()?.upgrade())
 }
 
-pub(in crate::net) fn whole_process_network() -> Option<Rc<dyn Network>> {
-    network().filter(|network| network.is_whole_process())
-}
-
 pub fn not_simulated(what: &str) -> io::Error {
-    if let Some(network) = whole_process_network() {
-        network.note_unsimulated(what);
-        return io::Error::new(ErrorKind::Unsupported, format!("{what} is not simulated"));
+    let mut message = format!("{what} is not simulated");
+    if !network().is_some_and(|network| network.report_unsimulated(what)) {
+        message += "; `#[runq_exec::test(real)]` runs a test on real sockets";
     }
-    let message =
-        format!("{what} is not simulated; `#[runq_exec::test(real)]` runs a test on real sockets");
     io::Error::new(ErrorKind::Unsupported, message)
 }

@@ -6,82 +6,47 @@ use std::ops::Deref;
 use std::task::{Context, Poll};
 
 use bytes::BufMut;
-use rustix::net::RecvFlags;
 use socket2::Socket;
 
-use super::readiness::Readiness;
+use super::platform::SEND_FLAGS;
+use super::read_buf;
 use super::simulated::Protocol;
-use super::wire::{SocketView, Wire};
-use super::{SEND_FLAGS, read_buf};
-use crate::reactor::Direction::{self, Read, Write};
-use crate::reactor::{Source, batch};
+use super::socket::Backend::{self, Os, Simulated};
+use crate::reactor::Direction::{Read, Write};
+use crate::reactor::batch;
 
 /// Bounds the room that is cleared for a simulated read, however much the caller offers.
 const MAX_SIMULATED_READ: usize = 16 * 1024;
 
-pub(in crate::net) struct Stream(pub(super) Wire);
+pub(in crate::net) struct Stream(pub Backend);
 
 impl Stream {
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        Wire::adopt_connection(socket.into()).map(Self)
+        Backend::adopt(socket.into(), true).map(Self)
     }
 
     pub fn pair() -> io::Result<[Self; 2]> {
-        Ok(Wire::pair(Protocol::UnixStream)?.map(Self))
-    }
-
-    pub fn into_std<T: From<Socket>>(self) -> io::Result<T> {
-        self.0.into_os().map(T::from)
-    }
-
-    /// Waits for the end of a handshake. Over loopback it is usually over already.
-    pub(super) async fn established(connecting: Socket) -> io::Result<Self> {
-        let outcome = |socket: &Socket| {
-            if let Some(error) = socket.take_error()? {
-                return Err(error);
-            }
-            match socket.peer_addr() {
-                Err(error) if error.kind() == ErrorKind::NotConnected => {
-                    Err(ErrorKind::WouldBlock.into())
-                }
-                result => result.map(drop),
-            }
-        };
-        let source = Source::new(connecting);
-        source.io(Write, outcome).await?;
-        Ok(Self(Wire::Os(source)))
-    }
-
-    pub fn view(&self) -> SocketView<'_> {
-        self.0.view()
-    }
-
-    pub fn readiness(&self) -> Readiness<'_> {
-        self.0.readiness()
-    }
-
-    pub async fn ready(&self, direction: Direction) -> io::Result<()> {
-        self.0.ready(direction).await
+        Ok(Backend::pair(Protocol::UnixStream)?.map(Self))
     }
 
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
         match &self.0 {
-            Wire::Os(source) => source.io(Read, |socket| peek(socket, buf)).await,
-            Wire::Simulated(socket) => socket.io(Read, |it| it.read(buf, true)).await,
+            Os(source) => source.io(Read, |socket| peek(socket, buf)).await,
+            Simulated(socket) => socket.io(Read, |it| it.read(buf, true)).await,
         }
     }
 
     pub fn poll_peek(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
         match &self.0 {
-            Wire::Os(source) => source.poll_io(Read, cx, |socket| peek(socket, buf)),
-            Wire::Simulated(socket) => socket.poll_io(Read, cx, |it| it.read(buf, true)),
+            Os(source) => source.poll_io(Read, cx, |socket| peek(socket, buf)),
+            Simulated(socket) => socket.poll_io(Read, cx, |it| it.read(buf, true)),
         }
     }
 
     pub fn poll_read(&self, cx: &mut Context<'_>, buf: &mut [u8]) -> Poll<io::Result<usize>> {
         match &self.0 {
-            Wire::Os(source) => source.poll_transfer(Read, cx, buf.len(), |mut it| it.read(buf)),
-            Wire::Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read(buf)),
+            Os(source) => source.poll_transfer(Read, cx, buf.len(), |mut it| it.read(buf)),
+            Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read(buf)),
         }
     }
 
@@ -93,17 +58,17 @@ impl Stream {
         let batch = batch(bufs);
         let bufs = &mut bufs[batch];
         match &self.0 {
-            Wire::Os(source) => {
+            Os(source) => {
                 source.poll_transfer(Read, cx, total_len(bufs), |mut it| it.read_vectored(bufs))
             }
-            Wire::Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read_vectored(bufs)),
+            Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read_vectored(bufs)),
         }
     }
 
     pub fn try_read(&self, buf: &mut [u8]) -> io::Result<usize> {
         match &self.0 {
-            Wire::Os(source) => source.try_io(Read, |mut socket| socket.read(buf)),
-            Wire::Simulated(socket) => socket.read(buf, false),
+            Os(source) => source.try_io(Read, |mut socket| socket.read(buf)),
+            Simulated(socket) => socket.read(buf, false),
         }
     }
 
@@ -114,18 +79,18 @@ impl Stream {
         buf: &mut impl BufMut,
     ) -> Poll<io::Result<usize>> {
         match &self.0 {
-            Wire::Os(source) => {
+            Os(source) => {
                 let wanted = buf.chunk_mut().len();
                 source.poll_transfer(Read, cx, wanted, |socket| read_buf::recv(socket, buf))
             }
-            Wire::Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read_buf(buf)),
+            Simulated(socket) => socket.poll_io(Read, cx, |_| self.try_read_buf(buf)),
         }
     }
 
     pub fn try_read_buf(&self, buf: &mut impl BufMut) -> io::Result<usize> {
         match &self.0 {
-            Wire::Os(source) => source.try_io(Read, |socket| read_buf::recv(socket, buf)),
-            Wire::Simulated(_) => {
+            Os(source) => source.try_io(Read, |socket| read_buf::recv(socket, buf)),
+            Simulated(_) => {
                 let mut bytes = vec![0; buf.chunk_mut().len().min(MAX_SIMULATED_READ)];
                 let count = self.try_read(&mut bytes)?;
                 buf.put_slice(&bytes[..count]);
@@ -140,7 +105,7 @@ impl Stream {
         cx: &mut Context<'_>,
         buf: &mut tokio::io::ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        let Wire::Os(source) = &self.0 else {
+        let Os(source) = &self.0 else {
             let room = buf.initialize_unfilled_to(buf.remaining().min(MAX_SIMULATED_READ));
             return self.poll_read(cx, room).map_ok(|count| buf.advance(count));
         };
@@ -155,8 +120,8 @@ impl Stream {
         let batch = batch(bufs);
         let bufs = &mut bufs[batch];
         match &self.0 {
-            Wire::Os(source) => source.try_io(Read, |mut socket| socket.read_vectored(bufs)),
-            Wire::Simulated(_) => {
+            Os(source) => source.try_io(Read, |mut socket| socket.read_vectored(bufs)),
+            Simulated(_) => {
                 let mut bytes = vec![0; total_len(bufs).min(MAX_SIMULATED_READ)];
                 let count = self.try_read(&mut bytes)?;
                 (&bytes[..count]).read_vectored(bufs)
@@ -166,10 +131,10 @@ impl Stream {
 
     pub fn poll_write(&self, cx: &mut Context<'_>, buf: &[u8]) -> Poll<io::Result<usize>> {
         match &self.0 {
-            Wire::Os(source) => source.poll_transfer(Write, cx, buf.len(), |socket| {
+            Os(source) => source.poll_transfer(Write, cx, buf.len(), |socket| {
                 socket.send_with_flags(buf, SEND_FLAGS)
             }),
-            Wire::Simulated(socket) => socket.poll_write(cx, &[IoSlice::new(buf)]),
+            Simulated(socket) => socket.poll_write(cx, &[IoSlice::new(buf)]),
         }
     }
 
@@ -180,38 +145,38 @@ impl Stream {
     ) -> Poll<io::Result<usize>> {
         let bufs = &bufs[batch(bufs)];
         match &self.0 {
-            Wire::Os(source) => source.poll_transfer(Write, cx, total_len(bufs), |socket| {
+            Os(source) => source.poll_transfer(Write, cx, total_len(bufs), |socket| {
                 socket.send_vectored_with_flags(bufs, SEND_FLAGS)
             }),
-            Wire::Simulated(socket) => socket.poll_write(cx, bufs),
+            Simulated(socket) => socket.poll_write(cx, bufs),
         }
     }
 
     pub fn try_write(&self, buf: &[u8]) -> io::Result<usize> {
         match &self.0 {
-            Wire::Os(source) => source.try_io(Write, |it| it.send_with_flags(buf, SEND_FLAGS)),
-            Wire::Simulated(socket) => socket.send(&[IoSlice::new(buf)], None),
+            Os(source) => source.try_io(Write, |it| it.send_with_flags(buf, SEND_FLAGS)),
+            Simulated(socket) => socket.send(&[IoSlice::new(buf)], None),
         }
     }
 
     pub fn try_write_vectored(&self, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
         let bufs = &bufs[batch(bufs)];
         match &self.0 {
-            Wire::Os(source) => source.try_io(Write, |socket| {
+            Os(source) => source.try_io(Write, |socket| {
                 socket.send_vectored_with_flags(bufs, SEND_FLAGS)
             }),
-            Wire::Simulated(socket) => socket.send(bufs, None),
+            Simulated(socket) => socket.send(bufs, None),
         }
     }
 
     pub fn shutdown_write(&self) -> io::Result<()> {
         match &self.0 {
-            Wire::Os(source) => match source.get_ref().shutdown(Shutdown::Write) {
+            Os(source) => match source.get_ref().shutdown(Shutdown::Write) {
                 // The connection has ended already, which is all that the caller wanted.
                 Err(error) if error.kind() == ErrorKind::NotConnected => Ok(()),
                 result => result,
             },
-            Wire::Simulated(socket) => {
+            Simulated(socket) => {
                 socket.shutdown(Shutdown::Write);
                 Ok(())
             }
@@ -219,8 +184,8 @@ impl Stream {
     }
 }
 
-fn peek(socket: &Socket, buf: &mut [u8]) -> io::Result<usize> {
-    Ok(rustix::net::recv(socket, buf, RecvFlags::PEEK)?.0)
+fn peek(socket: &Socket, mut buf: &mut [u8]) -> io::Result<usize> {
+    Ok(read_buf::recv_from(socket, &mut buf, true)?.0)
 }
 
 fn total_len(bufs: &[impl Deref<Target = [u8]>]) -> usize {

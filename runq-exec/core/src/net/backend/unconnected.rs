@@ -1,21 +1,16 @@
 //! A stream socket on its way to being a listener or a connection.
 
-use std::io;
-use std::os::fd::AsFd;
+use std::io::{self, ErrorKind};
 
-use rustix::io::Errno;
 use socket2::{Domain, SockAddr, Socket, Type};
 
+use super::listener::Listener;
 use super::simulated;
-use super::simulated_socket::SimulatedSocket;
-use super::wire::{SocketView, Wire};
-use super::{Listener, Stream};
-use crate::reactor::Direction;
+use super::socket::Backend::{self, Os, Simulated};
+use super::stream::Stream;
+use crate::reactor::{self, Direction::Write};
 
-pub(in crate::net) enum Unconnected {
-    Os(Socket),
-    Simulated(SimulatedSocket),
-}
+pub(in crate::net) struct Unconnected(pub Backend);
 
 impl Unconnected {
     /// A TCP socket of the same family as `addr`.
@@ -24,76 +19,55 @@ impl Unconnected {
     }
 
     pub fn new(domain: Domain) -> io::Result<Self> {
-        match simulated::network() {
-            None => super::open(domain, Type::STREAM).map(Self::Os),
-            Some(network) => {
-                SimulatedSocket::open(&*network, domain, Type::STREAM).map(Self::Simulated)
-            }
-        }
+        Backend::open(domain, Type::STREAM).map(Self)
     }
 
+    /// It stays the OS's if a simulation declines it.
     pub fn from_std(socket: Socket) -> Self {
         // This fails only on a descriptor that every later call fails on too.
         let _ = socket.set_nonblocking(true);
-        match simulated::whole_process_network() {
-            Some(network) => SimulatedSocket::adopt(&*network, socket)
-                .map_or_else(|(socket, _)| Self::Os(socket), Self::Simulated),
-            None => Self::Os(socket),
-        }
-    }
-
-    #[cfg(feature = "runtime")]
-    pub fn into_std(self) -> io::Result<Socket> {
-        match self {
-            Self::Os(socket) => Ok(socket),
-            Self::Simulated(socket) => socket.into_shadow(),
-        }
-    }
-
-    pub fn view(&self) -> SocketView<'_> {
-        match self {
-            Self::Os(socket) => SocketView::Os(socket.as_fd()),
-            Self::Simulated(socket) => SocketView::Simulated(socket),
-        }
-    }
-
-    pub fn bind(&self, addr: &SockAddr) -> io::Result<()> {
-        match self {
-            Self::Os(socket) => socket.bind(addr),
-            Self::Simulated(socket) => socket.bind(addr),
-        }
+        Self(match simulated::network() {
+            Some(network) => (network.adopt(socket, false))
+                .map_or_else(|(socket, _)| Backend::os(socket), Backend::simulated),
+            None => Backend::os(socket),
+        })
     }
 
     /// The OS cuts `backlog` down to its own limit, and a simulation has none.
     pub fn listen(self, backlog: u32) -> io::Result<Listener> {
-        Ok(Listener(match self {
-            Self::Os(socket) => {
-                socket.listen(backlog.try_into().unwrap_or(i32::MAX))?;
-                Wire::new(socket)
-            }
-            Self::Simulated(socket) => {
-                socket.listen()?;
-                Wire::Simulated(socket)
-            }
-        }))
+        let backlog = backlog.try_into().unwrap_or(i32::MAX);
+        match &self.0 {
+            Os(source) => source.get_ref().listen(backlog)?,
+            Simulated(socket) => socket.listen()?,
+        }
+        Ok(Listener(self.0.prepared()))
     }
 
     pub async fn connect(self, addr: &SockAddr) -> io::Result<Stream> {
-        let socket = match self {
-            Self::Os(socket) => socket,
-            Self::Simulated(socket) => {
+        match &self.0 {
+            Os(source) => match source.get_ref().connect(addr) {
+                Ok(()) => reactor::prepare(),
+                Err(error) if error.raw_os_error() == Some(libc::EINPROGRESS) => {
+                    reactor::prepare();
+                    source.io(Write, handshake_outcome).await?;
+                }
+                Err(error) => return Err(error),
+            },
+            Simulated(socket) => {
                 socket.connect(addr)?;
-                socket.ready(Direction::Write).await?;
-                let error = socket.take_error();
-                return error.map_or(Ok(Stream(Wire::Simulated(socket))), Err);
+                socket.ready(Write).await?;
+                socket.take_error().map_or(Ok(()), Err)?;
             }
-        };
-        match socket.connect(addr) {
-            Ok(()) => Ok(Stream(Wire::new(socket))),
-            Err(error) if Errno::from_io_error(&error) == Some(Errno::INPROGRESS) => {
-                Stream::established(socket).await
-            }
-            Err(error) => Err(error),
         }
+        Ok(Stream(self.0))
+    }
+}
+
+/// `WouldBlock` until the handshake is over. Over loopback it usually is at once.
+fn handshake_outcome(socket: &Socket) -> io::Result<()> {
+    socket.take_error()?.map_or(Ok(()), Err)?;
+    match socket.peer_addr() {
+        Err(error) if error.kind() == ErrorKind::NotConnected => Err(ErrorKind::WouldBlock.into()),
+        result => result.map(drop),
     }
 }

@@ -6,9 +6,10 @@ use std::task::{Context, Poll, ready};
 
 use super::TcpStream;
 use crate::net::ToSocketAddrs;
-use crate::net::addr::try_each;
+use crate::net::addr::{lookup_host, no_addresses, try_each};
 use crate::net::backend::{Listener, Unconnected, ip_addr};
 use crate::net::descriptor::{socket_traits, std_conversions};
+use crate::net::options::ttl_options;
 
 /// A TCP socket that accepts connections.
 ///
@@ -32,9 +33,9 @@ impl TcpListener {
     /// It sets `SO_REUSEADDR` and takes the longest backlog that the OS allows.
     /// [`TcpSocket`](crate::net::TcpSocket) offers other choices.
     pub async fn bind<A: ToSocketAddrs>(addr: A) -> io::Result<Self> {
-        try_each(addr, |addr| async move {
+        try_each(lookup_host(addr).await?, no_addresses, |addr| async move {
             let socket = Unconnected::for_addr(addr)?;
-            socket.view().set_reuse_address(true)?;
+            socket.set_reuse_address(true)?;
             socket.bind(&addr.into())?;
             socket.listen(u32::MAX).map(Self)
         })
@@ -59,24 +60,10 @@ impl TcpListener {
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.view().local_addr()?)
-    }
-
-    /// Takes the socket's pending error (`SO_ERROR`).
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.view().take_error()
-    }
-
-    /// The time to live of outgoing packets (`IP_TTL`).
-    pub fn ttl(&self) -> io::Result<u32> {
-        self.0.view().ttl()
-    }
-
-    /// Sets the time to live of outgoing packets (`IP_TTL`).
-    pub fn set_ttl(&self, ttl: u32) -> io::Result<()> {
-        self.0.view().set_ttl(ttl)
+        ip_addr(self.0.local_addr()?)
     }
 }
 
 std_conversions!(TcpListener(Listener), std::net::TcpListener);
+ttl_options!(TcpListener);
 socket_traits!(TcpListener: local_addr);

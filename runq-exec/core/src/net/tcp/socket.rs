@@ -2,13 +2,13 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use socket2::{Domain, Socket};
 
 use super::{listener::TcpListener, stream::TcpStream};
 use crate::net::backend::{Unconnected, ip_addr};
-use crate::net::descriptor::{ip_options, socket_traits};
+use crate::net::descriptor::socket_traits;
+use crate::net::options::{ip_options, tcp_options};
 
 /// A TCP socket whose options can be set before it listens or connects.
 ///
@@ -58,92 +58,56 @@ impl TcpSocket {
 
     /// The address that it is bound to.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_addr(self.0.view().local_addr()?)
-    }
-
-    /// Takes the socket's pending error (`SO_ERROR`).
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.view().take_error()
+        ip_addr(self.0.local_addr()?)
     }
 
     /// Whether `SO_REUSEADDR` is set.
     pub fn reuseaddr(&self) -> io::Result<bool> {
         self.0
-            .view()
             .option(Socket::reuse_address, |settings| settings.reuse_address)
     }
 
     /// Allows binding a port that closed connections still hold (`SO_REUSEADDR`).
     pub fn set_reuseaddr(&self, on: bool) -> io::Result<()> {
-        self.0.view().set_reuse_address(on)
+        self.0.set_reuse_address(on)
     }
 
     /// Whether `SO_REUSEPORT` is set.
     pub fn reuseport(&self) -> io::Result<bool> {
-        self.0
-            .view()
-            .shadow_option("`SO_REUSEPORT`", Socket::reuse_port)
+        self.0.ignored_option("`SO_REUSEPORT`", Socket::reuse_port)
     }
 
     /// Lets several listeners share a port (`SO_REUSEPORT`). Linux spreads connections over them,
     /// so each core can run an executor with a listener of its own.
     pub fn set_reuseport(&self, on: bool) -> io::Result<()> {
         self.0
-            .view()
-            .shadow_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
+            .ignored_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
     }
 
     /// Whether `SO_KEEPALIVE` is set.
     pub fn keepalive(&self) -> io::Result<bool> {
         self.0
-            .view()
             .option(Socket::keepalive, |settings| settings.keepalive)
     }
 
     /// Probes an idle connection, to notice a peer that has gone (`SO_KEEPALIVE`).
     pub fn set_keepalive(&self, on: bool) -> io::Result<()> {
-        self.0.view().option(
+        self.0.option(
             |socket| socket.set_keepalive(on),
             |settings| settings.keepalive = on,
         )
     }
 
-    /// Whether `TCP_NODELAY` is set.
-    pub fn nodelay(&self) -> io::Result<bool> {
-        self.0.view().nodelay()
-    }
-
-    /// Sends small writes at once, without waiting to merge them (`TCP_NODELAY`).
-    pub fn set_nodelay(&self, on: bool) -> io::Result<()> {
-        self.0.view().set_nodelay(on)
-    }
-
-    /// How long closing waits for unsent bytes (`SO_LINGER`).
-    pub fn linger(&self) -> io::Result<Option<Duration>> {
-        self.0.view().linger()
-    }
-
-    /// Sets `SO_LINGER`. With more than zero, dropping the stream can block the whole executor.
-    pub fn set_linger(&self, linger: Option<Duration>) -> io::Result<()> {
-        self.0.view().set_linger(linger)
-    }
-
-    /// Makes dropping the stream discard unsent bytes and reset the connection.
-    pub fn set_zero_linger(&self) -> io::Result<()> {
-        self.set_linger(Some(Duration::ZERO))
-    }
-
     /// The size of the send buffer in bytes (`SO_SNDBUF`).
     pub fn send_buffer_size(&self) -> io::Result<u32> {
         self.0
-            .view()
             .option(Socket::send_buffer_size, |settings| settings.send_buffer)
             .map(|size| size as u32)
     }
 
     /// Asks for a send buffer of `size` bytes. The OS adjusts it: Linux doubles it.
     pub fn set_send_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0.view().option(
+        self.0.option(
             |socket| socket.set_send_buffer_size(buffer_size(size)),
             |settings| settings.set_send_buffer(buffer_size(size)),
         )
@@ -152,14 +116,13 @@ impl TcpSocket {
     /// The size of the receive buffer in bytes (`SO_RCVBUF`).
     pub fn recv_buffer_size(&self) -> io::Result<u32> {
         self.0
-            .view()
             .option(Socket::recv_buffer_size, |settings| settings.recv_buffer)
             .map(|size| size as u32)
     }
 
     /// Asks for a receive buffer of `size` bytes. The OS adjusts it: Linux doubles it.
     pub fn set_recv_buffer_size(&self, size: u32) -> io::Result<()> {
-        self.0.view().option(
+        self.0.option(
             |socket| socket.set_recv_buffer_size(buffer_size(size)),
             |settings| settings.recv_buffer = buffer_size(size),
         )
@@ -167,6 +130,7 @@ impl TcpSocket {
 }
 
 ip_options!(TcpSocket);
+tcp_options!(TcpSocket);
 socket_traits!(TcpSocket: local_addr);
 
 /// The OS takes a C `int`, in which a larger size would be negative.

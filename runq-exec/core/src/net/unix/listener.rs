@@ -50,12 +50,7 @@ impl UnixListener {
 
     /// The address that it listens on.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.view().local_addr()?)
-    }
-
-    /// Takes the socket's pending error (`SO_ERROR`).
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.view().take_error()
+        unix_addr(self.0.local_addr()?)
     }
 }
 

@@ -49,17 +49,12 @@ impl UnixStream {
 
     /// The address of this end.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.view().local_addr()?)
+        unix_addr(self.0.local_addr()?)
     }
 
     /// The address of the other end.
     pub fn peer_addr(&self) -> io::Result<SocketAddr> {
-        unix_addr(self.0.view().peer_addr()?)
-    }
-
-    /// Takes the socket's pending error (`SO_ERROR`).
-    pub fn take_error(&self) -> io::Result<Option<io::Error>> {
-        self.0.view().take_error()
+        unix_addr(self.0.peer_addr()?)
     }
 
     pub(in crate::net) fn backend(&self) -> &Stream {

@@ -7,10 +7,8 @@ use std::time::{Duration, Instant};
 
 use mio::unix::SourceFd;
 use mio::{Interest, Token};
-use rustix::time::{
-    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
-    timerfd_settime,
-};
+
+use crate::sys::linux::{open_timer, set_timer};
 
 /// Deadlines this close count as one: each is worked out from two readings of the clock.
 const JITTER: Duration = Duration::from_micros(5);
@@ -27,8 +25,7 @@ pub(super) struct Alarm {
 
 impl Alarm {
     pub(super) fn new(registry: &mio::Registry, token: Token) -> io::Result<Self> {
-        let flags = TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK;
-        let timer = timerfd_create(TimerfdClockId::Monotonic, flags)?;
+        let timer = open_timer()?;
         registry.register(&mut SourceFd(&timer.as_raw_fd()), token, Interest::READABLE)?;
         Ok(Self {
             timer,
@@ -38,8 +35,8 @@ impl Alarm {
 
     /// Rings after `timeout` or sooner, and gives the timeout that the poller must keep itself.
     ///
-    /// An earlier setting is left alone. So a deadline that recedes with every request costs one
-    /// needless wake-up in each of its periods, and not a system call in each turn.
+    /// An earlier setting is left alone. So a timeout that every request restarts costs one
+    /// needless wake-up each time that it would have run out, and not a system call in each turn.
     pub(super) fn ring_within(&self, timeout: Duration) -> Option<Duration> {
         let (now, timeout) = (Instant::now(), timeout.min(LONGEST));
         let soon_enough = now..=now + timeout + JITTER;
@@ -71,12 +68,7 @@ impl Alarm {
 
     /// A `delay` of zero stops the timer.
     fn set(&self, delay: Duration, due: Option<Instant>) {
-        let setting = Itimerspec {
-            it_interval: Timespec::default(),
-            it_value: Timespec::try_from(delay).expect("the delay is at most `LONGEST`"),
-        };
-        timerfd_settime(&self.timer, TimerfdTimerFlags::empty(), &setting)
-            .expect("cannot set the reactor's timer");
+        set_timer(&self.timer, delay).expect("cannot set the reactor's timer");
         self.due.set(due);
     }
 }

@@ -1,19 +1,22 @@
-//! Stands in for the simulated network where there is no `net` module.
+//! Stands in for the simulated network where there is no `net` module, and so no host.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::rc::Weak;
 use std::time::Duration;
 
+use runq_exec_core::seam::Key;
 use runq_exec_core::time::{Instant, ManualClock};
 
-use super::hosts::{HostId, Hosts};
+use super::choices::Choices;
+
+#[derive(Clone, Copy)]
+pub enum HostId {}
 
 pub(super) struct Network;
 
 pub(super) struct InstalledNetwork;
 
 impl Network {
-    pub fn new(_: ManualClock, _: Rc<RefCell<Hosts>>, _jitter: Duration) -> Self {
+    pub fn new(_: ManualClock, _: Weak<dyn Choices>, _jitter: Duration) -> Self {
         Self
     }
 
@@ -33,11 +36,11 @@ impl Network {
 
     pub fn flush(&self, _is_idle: bool) {}
 
-    pub fn crash(&self, _: HostId) {}
-
-    pub fn may_have_outage(&self) -> bool {
-        false
+    pub fn host_that_may_crash(&self, _: Key) -> Option<HostId> {
+        None
     }
 
-    pub fn count_outage(&self) {}
+    pub fn after_step(&self, _may_crash: Option<HostId>, _step: usize) {}
+
+    pub fn close(&self) {}
 }

@@ -1,4 +1,4 @@
-//! A socket's owner's handle to it, through which `net` reaches the fabric.
+//! The handle through which a TCP or UDP socket reaches the fabric.
 
 use std::io::{self, IoSlice};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
@@ -6,208 +6,141 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use runq_exec_core::io::Ready;
-use runq_exec_core::seam::net::{Direction, Endpoint, Inode, Protocol, Settings, Waiter};
-use rustix::io::Errno;
+use runq_exec_core::seam::net::{Direction, Endpoint, Protocol, ReadyExt, Settings, Waiter};
 use socket2::SockAddr;
 
-use super::fabric::{LockedFabric, Mailbox, Role, SocketId};
-use crate::world::hosts::HostId;
+use super::fabric::{Errno, Fabric, LockedFabric, Mailbox, Role, SocketId};
+use super::hosts::HostId;
 
-struct Owned {
-    fabric: Arc<LockedFabric>,
-    id: SocketId,
-    protocol: Protocol,
+/// Dropping it closes the socket.
+pub(crate) struct SocketHandle {
+    pub fabric: Arc<LockedFabric>,
+    pub id: SocketId,
+    pub protocol: Protocol,
 }
 
-pub(super) fn own(
-    fabric: &Arc<LockedFabric>,
-    id: SocketId,
-    protocol: Protocol,
-) -> Box<dyn Endpoint> {
-    let fabric = fabric.clone();
-    Box::new(Owned {
-        fabric,
-        id,
-        protocol,
-    })
-}
-
-pub(super) fn open(
-    fabric: &Arc<LockedFabric>,
-    host: HostId,
-    protocol: Protocol,
-    is_ipv6: bool,
-) -> Box<dyn Endpoint> {
-    let anywhere: IpAddr = match is_ipv6 {
-        true => Ipv6Addr::UNSPECIFIED.into(),
-        false => Ipv4Addr::UNSPECIFIED.into(),
-    };
-    let local = (anywhere, 0).into();
-    let id = fabric.with(|fabric| match protocol {
-        Protocol::Tcp => fabric.insert(host, local, Role::Unconnected),
-        Protocol::Udp => fabric.insert(host, local, Role::Datagram(Mailbox::default())),
-        Protocol::UnixStream | Protocol::UnixDatagram => fabric.insert_unix(host, protocol),
-    });
-    own(fabric, id, protocol)
-}
-
-fn ip_addr(addr: &SockAddr) -> io::Result<SocketAddr> {
-    Ok(addr.as_socket().ok_or(Errno::AFNOSUPPORT)?)
-}
-
-impl Endpoint for Owned {
-    fn protocol(&self) -> Protocol {
-        self.protocol
-    }
-
-    fn has_shadow(&self) -> bool {
-        self.fabric.is_whole_process
-    }
-
-    fn park(&self, shadow: Inode) {
-        self.fabric.with(|fabric| fabric.park(self.id, shadow));
-    }
-
-    fn bind(&self, addr: &SockAddr) -> io::Result<()> {
-        self.fabric.with(|fabric| match self.protocol.is_unix() {
-            true => fabric.bind_unix(self.id, addr),
-            false => fabric.bind(self.id, ip_addr(addr)?),
-        })
-    }
-
-    fn take_address(&self, addr: &SockAddr) -> io::Result<()> {
-        match self.protocol.is_unix() {
-            true => self.fabric.with(|fabric| fabric.name_unix(self.id, addr)),
-            false => self.bind(addr),
+impl SocketHandle {
+    pub fn new(fabric: &Arc<LockedFabric>, id: SocketId, protocol: Protocol) -> Self {
+        let fabric = fabric.clone();
+        Self {
+            fabric,
+            id,
+            protocol,
         }
     }
 
+    pub fn open(
+        fabric: &Arc<LockedFabric>,
+        host: HostId,
+        protocol: Protocol,
+        is_ipv6: bool,
+    ) -> Self {
+        let anywhere: IpAddr = match is_ipv6 {
+            true => Ipv6Addr::UNSPECIFIED.into(),
+            false => Ipv4Addr::UNSPECIFIED.into(),
+        };
+        let role = match protocol {
+            Protocol::Udp => Role::Datagram(Mailbox::default()),
+            _ => Role::Unconnected,
+        };
+        let id = fabric.with(|fabric| fabric.insert(host, (anywhere, 0).into(), role));
+        Self::new(fabric, id, protocol)
+    }
+
+    pub fn with<T>(&self, call: impl FnOnce(&mut Fabric, SocketId) -> T) -> T {
+        self.fabric.with(|fabric| call(fabric, self.id))
+    }
+}
+
+fn ip_addr(addr: &SockAddr) -> io::Result<SocketAddr> {
+    Ok(addr.as_socket().ok_or(Errno(libc::EAFNOSUPPORT))?)
+}
+
+impl Endpoint for SocketHandle {
+    fn bind(&self, addr: &SockAddr) -> io::Result<()> {
+        self.with(|fabric, id| fabric.bind(id, ip_addr(addr)?))
+    }
+
     fn listen(&self) -> io::Result<()> {
-        self.fabric.with(|fabric| match self.protocol.is_unix() {
-            true => fabric.listen_unix(self.id),
-            false => fabric.listen(self.id),
-        })
+        self.with(Fabric::listen)
     }
 
     fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)> {
-        let (id, peer) = self.fabric.with(|fabric| match self.protocol.is_unix() {
-            true => fabric.accept_unix(self.id),
-            false => fabric.accept(self.id).map(|(id, peer)| (id, peer.into())),
-        })?;
-        Ok((own(&self.fabric, id, self.protocol), peer))
+        let (id, peer) = self.with(Fabric::accept)?;
+        let stream = Self::new(&self.fabric, id, self.protocol);
+        Ok((Box::new(stream), peer.into()))
     }
 
     fn connect(&self, peer: &SockAddr) -> io::Result<()> {
-        self.fabric.with(|fabric| match self.protocol {
-            Protocol::Tcp => fabric.connect_stream(self.id, ip_addr(peer)?),
-            Protocol::Udp => fabric.connect_datagram(self.id, ip_addr(peer)?),
-            Protocol::UnixStream => fabric.connect_unix_stream(self.id, peer),
-            Protocol::UnixDatagram => fabric.connect_unix_datagram(self.id, peer),
+        self.with(|fabric, id| match self.protocol {
+            Protocol::Udp => fabric.connect_datagram(id, ip_addr(peer)?),
+            _ => fabric.connect_stream(id, ip_addr(peer)?),
         })
     }
 
     fn send(&self, bufs: &[IoSlice<'_>], to: Option<&SockAddr>) -> io::Result<usize> {
-        self.fabric.with(|fabric| match self.protocol {
-            Protocol::Tcp => fabric.write(self.id, bufs),
-            Protocol::Udp => fabric.send_datagram(self.id, bufs, to.map(ip_addr).transpose()?),
-            Protocol::UnixStream => fabric.write_unix(self.id, bufs),
-            Protocol::UnixDatagram => fabric.send_unix_datagram(self.id, bufs, to),
+        self.with(|fabric, id| match self.protocol {
+            Protocol::Udp => fabric.send_datagram(id, bufs, to.map(ip_addr).transpose()?),
+            _ => fabric.write(id, bufs),
         })
     }
 
     fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize> {
-        self.fabric.with(|fabric| match self.protocol.is_unix() {
-            true => fabric.read_unix(self.id, buf, peeks),
-            false => fabric.read(self.id, buf, peeks),
-        })
+        self.with(|fabric, id| fabric.read(id, buf, peeks))
     }
 
-    fn recv(&self, limit: usize, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)> {
-        let (mut bytes, sender) = self.fabric.with(|fabric| match self.protocol.is_unix() {
-            true => fabric.read_unix_datagram(self.id, peeks),
-            false => {
-                (fabric.read_datagram(self.id, peeks)).map(|(bytes, sender)| (bytes, sender.into()))
-            }
-        })?;
-        bytes.truncate(limit);
-        Ok((bytes, sender))
+    fn recv(&self, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)> {
+        let (bytes, sender) = self.with(|fabric, id| fabric.read_datagram(id, peeks))?;
+        Ok((bytes, sender.into()))
     }
 
-    fn shutdown(&self, how: Shutdown) {
-        self.fabric.with(|fabric| match self.protocol.is_unix() {
-            true => fabric.shutdown_unix(self.id, how),
-            false => fabric.shutdown_write(self.id),
-        });
+    fn shutdown(&self, _: Shutdown) {
+        self.with(Fabric::shutdown_write);
     }
 
     fn local_addr(&self) -> SockAddr {
-        self.fabric.with(|fabric| {
-            let socket = fabric.socket(self.id);
-            match &socket.role {
-                Role::Unix(unix) => unix.local.clone(),
-                _ => socket.local.into(),
-            }
-        })
+        self.with(|fabric, id| fabric.socket(id).local.into())
     }
 
     fn peer_addr(&self) -> io::Result<SockAddr> {
-        let peer = self
-            .fabric
-            .with(|fabric| match &fabric.socket(self.id).role {
-                Role::Stream(connection) => connection.peer_addr().map(SockAddr::from),
-                Role::Datagram(mailbox) => {
-                    (mailbox.peer.filter(|peer| peer.port() != 0)).map(SockAddr::from)
-                }
-                Role::Unix(unix) => unix.peer.as_ref().map(|(_, addr)| addr.clone()),
-                Role::Unconnected | Role::Listener(_) | Role::Dead => None,
-            });
-        Ok(peer.ok_or(Errno::NOTCONN)?)
+        let peer = self.with(|fabric, id| match &fabric.socket(id).role {
+            Role::Stream(connection) => connection.peer_addr(),
+            Role::Datagram(mailbox) => mailbox.peer.filter(|peer| peer.port() != 0),
+            _ => None,
+        });
+        Ok(peer.ok_or(Errno(libc::ENOTCONN))?.into())
     }
 
     fn take_error(&self) -> Option<io::Error> {
-        let error = self.fabric.with(|it| it.socket(self.id).error.take());
-        error.map(io::Error::from)
+        self.with(|fabric, id| fabric.socket(id).error.take().map(io::Error::from))
     }
 
     fn settings(&self, access: &mut dyn FnMut(&mut Settings)) {
-        self.fabric
-            .with(|fabric| access(&mut fabric.socket(self.id).settings));
+        self.with(|fabric, id| access(&mut fabric.socket(id).settings));
     }
 
     fn is_ready(&self, direction: Direction) -> bool {
-        self.fabric
-            .with(|fabric| fabric.is_ready(self.id, direction))
+        self.with(|fabric, id| fabric.is_ready(id, direction))
     }
 
     fn conditions(&self) -> Ready {
-        self.fabric.with(|fabric| {
-            let socket = fabric.socket(self.id);
+        self.with(|fabric, id| {
+            let socket = fabric.socket(id);
             let ends = match &socket.role {
                 Role::Stream(connection) => connection.ends(),
-                Role::Unix(unix) => unix.ends(),
                 _ => Ready::EMPTY,
             };
             ends | Ready::ERROR.only_if(socket.error.is_some())
         })
     }
 
-    fn watch(&self, direction: Direction, waiter: Waiter, waker: Waker) {
-        let _replaced = self
-            .fabric
-            .with(|it| it.watch(self.id, direction, waiter, waker));
-    }
-
-    fn unwatch(&self, direction: Direction, waiter: Waiter) {
-        let _removed = self
-            .fabric
-            .with(|it| it.unwatch(self.id, direction, waiter));
+    fn watch(&self, direction: Direction, waiter: Waiter, waker: Option<Waker>) {
+        let _replaced = self.with(|fabric, id| fabric.watch(id, direction, waiter, waker));
     }
 }
 
-impl Drop for Owned {
+impl Drop for SocketHandle {
     fn drop(&mut self) {
-        let _socket = self
-            .fabric
-            .with(|fabric| fabric.close_unless_parked(self.id));
+        let _socket = self.with(|fabric, id| (!fabric.is_parked(id)).then(|| fabric.close(id)));
     }
 }

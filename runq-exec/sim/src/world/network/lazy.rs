@@ -1,51 +1,55 @@
-//! A run's network, which costs nothing until it is used.
+//! A run's hosts and network, which cost nothing until they are used.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use runq_exec_core::seam::net::{self as simulated, Endpoint, Inode, Protocol};
+use runq_exec_core::seam::net::{self as simulated, Declined, Endpoint, Protocol, not_simulated};
+use runq_exec_core::seam::{Key, Leaf};
 use runq_exec_core::time::{Instant, ManualClock};
 use runq_exec_search::model::Topic;
+use socket2::Socket;
 
-use super::endpoint;
+use super::choices::{self, ask};
+use super::endpoint::SocketHandle;
 use super::fabric::{Fabric, LockedFabric};
-use crate::world::choices::ask;
-use crate::world::hosts::{HostId, Hosts};
+use super::hosts::{HostId, HostState, Hosts};
+use crate::world::choices::Choices;
 
 pub(crate) struct Network {
     clock: ManualClock,
-    /// They say whose a new socket is.
-    hosts: Rc<RefCell<Hosts>>,
+    choices: Weak<dyn Choices>,
+    pub hosts: RefCell<Hosts>,
     jitter: Duration,
     fabric: OnceCell<Arc<LockedFabric>>,
-    is_whole_process: Cell<bool>,
-    /// The first thing that was asked for and is not simulated.
-    unsimulated: OnceCell<String>,
+    /// What is installed in place of this, if the simulation has the whole process to itself.
+    pub whole_process: OnceCell<Weak<dyn simulated::Network>>,
 }
 
 impl Network {
-    pub(in crate::world) fn new(
-        clock: ManualClock,
-        hosts: Rc<RefCell<Hosts>>,
-        jitter: Duration,
-    ) -> Self {
-        let fabric = OnceCell::new();
+    pub fn new(clock: ManualClock, choices: Weak<dyn Choices>, jitter: Duration) -> Self {
         Self {
             clock,
-            hosts,
+            choices,
+            hosts: RefCell::default(),
             jitter,
-            fabric,
-            is_whole_process: Cell::new(false),
-            unsimulated: OnceCell::new(),
+            fabric: OnceCell::new(),
+            whole_process: OnceCell::new(),
         }
     }
 
     pub fn install(self: &Rc<Self>) -> InstalledNetwork {
-        InstalledNetwork(simulated::install(Some(Rc::<Self>::downgrade(self))))
+        let network = match self.whole_process.get() {
+            Some(network) => network.clone(),
+            None => Rc::<Self>::downgrade(self),
+        };
+        InstalledNetwork {
+            network: simulated::install(Some(network)),
+            choices: choices::install(Some(self.choices.clone())),
+        }
     }
 
     #[inline]
@@ -77,103 +81,105 @@ impl Network {
         }
     }
 
-    pub fn crash(&self, host: HostId) {
-        self.with(|fabric| fabric.crash(host));
+    #[inline]
+    pub fn host_that_may_crash(&self, key: Key) -> Option<HostId> {
+        let hosts = self.hosts.borrow();
+        hosts.downtime.map(|_| hosts.above(Leaf::at(key).queue))
     }
 
-    /// Whether the search may cause one more crash or partition.
-    pub fn may_have_outage(&self) -> bool {
-        self.with(|fabric| fabric.may_have_outage())
-    }
-
-    pub fn count_outage(&self) {
-        self.with(|fabric| fabric.links.outages += 1);
-    }
-
-    fn fabric(&self) -> &Arc<LockedFabric> {
-        self.fabric.get_or_init(|| {
-            LockedFabric::new(self.clock.clone(), self.jitter, self.is_whole_process.get())
-        })
-    }
-
-    pub fn simulate_whole_process(&self) {
-        assert!(!self.is_in_use(), "the network is in use already");
-        self.is_whole_process.set(true);
-    }
-
-    pub fn outside(&self) -> Outside {
-        let ask = |fabric: &mut Fabric| (fabric.unreached.first(), fabric.has_stray_socket());
-        let (refusal, has_stray_socket) =
-            self.fabric.get().map_or((None, false), |it| it.with(ask));
-        let unsimulated = self.unsimulated.get().cloned();
-        Outside {
-            unsimulated,
-            refusal,
-            has_stray_socket,
+    pub fn after_step(&self, may_crash: Option<HostId>, step: usize) {
+        // Tasks that never block must not keep a write or a wake held back for ever.
+        if step.is_multiple_of(64) {
+            self.flush(false);
+        }
+        let crashed = std::mem::take(&mut self.hosts.borrow_mut().crashed);
+        for host in crashed.iter().filter(|host| !host.is_up()) {
+            host.drop_tasks();
+        }
+        let host = may_crash.and_then(|id| self.hosts.borrow().state(id));
+        if let Some(host) = host.filter(|host| host.is_up()) {
+            self.crash_if_chosen(&host);
         }
     }
-}
 
-/// What a run has met that lies outside the simulation.
-#[derive(Debug, Default, PartialEq)]
-pub struct Outside {
-    /// The first thing that was asked for and is not simulated. The run then proves nothing.
-    pub unsimulated: Option<String>,
-    /// The first address or name that led out of the test, and so nowhere. It may explain a failure.
-    pub refusal: Option<String>,
-    /// Whether `into_std` gave out a shadow that was not given back. No I/O works on one, so this
-    /// too may explain a failure.
-    pub has_stray_socket: bool,
-}
+    pub fn close(&self) {
+        drop(self.hosts.take());
+    }
 
-impl simulated::Network for Network {
-    fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint> {
+    pub fn crash(&self, host: &HostState) {
+        host.kill();
+        self.with(|fabric| fabric.crash(host.id));
+    }
+
+    fn crash_if_chosen(&self, host: &Rc<HostState>) {
+        let downtime = self.hosts.borrow().downtime;
+        let Some(downtime) = downtime.filter(|_| self.with(|it| it.may_have_outage())) else {
+            return;
+        };
+        let detail = |_| format!("crash {} for {downtime:?}", host.name);
+        if ask(Topic::Crash, 2, detail) == 1 {
+            self.with(|fabric| fabric.links.outages += 1);
+            self.crash(host);
+            host.drop_tasks();
+            host.start(Some(downtime));
+        }
+    }
+
+    pub fn fabric(&self) -> &Arc<LockedFabric> {
+        let (clock, avoids_os_ports) = (&self.clock, self.whole_process.get().is_some());
+        (self.fabric).get_or_init(|| LockedFabric::new(clock.clone(), self.jitter, avoids_os_ports))
+    }
+
+    /// A TCP or UDP socket on the calling task's host.
+    pub fn open_ip(&self, protocol: Protocol, is_ipv6: bool) -> SocketHandle {
         let host = self.hosts.borrow().current();
-        endpoint::open(self.fabric(), host, protocol, is_ipv6)
+        SocketHandle::open(self.fabric(), host, protocol, is_ipv6)
     }
 
-    fn pair(&self, protocol: Protocol) -> [Box<dyn Endpoint>; 2] {
-        let host = self.hosts.borrow().current();
-        let ids = self.with(|fabric| fabric.pair_unix(host, protocol));
-        ids.map(|id| endpoint::own(self.fabric(), id, protocol))
-    }
-
-    fn unpark(&self, shadow: Inode) -> Option<Box<dyn Endpoint>> {
-        let (id, protocol) = self.with(|fabric| fabric.unpark(shadow))?;
-        Some(endpoint::own(self.fabric(), id, protocol))
-    }
-
-    fn is_whole_process(&self) -> bool {
-        self.is_whole_process.get()
-    }
-
-    fn note_unsimulated(&self, what: &str) {
-        self.unsimulated.get_or_init(|| what.into());
-    }
-
-    fn is_lookup_late(&self, name: &str) -> bool {
-        let detail = |_| format!("have its lookup of {name:?} wait for the resolver");
-        ask(Topic::Lookup, 2, detail) == 1
-    }
-
-    fn resolve(&self, name: &str) -> io::Result<IpAddr> {
+    pub fn resolve(&self, name: &str) -> io::Result<IpAddr> {
         if name.eq_ignore_ascii_case("localhost") {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }
         let host = self.hosts.borrow().named(name);
         host.map(HostId::ip).ok_or_else(|| {
-            self.with(|fabric| fabric.note_refusal(name.to_owned()));
+            self.with(|fabric| fabric.note_refusal(&name, None));
             let message = format!("cannot resolve {name:?}: no `sim::host` has that name");
             io::Error::new(ErrorKind::NotFound, message)
         })
     }
 }
 
-/// Keeps a simulation's network in place of the OS's.
-pub(crate) struct InstalledNetwork(Option<Weak<dyn simulated::Network>>);
+impl simulated::Network for Network {
+    fn open(&self, protocol: Protocol, is_ipv6: bool) -> io::Result<Box<dyn Endpoint>> {
+        match protocol.is_unix() {
+            true => Err(not_simulated("a Unix socket")),
+            false => Ok(Box::new(self.open_ip(protocol, is_ipv6))),
+        }
+    }
+
+    fn pair(&self, _: Protocol) -> io::Result<[Box<dyn Endpoint>; 2]> {
+        Err(not_simulated("a Unix socket"))
+    }
+
+    fn adopt(&self, socket: Socket, _: bool) -> Result<Box<dyn Endpoint>, Declined> {
+        Err((socket, not_simulated("a socket of the OS's")))
+    }
+
+    fn look_up(&self, name: &str) -> (io::Result<IpAddr>, bool) {
+        let detail = |_| format!("have its lookup of {name:?} wait for the resolver");
+        (self.resolve(name), ask(Topic::Lookup, 2, detail) == 1)
+    }
+}
+
+/// Keeps a simulation's network in place of the OS's. It holds what the thread had before.
+pub(crate) struct InstalledNetwork {
+    network: Option<Weak<dyn simulated::Network>>,
+    choices: Option<Weak<dyn Choices>>,
+}
 
 impl Drop for InstalledNetwork {
     fn drop(&mut self) {
-        simulated::install(self.0.take());
+        simulated::install(self.network.take());
+        choices::install(self.choices.take());
     }
 }

@@ -1,10 +1,13 @@
-//! The simulated network: sockets, and the links between their hosts.
+//! The simulated network: hosts, their sockets, and the links between them.
 //!
 //! Sockets are `Send`, so what they share, the `Fabric`, is behind a lock.
 
-mod endpoint;
-mod fabric;
+pub(super) mod choices;
+pub(super) mod endpoint;
+pub(super) mod fabric;
+pub(super) mod faults;
+pub(super) mod hosts;
 mod lazy;
 
-pub(super) use fabric::{Fabric, Pair};
-pub(super) use lazy::{InstalledNetwork, Network, Outside};
+pub use hosts::HostId;
+pub(super) use lazy::{InstalledNetwork, Network};

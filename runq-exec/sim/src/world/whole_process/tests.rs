@@ -19,8 +19,9 @@ const ANY_PORT: &str = "127.0.0.1:0";
 
 fn search(test: impl AsyncFn(Rc<World>) -> io::Result<()> + Copy + 'static) {
     let run = move || async move {
-        let world = World::current("search");
+        let world = World::try_current().unwrap();
         world.simulate_whole_process();
+        let _installed = world.network.install();
         test(world).await.unwrap();
     };
     Sim::new().seed(1).schedules(50).check(run).unwrap();

@@ -9,8 +9,8 @@ use runq_exec_core::time::Instant;
 use runq_exec_search::model::Topic;
 
 use super::{Fabric, SocketId};
-use crate::world::choices::{ask, note};
-use crate::world::hosts::HostId;
+use crate::world::network::choices::{ask, note};
+use crate::world::network::hosts::HostId;
 
 /// Between two hosts, unless a latency is asked for. Within one, there is none.
 const DEFAULT_LATENCY: Duration = Duration::from_millis(1);

@@ -2,15 +2,15 @@
 
 mod flight;
 mod link;
-mod parked;
 mod ports;
 mod tcp;
 mod udp;
-mod unix;
-mod unreached;
 mod waking;
+#[cfg_attr(not(feature = "whole-process"), path = "whole_process/absent.rs")]
+mod whole_process;
 
 use std::collections::{BTreeSet, VecDeque};
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,21 +20,27 @@ use std::time::Duration;
 use runq_exec_core::seam::net::{Direction, Protocol, Settings, Waiters};
 use runq_exec_core::seam::wake_all;
 use runq_exec_core::time::ManualClock;
-use rustix::io::Errno;
 use slab::Slab;
 
 pub(crate) use link::Pair;
 pub(super) use udp::Mailbox;
 
-use crate::world::choices::refused;
-use crate::world::faults::Faults;
-use crate::world::hosts::{HostId, TEST_NAME};
+use super::choices::refused;
+use super::faults::Faults;
+use super::hosts::{HostId, TEST_NAME};
 use link::Links;
-use parked::Parked;
 use ports::Ports;
 use tcp::Connection;
-use unix::{UnixNames, UnixSocket};
-use unreached::{Target, Unreached};
+
+/// An error number of the OS's.
+#[derive(Clone, Copy)]
+pub(crate) struct Errno(pub i32);
+
+impl From<Errno> for io::Error {
+    fn from(error: Errno) -> Self {
+        Self::from_raw_os_error(error.0)
+    }
+}
 
 /// Names a socket, and no later one in its place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
@@ -62,7 +68,8 @@ pub(crate) enum Role {
     Listener(VecDeque<SocketId>),
     Stream(Box<Connection>),
     Datagram(Mailbox),
-    Unix(Box<UnixSocket>),
+    #[cfg(feature = "whole-process")]
+    Unix(Box<whole_process::UnixSocket>),
     /// Its host has crashed.
     Dead,
 }
@@ -76,10 +83,10 @@ pub(crate) struct Fabric {
     names: Vec<Arc<str>>,
     pub links: Links,
     pub ports: Ports,
-    unix_names: UnixNames,
-    parked: Parked,
-    pub unreached: Unreached,
-    /// Streams that may be holding a write back, or for Unix ones, the news of it.
+    #[cfg(feature = "whole-process")]
+    process: whole_process::State,
+    /// TCP streams that may be holding a write back, and Unix streams whose readers have not yet
+    /// been woken for one.
     pub corked: Vec<SocketId>,
     /// Sockets whose latest event left some readers waiting.
     crowded: BTreeSet<SocketId>,
@@ -91,23 +98,19 @@ pub(crate) struct Fabric {
     woken: Vec<Waker>,
 }
 
-pub(crate) struct LockedFabric {
-    fabric: Mutex<Fabric>,
-    pub is_whole_process: bool,
-}
+pub(crate) struct LockedFabric(Mutex<Fabric>);
 
 impl LockedFabric {
-    pub fn new(clock: ManualClock, jitter: Duration, is_whole_process: bool) -> Arc<Self> {
+    pub fn new(clock: ManualClock, jitter: Duration, avoids_os_ports: bool) -> Arc<Self> {
         let fabric = Fabric {
             clock,
             jitter,
             faults: Faults::new(),
             names: vec![TEST_NAME.into()],
             links: Links::default(),
-            ports: Ports::new(is_whole_process),
-            unix_names: UnixNames::new(),
-            parked: Parked::default(),
-            unreached: Unreached::default(),
+            ports: Ports::new(avoids_os_ports),
+            #[cfg(feature = "whole-process")]
+            process: Default::default(),
             corked: Vec::new(),
             crowded: BTreeSet::new(),
             sockets: Slab::new(),
@@ -115,15 +118,11 @@ impl LockedFabric {
             serials: 0,
             woken: Vec::new(),
         };
-        let fabric = Mutex::new(fabric);
-        Arc::new(Self {
-            fabric,
-            is_whole_process,
-        })
+        Arc::new(Self(Mutex::new(fabric)))
     }
 
     pub fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
-        let mut fabric = self.fabric.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut fabric = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let result = change(&mut fabric);
         if fabric.woken.is_empty() {
             return result;
@@ -152,9 +151,10 @@ impl Fabric {
         self.names.push(name);
     }
 
-    pub fn note_refusal(&mut self, target: impl Into<Target>) {
+    /// Nothing answers at `target`. Give its `port` if it is on a simulated host.
+    pub fn note_refusal(&mut self, target: &dyn Display, port: Option<u16>) {
         refused();
-        self.unreached.add(target.into());
+        self.note_unreached(target, port);
     }
 
     pub fn name(&self, host: HostId) -> &str {
@@ -228,14 +228,15 @@ impl Fabric {
                 (Role::Stream(stream), Direction::Read) => stream.is_readable(),
                 (Role::Stream(stream), Direction::Write) => stream.room(&socket.settings) > 0,
                 (Role::Datagram(mailbox), Direction::Read) => !mailbox.is_empty(),
-                (Role::Unix(unix), Direction::Read) => unix.is_readable(),
-                (Role::Unix(_), Direction::Write) => self.is_unix_writable(id),
+                #[cfg(feature = "whole-process")]
+                (Role::Unix(_), _) => self.is_unix_ready(id, direction),
                 (Role::Datagram(_) | Role::Unconnected | Role::Dead, _) => true,
             }
     }
 
     /// Ends a socket's part in the network. `aborts` resets a stream that would otherwise end well.
     fn disconnect(&mut self, id: SocketId, aborts: bool) {
+        #[cfg(feature = "whole-process")]
         if self.socket(id).protocol.is_unix() {
             return self.hang_up_unix(id, false);
         }

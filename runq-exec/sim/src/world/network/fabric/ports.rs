@@ -6,10 +6,9 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use runq_exec_core::seam::net::Protocol;
-use rustix::io::Errno;
 
-use super::{Fabric, Role, SocketId};
-use crate::world::hosts::HostId;
+use super::{Errno, Fabric, Role, SocketId};
+use crate::world::network::hosts::HostId;
 
 /// Linux's default range.
 const EPHEMERAL: RangeInclusive<u16> = 32768..=60999;
@@ -120,7 +119,7 @@ impl Fabric {
         let rivals = self.owners_of_port(id).iter();
         let mut rivals = rivals.filter(|(ip, _)| overlap(*ip, local.ip().to_canonical()));
         match rivals.any(|&(_, other)| self.receives(other)) {
-            true => Err(Errno::ADDRINUSE.into()),
+            true => Err(Errno(libc::EADDRINUSE).into()),
             false => Ok(()),
         }
     }
@@ -141,8 +140,10 @@ impl Fabric {
     /// Of the addresses in another family than the socket's, only IPv4 over UDP can be reached.
     fn check_family(&self, id: SocketId, addr: SocketAddr, allows_ipv4: bool) -> io::Result<()> {
         match (self.sockets[id.key].local, addr) {
-            (SocketAddr::V4(_), SocketAddr::V6(_)) => Err(Errno::AFNOSUPPORT.into()),
-            (SocketAddr::V6(_), SocketAddr::V4(_)) if !allows_ipv4 => Err(Errno::INVAL.into()),
+            (SocketAddr::V4(_), SocketAddr::V6(_)) => Err(Errno(libc::EAFNOSUPPORT).into()),
+            (SocketAddr::V6(_), SocketAddr::V4(_)) if !allows_ipv4 => {
+                Err(Errno(libc::EINVAL).into())
+            }
             _ => Ok(()),
         }
     }
@@ -152,27 +153,24 @@ impl Fabric {
         let socket = self.socket(id);
         let (host, protocol, ip) = (socket.host, socket.protocol, addr.ip().to_canonical());
         if socket.local.port() != 0 {
-            return Err(Errno::INVAL.into());
+            return Err(Errno(libc::EINVAL).into());
         } else if !(ip.is_unspecified() || ip.is_loopback() || ip == host.ip()) {
-            self.unreached.add(addr.to_string().into());
-            return Err(Errno::ADDRNOTAVAIL.into());
+            self.note_unreached(&addr, None);
+            return Err(Errno(libc::EADDRNOTAVAIL).into());
         }
         let port = match addr.port() {
             0 => self
                 .ports
                 .free_port(host, protocol)
-                .ok_or(Errno::ADDRINUSE)?,
+                .ok_or(Errno(libc::EADDRINUSE))?,
             port => port,
         };
         if self.is_in_use(id, ip, port) {
-            return Err(Errno::ADDRINUSE.into());
+            return Err(Errno(libc::EADDRINUSE).into());
         }
         let owners = self.ports.bound.entry((host, protocol, port)).or_default();
         owners.push((ip, id));
-        // Only the run of a whole process asks what it has not reached.
-        if self.ports.avoids_os {
-            self.unreached.own_ports.insert(port);
-        }
+        self.note_bound(port);
         self.socket(id).local = SocketAddr::new(addr.ip(), port);
         Ok(())
     }
@@ -213,17 +211,15 @@ impl Fabric {
         let bound = self.owners_of_port(id).iter().find(|(_, it)| *it == id);
         match (bound.map(|&(ip, _)| ip), to.ip().to_canonical()) {
             (Some(IpAddr::V6(own)), IpAddr::V4(_)) if !own.is_unspecified() => {
-                return Err(Errno::NETUNREACH.into());
+                return Err(Errno(libc::ENETUNREACH).into());
             }
-            (Some(IpAddr::V4(_)), IpAddr::V6(_)) => return Err(Errno::AFNOSUPPORT.into()),
+            (Some(IpAddr::V4(_)), IpAddr::V6(_)) => return Err(Errno(libc::EAFNOSUPPORT).into()),
             _ => {}
         }
         let (from, local) = (self.socket(id).host, self.socket(id).local);
-        let (host, to) = self.route(from, to).inspect_err(|_| {
-            self.unreached.add(to.to_string().into());
-        })?;
+        let (host, to) = (self.route(from, to)).inspect_err(|_| self.note_unreached(&to, None))?;
         let source = match (local.ip().to_canonical(), to.ip()) {
-            (own, _) if own.is_loopback() && host != from => return Err(Errno::INVAL.into()),
+            (own, _) if own.is_loopback() && host != from => return Err(Errno(libc::EINVAL).into()),
             (own, _) if !own.is_unspecified() => own,
             (_, IpAddr::V4(ip)) if ip.is_loopback() => Ipv4Addr::LOCALHOST.into(),
             (_, ip) if ip.is_loopback() => ip,

@@ -7,17 +7,16 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use runq_exec_core::io::Ready;
-use runq_exec_core::seam::net::{Direction, Protocol, Settings};
+use runq_exec_core::seam::net::{Direction, Protocol, ReadyExt, Settings};
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::Topic;
-use rustix::io::Errno;
 
 use super::flight::{Flight, SEGMENT};
 use super::link::{Body, Event, Packet, Segment, Ticket};
 use super::ports::seen_from;
-use super::{Fabric, Role, Socket, SocketId};
-use crate::world::choices::ask;
-use crate::world::hosts::HostId;
+use super::{Errno, Fabric, Role, Socket, SocketId};
+use crate::world::network::choices::ask;
+use crate::world::network::hosts::HostId;
 
 /// When Linux gives up on a handshake, by default.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(127);
@@ -190,10 +189,13 @@ impl Fabric {
 
     pub fn accept(&mut self, id: SocketId) -> io::Result<(SocketId, SocketAddr)> {
         let Role::Listener(waiting) = &mut self.socket(id).role else {
-            return Err(Errno::INVAL.into());
+            return Err(Errno(libc::EINVAL).into());
         };
         let stream = waiting.pop_front().ok_or(ErrorKind::WouldBlock)?;
-        let peer = self.connection(stream).ok_or(Errno::CONNABORTED)?.peer_addr;
+        let peer = self
+            .connection(stream)
+            .ok_or(Errno(libc::ECONNABORTED))?
+            .peer_addr;
         Ok((stream, peer))
     }
 
@@ -252,9 +254,9 @@ impl Fabric {
             return Err(error.into());
         }
         let settings = socket.settings;
-        let connection = socket.connection().ok_or(Errno::PIPE)?;
+        let connection = socket.connection().ok_or(Errno(libc::EPIPE))?;
         if connection.has_sent_end || connection.phase == Phase::Broken {
-            return Err(Errno::PIPE.into());
+            return Err(Errno(libc::EPIPE).into());
         }
         let wanted = bufs
             .iter()
@@ -269,7 +271,7 @@ impl Fabric {
         }
         let count = self.shorten_if_chosen(id, count)?;
         self.record_write(id, count);
-        let connection = self.connection(id).ok_or(Errno::PIPE)?;
+        let connection = self.connection(id).ok_or(Errno(libc::EPIPE))?;
         let full = connection.cork.len() + count;
         connection.cork.reserve(count);
         for buf in bufs {
@@ -290,7 +292,7 @@ impl Fabric {
     /// may have it full. It then empties without the peer's help, as the peer has a buffer too.
     fn shorten_if_chosen(&mut self, id: SocketId, count: usize) -> io::Result<usize> {
         let least = self.socket(id).settings.least_send_buffer;
-        let connection = self.connection(id).ok_or(Errno::PIPE)?;
+        let connection = self.connection(id).ok_or(Errno(libc::EPIPE))?;
         let (is_full, peer) = (take(&mut connection.is_full), connection.peer_addr);
         let Some(flight) = self.outgoing(id) else {
             return Ok(count);
@@ -306,7 +308,7 @@ impl Fabric {
         if part >= count || ask(Topic::ShortWrite, 2, short) == 0 {
             return Ok(count);
         }
-        self.connection(id).ok_or(Errno::PIPE)?.is_full = true;
+        self.connection(id).ok_or(Errno(libc::EPIPE))?.is_full = true;
         Ok(part)
     }
 
@@ -369,7 +371,7 @@ impl Fabric {
     pub fn read(&mut self, id: SocketId, buf: &mut [u8], peeks: bool) -> io::Result<usize> {
         let socket = self.socket(id);
         let Role::Stream(connection) = &mut socket.role else {
-            return Err(Errno::CONNRESET.into());
+            return Err(Errno(libc::ECONNRESET).into());
         };
         if !connection.is_readable() || take(&mut connection.lags) {
             return Err(ErrorKind::WouldBlock.into());
@@ -573,17 +575,19 @@ impl Fabric {
             }
             (Segment::Reset, Phase::Connecting(_)) => {
                 let peer = connection.peer_addr;
-                self.note_refusal(peer);
-                self.break_off(id, Errno::CONNREFUSED);
+                self.note_refusal(&peer, Some(peer.port()));
+                self.break_off(id, Errno(libc::ECONNREFUSED));
             }
-            (Segment::Reset, _) if connection.has_received_end => self.break_off(id, Errno::PIPE),
-            (Segment::Reset, _) => self.break_off(id, Errno::CONNRESET),
+            (Segment::Reset, _) if connection.has_received_end => {
+                self.break_off(id, Errno(libc::EPIPE))
+            }
+            (Segment::Reset, _) => self.break_off(id, Errno(libc::ECONNRESET)),
         }
         true
     }
 
     pub fn time_out(&mut self, id: SocketId) {
-        self.break_off(id, Errno::TIMEDOUT);
+        self.break_off(id, Errno(libc::ETIMEDOUT));
     }
 
     fn break_off(&mut self, id: SocketId, error: Errno) {

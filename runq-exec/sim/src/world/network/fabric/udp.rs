@@ -7,13 +7,12 @@ use std::time::Duration;
 
 use runq_exec_core::seam::net::{Direction, Protocol, not_simulated};
 use runq_exec_search::model::Topic;
-use rustix::io::Errno;
 
 use super::link::{Body, Packet};
 use super::ports::seen_from;
-use super::{Fabric, Role, SocketId};
-use crate::world::choices::ask;
-use crate::world::hosts::HostId;
+use super::{Errno, Fabric, Role, SocketId};
+use crate::world::network::choices::ask;
+use crate::world::network::hosts::HostId;
 
 const MAX_IPV4_PAYLOAD: usize = 65_507;
 const MAX_IPV6_PAYLOAD: usize = 65_527;
@@ -64,7 +63,7 @@ impl Fabric {
     fn mailbox(&mut self, id: SocketId) -> io::Result<&mut Mailbox> {
         match &mut self.socket(id).role {
             Role::Datagram(mailbox) => Ok(mailbox),
-            _ => Err(Errno::NETDOWN.into()),
+            _ => Err(Errno(libc::ENETDOWN).into()),
         }
     }
 
@@ -82,11 +81,13 @@ impl Fabric {
         bufs: &[IoSlice<'_>],
         to: Option<SocketAddr>,
     ) -> io::Result<usize> {
-        let peer = to.or(self.mailbox(id)?.peer).ok_or(Errno::DESTADDRREQ)?;
+        let peer = to
+            .or(self.mailbox(id)?.peer)
+            .ok_or(Errno(libc::EDESTADDRREQ))?;
         if peer.ip().is_multicast() || peer.ip() == Ipv4Addr::BROADCAST {
             return Err(not_simulated("multicast or broadcast"));
         } else if to.is_some() && peer.port() == 0 {
-            return Err(Errno::INVAL.into());
+            return Err(Errno(libc::EINVAL).into());
         }
         let (to, source, destination) = self.path(id, peer)?;
         let len: usize = bufs.iter().map(|buf| buf.len()).sum();
@@ -95,7 +96,7 @@ impl Fabric {
             SocketAddr::V6(_) => MAX_IPV6_PAYLOAD,
         };
         if len > limit {
-            return Err(Errno::MSGSIZE.into());
+            return Err(Errno(libc::EMSGSIZE).into());
         } else if let Some(error) = self.socket(id).error.take() {
             return Err(error.into());
         }
@@ -190,13 +191,13 @@ impl Fabric {
 
     /// Only a socket that is connected to `destination` hears of it.
     pub fn receive_unreachable(&mut self, id: SocketId, destination: SocketAddr) {
-        self.unreached.add(destination.into());
+        self.note_unreached(&destination, Some(destination.port()));
         if let Some(socket) = self.find(id)
             && let Role::Datagram(mailbox) = &socket.role
             && mailbox.peer == Some(seen_from(socket.local, destination))
         {
-            socket.error = Some(Errno::CONNREFUSED);
-            self.note_refusal(destination);
+            socket.error = Some(Errno(libc::ECONNREFUSED));
+            self.note_refusal(&destination, Some(destination.port()));
             self.wake(id, Direction::Read);
         }
     }

@@ -18,18 +18,15 @@ impl Fabric {
         id: SocketId,
         direction: Direction,
         waiter: Waiter,
-        waker: Waker,
+        waker: Option<Waker>,
     ) -> Option<Waker> {
         // An observer may want another kind of readiness than the socket has.
-        if !matches!(waiter, Waiter::Observer(_)) && self.is_ready(id, direction) {
-            self.woken.push(waker);
+        if waker.is_some() && !matches!(waiter, Waiter::Observer(_)) && self.is_ready(id, direction)
+        {
+            self.woken.extend(waker);
             return None;
         }
-        self.socket(id).waiters[direction as usize].replace(waiter, Some(waker))
-    }
-
-    pub fn unwatch(&mut self, id: SocketId, direction: Direction, waiter: Waiter) -> Option<Waker> {
-        self.socket(id).waiters[direction as usize].replace(waiter, None)
+        self.socket(id).waiters[direction as usize].replace(waiter, waker)
     }
 
     pub fn wake(&mut self, id: SocketId, direction: Direction) {

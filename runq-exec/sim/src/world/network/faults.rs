@@ -3,20 +3,20 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-/// The faults that a search may cause, for [`set_faults`](super::set_faults).
+/// The faults that a search may cause, for [`set_faults`](crate::set_faults).
 ///
 /// Each is a recorded choice: schedule 1 has none, and a failure shrinks to those that matter. TCP's
 /// writes are split and merged in every search, without being asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use = "pass these to `sim::set_faults`"]
 pub struct Faults {
-    pub(super) latency: Option<(Duration, Duration)>,
-    pub(super) partitions: Option<Duration>,
-    pub(super) crashes: Option<Duration>,
-    pub(super) max_outages: usize,
-    pub(super) loses: bool,
-    pub(super) repeats: bool,
-    pub(super) reorders: bool,
+    pub(crate) latency: Option<(Duration, Duration)>,
+    pub(crate) partitions: Option<Duration>,
+    pub(crate) crashes: Option<Duration>,
+    pub(crate) max_outages: usize,
+    pub(crate) loses: bool,
+    pub(crate) repeats: bool,
+    pub(crate) reorders: bool,
 }
 
 impl Default for Faults {
@@ -54,14 +54,14 @@ impl Faults {
         self
     }
 
-    /// As any packet leaves, the search may [partition](super::partition) its two hosts, and repair
+    /// As any packet leaves, the search may [partition](crate::partition) its two hosts, and repair
     /// them after `longest` or less.
     pub fn partitions(mut self, longest: Duration) -> Self {
         self.partitions = Some(longest);
         self
     }
 
-    /// After any poll on a [`host`](super::host()), the search may [crash](super::Host::crash) it,
+    /// After any poll on a [`host`](crate::host()), the search may [crash](crate::Host::crash) it,
     /// and restart it after `downtime`. Code outside any host is spared.
     pub fn crashes(mut self, downtime: Duration) -> Self {
         self.crashes = Some(downtime);

@@ -1,28 +1,28 @@
 //! The real, idle descriptor that stands for a simulated socket where other crates need one.
 //!
-//! No bytes pass through a shadow. It keeps the socket's options, and those that the simulation
-//! heeds are copied from it.
+//! No bytes pass through this placeholder. It keeps the socket's options, and those that matter to
+//! the simulation are copied from it.
 
-use std::io;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs, io};
 
-use socket2::{Domain, SockAddr, Socket, Type};
+use runq_exec_core::seam::net::{Endpoint, Protocol, Settings};
+use socket2::{Domain, Socket, Type};
 
-use super::platform;
-use super::simulated::{Endpoint, Inode, Network, Protocol, Settings, not_simulated};
-
-pub(super) const REAL_CONNECTION: &str = "a connection that was made through the OS";
+use crate::world::network::endpoint::SocketHandle;
 
 /// It is opened when it is first needed.
 #[derive(Default)]
-pub(super) struct Shadow {
+pub(super) struct Placeholder {
     socket: OnceLock<Socket>,
     /// Whether its options may have changed since they were last copied.
     was_lent: AtomicBool,
 }
 
-impl From<Socket> for Shadow {
+impl From<Socket> for Placeholder {
     fn from(socket: Socket) -> Self {
         // This fails only on a descriptor that every later call fails on too.
         let _ = socket.set_nonblocking(true);
@@ -33,8 +33,8 @@ impl From<Socket> for Shadow {
     }
 }
 
-impl Shadow {
-    pub fn lend(&self, endpoint: &dyn Endpoint) -> io::Result<&Socket> {
+impl Placeholder {
+    pub fn lend(&self, endpoint: &SocketHandle) -> io::Result<&Socket> {
         self.was_lent.store(true, Relaxed);
         match self.socket.get() {
             Some(socket) => Ok(socket),
@@ -42,19 +42,18 @@ impl Shadow {
         }
     }
 
-    pub fn take(&mut self, endpoint: &dyn Endpoint) -> io::Result<Socket> {
+    pub fn take(&mut self, endpoint: &SocketHandle) -> io::Result<Socket> {
         self.pass_on_options(endpoint);
         self.socket.take().map_or_else(|| open(endpoint), Ok)
     }
 
-    #[inline]
-    pub fn pass_on_changes(&self, endpoint: &dyn Endpoint) {
+    pub fn pass_on_changes(&self, endpoint: &SocketHandle) {
         if self.was_lent.load(Relaxed) {
             self.pass_on_options(endpoint);
         }
     }
 
-    pub fn pass_on_options(&self, endpoint: &dyn Endpoint) {
+    pub fn pass_on_options(&self, endpoint: &SocketHandle) {
         if let Some(socket) = self.socket.get() {
             self.was_lent.store(false, Relaxed);
             copy_options(socket, endpoint);
@@ -67,60 +66,27 @@ impl Shadow {
     }
 }
 
-pub(super) fn inode(socket: &Socket) -> io::Result<Inode> {
-    Ok(rustix::fs::fstat(socket)?.st_ino as Inode)
+/// The name that `socket` shares with its duplicates. It is not the result of `fstat`, because the
+/// harness would count that call as the program's own.
+pub(super) fn name(socket: &Socket) -> io::Result<PathBuf> {
+    fs::read_link(format!("/proc/self/fd/{}", socket.as_raw_fd()))
 }
 
-pub(super) fn protocol(domain: Domain, kind: Type) -> io::Result<Protocol> {
-    match (domain, kind) {
-        (Domain::IPV4 | Domain::IPV6, Type::STREAM) => Ok(Protocol::Tcp),
-        (Domain::IPV4 | Domain::IPV6, Type::DGRAM) => Ok(Protocol::Udp),
-        (Domain::UNIX, Type::STREAM) => Ok(Protocol::UnixStream),
-        (Domain::UNIX, Type::DGRAM) => Ok(Protocol::UnixDatagram),
-        _ => Err(not_simulated("a socket that is not TCP, UDP or Unix")),
-    }
-}
-
-/// The simulated socket that `socket` is the shadow of, or a new one in its state.
-pub(super) fn endpoint_like(
-    network: &dyn Network,
-    socket: &Socket,
-) -> io::Result<Box<dyn Endpoint>> {
-    if let Some(parked) = network.unpark(inode(socket)?) {
-        return Ok(parked);
-    }
-    let (local, peer) = (socket.local_addr()?, socket.peer_addr().ok());
-    let protocol = protocol(local.domain(), socket.r#type()?)?;
-    // The peer of a UDP socket is only an address.
-    if peer.is_some() && protocol != Protocol::Udp {
-        return Err(not_simulated(REAL_CONNECTION));
-    }
-    let endpoint = network.open(protocol, local.is_ipv6());
-    copy_options(socket, &*endpoint);
-    let refused = |error| not_simulated(&format!("an address that the OS has granted ({error})"));
-    if is_bound(&local) {
-        endpoint.take_address(&local).map_err(refused)?;
-    }
-    if platform::is_listener(socket)? {
-        endpoint.listen().map_err(refused)?;
-    }
-    if let Some(peer) = peer {
-        endpoint.connect(&peer).map_err(refused)?;
-    }
-    Ok(endpoint)
-}
-
-fn is_bound(local: &SockAddr) -> bool {
-    (local.as_socket()).map_or_else(|| !local.is_unnamed(), |addr| addr.port() != 0)
+fn open_plain(endpoint: &SocketHandle) -> io::Result<Socket> {
+    let domain = match endpoint.protocol.is_unix() {
+        true => Domain::UNIX,
+        false => endpoint.local_addr().domain(),
+    };
+    Socket::new(domain, endpoint.protocol.kind(), None)
 }
 
 /// A new socket, with the options that `endpoint` may have inherited from its listener.
-fn open(endpoint: &dyn Endpoint) -> io::Result<Socket> {
-    let protocol = endpoint.protocol();
+fn open(endpoint: &SocketHandle) -> io::Result<Socket> {
+    let protocol = endpoint.protocol;
     let socket = match protocol {
         // As one of a pair, it gives this process's credentials as its peer's.
         Protocol::UnixStream => Socket::pair(Domain::UNIX, Type::STREAM, None)?.0,
-        _ => platform::open(endpoint.local_addr().domain(), protocol.kind())?,
+        _ => open_plain(endpoint)?,
     };
     socket.set_nonblocking(true)?;
     let (plain, mut settings) = (Settings::default(), Settings::default());
@@ -141,7 +107,7 @@ fn open(endpoint: &dyn Endpoint) -> io::Result<Socket> {
 }
 
 /// An option that the socket's protocol lacks is left as it is.
-fn copy_options(socket: &Socket, endpoint: &dyn Endpoint) {
+pub(super) fn copy_options(socket: &Socket, endpoint: &SocketHandle) {
     let (own, usual) = (buffer_sizes(socket), usual_buffer_sizes(endpoint));
     // Linux reports twice the size that was asked for.
     let [send_buffer, recv_buffer] = [0, 1].map(|index| {
@@ -171,11 +137,8 @@ fn buffer_sizes(socket: &Socket) -> BufferSizes {
 }
 
 /// What a new socket of the same protocol has.
-fn usual_buffer_sizes(endpoint: &dyn Endpoint) -> BufferSizes {
+fn usual_buffer_sizes(endpoint: &SocketHandle) -> BufferSizes {
     static SIZES: [OnceLock<BufferSizes>; 4] = [const { OnceLock::new() }; 4];
-    let protocol = endpoint.protocol();
-    *SIZES[protocol as usize].get_or_init(|| {
-        let fresh = platform::open(endpoint.local_addr().domain(), protocol.kind());
-        fresh.map_or([None; 2], |fresh| buffer_sizes(&fresh))
-    })
+    let measure = || open_plain(endpoint).map_or([None; 2], |fresh| buffer_sizes(&fresh));
+    *SIZES[endpoint.protocol as usize].get_or_init(measure)
 }

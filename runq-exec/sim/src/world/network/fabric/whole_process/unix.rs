@@ -3,7 +3,7 @@
 //! What is sent is with its receiver at once, and whole. A path leads to a socket through a real
 //! file, so that it can be tested for, moved and removed.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::fs;
 use std::io::{self, ErrorKind, IoSlice, Read as _};
 use std::mem::{replace, take};
@@ -12,22 +12,18 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixDatagram;
 
 use runq_exec_core::io::Ready;
-use runq_exec_core::seam::net::{Direction, Protocol};
+use runq_exec_core::seam::net::{Direction, Protocol, ReadyExt};
 use runq_exec_search::model::Topic;
-use rustix::io::Errno;
 use socket2::SockAddr;
 
-use super::{Fabric, Role, SocketId};
-use crate::world::choices::ask;
-use crate::world::hosts::HostId;
+use crate::world::network::choices::ask;
+use crate::world::network::fabric::{Errno, Fabric, Role, SocketId};
+use crate::world::network::hosts::HostId;
 
 /// The longest datagram that Linux's default send buffer allows.
 const MAX_DATAGRAM: usize = 212_960;
 /// The datagrams that may wait at a socket: `net.unix.max_dgram_qlen`, as systemd sets it.
 const MAX_QUEUED: usize = 512;
-
-/// Hosts share these, as they share files.
-pub(super) type UnixNames = BTreeMap<Name, SocketId>;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Name {
@@ -40,7 +36,7 @@ impl Name {
         if let Some(name) = addr.as_abstract_namespace() {
             return Ok(Self::Abstract(name.into()));
         }
-        let file = fs::metadata(addr.as_pathname().ok_or(Errno::INVAL)?)?;
+        let file = fs::metadata(addr.as_pathname().ok_or(Errno(libc::EINVAL))?)?;
         let (device, inode) = (file.dev(), file.ino());
         Ok(Self::File { device, inode })
     }
@@ -68,7 +64,7 @@ fn unnamed() -> SockAddr {
 }
 
 impl UnixSocket {
-    pub fn is_readable(&self) -> bool {
+    fn is_readable(&self) -> bool {
         let has_connection = self.backlog.as_ref().is_some_and(|it| !it.is_empty());
         has_connection
             || self.is_read_closed
@@ -129,38 +125,34 @@ impl Fabric {
     fn unix(&mut self, id: SocketId) -> Result<&mut UnixSocket, Errno> {
         match self.find(id).map(|socket| &mut socket.role) {
             Some(Role::Unix(unix)) => Ok(unix),
-            _ => Err(Errno::CONNRESET),
+            _ => Err(Errno(libc::ECONNRESET)),
         }
     }
 
-    fn unix_ref(&self, id: SocketId) -> Option<&UnixSocket> {
-        match self
-            .sockets
-            .get(id.key)
-            .filter(|it| it.serial == id.serial)
-            .map(|it| &it.role)
-        {
-            Some(Role::Unix(unix)) => Some(unix),
+    pub fn unix_ref(&self, id: SocketId) -> Option<&UnixSocket> {
+        let socket = self.sockets.get(id.key)?;
+        match &socket.role {
+            Role::Unix(unix) if socket.serial == id.serial => Some(unix),
             _ => None,
         }
     }
 
     pub fn bind_unix(&mut self, id: SocketId, addr: &SockAddr) -> io::Result<()> {
         if !self.unix(id)?.local.is_unnamed() {
-            return Err(Errno::INVAL.into());
+            return Err(Errno(libc::EINVAL).into());
         }
         if let Some(path) = addr.as_pathname() {
             // This makes the file, or fails as the real call would.
             UnixDatagram::bind(path)?;
-        } else if self.unix_names.contains_key(&Name::of(addr)?) {
-            return Err(Errno::ADDRINUSE.into());
+        } else if self.process.unix_names.contains_key(&Name::of(addr)?) {
+            return Err(Errno(libc::EADDRINUSE).into());
         }
         self.name_unix(id, addr)
     }
 
     /// Any file that `addr` names must exist.
     pub fn name_unix(&mut self, id: SocketId, addr: &SockAddr) -> io::Result<()> {
-        self.unix_names.insert(Name::of(addr)?, id);
+        self.process.unix_names.insert(Name::of(addr)?, id);
         self.unix(id)?.local = addr.clone();
         Ok(())
     }
@@ -168,38 +160,38 @@ impl Fabric {
     /// The socket at `addr`, which must be of the same protocol as `id`, and listen if it can.
     fn look_up(&mut self, id: SocketId, addr: &SockAddr) -> io::Result<SocketId> {
         let protocol = self.socket(id).protocol;
-        if let Some(&found) = self.unix_names.get(&Name::of(addr)?) {
+        if let Some(&found) = self.process.unix_names.get(&Name::of(addr)?) {
             if self.socket(found).protocol != protocol {
-                return Err(Errno::PROTOTYPE.into());
+                return Err(Errno(libc::EPROTOTYPE).into());
             } else if protocol == Protocol::UnixDatagram || self.unix(found)?.backlog.is_some() {
                 return Ok(found);
             }
         }
-        self.note_refusal(match addr.as_pathname() {
-            Some(path) => path.display().to_string(),
-            None => format!(
-                "@{}",
-                addr.as_abstract_namespace()
-                    .unwrap_or_default()
-                    .escape_ascii()
-            ),
-        });
-        Err(Errno::CONNREFUSED.into())
+        let name = addr.as_abstract_namespace().unwrap_or_default();
+        match addr.as_pathname() {
+            Some(path) => self.note_refusal(&path.display(), None),
+            None => self.note_refusal(&format!("@{}", name.escape_ascii()), None),
+        }
+        Err(Errno(libc::ECONNREFUSED).into())
     }
 
     pub fn listen_unix(&mut self, id: SocketId) -> io::Result<()> {
         let unix = self.unix(id)?;
         if unix.local.is_unnamed() {
-            return Err(Errno::INVAL.into());
+            return Err(Errno(libc::EINVAL).into());
         }
         unix.backlog.get_or_insert_default();
         Ok(())
     }
 
     pub fn accept_unix(&mut self, id: SocketId) -> io::Result<(SocketId, SockAddr)> {
-        let backlog = self.unix(id)?.backlog.as_mut().ok_or(Errno::INVAL)?;
+        let backlog = self.unix(id)?.backlog.as_mut().ok_or(Errno(libc::EINVAL))?;
         let stream = backlog.pop_front().ok_or(ErrorKind::WouldBlock)?;
-        let (_, peer) = self.unix(stream)?.peer.clone().ok_or(Errno::CONNABORTED)?;
+        let (_, peer) = self
+            .unix(stream)?
+            .peer
+            .clone()
+            .ok_or(Errno(libc::ECONNABORTED))?;
         Ok((stream, peer))
     }
 
@@ -226,7 +218,7 @@ impl Fabric {
         let peer = self.look_up(id, addr)?;
         let receiver = self.unix(peer)?;
         if receiver.peer_id().is_some_and(|it| it != id) {
-            return Err(Errno::PERM.into());
+            return Err(Errno(libc::EPERM).into());
         }
         let addr = receiver.local.clone();
         let unix = self.unix(id)?;
@@ -235,8 +227,15 @@ impl Fabric {
         Ok(())
     }
 
+    pub fn is_unix_ready(&self, id: SocketId, direction: Direction) -> bool {
+        match direction {
+            Direction::Read => self.unix_ref(id).is_some_and(UnixSocket::is_readable),
+            Direction::Write => self.is_unix_writable(id),
+        }
+    }
+
     /// A write that would fail does not wait. A datagram waits only where one has had to.
-    pub(super) fn is_unix_writable(&self, id: SocketId) -> bool {
+    fn is_unix_writable(&self, id: SocketId) -> bool {
         let send_buffer = self.sockets[id.key].settings.send_buffer;
         let Some(unix) = self.unix_ref(id).filter(|it| !it.is_write_closed) else {
             return true;
@@ -252,8 +251,8 @@ impl Fabric {
             .unix(id)
             .ok()
             .filter(|it| !it.is_write_closed)
-            .ok_or(Errno::PIPE)?;
-        let peer = unix.peer_id().ok_or(Errno::NOTCONN)?;
+            .ok_or(Errno(libc::EPIPE))?;
+        let peer = unix.peer_id().ok_or(Errno(libc::ENOTCONN))?;
         let inbox = &mut self.unix(peer)?.bytes;
         let before = inbox.len();
         for buf in bufs {
@@ -308,22 +307,22 @@ impl Fabric {
         let bytes: Vec<u8> = bufs.iter().flat_map(|buf| buf.iter().copied()).collect();
         unix.blocker = None;
         if bytes.len() > MAX_DATAGRAM {
-            return Err(Errno::MSGSIZE.into());
+            return Err(Errno(libc::EMSGSIZE).into());
         } else if unix.is_write_closed {
-            return Err(Errno::PIPE.into());
+            return Err(Errno(libc::EPIPE).into());
         }
         let target = match to {
             Some(addr) => self.look_up(id, addr)?,
-            None => peer.ok_or(Errno::NOTCONN)?,
+            None => peer.ok_or(Errno(libc::ENOTCONN))?,
         };
         let Ok(receiver) = self.unix(target) else {
             self.unix(id)?.peer = None;
-            return Err(Errno::CONNREFUSED.into());
+            return Err(Errno(libc::ECONNREFUSED).into());
         };
         if receiver.peer_id().is_some_and(|it| it != id) {
-            return Err(Errno::PERM.into());
+            return Err(Errno(libc::EPERM).into());
         } else if receiver.is_read_closed {
-            return Err(Errno::PIPE.into());
+            return Err(Errno(libc::EPIPE).into());
         } else if receiver.is_full(send_buffer) {
             receiver.blocked.push(id);
             self.unix(id)?.blocker = Some(target);
@@ -383,19 +382,19 @@ impl Fabric {
     }
 
     /// Closing resets a connection that has bytes unread, or was never accepted.
-    pub(super) fn hang_up_unix(&mut self, id: SocketId, resets: bool) {
+    pub fn hang_up_unix(&mut self, id: SocketId, resets: bool) {
         let socket = self.socket(id);
         let is_stream = socket.protocol == Protocol::UnixStream;
         let Role::Unix(unix) = replace(&mut socket.role, Role::Dead) else {
             return;
         };
-        self.unix_names.retain(|_, owner| *owner != id);
+        self.process.unix_names.retain(|_, owner| *owner != id);
         if let Some(peer) = unix
             .peer_id()
             .filter(|&peer| is_stream && self.unix_ref(peer).is_some())
         {
             if resets || !unix.bytes.is_empty() {
-                self.socket(peer).error = Some(Errno::CONNRESET);
+                self.socket(peer).error = Some(Errno(libc::ECONNRESET));
             }
             self.close_directions(peer, true, true);
         }
