@@ -2,80 +2,38 @@
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_long};
-use std::rc::Rc;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use crate::mailbox::MAILBOX;
-use crate::process::{Baton, Process};
 use crate::protocol::Field;
-use crate::real::{errno, set_errno, system_call};
-
-struct Shared(Rc<Process>);
-
-// SAFETY: only `with_process` reaches it, and only on the thread that holds its baton (rule 1).
-unsafe impl Sync for Shared {}
-// SAFETY: as for `Sync`. It is never dropped.
-unsafe impl Send for Shared {}
-
-static PROCESS: OnceLock<Shared> = OnceLock::new();
+use crate::real::system_call;
+use crate::shared_file;
 
 thread_local! {
     /// False while the thread waits, so that a signal's handler on it reaches nothing.
-    static HOLDS: Cell<bool> = const { Cell::new(false) };
+    static IS_HELD: Cell<bool> = const { Cell::new(false) };
     static KERNEL_ID: Cell<u64> = const { Cell::new(0) };
 }
 
-/// Gives the first baton to the calling thread, which is the only one.
-pub fn begin(process: Rc<Process>) {
-    PROCESS.get_or_init(|| Shared(process));
-    // That was the id of the process that has forked.
-    KERNEL_ID.set(0);
-    mark_running(true);
-}
-
-/// Runs `body` if the calling thread is in a schedule. It leaves `errno` as it was.
-#[inline]
-pub fn with_process<T>(body: impl FnOnce(&Rc<Process>) -> T) -> Option<T> {
-    let process = PROCESS.get().filter(|_| HOLDS.get())?;
-    let before = errno();
-    let result = body(&process.0);
-    set_errno(before);
-    Some(result)
-}
-
-/// Runs `body` as if the calling thread were in no schedule.
-#[inline]
-pub fn outside_schedule<T>(body: impl FnOnce() -> T) -> T {
-    let holds = HOLDS.replace(false);
-    let result = body();
-    HOLDS.set(holds);
-    result
-}
-
-pub fn kernel_id() -> u64 {
-    if KERNEL_ID.get() == 0 {
-        // SAFETY: this call takes no argument.
-        KERNEL_ID.set(unsafe { system_call(libc::SYS_gettid, [0; 6]) } as u64);
-    }
-    KERNEL_ID.get()
-}
-
-/// Also tells the command which thread to watch, in case it blocks in the kernel.
-pub fn mark_running(holds: bool) {
-    HOLDS.set(holds);
-    if let Some(mailbox) = MAILBOX.get() {
-        mailbox.set(Field::Thread, if holds { kernel_id() } else { 0 });
-    }
-}
-
-/// Holds 1 from when it is given until its thread has seen that.
+/// One thread's baton. It holds 1 from when it is given until its thread has seen that.
 #[derive(Default)]
-pub struct ThreadBaton(AtomicU32);
+pub struct Baton(AtomicU32);
 
-impl ThreadBaton {
-    /// Waits until it is given, and does not take the process.
+impl Baton {
+    /// Lets its thread run. The caller touches nothing that threads share until its own `wait` ends.
+    pub fn give(&self) {
+        mark_held(false);
+        self.0.store(1, Release);
+        self.futex(libc::FUTEX_WAKE, 1);
+    }
+
+    /// Blocks its thread until it is given.
+    pub fn wait(&self) {
+        self.park();
+        mark_held(true);
+    }
+
+    /// Like `wait`, for a thread that has left the schedule and does not come back to it.
     pub fn park(&self) {
         // futex(2): a wait may end for a signal, or for no reason.
         while self.0.swap(0, Acquire) == 0 {
@@ -85,21 +43,43 @@ impl ThreadBaton {
 
     fn futex(&self, operation: c_int, value: c_long) {
         let operation = c_long::from(operation | libc::FUTEX_PRIVATE_FLAG);
-        let arguments = [self.0.as_ptr() as c_long, operation, value, 0, 0, 0];
         // SAFETY: the word is aligned and outlives the call, and a null timeout means none.
-        unsafe { system_call(libc::SYS_futex, arguments) };
+        unsafe { system_call(libc::SYS_futex, [self.0.as_ptr() as _, operation, value]) };
     }
 }
 
-impl Baton for ThreadBaton {
-    fn give(&self) {
-        mark_running(false);
-        self.0.store(1, Release);
-        self.futex(libc::FUTEX_WAKE, 1);
-    }
+/// For the only thread of a new fork.
+pub fn take_first() {
+    // That was the id of the parent's thread.
+    KERNEL_ID.set(0);
+    mark_held(true);
+}
 
-    fn wait(&self) {
-        self.park();
-        mark_running(true);
+/// Whether the calling thread holds its baton.
+#[inline]
+pub fn is_held() -> bool {
+    IS_HELD.get()
+}
+
+/// Also tells the command which thread to watch, in case it blocks in the kernel.
+pub fn mark_held(is_held: bool) {
+    IS_HELD.set(is_held);
+    shared_file::set(Field::Thread, if is_held { kernel_id() } else { 0 });
+}
+
+/// Runs `body` as if the calling thread were in no schedule.
+#[inline]
+pub fn outside_schedule<T>(body: impl FnOnce() -> T) -> T {
+    let was_held = IS_HELD.replace(false);
+    let result = body();
+    IS_HELD.set(was_held);
+    result
+}
+
+pub fn kernel_id() -> u64 {
+    if KERNEL_ID.get() == 0 {
+        // SAFETY: this call takes no argument.
+        KERNEL_ID.set(unsafe { system_call(libc::SYS_gettid, []) } as u64);
     }
+    KERNEL_ID.get()
 }

@@ -4,11 +4,11 @@
 //! first seen. The replaced functions look at a file as soon as they have changed it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{c_char, c_int, c_long};
+use std::ffi::{c_char, c_int};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::baton::with_process;
+use crate::current::with_process;
 use crate::real::{real, system_call};
 
 /// Seconds and nanoseconds since 1970.
@@ -38,13 +38,10 @@ fn stamps() -> MutexGuard<'static, Stamps> {
 }
 
 fn real_date(clock: libc::clockid_t) -> Date {
-    let mut now = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `now` is writable.
-    unsafe { real!(clock_gettime(clock, &raw mut now)) };
-    (now.tv_sec, now.tv_nsec)
+    let mut now = [0; 2];
+    // SAFETY: `now` is writable, and is laid out as a `timespec` is.
+    unsafe { real!(clock_gettime(clock, now.as_mut_ptr().cast())) };
+    now.into()
 }
 
 pub fn begin() {
@@ -57,8 +54,8 @@ pub fn note_given(dates: impl Iterator<Item = Date>) {
     with_process(|process| process.note_file_call(|_| stamps().given.extend(dates)));
 }
 
-/// The test has just changed the files at `paths`, each counted from a folder or empty for that
-/// descriptor itself. If it `has_written`, that is so even where the kernel's coarse dates are the same.
+/// The test has just changed the files at `paths`. Each is relative to a descriptor, or empty for that
+/// descriptor itself. A write gets a new time even if the kernel's coarse date has not changed.
 ///
 /// # Safety
 /// Each path is a C string.
@@ -69,15 +66,9 @@ pub unsafe fn note_change(paths: &[(c_int, *const c_char)], has_written: bool) {
             let mut found: libc::statx = unsafe { std::mem::zeroed() };
             let flags = (libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW).into();
             let mask = (libc::STATX_BASIC_STATS | libc::STATX_BTIME).into();
-            let (path, buffer) = (path as c_long, &raw mut found as c_long);
+            let arguments = [folder.into(), path as _, flags, mask, &raw mut found as _];
             // SAFETY: the path is a C string, and the buffer is a `statx`.
-            if unsafe {
-                system_call(
-                    libc::SYS_statx,
-                    [folder.into(), path, flags, mask, buffer, 0],
-                )
-            } == 0
-            {
+            if unsafe { system_call(libc::SYS_statx, arguments) } == 0 {
                 let (file, dates) = of_statx(&found);
                 stamps().note(file, dates, has_written, now);
             }
@@ -86,19 +77,14 @@ pub unsafe fn note_change(paths: &[(c_int, *const c_char)], has_written: bool) {
     with_process(|process| process.note_file_call(note));
 }
 
-pub fn of_statx(found: &libc::statx) -> (FileId, Dates) {
-    let times = [
-        &found.stx_atime,
-        &found.stx_mtime,
-        &found.stx_ctime,
-        &found.stx_btime,
-    ];
-    let file = (found.stx_dev_major, found.stx_dev_minor, found.stx_ino);
+pub fn of_statx(it: &libc::statx) -> (FileId, Dates) {
+    let times = [it.stx_atime, it.stx_mtime, it.stx_ctime, it.stx_btime];
+    let file = (it.stx_dev_major, it.stx_dev_minor, it.stx_ino);
     (file, times.map(|it| (it.tv_sec, it.tv_nsec.into())))
 }
 
 /// The test has looked for a file. Turns the dates of what it found, if anything, into virtual ones.
-pub fn note_look(found: Option<(FileId, &mut Dates)>) {
+pub fn note_lookup(found: Option<(FileId, &mut Dates)>) {
     with_process(|process| {
         process.note_file_call(|now| {
             let Some((file, dates)) = found else { return };
@@ -107,10 +93,8 @@ pub fn note_look(found: Option<(FileId, &mut Dates)>) {
                 let date = process.date_at(time);
                 (date.as_secs() as i64, date.subsec_nanos().into())
             };
-            let (times, start) = (
-                stamps.note(file, *dates, false, now),
-                date_at(Duration::ZERO),
-            );
+            let times = stamps.note(file, *dates, false, now);
+            let start = date_at(Duration::ZERO);
             for (date, time) in dates.iter_mut().zip(times) {
                 if let Some(time) = time {
                     *date = date_at(time);

@@ -1,7 +1,7 @@
-//! A second heap, for the search's own books.
+//! A second heap, for what the search itself allocates.
 //!
-//! Those differ between a random run and its replay. On the program's heap they would move all that
-//! comes after them, and some hashers take their seed from an address. The rules are in the crate's
+//! That differs between a random run and its replay. On the program's heap it would move all that
+//! comes after it, and some hashers take their seed from an address. The rules are in the crate's
 //! root. Only a thread that holds its baton, or the only thread, gets a block from here or frees one.
 
 use std::cell::Cell;
@@ -10,7 +10,8 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
-use crate::baton::{outside_schedule, with_process};
+use crate::baton::outside_schedule;
+use crate::current::with_process;
 use crate::real::{next, real};
 
 /// Only what is used takes memory. Past this, the program's heap is used.
@@ -20,13 +21,13 @@ const HEADER: usize = 16;
 
 static START: AtomicPtr<u8> = AtomicPtr::new(ptr::null_mut());
 static USED: AtomicUsize = AtomicUsize::new(0);
-/// For each class, a list of free blocks. Each has the next where its contents were.
+/// For each class, a list of free blocks. Each holds the address of the next.
 static FREE: [AtomicPtr<c_void>; 31] = [const { AtomicPtr::new(ptr::null_mut()) }; 31];
 static IS_SETTING_UP: AtomicBool = AtomicBool::new(false);
 
 /// Calls the program's own allocator, which is libc's unless another is preloaded. That may read the
 /// clock with a lock held, where no other thread must run.
-macro_rules! programs {
+macro_rules! program_heap {
     ($($call:tt)*) => { outside_schedule(|| real!($($call)*)) };
 }
 
@@ -56,16 +57,15 @@ pub fn set_up<T>(body: impl FnOnce() -> T) -> T {
     result
 }
 
-/// A block of the second heap, if it is for the search's books.
+/// A block of the second heap, if it is the search that is allocating.
 fn take_if_ours(size: usize) -> Option<*mut c_void> {
-    let is_ours =
-        IS_SETTING_UP.load(Relaxed) || with_process(|it| it.is_keeping_books()) == Some(true);
+    let is_ours = IS_SETTING_UP.load(Relaxed) || with_process(|it| it.is_using_second_heap())?;
     is_ours.then(|| take(size))?
 }
 
 pub extern "C" fn allocate(size: usize) -> *mut c_void {
     // SAFETY: this has no precondition.
-    take_if_ours(size).unwrap_or_else(|| unsafe { programs!(malloc(size)) })
+    take_if_ours(size).unwrap_or_else(|| unsafe { program_heap!(malloc(size)) })
 }
 
 extern "C" fn allocate_zeroed(count: usize, size: usize) -> *mut c_void {
@@ -82,7 +82,7 @@ extern "C" fn allocate_zeroed(count: usize, size: usize) -> *mut c_void {
     unsafe { next!(calloc) };
     IS_INSIDE.set(false);
     // SAFETY: this has no precondition.
-    unsafe { programs!(calloc(count, size)) }
+    unsafe { program_heap!(calloc(count, size)) }
 }
 
 /// std asks for this where a block is smaller than its alignment, too.
@@ -94,7 +94,7 @@ unsafe extern "C" fn allocate_aligned(
     // SAFETY: `result` is writable, and the arguments are passed on (rule 3).
     unsafe {
         let Some(block) = (alignment <= HEADER).then(|| take_if_ours(size)).flatten() else {
-            return programs!(posix_memalign(result, alignment, size));
+            return program_heap!(posix_memalign(result, alignment, size));
         };
         result.write(block);
     }
@@ -102,15 +102,10 @@ unsafe extern "C" fn allocate_aligned(
 }
 
 fn take(size: usize) -> Option<*mut c_void> {
-    let length = size
-        .max(HEADER)
-        .checked_add(HEADER)?
-        .checked_next_power_of_two()?;
-    let (start, used, class) = (
-        START.load(Relaxed),
-        USED.load(Relaxed),
-        length.ilog2() as usize,
-    );
+    let least = size.max(HEADER).checked_add(HEADER)?;
+    let length = least.checked_next_power_of_two()?;
+    let class = length.ilog2() as usize;
+    let (start, used) = (START.load(Relaxed), USED.load(Relaxed));
     let block = FREE.get(class)?.load(Relaxed);
     // SAFETY: a free block is ours to read, and a new one lies within the mapping. All are aligned
     // to `HEADER`, as their lengths are multiples of it.
@@ -141,12 +136,12 @@ unsafe extern "C" fn reallocate(block: *mut c_void, size: usize) -> *mut c_void 
     // SAFETY: `block` is null or allocated (rule 3). A new block is larger, and apart from it.
     unsafe {
         let Some(room) = class_of(block).map(|class| (1 << class) - HEADER) else {
-            return programs!(realloc(block, size));
+            return program_heap!(realloc(block, size));
         };
         if size <= room {
             return block;
         }
-        let larger = take(size).unwrap_or_else(|| programs!(malloc(size)));
+        let larger = take(size).unwrap_or_else(|| program_heap!(malloc(size)));
         if !larger.is_null() {
             larger.copy_from_nonoverlapping(block, room);
             release(block);
@@ -159,10 +154,8 @@ unsafe extern "C" fn release(block: *mut c_void) {
     // SAFETY: `block` is null or allocated (rule 3), and one of ours has room for a pointer.
     unsafe {
         match class_of(block) {
-            None => programs!(free(block)),
-            Some(class) => block
-                .cast::<*mut c_void>()
-                .write(FREE[class].swap(block, Relaxed)),
+            None => program_heap!(free(block)),
+            Some(class) => *block.cast() = FREE[class].swap(block, Relaxed),
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! `cargo runq test` links this crate into each libtest binary, unless it is given `--real`. No
 //! other build has it. It defines some of libc's functions, which then take the place of libc's own
-//! for std and every crate. Outside a search, each passes its call on.
+//! for std and every crate. Outside a search, each passes its call on. In a search, `server` forks
+//! once for each schedule, and the calls go to `process`, which simulates them.
 //!
 //! Its `unsafe` rests on these rules.
 //!
@@ -23,14 +24,14 @@
 #[cfg(runq_preempt)]
 mod atomics;
 mod baton;
+mod callers;
 mod calls;
+mod current;
 mod file_times;
-#[cfg(runq_preempt)]
-mod functions;
 mod heap;
-mod mailbox;
 mod process;
 mod protocol;
 mod real;
 mod server;
+mod shared_file;
 mod threads;

@@ -2,13 +2,13 @@
 //!
 //! The binary's standard input is a socket. When its test is about to start, it writes one byte
 //! there: a bit for each width of atomic that is not instrumented. For each byte that it then reads,
-//! it forks, and answers with the child's wait status. The child reads its plan from the mailbox,
-//! and leaves its record there.
+//! it forks, and answers with the child's wait status. The child reads its plan from a file that
+//! both share, and leaves its record there.
 
 #![allow(dead_code, reason = "each side uses a part")]
 
-/// Holds the path of the mailbox, and says that this is a search.
-pub const MAILBOX_VARIABLE: &str = "RUNQ_MAILBOX";
+/// Holds the path of the shared file, and says that this is a search.
+pub const SHARED_FILE_VARIABLE: &str = "RUNQ_SHARED_FILE";
 /// Holds the path of the list of functions, if the search preempts.
 pub const FUNCTIONS_VARIABLE: &str = "RUNQ_FUNCTIONS";
 
@@ -16,7 +16,7 @@ pub const FUNCTIONS_VARIABLE: &str = "RUNQ_FUNCTIONS";
 pub const RUN_QUIETLY: u8 = 0;
 pub const RUN_ALOUD: u8 = 1;
 
-/// The mailbox is a file. It starts with these numbers of 8 bytes each, and a message follows.
+/// The shared file starts with these numbers of 8 bytes each, and a message follows.
 #[derive(Clone, Copy)]
 pub enum Field {
     /// The child's process id.

@@ -23,10 +23,8 @@ macro_rules! next {
         use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
         static FOUND: AtomicPtr<std::ffi::c_void> = AtomicPtr::new(std::ptr::null_mut());
         if FOUND.load(Relaxed).is_null() {
-            FOUND.store(
-                $crate::real::find(concat!(stringify!($name), "\0")),
-                Relaxed,
-            );
+            let found = $crate::real::find(concat!(stringify!($name), "\0"));
+            FOUND.store(found, Relaxed);
         }
         FOUND.load(Relaxed)
     }};
@@ -66,12 +64,13 @@ pub fn result_of(raw: c_long) -> c_long {
     }
 }
 
-/// Gives a negated error number on failure, and leaves `errno` alone.
+/// Missing arguments are zero. Gives a negated error number on failure, and leaves `errno` alone.
 ///
 /// # Safety
 /// The arguments suit the call.
-pub unsafe fn system_call(number: c_long, arguments: [c_long; 6]) -> c_long {
-    let [first, second, third, fourth, fifth, sixth] = arguments;
+pub unsafe fn system_call<const N: usize>(number: c_long, arguments: [c_long; N]) -> c_long {
+    let [first, second, third, fourth, fifth, sixth] =
+        std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
     let result;
     // SAFETY: these are the registers that syscall(2) gives for x86-64, with the two that it clobbers.
     unsafe {

@@ -5,20 +5,19 @@
 use std::env;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Error, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8};
 
-use crate::baton::{self, ThreadBaton, with_process};
-use crate::mailbox::{MAILBOX, Mailbox};
-use crate::process::Process;
-use crate::protocol::{FUNCTIONS_VARIABLE, Field, MAILBOX_VARIABLE, RUN_QUIETLY};
+use crate::current::{self, with_process};
+use crate::process::{Process, start_time};
+use crate::protocol::{FUNCTIONS_VARIABLE, Field, RUN_QUIETLY, SHARED_FILE_VARIABLE};
 use crate::real::real;
-use crate::{calls, file_times, heap};
+use crate::{calls, file_times, heap, shared_file};
 
 /// A bit for each width of atomic that the compiler has not instrumented.
-static UNSEEN_WIDTHS: AtomicU64 = AtomicU64::new(u64::MAX);
+static UNSEEN_WIDTHS: AtomicU8 = AtomicU8::new(u8::MAX);
 
 /// glibc calls this before `main`. The command links it by its name.
 #[used]
@@ -32,7 +31,7 @@ unsafe extern "C" {
 
 extern "C" fn prepare() {
     std::hint::black_box((calls::all_replacements(), heap::allocate as *const ()));
-    let Some(mailbox) = env::var_os(MAILBOX_VARIABLE) else {
+    let Some(path) = env::var_os(SHARED_FILE_VARIABLE) else {
         return;
     };
     let no_core_dumps = libc::rlimit {
@@ -42,49 +41,45 @@ extern "C" fn prepare() {
     // SAFETY: there is no other thread to read the environment.
     unsafe {
         libc::setrlimit(libc::RLIMIT_CORE, &no_core_dumps);
-        // An arena for each thread would only slow its start.
+        // An arena of malloc's for each thread would only slow its start.
         libc::mallopt(libc::M_ARENA_MAX, 1);
         on_exit(exit, std::ptr::null_mut());
         #[cfg(runq_preempt)]
         if let Some(functions) = env::var_os(FUNCTIONS_VARIABLE) {
-            UNSEEN_WIDTHS.store(crate::atomics::install(functions.as_ref()).into(), Relaxed);
+            UNSEEN_WIDTHS.store(crate::atomics::install(functions.as_ref()), Relaxed);
         }
-        // The test may run its own binary.
-        env::remove_var(MAILBOX_VARIABLE);
+        // If the test runs its own binary, that process is not part of the search.
+        env::remove_var(SHARED_FILE_VARIABLE);
         env::remove_var(FUNCTIONS_VARIABLE);
     }
-    MAILBOX.get_or_init(|| Mailbox::open(mailbox.as_ref()));
+    shared_file::open(path.as_ref());
 }
 
 /// In a search, the first call returns once in each schedule's process.
 pub fn serve_if_asked() {
     static HAS_SERVED: AtomicBool = AtomicBool::new(false);
-    let Some(mailbox) = MAILBOX.get().filter(|_| !HAS_SERVED.swap(true, Relaxed)) else {
+    if !shared_file::is_search() || HAS_SERVED.swap(true, Relaxed) {
         return;
-    };
+    }
     let socket = std::io::stdin().as_fd().try_clone_to_owned();
     let mut socket = File::from(socket.expect("the command gives a socket"));
     let nothing = File::options().read(true).write(true).open("/dev/null");
     let nothing = nothing.expect("there is a /dev/null");
     let (mut request, mut status) = ([0], 0);
-    let mut answered = socket.write_all(&[UNSEEN_WIDTHS.load(Relaxed) as u8]);
+    let mut answered = socket.write_all(&[UNSEEN_WIDTHS.load(Relaxed)]);
     while answered.is_ok() && socket.read_exact(&mut request).is_ok() {
         // SAFETY: there is one thread, so the child has all that it needs.
         let child = unsafe { real!(fork()) };
-        assert!(
-            child >= 0,
-            "could not fork: {}",
-            std::io::Error::last_os_error()
-        );
+        assert!(child >= 0, "could not fork: {}", Error::last_os_error());
         if child == 0 {
             let silenced = if request == [RUN_QUIETLY] { 0..3 } else { 0..1 };
             for stream in silenced {
                 // SAFETY: both are open, and the standard streams have no owner.
                 unsafe { libc::dup2(nothing.as_raw_fd(), stream) };
             }
-            return begin(mailbox);
+            return begin_schedule();
         }
-        mailbox.set(Field::Process, child as u64);
+        shared_file::set(Field::Process, child as u64);
         // SAFETY: `status` is writable.
         while unsafe { libc::waitpid(child, &mut status, 0) } != child {}
         answered = socket.write_all(&status.to_ne_bytes());
@@ -93,13 +88,13 @@ pub fn serve_if_asked() {
     unsafe { libc::_exit(0) }
 }
 
-fn begin(mailbox: &'static Mailbox) {
+fn begin_schedule() {
     calls::stay_on_this_processor();
     file_times::begin();
-    baton::begin(heap::set_up(|| {
-        let plan = mailbox.plan();
-        mailbox.set_start_time(Process::start_time(Some(&plan)));
-        Process::begin(plan, mailbox, Box::leak(Box::<ThreadBaton>::default()))
+    current::set(heap::set_up(|| {
+        let plan = shared_file::read_plan();
+        calls::START_TIME.get_or_init(|| start_time(plan.random_seed));
+        Process::begin(plan, || with_process(|process| process.clocks()))
     }));
 }
 

@@ -1,5 +1,6 @@
 //! Starting, joining and ending threads. The rules are in the crate's root.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr;
@@ -9,8 +10,9 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libc::{pthread_attr_t, pthread_t};
 
-use crate::baton::{ThreadBaton, mark_running, with_process};
-use crate::process::{Baton, ThreadNumber};
+use crate::baton::{Baton, mark_held};
+use crate::current::with_process;
+use crate::process::ThreadNumber;
 use crate::real::real;
 use crate::server;
 
@@ -20,7 +22,7 @@ const ROUNDS: usize = 4;
 type Start = extern "C" fn(*mut c_void) -> *mut c_void;
 
 struct Thread {
-    baton: ThreadBaton,
+    baton: Baton,
     start: Start,
     /// The argument of `start`, and then its result.
     value: AtomicPtr<c_void>,
@@ -40,9 +42,11 @@ fn table() -> MutexGuard<'static, Table> {
     TABLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-thread_local!(static OWN: std::cell::Cell<Option<&'static Thread>> = const { std::cell::Cell::new(None) });
+thread_local!(static OWN: Cell<Option<&'static Thread>> = const { Cell::new(None) });
 
-/// Its value counts the rounds of destructors. Rust's thread-locals are dropped before the first.
+/// A thread keeps its baton until all its destructors have run (rule 2). glibc drops Rust's
+/// thread-locals, and then goes through the keys in rounds. This key's destructor sets it again
+/// each time, and gives up the baton in the last round.
 static LAST_KEY: LazyLock<libc::pthread_key_t> = LazyLock::new(|| {
     let mut key = 0;
     // SAFETY: `key` is writable, and `end` takes any value.
@@ -68,19 +72,17 @@ pub unsafe extern "C" fn pthread_create(
     let create =
         |start, argument| unsafe { real!(pthread_create(id, attributes, start, argument)) };
     let simulated = with_process(|process| {
-        reap();
+        free_ended_threads();
         let thread: &Thread = Box::leak(Box::new(Thread {
-            baton: ThreadBaton::default(),
+            baton: Baton::default(),
             start,
             value: AtomicPtr::new(argument),
             has_ended: AtomicBool::new(false),
         }));
         let error = create(run as Start, ptr::from_ref(thread).cast_mut().cast());
         if error == 0 {
-            let (number, mut state) = (
-                process.add_thread(&thread.baton),
-                libc::PTHREAD_CREATE_JOINABLE,
-            );
+            let number = process.add_thread(&thread.baton);
+            let mut state = libc::PTHREAD_CREATE_JOINABLE;
             // SAFETY: the caller's attributes are valid unless they are null, and `id` has been set.
             let id = unsafe {
                 if !attributes.is_null() {
@@ -128,14 +130,14 @@ extern "C" fn end(round: *mut c_void) {
 }
 
 /// Really ends the threads that nobody can join any more, so that their stacks are used again.
-fn reap() {
+fn free_ended_threads() {
     let has_ended = |(_, thread): &mut (_, &Thread)| thread.has_ended.load(Relaxed);
     let ended = Vec::from_iter(table().released.extract_if(.., has_ended));
     for (id, thread) in ended {
         thread.baton.give();
         // SAFETY: the thread is joinable, and has not really been joined or detached.
         unsafe { real!(pthread_join(id, ptr::null_mut())) };
-        mark_running(true);
+        mark_held(true);
     }
 }
 

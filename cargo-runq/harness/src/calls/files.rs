@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, FILE, iovec, mode_t, off_t, timespec};
 
 use super::random;
-use crate::baton::with_process;
-use crate::file_times::{self, note_change, note_given, note_look};
+use crate::current::with_process;
+use crate::file_times::{self, note_change, note_given, note_lookup};
 use crate::real::{errno, real, result_of, set_errno, system_call};
 
 type Path = *const c_char;
@@ -19,18 +19,16 @@ fn note_descriptor(descriptor: c_int, has_written: bool) {
     }
 }
 
-/// A name has come or gone, which changes its folder too.
+/// A path has been made or removed, which changes its folder too.
 ///
 /// # Safety
 /// `path` is a C string.
-unsafe fn note_name(folder: c_int, path: Path) {
+unsafe fn note_entry(folder: c_int, path: Path) {
     // SAFETY: the caller says so.
     let bytes = unsafe { CStr::from_ptr(path) }.to_bytes();
     let mut parent = [0; libc::PATH_MAX as usize + 1];
-    let length = bytes
-        .iter()
-        .rposition(|&byte| byte == b'/')
-        .map_or(0, |it| it + 1);
+    let slash = bytes.iter().rposition(|&byte| byte == b'/');
+    let length = slash.map_or(0, |it| it + 1);
     if let Some(room) = parent[..libc::PATH_MAX as usize].get_mut(..length) {
         room.copy_from_slice(&bytes[..length]);
     }
@@ -43,14 +41,14 @@ unsafe fn note_name(folder: c_int, path: Path) {
 unsafe fn note_open(folder: c_int, path: Path, flags: c_int) {
     if flags & (libc::O_CREAT | libc::O_TRUNC) != 0 {
         // SAFETY: the caller says so.
-        unsafe { note_name(folder, path) };
+        unsafe { note_entry(folder, path) };
     }
 }
 
 /// Replaces functions by ones that pass the call on, and then do more if it has succeeded.
-macro_rules! follow {
+macro_rules! pass_on {
     ($([$($name:ident),*] $arguments:tt -> $result:ty = $then:expr;)*) => {
-        $($(follow!(@one $name $arguments -> $result = $then);)*)*
+        $($(pass_on!(@one $name $arguments -> $result = $then);)*)*
     };
     (@one $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $then:expr) => {
         #[unsafe(no_mangle)]
@@ -61,7 +59,7 @@ macro_rules! follow {
                 let result: $result = real!(as $name($($argument),*));
                 match result {
                     0.. => $then,
-                    _ => note_look(None),
+                    _ => note_lookup(None),
                 }
                 result
             }
@@ -70,7 +68,7 @@ macro_rules! follow {
 }
 
 // In C, `open` is variadic. On x86-64 its mode arrives as this does.
-follow! {
+pass_on! {
     [write](file: c_int, bytes: *const c_void, length: usize) -> isize = note_descriptor(file, true);
     [writev](file: c_int, parts: *const iovec, count: c_int) -> isize = note_descriptor(file, true);
     [pwrite, pwrite64](file: c_int, bytes: *const c_void, length: usize, at: off_t) -> isize =
@@ -79,13 +77,13 @@ follow! {
     [open, open64](path: Path, flags: c_int, mode: mode_t) -> c_int = note_open(AT_FDCWD, path, flags);
     [openat, openat64](folder: c_int, path: Path, flags: c_int, mode: mode_t) -> c_int =
         note_open(folder, path, flags);
-    [mkdir](path: Path, mode: mode_t) -> c_int = note_name(AT_FDCWD, path);
-    [rmdir](path: Path) -> c_int = note_name(AT_FDCWD, path);
-    [unlink](path: Path) -> c_int = note_name(AT_FDCWD, path);
-    [unlinkat](folder: c_int, path: Path, flags: c_int) -> c_int = note_name(folder, path);
-    [rename](from: Path, to: Path) -> c_int = { note_name(AT_FDCWD, from); note_name(AT_FDCWD, to) };
-    [access](path: Path, mode: c_int) -> c_int = note_look(None);
-    [flock](file: c_int, operation: c_int) -> c_int = note_look(None);
+    [mkdir](path: Path, mode: mode_t) -> c_int = note_entry(AT_FDCWD, path);
+    [rmdir](path: Path) -> c_int = note_entry(AT_FDCWD, path);
+    [unlink](path: Path) -> c_int = note_entry(AT_FDCWD, path);
+    [unlinkat](folder: c_int, path: Path, flags: c_int) -> c_int = note_entry(folder, path);
+    [rename](from: Path, to: Path) -> c_int = { note_entry(AT_FDCWD, from); note_entry(AT_FDCWD, to) };
+    [access](path: Path, mode: c_int) -> c_int = note_lookup(None);
+    [flock](file: c_int, operation: c_int) -> c_int = note_lookup(None);
     [futimens](file: c_int, times: *const timespec) -> c_int = note_times(times);
     [utimensat](folder: c_int, path: Path, times: *const timespec, flags: c_int) -> c_int =
         note_times(times);
@@ -96,17 +94,13 @@ follow! {
 pub unsafe fn note_times(times: *const timespec) {
     // SAFETY: the caller says so.
     let times = unsafe { times.cast::<[timespec; 2]>().as_ref() };
-    note_given(
-        times
-            .into_iter()
-            .flatten()
-            .map(|it| (it.tv_sec, it.tv_nsec)),
-    );
+    let times = times.into_iter().flatten();
+    note_given(times.map(|it| (it.tv_sec, it.tv_nsec)));
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn opendir(path: Path) -> *mut libc::DIR {
-    note_look(None);
+    note_lookup(None);
     // SAFETY: the caller's argument is passed on (rule 3).
     unsafe { real!(opendir(path)) }
 }
@@ -117,7 +111,7 @@ pub unsafe extern "C" fn read(file: c_int, bytes: *mut c_void, length: usize) ->
     let result = unsafe { real!(read(file, bytes, length)) };
     if result <= 0 {
         // A loop that waits for more to be written reads nothing, over and over.
-        note_look(None);
+        note_lookup(None);
     } else if with_process(|_| is_random_device(file)) == Some(true) {
         // SAFETY: the kernel has just written that many.
         unsafe { random::fill(bytes.cast(), result as usize, 0) };
@@ -130,10 +124,7 @@ fn is_random_device(file: c_int) -> bool {
     // SAFETY: it holds only numbers, and the kernel writes one `stat`.
     let found = unsafe {
         let mut found: libc::stat = std::mem::zeroed();
-        system_call(
-            libc::SYS_fstat,
-            [file.into(), &raw mut found as _, 0, 0, 0, 0],
-        );
+        system_call(libc::SYS_fstat, [file.into(), &raw mut found as _]);
         found
     };
     let devices = [libc::makedev(1, 8), libc::makedev(1, 9)];
@@ -172,31 +163,25 @@ pub unsafe extern "C" fn statx(
     mask: c_uint,
     found: *mut libc::statx,
 ) -> c_int {
-    let arguments = [
-        folder.into(),
-        path as _,
-        flags.into(),
-        mask.into(),
-        found as _,
-        0,
-    ];
+    let (folder, flags, mask) = (folder.into(), flags.into(), mask.into());
+    let arguments = [folder, path as _, flags, mask, found as _, 0];
     // SAFETY: the caller's arguments are passed on (rule 3).
-    result_of(unsafe { look_closely(arguments) }) as c_int
+    result_of(unsafe { simulate_statx(arguments) }) as c_int
 }
 
 /// # Safety
 /// The arguments are those of statx(2).
-pub unsafe fn look_closely(arguments: [c_long; 6]) -> c_long {
+pub unsafe fn simulate_statx(arguments: [c_long; 6]) -> c_long {
     // SAFETY: the caller says so.
     let result = unsafe { system_call(libc::SYS_statx, arguments) };
     if result != 0 {
-        note_look(None);
+        note_lookup(None);
         return result;
     }
     // SAFETY: the kernel has just filled it.
     let found = unsafe { &mut *(arguments[4] as *mut libc::statx) };
     let (file, mut dates) = file_times::of_statx(found);
-    note_look(Some((file, &mut dates)));
+    note_lookup(Some((file, &mut dates)));
     let times = [
         &mut found.stx_atime,
         &mut found.stx_mtime,
@@ -213,12 +198,12 @@ pub unsafe fn look_closely(arguments: [c_long; 6]) -> c_long {
 ///
 /// # Safety
 /// The arguments are those of fstatat(2).
-unsafe fn look(folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) -> c_int {
-    let arguments = [folder.into(), path as _, found as _, flags.into(), 0, 0];
+unsafe fn simulate_stat(folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) -> c_int {
+    let arguments = [folder.into(), path as _, found as _, flags.into()];
     // SAFETY: the caller says so, and on x86-64 the kernel's `stat` is libc's.
     let result = unsafe { system_call(libc::SYS_newfstatat, arguments) };
     if result != 0 {
-        note_look(None);
+        note_lookup(None);
         return result_of(result) as c_int;
     }
     // SAFETY: the kernel has just filled it.
@@ -230,7 +215,7 @@ unsafe fn look(folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) 
         (it.st_ctime, it.st_ctime_nsec),
         (0, 0),
     ];
-    note_look(Some((file, &mut dates)));
+    note_lookup(Some((file, &mut dates)));
     [
         (it.st_atime, it.st_atime_nsec),
         (it.st_mtime, it.st_mtime_nsec),
@@ -240,9 +225,9 @@ unsafe fn look(folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) 
     0
 }
 
-macro_rules! looks {
+macro_rules! stat_functions {
     ($([$($name:ident),*] $arguments:tt = $call:expr;)*) => {
-        $($(looks!(@one $name $arguments $call);)*)*
+        $($(stat_functions!(@one $name $arguments $call);)*)*
     };
     (@one $name:ident($($argument:ident: $type:ty),*) $call:expr) => {
         #[unsafe(no_mangle)]
@@ -253,11 +238,11 @@ macro_rules! looks {
     };
 }
 
-looks! {
-    [stat, stat64](path: Path, found: *mut libc::stat) = look(AT_FDCWD, path, found, 0);
-    [lstat, lstat64](path: Path, found: *mut libc::stat) = look(AT_FDCWD, path, found, AT_SYMLINK_NOFOLLOW);
+stat_functions! {
+    [stat, stat64](path: Path, found: *mut libc::stat) = simulate_stat(AT_FDCWD, path, found, 0);
+    [lstat, lstat64](path: Path, found: *mut libc::stat) = simulate_stat(AT_FDCWD, path, found, AT_SYMLINK_NOFOLLOW);
     [fstat, fstat64](file: c_int, found: *mut libc::stat) =
-        look(file.max(-1), c"".as_ptr(), found, AT_EMPTY_PATH);
+        simulate_stat(file.max(-1), c"".as_ptr(), found, AT_EMPTY_PATH);
     [fstatat, fstatat64](folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) =
-        look(folder, path, found, flags);
+        simulate_stat(folder, path, found, flags);
 }

@@ -8,8 +8,9 @@ mod time;
 mod waits;
 
 pub use processors::stay_on_this_processor;
+pub use time::START_TIME;
 
-/// A linker takes from a library only what something names.
+/// One function of each file, as a linker takes from a library only what something names.
 pub fn all_replacements() -> [*const (); 6] {
     [
         files::close as _,

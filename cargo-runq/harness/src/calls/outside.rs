@@ -1,4 +1,4 @@
-//! Names, and the calls that would leave the simulation.
+//! Host names, and the calls that would leave the simulation.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::time::Duration;
@@ -7,11 +7,10 @@ use libc::{
     FILE, addrinfo, fd_set, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sockaddr,
     socklen_t, timespec, timeval,
 };
-
-use super::time::pause_for;
 use runq_exec_sim::run::Harness;
 
-use crate::baton::with_process;
+use super::time::pause_for;
+use crate::current::with_process;
 use crate::real::real;
 
 /// libc is given the address written out, so that its `freeaddrinfo` can free the result.
@@ -36,12 +35,18 @@ pub unsafe extern "C" fn getaddrinfo(
     }
 }
 
-/// Replaces functions by ones that end a schedule with no verdict, before they have any effect.
-macro_rules! refuse {
-    ($($why:literal: $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+/// Replaces functions by ones that first call a `method` of the process, with a reason. After `or`
+/// comes the length of the sleep, for a call that is nothing more.
+macro_rules! report {
+    ($method:ident: $(
+        $why:literal: $name:ident($($argument:ident: $type:ty),*) -> $result:ty $(, or $sleep:expr)?;
+    )*) => {$(
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-            with_process(|process| process.refuse($why));
+            $(if $sleep.is_some_and(pause_for) {
+                return 0;
+            })?
+            with_process(|process| process.$method($why));
             // SAFETY: the caller's arguments are passed on (rule 3).
             unsafe { real!(as $name($($argument),*)) }
         }
@@ -52,7 +57,8 @@ type Strings = *const *mut c_char;
 type Actions = *const posix_spawn_file_actions_t;
 type Options = *const posix_spawnattr_t;
 
-refuse! {
+// These end a schedule with no verdict, before they have any effect.
+report! { refuse:
     "it starts a child process": fork() -> pid_t;
     "it starts a child process": posix_spawn(
         id: *mut pid_t, path: *const c_char, actions: Actions, options: Options,
@@ -83,38 +89,24 @@ refuse! {
     ) -> isize;
 }
 
-/// Replaces functions by ones that may block for real, too briefly for the command to see. If the
-/// first schedule then fails, the test is run for real. After `or`, one is only a sleep of that long.
-macro_rules! excuse {
-    ($($why:literal: $name:ident($($argument:ident: $type:ty),*) $(or $sleep:expr)?;)*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
-            $(if $sleep.is_some_and(pause_for) {
-                return 0;
-            })?
-            with_process(|process| process.excuse($why));
-            // SAFETY: the caller's arguments are passed on (rule 3).
-            unsafe { real!(as $name($($argument),*)) }
-        }
-    )*};
-}
-
-excuse! {
+// These may block for real, too briefly for the command to see. If the first schedule then fails,
+// the test is run for real.
+report! { note_possible_cause:
     "it makes a real pair of sockets": socketpair(
         domain: c_int, kind: c_int, protocol: c_int, pair: *mut c_int
-    );
+    ) -> c_int;
     "it waits on a real descriptor": poll(all: *mut libc::pollfd, count: libc::nfds_t, limit: c_int)
-        or u64::try_from(limit).ok().filter(|_| count == 0).map(Duration::from_millis);
+        -> c_int, or u64::try_from(limit).ok().filter(|_| count == 0).map(Duration::from_millis);
     "it waits on a real descriptor": select(
         count: c_int, reads: *mut fd_set, writes: *mut fd_set, errors: *mut fd_set, limit: *mut timeval
-    ) or (count == 0 && !limit.is_null()).then(|| {
+    ) -> c_int, or (count == 0 && !limit.is_null()).then(|| {
         // SAFETY: the caller's limit is readable (rule 3).
         let timeval { tv_sec, tv_usec } = unsafe { *limit };
         Duration::from_secs(tv_sec.max(0) as u64).saturating_add(Duration::from_micros(tv_usec.max(0) as u64))
     });
-    "it sets a timer that sends a signal": alarm(seconds: c_uint);
-    "it sets a timer that sends a signal": setitimer(kind: c_int, new: *const c_void, old: *mut c_void);
+    "it sets a timer that sends a signal": alarm(seconds: c_uint) -> c_int;
+    "it sets a timer that sends a signal": setitimer(kind: c_int, new: *const c_void, old: *mut c_void) -> c_int;
     "it waits on a real descriptor": epoll_wait(
         epoll: c_int, events: *mut libc::epoll_event, count: c_int, limit: c_int
-    );
+    ) -> c_int;
 }

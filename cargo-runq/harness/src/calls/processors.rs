@@ -5,8 +5,8 @@ use std::ffi::{c_int, c_long};
 
 use libc::{cpu_set_t, pid_t, pthread_t};
 
-use crate::mailbox::MAILBOX;
-use crate::real::{real, set_errno};
+use crate::real::{real, set_errno, system_call};
+use crate::shared_file::is_search;
 
 const COUNT: u8 = 4;
 const ALL: u8 = (1 << COUNT) - 1;
@@ -22,10 +22,10 @@ unsafe extern "C" {
 }
 
 fn is_simulated(size: usize) -> bool {
-    MAILBOX.get().is_some() && size > 0
+    is_search() && size > 0
 }
 
-/// These return their error, and know only the calling thread's own set.
+/// This and `set` return an error number or zero. They keep only the calling thread's own set.
 ///
 /// # Safety
 /// `size` bytes at `set`, which are more than none, are writable.
@@ -33,8 +33,7 @@ unsafe fn get(is_own: bool, size: usize, set: *mut cpu_set_t) -> c_int {
     // SAFETY: the caller says so.
     unsafe {
         set.cast::<u8>().write_bytes(0, size);
-        set.cast::<u8>()
-            .write(if is_own { ALLOWED.get() } else { ALL });
+        *set.cast() = if is_own { ALLOWED.get() } else { ALL };
     }
     0
 }
@@ -118,27 +117,24 @@ pub unsafe extern "C" fn pthread_setaffinity_np(
 
 #[unsafe(no_mangle)]
 pub extern "C" fn sched_getcpu() -> c_int {
-    match MAILBOX.get() {
-        Some(_) => ALLOWED.get().trailing_zeros() as c_int,
-        None => real_processor().map_or(-1, |it| it as c_int),
+    match is_search() {
+        true => ALLOWED.get().trailing_zeros() as c_int,
+        false => real_processor().map_or(-1, |it| it as c_int),
     }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn sysconf(name: c_int) -> c_long {
     match name {
-        libc::_SC_NPROCESSORS_CONF | libc::_SC_NPROCESSORS_ONLN if MAILBOX.get().is_some() => {
-            COUNT.into()
-        }
+        libc::_SC_NPROCESSORS_CONF | libc::_SC_NPROCESSORS_ONLN if is_search() => COUNT.into(),
         _ => __sysconf(name),
     }
 }
 
 fn real_processor() -> Option<usize> {
     let mut processor = 0_u32;
-    let arguments = [&raw mut processor as c_long, 0, 0, 0, 0, 0];
     // SAFETY: the kernel writes one number, and the other pointers may be null.
-    let result = unsafe { crate::real::system_call(libc::SYS_getcpu, arguments) };
+    let result = unsafe { system_call(libc::SYS_getcpu, [&raw mut processor as _]) };
     (result == 0).then_some(processor as usize)
 }
 

@@ -1,59 +1,46 @@
 //! Clocks and sleeps.
 
 use std::ffi::{c_int, c_uint};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use libc::{clockid_t, timespec, timeval};
 
-use crate::baton::with_process;
-use crate::mailbox::MAILBOX;
-use crate::process::Process;
+use crate::current::with_process;
+use crate::process::{Process, start_time};
 use crate::real::{real, set_errno};
+use crate::shared_file::is_search;
+
+/// What the monotonic clock shows outside the schedule, as to an allocator, once that has begun.
+pub static START_TIME: OnceLock<Duration> = OnceLock::new();
 
 fn is_date(clock: clockid_t) -> bool {
     use libc::{CLOCK_REALTIME, CLOCK_REALTIME_ALARM, CLOCK_REALTIME_COARSE, CLOCK_TAI};
-    [
-        CLOCK_REALTIME,
-        CLOCK_REALTIME_ALARM,
-        CLOCK_REALTIME_COARSE,
-        CLOCK_TAI,
-    ]
-    .contains(&clock)
+    [CLOCK_REALTIME, CLOCK_REALTIME_COARSE].contains(&clock)
+        || [CLOCK_REALTIME_ALARM, CLOCK_TAI].contains(&clock)
 }
 
+/// `None` if the clock is not simulated.
 fn read(clock: clockid_t) -> Option<Duration> {
     // These count processor time, which does not pass in a sleep.
-    if clock < 0
-        || [
-            libc::CLOCK_PROCESS_CPUTIME_ID,
-            libc::CLOCK_THREAD_CPUTIME_ID,
-        ]
-        .contains(&clock)
-    {
+    if let ..0 | libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID = clock {
         return None;
     }
     let simulated = with_process(|process| match process.read_clock() {
         now if is_date(clock) => process.date_at(now),
         now => now,
     });
-    simulated.or_else(|| {
-        MAILBOX
-            .get()
-            .filter(|_| !is_date(clock))
-            .map(|it| it.start_time())
-    })
+    let start = || START_TIME.get().copied().unwrap_or(start_time(0));
+    simulated.or_else(|| (is_search() && !is_date(clock)).then(start))
 }
 
-/// The monotonic time at which a wait for `time` ends. It is a span, unless it is on a `clock`.
-/// `None` if it is malformed.
+/// The monotonic time at which a wait for `time` ends. That is a duration, or with a `clock`, a time
+/// on that clock. `None` if it is malformed.
 pub fn deadline(process: &Process, time: &timespec, clock: Option<clockid_t>) -> Option<Duration> {
-    let nanos = u32::try_from(time.tv_nsec)
-        .ok()
-        .filter(|it| *it < 1_000_000_000)?;
-    let (time, now) = (
-        Duration::new(time.tv_sec.try_into().ok()?, nanos),
-        process.now(),
-    );
+    let nanos = u32::try_from(time.tv_nsec).ok();
+    let nanos = nanos.filter(|it| *it < 1_000_000_000)?;
+    let time = Duration::new(time.tv_sec.try_into().ok()?, nanos);
+    let now = process.now();
     Some(match clock {
         None => now.saturating_add(time),
         Some(clock) if is_date(clock) => {

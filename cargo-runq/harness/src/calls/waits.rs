@@ -8,7 +8,7 @@ use libc::{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET};
 use runq_exec_sim::run::Harness;
 
 use super::{files, random, time};
-use crate::baton::with_process;
+use crate::current::with_process;
 use crate::process::Process;
 use crate::real::{real, result_of, system_call};
 
@@ -32,7 +32,7 @@ pub unsafe extern "C" fn syscall(
             libc::SYS_getrandom => {
                 random::fill(first as _, second as _, third as _).then_some(second)
             }
-            libc::SYS_statx => Some(files::look_closely(arguments)),
+            libc::SYS_statx => Some(files::simulate_statx(arguments)),
             libc::SYS_clock_gettime => time::read_into(first as _, second as _).then_some(0),
             libc::SYS_nanosleep => {
                 time::sleep_for(libc::CLOCK_MONOTONIC, 0, first as _).map(negate)

@@ -1,14 +1,21 @@
-//! The ends of a run, each of which ends the process.
+//! The ways in which a run ends, each of which ends the process.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use runq_exec_core::Runq;
 use runq_exec_core::seam::{InstantExt, RunqExt};
+use runq_exec_core::time::Instant;
 use runq_exec_search::model::{
-    Cause, Death, Ending, Exit, LiveTask, NativeOptions, OUTSIDE, Rules, SeedUse, Wait,
+    Cause, Death, Ending, Exit, LiveTask, NativeOptions, Rules, SeedUse, Wait,
 };
 use runq_exec_sim::run::{Harness, Test};
 
 use super::Process;
-use super::thread::{Activity, ThreadNumber};
+use super::parts::threads::{Activity, ThreadNumber};
+use crate::shared_file;
+
+/// How often a run wastes memory, if it is asked to.
+const MOST_WASTE: u64 = 20_000;
 
 impl Harness for Process {
     fn note_deviation(&self) {
@@ -17,83 +24,73 @@ impl Harness for Process {
 
     fn run_native(&self, rules: Option<&Rules>, test: &mut Test<'_>) {
         match rules {
-            None => self.break_off(Exit::OwnSearch),
+            None => self.end_without_verdict(Exit::OwnSearch),
             Some(rules) if !self.rules.is_native => {
-                self.break_off(Exit::Native(NativeOptions::of(rules)))
+                self.end_without_verdict(Exit::Native(NativeOptions::of(rules)))
             }
             Some(_) => test().unwrap_or_else(|cause| self.end(Some(cause))),
         }
     }
 
     fn refuse(&self, why: &str) -> ! {
-        self.break_off(Exit::Unsimulated(why.to_owned()))
+        self.end_without_verdict(Exit::Unsimulated(why.to_owned()))
     }
 }
 
 impl Process {
-    /// The running thread has called `exit`. For the harness's thread, that is the test's verdict.
+    /// The running thread has called `exit`. For libtest's thread, that is the test's verdict.
     pub fn exit(&self, status: i32) -> ! {
         self.is_inside.set(true);
-        if self.running.get() != ThreadNumber::HARNESS {
-            let task = self.me().acting_task().unwrap_or(OUTSIDE);
+        if self.threads.running_number() != ThreadNumber::LIBTEST {
+            let task = self.threads.running().task_or_outside();
             self.end(Some(Cause::Death(task, Death::Exit(status))));
         }
-        self.end((status != 0).then(|| self.why_rejected()))
+        self.end((status != 0).then(|| {
+            let test = self.threads.get(ThreadNumber::TEST).task;
+            (self.findings).cause_of_failure(&self.simulation.recorder.borrow().record, test)
+        }))
     }
 
-    fn why_rejected(&self) -> Cause {
-        let test = self.threads.borrow()[ThreadNumber::TEST.0].task;
-        let panics = &self.simulation.recorder.borrow().record.panics;
-        let own = panics.iter().rposition(|(task, _)| Some(*task) == test);
-        match own.max(self.escaped_panic.get()) {
-            Some(last) => Cause::Panic(panics[last].0, panics[last].1.clone()),
-            None => Cause::Rejected,
-        }
+    pub fn note_possible_cause(&self, why: &str) {
+        self.findings.note_possible_cause(why);
     }
 
-    pub(super) fn break_off(&self, exit: Exit) -> ! {
-        self.findings.borrow_mut().exit = Some(exit);
+    fn end_without_verdict(&self, exit: Exit) -> ! {
+        self.findings.record().exit = Some(exit);
         self.end(None)
     }
 
-    /// Notes something outside the simulation that may explain a failure.
-    pub fn excuse(&self, why: &str) {
-        let excuse = &mut self.findings.borrow_mut().excuse;
-        excuse.get_or_insert_with(|| why.to_owned());
-    }
-
+    /// A run that crashes leaves no record. So the command makes it again, and has it stop here at
+    /// its last event. The command then puts in the true cause.
     pub(super) fn count_event(&self) {
-        self.events.set(self.events.get() + 1);
-        self.supervisor.note_events(self.events.get());
+        let is_last = self.steps.count_event();
         self.waste_memory_if_asked();
-        if Some(self.events.get()) == self.last_event {
+        if is_last {
             self.is_inside.set(true);
             let task = self.simulation.recorder.borrow().current;
-            // Only the supervisor knows what comes next.
-            self.hand_in(Some(Cause::Death(task, Death::Exit(0))));
+            self.send_record(Some(Cause::Death(task, Death::Exit(0))));
+        }
+    }
+
+    /// Allocates more than a preemption or a step would, wherever one could come. A test that fails
+    /// from this alone counts allocations, and has no race.
+    pub(super) fn waste_memory_if_asked(&self) {
+        static WASTED: AtomicU64 = AtomicU64::new(0);
+        if self.rules.wastes_memory && WASTED.fetch_add(1, Relaxed) < MOST_WASTE {
+            let _heap = self.use_second_heap();
+            std::hint::black_box([(); 32].map(|()| Vec::<u8>::with_capacity(4096)));
         }
     }
 
     pub(super) fn end(&self, cause: Option<Cause>) -> ! {
         self.is_inside.set(true);
-        self.close_step(Ending::Ended);
-        let outside = self.simulation.world.outside();
-        if let Some(refusal) = outside.refusal {
-            self.excuse(&format!(
-                "it could not reach {refusal}, where nothing simulated listens"
-            ));
-            self.findings.borrow_mut().unreached = Some(refusal);
-        } else if outside.has_stray_socket {
-            self.excuse("it turns a simulated socket into one of std's");
-        }
-        if let Some(what) = outside.unsimulated {
-            (self.findings.borrow_mut().exit).get_or_insert(Exit::Unsimulated(what));
-        }
-        self.hand_in(cause)
+        self.steps.close(Ending::Ended);
+        self.findings.note_network(&self.simulation);
+        self.send_record(cause)
     }
 
-    fn hand_in(&self, cause: Option<Cause>) -> ! {
-        let mut findings = self.findings.take();
+    fn send_record(&self, cause: Option<Cause>) -> ! {
+        let mut findings = std::mem::take(&mut *self.findings.record());
         let recorder = self.simulation.recorder.borrow();
         if let Some(Cause::Panic(task, caught)) = recorder.lost_panic() {
             let label = &recorder.roster.tasks[task].label;
@@ -101,32 +98,36 @@ impl Process {
             findings.lost_panic = Some(format!("{label} panicked, and nobody awaited it: {line}"));
         }
         drop(recorder);
-        findings.extra_steps = self.extra_steps.get();
-        findings.threads = self.threads.borrow().len() - 1;
+        findings.extra_steps = self.steps.extra();
+        findings.hurried_clock = self.clock.has_hurried();
+        findings.threads = self.threads.count() - 1;
         self.contention.take().write_to(&mut findings);
         let mut record = self.simulation.finish(Ok(cause));
-        // It has drawn from `sim::random`.
-        if record.random_seed.replace(self.clock.seed).is_some() {
+        // The record has a seed already if the test has drawn from `sim::random`.
+        if record.random_seed.replace(self.threads.seed).is_some() {
             findings.seed_use = SeedUse::Any;
         }
         self.explain_lock_waits(&mut record);
         record.process = Some(Box::new(findings));
-        self.supervisor.end(record)
+        shared_file::exit_with(&record)
     }
 
     /// Every task and thread that has not ended.
     pub(super) fn live_tasks(&self) -> Vec<LiveTask> {
         let mut queues = Vec::new();
-        for executor in self.known_executors() {
+        for executor in self.executors.live() {
             queues.extend(executor.main_queue.borrow().clone());
             queues.push(Runq::from_id(executor.root));
         }
         let mut live = (self.simulation.recorder.borrow_mut()).live_tasks(queues.iter());
-        for thread in self.live.borrow().values() {
+        let (now, std_now) = (self.simulation.world.clock.now(), self.now());
+        for thread in self.threads.live().values() {
             let waits = match &*thread.activity.borrow() {
                 // It is in a `block_on`, whose own future is listed.
-                Activity::Serving(..) | Activity::Ended => continue,
-                Activity::Waiting(Wait::Timer, _) if self.waits_for_ever(thread.deadline()) => {
+                Activity::InExecutor(..) | Activity::Ended => continue,
+                Activity::Waiting(Wait::Timer, Some(deadline))
+                    if now + deadline.saturating_sub(std_now) >= Instant::never() =>
+                {
                     vec![Wait::EndlessTimer]
                 }
                 Activity::Waiting(wait, _) => vec![wait.clone()],
@@ -141,10 +142,5 @@ impl Process {
         }
         live.sort_by_key(|it| it.task);
         live
-    }
-
-    fn waits_for_ever(&self, deadline: Option<std::time::Duration>) -> bool {
-        let left = deadline.unwrap_or_default().saturating_sub(self.now());
-        self.simulation.world.clock.now() + left >= runq_exec_core::time::Instant::never()
     }
 }

@@ -1,4 +1,4 @@
-//! What a job of the library's does, told from the name of its closure's type.
+//! Names the blocking jobs that the library starts itself, from the type name of each one's closure.
 //!
 //! That name has the function which made the closure, and those of the closures that it wraps.
 
@@ -15,15 +15,10 @@ pub(super) fn call_of(code: &str) -> Option<String> {
         return None;
     }
     // A method of a file may pass std's own as its closure.
-    let start = ["runq_exec_core::fs::", "std::fs::File::"]
-        .iter()
-        .find_map(|it| code.find(it));
-    if let Some(start) = start {
-        let path = code[start..]
-            .split(['<', '>', '{'])
-            .next()?
-            .trim_end_matches(':');
-        let mut names = path.rsplit("::");
+    let modules = ["runq_exec_core::fs::", "std::fs::File::"];
+    if let Some(start) = modules.iter().find_map(|it| code.find(it)) {
+        let path = code[start..].split(['<', '>', '{']).next()?;
+        let mut names = path.trim_end_matches(':').rsplit("::");
         let function = names.next()?.trim_start_matches("poll_");
         let owner = names.next().filter(|it| it.starts_with(char::is_uppercase));
         return Some(format!("{}::{function}", owner.unwrap_or("fs")));

@@ -1,84 +1,69 @@
-//! Starting and ending threads, and handing the process from one to the next.
+//! How a thread starts, blocks and ends.
 
-use std::cell::{Cell, RefCell};
+use std::pin::Pin;
 use std::rc::Rc;
+use std::task::{Context, Waker};
+use std::time::Duration;
 
-use runq_exec_core::seam::runtime::ThreadSlot;
+use runq_exec_core::seam::runtime::{ThreadSlot, between_steps};
 use runq_exec_core::seam::{ThreadRole, starting_thread};
 use runq_exec_search::model::{Ending, Label, TaskIndex, Wait};
-use runq_exec_search::rng::Rng;
 
-use super::thread::{Activity, Baton, Thread, ThreadNumber};
+use super::parts::threads::{Activity, ThreadNumber};
 use super::{Process, job_names};
+use crate::baton::Baton;
 
 impl Process {
-    /// Adds a thread that has just been made, and waits for `baton`.
-    pub fn add_thread(&self, baton: &'static dyn Baton) -> ThreadNumber {
-        let _inside = self.mark_inside(true);
-        let number = ThreadNumber(self.threads.borrow().len());
-        let slot = ThreadSlot::new(&self.queue);
-        let role = starting_thread();
+    /// Adds a thread that has just been made, and that waits for `baton`.
+    pub fn add_thread(&self, baton: &'static Baton) -> ThreadNumber {
+        let (_inside, role) = (self.mark_inside(true), starting_thread());
+        let record = |number, slot| self.record_thread(number, slot, role);
+        self.threads.add(baton, role.is_some(), record)
+    }
+
+    fn record_thread(
+        &self,
+        number: ThreadNumber,
+        slot: ThreadSlot,
+        role: Option<ThreadRole>,
+    ) -> Option<TaskIndex> {
         let (name, place) = match (number, role) {
-            (ThreadNumber::HARNESS, _) | (_, Some(ThreadRole::Worker)) => (None, None),
-            (ThreadNumber::TEST, _) => (Some("test"), None),
-            (_, Some(ThreadRole::Job { place, .. })) => (Some("job"), place),
-            (_, None) => (Some("thread"), None),
+            (ThreadNumber::LIBTEST, _) | (_, Some(ThreadRole::Worker)) => return None,
+            (ThreadNumber::TEST, _) => ("test", None),
+            (_, Some(ThreadRole::Job { place, .. })) => ("job", place),
+            (_, None) => ("thread", None),
         };
-        let label = name.map(|name| Label {
+        let label = Label {
             name: Some(name.into()),
             spawned_at: place.map(Into::into),
             is_thread: true,
             ..Label::default()
-        });
-        let thread = Rc::new(Thread {
-            number,
-            baton,
-            slot,
-            is_of_pool: role.is_some(),
-            task: label.map(|label| self.admit(slot, label, role)),
-            activity: RefCell::new(Activity::Ready),
-            polling: RefCell::default(),
-            picked: Cell::new(None),
-            spun_at: Cell::new(None),
-            spins: RefCell::default(),
-            readings: Cell::new(0),
-            file_calls: Cell::new(0),
-            joiner: Cell::new(None),
-            rng: Rng::seeded(self.clock.seed ^ (number.0 as u64) << 32),
-        });
-        self.is_concurrent.set(number.0 > ThreadNumber::TEST.0);
-        self.live.borrow_mut().insert(slot.key, thread.clone());
-        self.threads.borrow_mut().push(thread);
-        slot.put(false);
-        number
-    }
-
-    fn admit(&self, slot: ThreadSlot, label: Label, role: Option<ThreadRole>) -> TaskIndex {
-        let mut recorder = self.simulation.recorder.borrow_mut();
+        };
+        let mut recorder = self.use_second_heap();
         let parent = recorder.current;
         recorder.account_for(parent);
         let task = recorder.identify(slot.key, slot.id);
         recorder.roster.tasks[task].label = label;
         // No line of the user's starts the test's own thread.
         if let Some(trace) = &self.simulation.trace
-            && self.running.get() != ThreadNumber::HARNESS
+            && self.threads.running_number() != ThreadNumber::LIBTEST
         {
             trace.note_start(task);
             if let Some(ThreadRole::Job { code, .. }) = role {
                 recorder.roster.tasks[task].label.call = job_names::call_of(code);
             }
         }
-        task
+        Some(task)
     }
 
     /// Follows [`add_thread`](Self::add_thread), once the new thread can be joined.
-    pub fn thread_has_started(&self, thread: ThreadNumber) {
-        let thread = self.threads.borrow()[thread.0].clone();
-        // So that the record of a process that dies in this step has the thread.
-        if self.is_concurrent.get() && thread.task.is_some() {
+    pub fn thread_has_started(&self, number: ThreadNumber) {
+        let thread = self.threads.get(number);
+        // So that the record of a process that crashes in this step has the thread.
+        if self.threads.is_concurrent() && thread.task.is_some() {
             self.count_event();
         }
-        // A pool's thread is started under the pool's lock.
+        // A pool's thread is started under the pool's lock, where its parent must not be stopped.
         if !thread.is_of_pool {
             self.let_child_start();
         }
@@ -87,58 +72,109 @@ impl Process {
     /// The first thing that a new thread does, once it has its baton.
     pub fn enter_thread(self: &Rc<Self>) {
         self.install();
-        self.swap_forest();
+        self.threads.swap_forest();
         self.is_inside.set(false);
     }
 
-    /// The last thing that a thread does. It must give the baton that it gets back.
-    pub fn end_thread(&self) -> &'static dyn Baton {
+    /// The last thing that a thread does. It must give the baton that this returns.
+    pub fn end_thread(&self) -> &'static Baton {
         self.is_inside.set(true);
-        let me = self.me();
-        self.end_own_step(&me, Ending::Ended);
-        me.activity.replace(Activity::Ended);
-        me.joiner
-            .take()
-            .into_iter()
-            .for_each(std::task::Waker::wake);
+        let thread = self.threads.running();
+        self.end_step(&thread, Ending::Ended);
+        thread.activity.replace(Activity::Ended);
+        thread.joiner.take().into_iter().for_each(Waker::wake);
         let next = self.pick(false);
-        self.live.borrow_mut().remove(&me.slot.key);
-        me.slot.free();
-        self.leave_for(&next)
+        self.threads.remove(&thread);
+        self.threads.leave_for(next)
     }
 
     /// Blocks until a thread has ended.
-    pub fn join(&self, thread: ThreadNumber) {
-        let thread = self.threads.borrow()[thread.0].clone();
+    pub fn join(&self, number: ThreadNumber) {
+        let thread = self.threads.get(number);
         self.wait(Wait::Task(thread.task), None, |waker| {
             thread.joiner.set(Some(waker.clone()));
-            thread.has_ended()
+            matches!(*thread.activity.borrow(), Activity::Ended)
         });
     }
 
-    /// Returns when the calling thread is picked.
-    pub(super) fn switch(&self, me: &Thread, is_preemption: bool) {
-        let next = self.pick(is_preemption);
-        if next.number != me.number {
-            let (own, others) = (me.baton, self.leave_for(&next));
-            drop(next);
-            others.give();
-            own.wait();
-            self.swap_forest();
+    /// Blocks until [`wake_futex`](Self::wake_futex) reaches this thread. False if the monotonic
+    /// clock got to `deadline` first.
+    pub fn wait_futex(&self, address: usize, deadline: Option<Duration>) -> bool {
+        let _inside = self.mark_inside(true);
+        self.log_locks(|log, task| log.note_futex(task(), address));
+        let mut wait = self.threads.futexes.wait(address);
+        // The wait is the thread's, and not that of the task which it is polling.
+        let mut poll = |waker: &Waker| Pin::new(&mut wait).poll(&mut Context::from_waker(waker));
+        let is_woken = |waker: &Waker| between_steps(|| poll(waker).is_ready());
+        self.wait(Wait::Futex, deadline, is_woken)
+    }
+
+    /// Wakes up to `most` threads, and says how many it woke.
+    pub fn wake_futex(&self, address: usize, most: usize) -> usize {
+        let _inside = self.mark_inside(true);
+        let woken = (0..most).take_while(|_| self.threads.futexes.signal_one(&address));
+        woken.count()
+    }
+
+    /// Blocks until the monotonic clock shows `deadline`.
+    pub fn sleep_until(&self, deadline: Duration) {
+        self.wait(Wait::Timer, Some(deadline), |_| false);
+    }
+
+    /// Lets the other threads run.
+    pub fn yield_thread(&self) {
+        if self.may_switch() {
+            self.stop_spinner(1);
         }
     }
 
-    fn leave_for(&self, next: &Thread) -> &'static dyn Baton {
-        self.running.set(next.number);
-        self.swap_forest();
-        next.baton
+    /// Blocks until `is_done`, which arranges for its waker to be woken. False at the deadline.
+    fn wait(
+        &self,
+        wait: Wait,
+        deadline: Option<Duration>,
+        mut is_done: impl FnMut(&Waker) -> bool,
+    ) -> bool {
+        let (_inside, thread) = (self.mark_inside(true), self.threads.running());
+        let is_late = || deadline.is_some_and(|deadline| deadline <= self.now());
+        // Waits can nest: a thread that waits picks the next step, which may fire a timer, whose
+        // waker may be the user's and may block.
+        let outer = thread.activity.borrow().clone();
+        let is_nested = !matches!(outer, Activity::Ready);
+        if is_late() && !is_nested {
+            // A loop of waits that take no time is a spin.
+            self.stop_spinner(1);
+        }
+        let was_done = loop {
+            if is_done(&thread.slot.waker()) {
+                break true;
+            } else if is_late() {
+                break false;
+            }
+            self.end_step(&thread, Ending::Blocked);
+            *thread.activity.borrow_mut() = Activity::Waiting(wait.clone(), deadline);
+            thread.slot.take();
+            thread.readings.set(0);
+            thread.file_calls.set(0);
+            self.delay_ready_threads();
+            self.switch(&thread, false);
+        };
+        thread.activity.replace(outer);
+        if is_nested {
+            thread.slot.put(false);
+        }
+        was_done
     }
 
-    /// Takes the one forest as the thread gets its baton, or gives it back.
-    #[allow(unsafe_code)]
-    fn swap_forest(&self) {
-        // SAFETY: only the thread that holds its baton has the forest (rule 1), and a thread is
-        // offered only the strips of an executor that it is running itself.
-        unsafe { self.forest.swap_with_thread() }
+    /// Stops the running thread, which may be spinning, until another has done something or none
+    /// can. Its spin counts as this many steps.
+    pub(super) fn stop_spinner(&self, steps: usize) {
+        let (_inside, thread) = (self.mark_inside(true), self.threads.running());
+        self.end_step(&thread, Ending::Spun);
+        thread.spun_at.set(Some(self.steps.progress()));
+        thread.slot.put(false);
+        self.steps.add_extra(steps - 1);
+        (self.clock).pass_spin(&self.all_timers(), steps, || self.steps.progress());
+        self.switch(&thread, false);
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Server<'a> {
             // Each error that took a backtrace would be slow, and a report has the lines that matter.
             command.env("RUST_BACKTRACE", "0");
         }
-        command.env(protocol::MAILBOX_VARIABLE, path("mailbox"));
+        command.env(protocol::SHARED_FILE_VARIABLE, path("mailbox"));
         command.envs(functions.map(|it| (protocol::FUNCTIONS_VARIABLE, it)));
         command.stdin(OwnedFd::from(theirs));
         command

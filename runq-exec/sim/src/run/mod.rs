@@ -18,5 +18,6 @@ mod trace;
 pub use frames::{Frame, Frames};
 pub use journal::Journal;
 pub(crate) use one_thread::{Watchdog, block_on_test, run};
+pub use recorder::Recorder;
 pub use simulation::{Executors, Harness, Installed, Shuffle, Simulation, Test, is_inner};
 pub use trace::Trace;

@@ -8,13 +8,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use runq_exec_search::model::{
     Cause, Claim, LockKind, LockWait, Record, Standing, TaskIndex, Wait,
 };
-use runq_exec_sim::run::Trace;
-use runq_exec_sim::run::places;
+use runq_exec_sim::run::{Trace, places};
 
 use super::calls::{Access, Effect, LockCall, is_in_condvar};
 use super::holds::{Holds, lock_wait};
 use super::stacks::{StackId, Stacks};
-use crate::process::thread::ThreadNumber;
+use crate::process::parts::threads::ThreadNumber;
 
 /// A run with more operations than this gets no explanation.
 const ENTRIES: usize = 1 << 21;
@@ -22,14 +21,14 @@ const ENTRIES: usize = 1 << 21;
 const OPERATIONS_IN_PARKING: usize = 32;
 
 #[derive(Default)]
-pub(in crate::process) struct Log {
+pub(super) struct AtomicLog {
     entries: Vec<Entry>,
     /// Whether the last entry's operation has yet to be made.
     is_open: bool,
     /// The address and thread of the last operation, if that was a load.
     last_load: Option<(usize, ThreadNumber)>,
-    /// The last that each task has waited on.
-    futexes: BTreeMap<TaskIndex, usize>,
+    /// The last futex that each task has waited on.
+    pub futexes: BTreeMap<TaskIndex, usize>,
 }
 
 struct Entry {
@@ -58,7 +57,7 @@ struct Waiter {
     claim: Claim,
 }
 
-impl Log {
+impl AtomicLog {
     /// False if the log is full, or if this only repeats a load, as a spin does.
     pub fn admits(&mut self, address: usize, writes: bool, thread: ThreadNumber) -> bool {
         let load = (!writes).then_some((address, thread));
@@ -82,10 +81,6 @@ impl Log {
         {
             last.access = Access::FailedWrite;
         }
-    }
-
-    pub fn note_futex(&mut self, task: TaskIndex, address: usize) {
-        self.futexes.insert(task, address);
     }
 
     /// Only the tasks `on_threads` can be in the middle of a call.
@@ -122,11 +117,8 @@ impl Log {
                         share: call.share(),
                         places: Vec::from_iter(places::of_any_call(&frames)),
                     };
-                    let kind = call.kind;
-                    queues
-                        .entry(address)
-                        .or_default()
-                        .push(Waiter { since, kind, claim });
+                    let (kind, queue) = (call.kind, queues.entry(address).or_default());
+                    queue.push(Waiter { since, kind, claim });
                     Position::Blocked(address)
                 }
                 (Some(_), None) => Position::Unknown,
@@ -142,16 +134,9 @@ impl Log {
             for (place, waiter) in queue.iter().enumerate() {
                 let holders = (holds.0.iter())
                     .map(|(&task, hold)| (Standing::Holds, hold.claim(task, hold.share, stacks)));
-                let ahead = queue[..place]
-                    .iter()
-                    .map(|it| (Standing::Ahead, it.claim.clone()));
-                let count = holds.0.len() + place;
-                waits.push(lock_wait(
-                    kind,
-                    waiter.claim.clone(),
-                    holders.chain(ahead),
-                    count,
-                ));
+                let ahead = (queue[..place].iter()).map(|it| (Standing::Ahead, it.claim.clone()));
+                let (own, count) = (waiter.claim.clone(), holds.0.len() + place);
+                waits.push(lock_wait(kind, own, holders.chain(ahead), count));
             }
         }
         waits
@@ -159,11 +144,7 @@ impl Log {
 
     /// The address of the lock in whose `call` a task is blocked.
     fn lock_of(&self, task: TaskIndex, call: &LockCall, stacks: &Stacks) -> Option<usize> {
-        let own = self
-            .entries
-            .iter()
-            .rev()
-            .filter(|it| it.task as usize == task);
+        let own = (self.entries.iter().rev()).filter(|it| it.task as usize == task);
         let is_at_lock = |entry: &&Entry| {
             let call = entry.stack.and_then(|it| LockCall::of(stacks.frames(it)));
             call.is_some_and(|call| !call.is_parking)
@@ -179,7 +160,7 @@ impl Log {
         }
     }
 
-    /// Goes through all that was done to the lock at `address`.
+    /// Who holds the lock at `address`, after all that the log has of it.
     fn holds(
         &self,
         address: usize,
@@ -205,10 +186,7 @@ impl Log {
                 Position::Outside | Position::InCondvar => false,
             };
             let is_own = |(entry, _): &(&Entry, _)| entry.task as usize == task;
-            if let Some(last) = may_be_in_call
-                .then(|| effects.iter().rposition(is_own))
-                .flatten()
-            {
+            if may_be_in_call && let Some(last) = effects.iter().rposition(is_own) {
                 match effects[last].1 {
                     Effect::Take(_) => drop(effects.remove(last)),
                     _ => effects[last].1 = Effect::Release,

@@ -2,24 +2,25 @@
 
 use runq_exec_search::rng::scramble;
 
-/// A thread that makes this many in one step lets the others run.
+/// A thread that makes this many atomic operations in one step lets the others run.
 const OPERATIONS_IN_A_SPIN: u32 = 1000;
-/// A spin that follows another is longer by less than this. With one length, a loop that takes a
+/// A spin that follows another is up to this much longer. With one length, a loop that takes a
 /// lock and lets it go could be stopped at the same point every time, and so keep the lock for ever.
 const VARIATION: u64 = 64;
-/// After this many with no step between but spins, a thread's repeats are only counted.
+/// After this many operations in an unbroken row of spins, those that repeat are skipped: they are
+/// counted, but their callers are not looked up.
 const OPERATIONS_IN_A_LONG_SPIN: u32 = 20_000;
 /// The first operations of a step are never skipped, as a spin that ends does so among them.
 const FIRST_OPERATIONS: usize = 32;
 
 /// What a spin counts as, towards the step limit.
-pub(super) const STEPS_IN_A_SPIN: usize = 100;
+pub const STEPS_IN_A_SPIN: usize = 100;
 /// One that was mostly skipped counts as this, and any spin takes the time of this many steps.
-pub(super) const STEPS_IN_A_CHEAP_SPIN: usize = 10;
+pub const STEPS_IN_A_CHEAP_SPIN: usize = 10;
 
-/// A thread's atomic operations.
+/// Counts one thread's atomic operations.
 #[derive(Default)]
-pub(super) struct Spins {
+pub struct Spins {
     in_step: u32,
     /// Those of this step that were not skipped.
     examined: usize,
@@ -40,8 +41,8 @@ impl Spins {
         }
     }
 
-    /// True if this operation only repeats a long spin's, and has been counted. Finding whose an
-    /// operation is takes most of its time.
+    /// True if this operation only repeats a long spin's, and has been counted. Looking up the
+    /// caller is most of the cost of an operation.
     #[inline]
     pub fn skip(&mut self, address: usize) -> bool {
         let is_repeat = self.earlier >= OPERATIONS_IN_A_LONG_SPIN

@@ -5,18 +5,17 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use runq_exec_search::model::Place;
-use runq_exec_sim::run::Frames;
-use runq_exec_sim::run::places;
+use runq_exec_sim::run::{Frames, places};
 use rustc_hash::FxBuildHasher;
 
-/// Each takes some kilobytes, and a tenth of a millisecond.
+/// The most backtraces that are kept. Each takes some kilobytes, and a tenth of a millisecond.
 const STACKS: usize = 1 << 13;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(in crate::process) struct StackId(u16);
+pub(super) struct StackId(u16);
 
 #[derive(Default)]
-pub(in crate::process) struct Stacks {
+pub(super) struct Stacks {
     by_hash: HashMap<u64, StackId, FxBuildHasher>,
     all: Vec<(Backtrace, OnceCell<Frames>)>,
 }

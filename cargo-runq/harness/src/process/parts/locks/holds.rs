@@ -9,7 +9,7 @@ use super::stacks::{StackId, Stacks};
 /// The most tasks that are listed as being in another's way.
 const LISTED: usize = 6;
 
-/// It never counts more for a task than that task has.
+/// A task's count may be too low, but is never too high.
 #[derive(Default)]
 pub(super) struct Holds(pub BTreeMap<TaskIndex, Hold>);
 
@@ -39,7 +39,12 @@ impl Holds {
     }
 
     pub fn release(&mut self, task: TaskIndex, count: usize) {
-        let rest = self.reduce(task, count);
+        let own = self.0.get(&task).map_or(0, |hold| hold.count);
+        match self.0.get_mut(&task) {
+            Some(hold) if own > count => hold.count -= count,
+            _ => drop(self.0.remove(&task)),
+        }
+        let rest = count.saturating_sub(own);
         // The rest was taken by another task, whose guard has moved. Among several, it may be any.
         if rest > 0 {
             self.0.retain(|_, hold| {
@@ -48,22 +53,12 @@ impl Holds {
             });
         }
     }
-
-    /// Gives the part of `count` that `task` does not have.
-    fn reduce(&mut self, task: TaskIndex, count: usize) -> usize {
-        let own = self.0.get(&task).map_or(0, |hold| hold.count);
-        match self.0.get_mut(&task) {
-            Some(hold) if own > count => hold.count -= count,
-            _ => drop(self.0.remove(&task)),
-        }
-        count.saturating_sub(own)
-    }
 }
 
 impl Hold {
     pub fn claim(&self, task: TaskIndex, share: Share, stacks: &Stacks) -> Claim {
         let all = self.stacks.iter().map(|stack| stacks.place((*stack)?));
-        // One that is not known may be the one that counts.
+        // If any place is unknown, none is given, as the unknown one may be the guard that is held.
         let all: Option<Vec<_>> = all.collect();
         let mut places = Vec::new();
         for place in all.into_iter().flatten() {

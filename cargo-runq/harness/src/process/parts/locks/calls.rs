@@ -1,4 +1,4 @@
-//! What a call of one of std's or parking_lot's locks does, told from its frames.
+//! What a call of one of std's or parking_lot's locks does, worked out from its backtrace.
 
 use runq_exec_search::model::{LockKind, Share};
 use runq_exec_sim::run::{Frame, Frames};
@@ -71,7 +71,8 @@ impl LockCall {
         }
     }
 
-    /// Just one operation of a call has its effect. A call that cannot fail has it at its first.
+    /// A call makes several operations, and its effect must be counted once. So this gives `None` for
+    /// all but one of them: the first, or in a `try_` call the write that succeeds.
     pub fn effect(&self, access: Access) -> Option<Effect> {
         let (name, share) = (self.name.as_str(), self.share());
         let is_load = access == Access::Load;

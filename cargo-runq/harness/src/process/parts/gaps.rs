@@ -1,4 +1,7 @@
-//! The gaps of a run: where one strip's operation could come between two of another's.
+//! The gaps of a run: where one thread's atomic operation could come between two of another's.
+//!
+//! An operation's *rival* is one of another thread at the same address, if either of them writes.
+//! Each gap lists the points at which a later run must preempt, to put the rival there.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,8 +15,8 @@ const GAPS: usize = 512;
 /// An operation's rival is looked for among this many others at its address, on each side.
 const NEIGHBOURS: usize = 64;
 
-/// Stands for the state of every task, which is always contested.
-pub(super) const TASKS: usize = 1;
+/// The address that stands for the state of every task. It always counts as contested.
+pub const TASKS: usize = 1;
 
 /// An atomic operation that has been made, or a spawn.
 #[derive(Clone, Copy)]
@@ -22,17 +25,17 @@ pub(super) struct Access {
     pub writes: bool,
     /// Whether it only clones or drops an `Arc`.
     pub is_count: bool,
-    /// Two accesses of one party never race.
-    pub party: TaskIndex,
+    /// Two accesses of one logical thread never race.
+    pub logical_thread: TaskIndex,
     pub poll: PollId,
     pub site: AtomicSite,
-    /// The rest of the poll, from just before it and from just after.
+    /// The numbers that stand for the rest of the poll, from just before it and from just after.
     pub rests: [u32; 2],
 }
 
 impl Access {
     fn conflicts_with(&self, other: &Self) -> bool {
-        self.party != other.party
+        self.logical_thread != other.logical_thread
             && (self.writes || other.writes)
             && !(self.is_count && other.is_count)
     }
@@ -72,8 +75,8 @@ impl History {
         }
     }
 
-    /// The sites after which a poll may have acted on what it saw, with no contested operation: by
-    /// waiting on a `Condvar`, say, or writing to a socket.
+    /// The sites of each poll's last contested operation. The poll may go on to act on what it saw,
+    /// as by waiting on a `Condvar` or writing to a socket, so a preemption there may matter too.
     pub fn last_sites(&self) -> impl Iterator<Item = AtomicSite> {
         let last = (self.accesses.iter().zip(&self.next)).filter(|(_, next)| next.is_none());
         last.filter(|(it, _)| !it.writes || it.site.distance() == Distance::InWorkspace)
@@ -108,10 +111,8 @@ impl History {
 
     fn kind_after(&self, index: usize, rival: Rival) -> GapKind {
         let access = &self.accesses[index];
-        let (site, next) = (
-            access.site,
-            self.next[index].map(|it| self.accesses[it].site),
-        );
+        let site = access.site;
+        let next = self.next[index].map(|it| self.accesses[it].site);
         let distance = match site.distance() {
             Distance::BelowWorkspace if next.is_none_or(|it| it.line != site.line) => {
                 Distance::InWorkspace

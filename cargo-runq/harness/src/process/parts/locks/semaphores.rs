@@ -19,7 +19,7 @@ const KINDS: [(&str, LockKind); 3] = [
 const WAITS_OF_A_TASK: usize = 2;
 
 #[derive(Default)]
-pub(in crate::process) struct Semaphores {
+pub(super) struct Semaphores {
     by_address: BTreeMap<usize, Semaphore>,
     /// Counts the waits that have begun.
     tickets: u64,
@@ -122,7 +122,7 @@ impl Semaphore {
     }
 }
 
-/// Goes by the function that awaits the semaphore.
+/// The kind of lock, known from the function that awaits its semaphore.
 fn kind_of(frames: &Frames) -> Option<LockKind> {
     let is_own = |frame: &Frame| frame.is_in("", "sync/batch_semaphore");
     let caller = frames.0.get(frames.0.iter().rposition(is_own)? + 1)?;

@@ -1,0 +1,164 @@
+//! Finds whose code has made a call, by following frame pointers (rule 5).
+//!
+//! That takes the command's list of functions, which only a search that preempts has. Without it,
+//! nothing is found.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use runq_exec_search::model::{AtomicSite, Moment};
+
+use crate::protocol::{Function, Kind};
+
+/// The most frames that are looked at, and the most of them after the workspace's first.
+const FRAMES: usize = 48;
+const FRAMES_AFTER_LINE: usize = 6;
+/// A frame pointer that leads further than this is to another stack.
+const LARGEST_FRAME: usize = 16 << 20;
+/// The index of functions has an entry for each stretch of this many bytes.
+const STRETCH: usize = 256;
+const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
+
+unsafe extern "C" {
+    /// Defined by the linker.
+    static __executable_start: u8;
+}
+
+/// An atomic operation of the test's.
+#[derive(Clone, Copy)]
+pub struct Operation {
+    pub site: AtomicSite,
+    /// A hash of the names of its site's two functions, which is the same on every machine.
+    pub name: u32,
+    /// Whether it only clones or drops an `Arc`.
+    pub is_count: bool,
+}
+
+struct Functions {
+    all: Vec<Function>,
+    /// For each stretch, the function in which it starts.
+    index: Vec<u32>,
+}
+
+impl Functions {
+    /// The hash of its name, and its kind. `offset` counts from the start of the program.
+    #[inline]
+    fn find(&self, offset: usize) -> (u32, Kind) {
+        let Some(&first) = self.index.get(offset / STRETCH) else {
+            return (0, Kind::Foreign);
+        };
+        let later = self.all[first as usize..].iter();
+        let found = later.take_while(|it| it.0 as usize <= offset).last();
+        found.map_or((0, Kind::Foreign), |it| (it.1, Kind::ALL[it.2 as usize]))
+    }
+}
+
+#[cfg_attr(not(runq_preempt), expect(dead_code))]
+pub fn read_functions(path: &Path) {
+    let bytes = std::fs::read(path).expect("the command lists the functions");
+    let all: Vec<Function> = postcard::from_bytes(&bytes).expect("the list is whole");
+    let mut index = Vec::new();
+    for (place, next) in all.iter().skip(1).enumerate() {
+        index.resize((next.0 as usize).div_ceil(STRETCH), place as u32);
+    }
+    FUNCTIONS.get_or_init(|| Functions { all, index });
+}
+
+/// The atomic operation that is under way. `None` for one of ours, or of the allocator's.
+#[cfg(runq_preempt)]
+pub fn locate_atomic() -> Option<Operation> {
+    locate_from(|kind| kind == Kind::Entry)
+}
+
+/// The test's call into our crates that is under way, as if it were an atomic operation.
+pub fn locate_call() -> Option<Operation> {
+    locate_from(|kind| matches!(kind, Kind::Dependency | Kind::Workspace))
+}
+
+/// Whether it was our code that asked std for the time.
+#[inline(never)]
+pub fn is_own_clock_call() -> bool {
+    let Some(functions) = FUNCTIONS.get() else {
+        return false;
+    };
+    let kinds = callers(functions).take(FRAMES).map(|(_, _, kind)| kind);
+    let mut outer = kinds.skip_while(|kind| *kind != Kind::Clock).skip(1);
+    outer.find(|kind| *kind != Kind::Std) == Some(Kind::Ours)
+}
+
+/// A hash of the calls that are under way, out to the workspace's innermost. Two callers that a
+/// backtrace would place at the same line have the same one. `None` in the allocator.
+#[inline(never)]
+pub fn hash_calls() -> Option<u64> {
+    let (mut hash, mut after_line) = (0_u64, 0);
+    for (offset, _, kind) in callers(FUNCTIONS.get()?) {
+        match kind {
+            Kind::Allocator => return None,
+            _ if after_line == FRAMES_AFTER_LINE => break,
+            _ if after_line > 0 => after_line += 1,
+            _ => {
+                hash = (hash.rotate_left(23) ^ u64::from(offset)).wrapping_mul(MIXER);
+                after_line = usize::from(kind == Kind::Workspace);
+            }
+        }
+    }
+    Some(hash)
+}
+
+/// Walks out from the first frame that `is_first` accepts.
+#[inline(never)]
+fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
+    let callers = callers(FUNCTIONS.get()?).take(FRAMES);
+    let mut callers = callers.skip_while(|(_, _, kind)| !is_first(*kind));
+    let (mut found, mut is_count) = (None::<Operation>, false);
+    for (offset, name, kind) in &mut callers {
+        match kind {
+            Kind::Entry | Kind::Std => {}
+            Kind::Count => is_count = true,
+            Kind::Allocator => return None,
+            Kind::Ours | Kind::Clock | Kind::Foreign => return found,
+            Kind::Dependency | Kind::Workspace => {
+                let site = AtomicSite {
+                    line: 0,
+                    caller: offset,
+                    moment: Moment::Before,
+                };
+                let operation = found.get_or_insert(Operation {
+                    site,
+                    name,
+                    is_count,
+                });
+                if kind == Kind::Workspace {
+                    operation.site.line = offset;
+                    operation.name = operation.name.rotate_left(16).wrapping_add(name);
+                    break;
+                }
+            }
+        }
+    }
+    let is_allocating =
+        (callers.take(FRAMES_AFTER_LINE)).any(|(_, _, kind)| kind == Kind::Allocator);
+    found.filter(|_| !is_allocating)
+}
+
+/// The return addresses on the stack, counted from the start of the program, with their functions.
+#[inline(always)]
+fn callers(functions: &Functions) -> impl Iterator<Item = (u32, u32, Kind)> {
+    let start = (&raw const __executable_start).addr();
+    let mut frame: *const [usize; 2];
+    // SAFETY: this only copies the frame pointer.
+    unsafe { std::arch::asm!("mov {}, rbp", out(reg) frame, options(nomem, nostack)) };
+    std::iter::from_fn(move || {
+        // SAFETY: it is null, or the frame of a Rust function that has not returned (rule 5). That
+        // starts with its caller's frame pointer and its return address.
+        let [outer, returns_to] = *unsafe { frame.as_ref() }?;
+        let offset = returns_to.wrapping_sub(start + 1);
+        let (name, kind) = functions.find(offset);
+        let is_near = (1..LARGEST_FRAME).contains(&outer.wrapping_sub(frame.addr()));
+        let goes_on = kind != Kind::Foreign && is_near && outer % 8 == 0;
+        frame = std::ptr::with_exposed_provenance(if goes_on { outer } else { 0 });
+        Some((offset as u32, name, kind))
+    })
+}

@@ -1,0 +1,12 @@
+//! The state of a process. No part knows the `Process`, so each can be read alone.
+
+pub mod candidates;
+pub mod clock;
+pub mod contention;
+pub mod executors;
+pub mod findings;
+mod gaps;
+pub mod locks;
+pub mod spins;
+pub mod steps;
+pub mod threads;

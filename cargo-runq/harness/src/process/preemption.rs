@@ -1,0 +1,116 @@
+//! Preemption, which may come before or after any atomic operation of the test's.
+
+use runq_exec_search::model::{Ending, Moment, TaskIndex};
+
+use super::Process;
+use super::parts::contention::{Point, TASKS};
+use super::parts::threads::Activity;
+use crate::callers::{self, Operation};
+
+impl Process {
+    /// The running thread is about to make an atomic operation. `locate` gives `None` for our own.
+    #[inline]
+    pub fn before_atomic(
+        &self,
+        address: usize,
+        writes: bool,
+        locate: impl FnOnce() -> Option<Operation>,
+    ) {
+        if self.threads.is_concurrent()
+            && self.rules.preempts
+            && self.may_switch()
+            && !self.threads.running().spins.borrow_mut().skip(address)
+            && let Some(operation) = locate()
+        {
+            self.before_operation(operation, address, writes);
+        }
+        if self.locks.is_some() && address != TASKS {
+            self.log_atomic(address, writes);
+        }
+    }
+
+    /// The running thread has made the operation that it last announced. A compare-and-swap that
+    /// failed has not written.
+    #[inline]
+    #[cfg_attr(not(runq_preempt), expect(dead_code))]
+    pub fn after_atomic(&self, has_written: bool) {
+        // The log is borrowed already if this is an allocator's operation, made as the log grows.
+        if let Some(Ok(mut log)) = self.locks.as_ref().map(|it| it.try_borrow_mut()) {
+            log.note_outcome(has_written);
+        }
+        if !self.is_inside.get()
+            && let Some(point) = self.next_point.take()
+        {
+            let _inside = self.mark_inside(true);
+            self.preempt_if_wanted(point);
+        }
+    }
+
+    /// The test is about to read or change the state of a task. In tokio that is an atomic
+    /// operation, so the thread may be preempted here too.
+    pub(super) fn before_task_access(&self) {
+        self.before_atomic(TASKS, true, callers::locate_call);
+        self.next_point.take();
+    }
+
+    /// The running thread has started a task or a thread, which in production may get ahead of it.
+    pub(super) fn let_child_start(&self) {
+        if self.rules.preempts
+            && self.may_switch()
+            && let Some(task) = self.threads.running().acting_task()
+            && let Some(mut operation) = callers::locate_call()
+        {
+            let _inside = self.mark_inside(true);
+            operation.site.moment = Moment::Spawned;
+            let [point, _] = self.note_operation(operation, TASKS, true, task);
+            self.preempt_if_wanted(point);
+        }
+    }
+
+    fn before_operation(&self, operation: Operation, address: usize, writes: bool) {
+        let (_inside, thread) = (self.mark_inside(true), self.threads.running());
+        self.waste_memory_if_asked();
+        let spin = thread.spins.borrow_mut().count(address);
+        if let Some(steps) = spin {
+            self.stop_spinner(steps);
+        }
+        if let Some(task) = thread.acting_task() {
+            let [before, after] = self.note_operation(operation, address, writes, task);
+            self.preempt_if_wanted(before);
+            self.next_point.set(Some(after));
+        }
+    }
+
+    /// Counts an operation of `task`, and gives the points before and after it.
+    fn note_operation(
+        &self,
+        operation: Operation,
+        address: usize,
+        writes: bool,
+        task: TaskIndex,
+    ) -> [Point; 2] {
+        let (recorder, mut contention) = (self.use_second_heap(), self.contention.borrow_mut());
+        let own = &recorder.roster.tasks[task];
+        let (poll, thread) = (own.poll(own.polls), self.threads.running().logical_thread());
+        contention.note(operation, address, writes, task, poll, thread)
+    }
+
+    fn preempt_if_wanted(&self, point: Point) {
+        let mut recorder = self.use_second_heap();
+        let poll = recorder.roster.tasks[point.task].poll(point.rest);
+        if !recorder.wants_preemption(poll, point.site, point.earlier) {
+            return;
+        }
+        // A replay lists these only where the run did preempt, so this is on the second heap too.
+        let others = self.candidates();
+        drop(recorder);
+        let spinner = others.spinner.and_then(|it| it.thread.acting_task());
+        if !others.steps.is_empty() || spinner.is_some() {
+            let thread = self.threads.running();
+            self.end_step(&thread, Ending::Preempted);
+            thread.activity.replace(Activity::Preempted(point.rest));
+            thread.slot.put(true);
+            self.switch(&thread, true);
+        }
+    }
+}
