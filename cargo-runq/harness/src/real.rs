@@ -36,7 +36,24 @@ macro_rules! infer {
     };
 }
 
-pub(crate) use {infer, next, real};
+/// Replaces functions of libc. Each body gives the result, or `None` to pass the call on to libc.
+/// A body is `unsafe` code, and relies only on what libc's function asks of its arguments (rule 3).
+macro_rules! simulate {
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $result:ty $body:block
+    )*) => {$(
+        $(#[$doc])*
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            // SAFETY: the caller's arguments are valid for libc's function, and are used as that
+            // would use them, or passed on to it (rule 3).
+            unsafe { $body.unwrap_or_else(|| $crate::real::real!(as $name($($argument),*))) }
+        }
+    )*};
+}
+
+pub(crate) use {infer, next, real, simulate};
 
 /// # Safety
 /// `name` ends with a zero.
@@ -62,6 +79,11 @@ pub fn result_of(raw: c_long) -> c_long {
         -4095..0 => set_errno(-raw as c_int).into(),
         _ => raw,
     }
+}
+
+/// Turns an error number, or zero, into what libc would give.
+pub fn status_of(error: c_int) -> c_int {
+    if error == 0 { 0 } else { set_errno(error) }
 }
 
 /// Missing arguments are zero. Gives a negated error number on failure, and leaves `errno` alone.

@@ -13,7 +13,7 @@ use libc::{pthread_attr_t, pthread_t};
 use crate::baton::{Baton, mark_held};
 use crate::current::with_process;
 use crate::process::ThreadNumber;
-use crate::real::real;
+use crate::real::{real, simulate};
 use crate::server;
 
 /// How often glibc goes through a thread's keys as it ends: `PTHREAD_DESTRUCTOR_ITERATIONS`.
@@ -141,29 +141,25 @@ fn free_ended_threads() {
     }
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pthread_join(id: pthread_t, result: *mut *mut c_void) -> c_int {
-    let simulated = with_process(|process| {
-        let (thread, number) = *table().joinable.get(&id)?;
-        if OWN.get().is_some_and(|own| ptr::eq(own, thread)) {
-            return Some(libc::EDEADLK);
-        }
-        process.join(number);
-        // SAFETY: the caller's pointer is null or writable (rule 3).
-        if let Some(result) = unsafe { result.as_mut() } {
-            *result = thread.value.load(Relaxed);
-        }
-        release(id)
-    });
-    // SAFETY: the caller's arguments are passed on (rule 3).
-    (simulated.flatten()).unwrap_or_else(|| unsafe { real!(pthread_join(id, result)) })
-}
+simulate! {
+    fn pthread_join(id: pthread_t, result: *mut *mut c_void) -> c_int {
+        let simulated = with_process(|process| {
+            let (thread, number) = *table().joinable.get(&id)?;
+            if OWN.get().is_some_and(|own| ptr::eq(own, thread)) {
+                return Some(libc::EDEADLK);
+            }
+            process.join(number);
+            if let Some(result) = result.as_mut() {
+                *result = thread.value.load(Relaxed);
+            }
+            release(id)
+        });
+        simulated.flatten()
+    }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pthread_detach(id: pthread_t) -> c_int {
-    let simulated = with_process(|_| release(id)).flatten();
-    // SAFETY: the caller's argument is passed on (rule 3).
-    simulated.unwrap_or_else(|| unsafe { real!(pthread_detach(id)) })
+    fn pthread_detach(id: pthread_t) -> c_int {
+        with_process(|_| release(id)).flatten()
+    }
 }
 
 fn release(id: pthread_t) -> Option<c_int> {

@@ -7,7 +7,7 @@ use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, FILE, iovec, mode_t, of
 use super::random;
 use crate::current::with_process;
 use crate::file_times::{self, note_change, note_given, note_lookup};
-use crate::real::{errno, real, result_of, set_errno, system_call};
+use crate::real::{errno, real, result_of, set_errno, simulate, system_call};
 
 type Path = *const c_char;
 
@@ -45,23 +45,21 @@ unsafe fn note_open(folder: c_int, path: Path, flags: c_int) {
     }
 }
 
-/// Replaces functions by ones that pass the call on, and then do more if it has succeeded.
+/// Replaces functions by ones that pass the call on, and then do more if it has succeeded. Each
+/// path is then known to be a C string.
 macro_rules! pass_on {
     ($([$($name:ident),*] $arguments:tt -> $result:ty = $then:expr;)*) => {
         $($(pass_on!(@one $name $arguments -> $result = $then);)*)*
     };
     (@one $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $then:expr) => {
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-            // SAFETY: the caller's arguments are passed on (rule 3). If they were accepted, each
-            // path is a C string, and each stream is open.
-            unsafe {
+        simulate! {
+            fn $name($($argument: $type),*) -> $result {
                 let result: $result = real!(as $name($($argument),*));
                 match result {
                     0.. => $then,
                     _ => note_lookup(None),
                 }
-                result
+                Some(result)
             }
         }
     };
@@ -98,27 +96,6 @@ pub unsafe fn note_times(times: *const timespec) {
     note_given(times.map(|it| (it.tv_sec, it.tv_nsec)));
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn opendir(path: Path) -> *mut libc::DIR {
-    note_lookup(None);
-    // SAFETY: the caller's argument is passed on (rule 3).
-    unsafe { real!(opendir(path)) }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn read(file: c_int, bytes: *mut c_void, length: usize) -> isize {
-    // SAFETY: the caller's arguments are passed on (rule 3).
-    let result = unsafe { real!(read(file, bytes, length)) };
-    if result <= 0 {
-        // A loop that waits for more to be written reads nothing, over and over.
-        note_lookup(None);
-    } else if with_process(|_| is_random_device(file)) == Some(true) {
-        // SAFETY: the kernel has just written that many.
-        unsafe { random::fill(bytes.cast(), result as usize, 0) };
-    }
-    result
-}
-
 /// Whether it is `/dev/random` or `/dev/urandom`.
 fn is_random_device(file: c_int) -> bool {
     // SAFETY: it holds only numbers, and the kernel writes one `stat`.
@@ -131,19 +108,31 @@ fn is_random_device(file: c_int) -> bool {
     found.st_mode & libc::S_IFMT == libc::S_IFCHR && devices.contains(&found.st_rdev)
 }
 
-/// This sees what was written in some other way, such as by `fs::copy`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn close(file: c_int) -> c_int {
-    note_descriptor(file, false);
-    // SAFETY: the caller's argument is passed on (rule 3).
-    unsafe { real!(close(file)) }
-}
+simulate! {
+    fn opendir(path: Path) -> *mut libc::DIR {
+        note_lookup(None);
+        None
+    }
 
-/// stdio writes and closes without the functions above.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn fclose(stream: *mut FILE) -> c_int {
-    // SAFETY: the stream is open, and is passed on (rule 3).
-    unsafe {
+    fn read(file: c_int, bytes: *mut c_void, length: usize) -> isize {
+        let result = real!(read(file, bytes, length));
+        if result <= 0 {
+            // A loop that waits for more to be written reads nothing, over and over.
+            note_lookup(None);
+        } else if with_process(|_| is_random_device(file)) == Some(true) {
+            random::fill(bytes.cast(), result as usize, 0);
+        }
+        Some(result)
+    }
+
+    /// This sees what was written in some other way, such as by `fs::copy`.
+    fn close(file: c_int) -> c_int {
+        note_descriptor(file, false);
+        None
+    }
+
+    /// stdio writes and closes without the functions above.
+    fn fclose(stream: *mut FILE) -> c_int {
         let before = errno();
         let copy = libc::fcntl(libc::fileno(stream), libc::F_DUPFD_CLOEXEC, 0);
         set_errno(before);
@@ -151,22 +140,13 @@ pub unsafe extern "C" fn fclose(stream: *mut FILE) -> c_int {
         if copy >= 0 {
             close(copy);
         }
-        result
+        Some(result)
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn statx(
-    folder: c_int,
-    path: Path,
-    flags: c_int,
-    mask: c_uint,
-    found: *mut libc::statx,
-) -> c_int {
-    let (folder, flags, mask) = (folder.into(), flags.into(), mask.into());
-    let arguments = [folder, path as _, flags, mask, found as _, 0];
-    // SAFETY: the caller's arguments are passed on (rule 3).
-    result_of(unsafe { simulate_statx(arguments) }) as c_int
+    fn statx(folder: c_int, path: Path, flags: c_int, mask: c_uint, to: *mut libc::statx) -> c_int {
+        let arguments = [folder.into(), path as _, flags.into(), mask.into(), to as _, 0];
+        Some(result_of(simulate_statx(arguments)) as c_int)
+    }
 }
 
 /// # Safety
@@ -230,11 +210,7 @@ macro_rules! stat_functions {
         $($(stat_functions!(@one $name $arguments $call);)*)*
     };
     (@one $name:ident($($argument:ident: $type:ty),*) $call:expr) => {
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($argument: $type),*) -> c_int {
-            // SAFETY: the caller's arguments are passed on (rule 3).
-            unsafe { $call }
-        }
+        simulate!(fn $name($($argument: $type),*) -> c_int { Some($call) });
     };
 }
 

@@ -11,27 +11,22 @@ use runq_exec_sim::run::Harness;
 
 use super::time::pause_for;
 use crate::current::with_process;
-use crate::real::real;
+use crate::real::{real, simulate};
 
-/// libc is given the address written out, so that its `freeaddrinfo` can free the result.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn getaddrinfo(
-    name: *const c_char,
-    service: *const c_char,
-    hints: *const addrinfo,
-    result: *mut *mut addrinfo,
-) -> c_int {
-    // SAFETY: the name is null or a C string, and the arguments are passed on (rule 3).
-    unsafe {
+simulate! {
+    /// libc is given the address written out, so that its `freeaddrinfo` can free the result.
+    fn getaddrinfo(
+        name: *const c_char,
+        service: *const c_char,
+        hints: *const addrinfo,
+        result: *mut *mut addrinfo,
+    ) -> c_int {
         let text = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy());
-        match text.and_then(|text| with_process(|process| process.resolve(&text))) {
-            None => real!(getaddrinfo(name, service, hints, result)),
-            Some(None) => libc::EAI_NONAME,
-            Some(Some(address)) => {
-                let address = CString::new(address.to_string()).unwrap_or_default();
-                real!(getaddrinfo(address.as_ptr(), service, hints, result))
-            }
-        }
+        let found = text.and_then(|text| with_process(|process| process.resolve(&text)));
+        found.map(|address| address.map_or(libc::EAI_NONAME, |address| {
+            let address = CString::new(address.to_string()).unwrap_or_default();
+            real!(getaddrinfo(address.as_ptr(), service, hints, result))
+        }))
     }
 }
 
@@ -40,17 +35,15 @@ pub unsafe extern "C" fn getaddrinfo(
 macro_rules! report {
     ($method:ident: $(
         $why:literal: $name:ident($($argument:ident: $type:ty),*) -> $result:ty $(, or $sleep:expr)?;
-    )*) => {$(
-        #[unsafe(no_mangle)]
-        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-            $(if $sleep.is_some_and(pause_for) {
-                return 0;
+    )*) => {simulate! {$(
+        fn $name($($argument: $type),*) -> $result {
+            $(if let Some(result) = $sleep.and_then(pause_for) {
+                return result;
             })?
             with_process(|process| process.$method($why));
-            // SAFETY: the caller's arguments are passed on (rule 3).
-            unsafe { real!(as $name($($argument),*)) }
+            None
         }
-    )*};
+    )*}};
 }
 
 type Strings = *const *mut c_char;
@@ -100,8 +93,7 @@ report! { note_possible_cause:
     "it waits on a real descriptor": select(
         count: c_int, reads: *mut fd_set, writes: *mut fd_set, errors: *mut fd_set, limit: *mut timeval
     ) -> c_int, or (count == 0 && !limit.is_null()).then(|| {
-        // SAFETY: the caller's limit is readable (rule 3).
-        let timeval { tv_sec, tv_usec } = unsafe { *limit };
+        let timeval { tv_sec, tv_usec } = *limit;
         Duration::from_secs(tv_sec.max(0) as u64).saturating_add(Duration::from_micros(tv_usec.max(0) as u64))
     });
     "it sets a timer that sends a signal": alarm(seconds: c_uint) -> c_int;

@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_long};
 
 use libc::{cpu_set_t, pid_t, pthread_t};
 
-use crate::real::{real, set_errno, system_call};
+use crate::real::{real, simulate, status_of, system_call};
 use crate::shared_file::is_search;
 
 const COUNT: u8 = 4;
@@ -54,64 +54,21 @@ fn is_own_id(thread: pid_t) -> bool {
     thread == 0 || thread as u64 == crate::baton::kernel_id()
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sched_getaffinity(
-    thread: pid_t,
-    size: usize,
-    mask: *mut cpu_set_t,
-) -> c_int {
-    // SAFETY: `size` bytes at `mask` are writable, and the arguments are passed on (rule 3).
-    unsafe {
-        match is_simulated(size) {
-            true => get(is_own_id(thread), size, mask),
-            false => real!(sched_getaffinity(thread, size, mask)),
-        }
+simulate! {
+    fn sched_getaffinity(thread: pid_t, size: usize, mask: *mut cpu_set_t) -> c_int {
+        is_simulated(size).then(|| get(is_own_id(thread), size, mask))
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sched_setaffinity(
-    thread: pid_t,
-    size: usize,
-    mask: *const cpu_set_t,
-) -> c_int {
-    // SAFETY: `size` bytes at `mask` are readable, and the arguments are passed on (rule 3).
-    unsafe {
-        match is_simulated(size).then(|| set(is_own_id(thread), mask)) {
-            Some(0) => 0,
-            Some(error) => set_errno(error),
-            None => real!(sched_setaffinity(thread, size, mask)),
-        }
+    fn sched_setaffinity(thread: pid_t, size: usize, mask: *const cpu_set_t) -> c_int {
+        is_simulated(size).then(|| status_of(set(is_own_id(thread), mask)))
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pthread_getaffinity_np(
-    thread: pthread_t,
-    size: usize,
-    mask: *mut cpu_set_t,
-) -> c_int {
-    // SAFETY: as in `sched_getaffinity`.
-    unsafe {
-        match is_simulated(size) {
-            true => get(thread == libc::pthread_self(), size, mask),
-            false => real!(pthread_getaffinity_np(thread, size, mask)),
-        }
+    fn pthread_getaffinity_np(thread: pthread_t, size: usize, mask: *mut cpu_set_t) -> c_int {
+        is_simulated(size).then(|| get(thread == libc::pthread_self(), size, mask))
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pthread_setaffinity_np(
-    thread: pthread_t,
-    size: usize,
-    mask: *const cpu_set_t,
-) -> c_int {
-    // SAFETY: as in `sched_setaffinity`.
-    unsafe {
-        match is_simulated(size) {
-            true => set(thread == libc::pthread_self(), mask),
-            false => real!(pthread_setaffinity_np(thread, size, mask)),
-        }
+    fn pthread_setaffinity_np(thread: pthread_t, size: usize, mask: *const cpu_set_t) -> c_int {
+        is_simulated(size).then(|| set(thread == libc::pthread_self(), mask))
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use runq_exec_search::model::SeedUse;
 
 use crate::current::with_process;
-use crate::real::real;
+use crate::real::simulate;
 use crate::shared_file::is_search;
 
 /// A random number for what runs before the test. It is the same in every schedule.
@@ -37,24 +37,13 @@ pub unsafe fn fill(buffer: *mut u8, length: usize, flags: c_uint) -> bool {
     true
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn getrandom(buffer: *mut c_void, length: usize, flags: c_uint) -> isize {
-    // SAFETY: the caller's buffer is writable, and its arguments are passed on (rule 3).
-    unsafe {
-        match fill(buffer.cast(), length, flags) {
-            true => length as isize,
-            false => real!(getrandom(buffer, length, flags)),
-        }
+simulate! {
+    fn getrandom(buffer: *mut c_void, length: usize, flags: c_uint) -> isize {
+        fill(buffer.cast(), length, flags).then_some(length as isize)
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn getentropy(buffer: *mut c_void, length: usize) -> c_int {
-    // SAFETY: as in `getrandom`. libc refuses a longer buffer.
-    unsafe {
-        match length <= 256 && fill(buffer.cast(), length, 0) {
-            true => 0,
-            false => real!(getentropy(buffer, length)),
-        }
+    /// libc refuses a buffer of more than 256 bytes.
+    fn getentropy(buffer: *mut c_void, length: usize) -> c_int {
+        (length <= 256 && fill(buffer.cast(), length, 0)).then_some(0)
     }
 }

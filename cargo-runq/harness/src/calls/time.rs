@@ -8,7 +8,7 @@ use libc::{clockid_t, timespec, timeval};
 
 use crate::current::with_process;
 use crate::process::{Process, start_time};
-use crate::real::{real, set_errno};
+use crate::real::{real, simulate, status_of};
 use crate::shared_file::is_search;
 
 /// What the monotonic clock shows outside the schedule, as to an allocator, once that has begun.
@@ -63,56 +63,6 @@ pub unsafe fn read_into(clock: clockid_t, time: *mut timespec) -> bool {
     now.is_some()
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int {
-    // SAFETY: the caller's pointer is writable, and its arguments are passed on (rule 3).
-    unsafe {
-        match read_into(clock, time) {
-            true => 0,
-            false => real!(clock_gettime(clock, time)),
-        }
-    }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn gettimeofday(time: *mut timeval, zone: *mut libc::timezone) -> c_int {
-    // SAFETY: the caller's arguments are passed on, and `time` is null or writable (rule 3).
-    unsafe {
-        let result = real!(gettimeofday(time, zone));
-        if let Some(now) = read(libc::CLOCK_REALTIME).filter(|_| !time.is_null()) {
-            let (tv_sec, tv_usec) = (now.as_secs() as _, now.subsec_micros().into());
-            time.write(timeval { tv_sec, tv_usec });
-        }
-        result
-    }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn time(result: *mut libc::time_t) -> libc::time_t {
-    // SAFETY: the caller's pointer is null or writable, and is passed on (rule 3).
-    unsafe {
-        let Some(now) = read(libc::CLOCK_REALTIME) else {
-            return real!(time(result));
-        };
-        if !result.is_null() {
-            result.write(now.as_secs() as _);
-        }
-        now.as_secs() as _
-    }
-}
-
-/// C11 has one base, which is the date.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn timespec_get(time: *mut timespec, base: c_int) -> c_int {
-    // SAFETY: the caller's pointer is writable, and its arguments are passed on (rule 3).
-    unsafe {
-        match base == 1 && read_into(libc::CLOCK_REALTIME, time) {
-            true => base,
-            false => real!(as timespec_get(time, base)),
-        }
-    }
-}
-
 /// Gives an error number or zero, and `None` outside a schedule. No signal cuts the sleep short.
 ///
 /// # Safety
@@ -129,60 +79,61 @@ pub unsafe fn sleep_for(clock: clockid_t, flags: c_int, time: *const timespec) -
     })
 }
 
-/// False outside a schedule.
-pub fn pause_for(time: Duration) -> bool {
-    with_process(|process| process.sleep_until(process.now().saturating_add(time))).is_some()
+/// Like `sleep_for`, for a duration that cannot be malformed.
+pub fn pause_for(time: Duration) -> Option<c_int> {
+    with_process(|process| process.sleep_until(process.now().saturating_add(time))).map(|()| 0)
 }
 
-/// Unlike the others, this returns its error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn clock_nanosleep(
-    clock: clockid_t,
-    flags: c_int,
-    time: *const timespec,
-    left: *mut timespec,
-) -> c_int {
-    // SAFETY: the caller's `time` is readable, and its arguments are passed on (rule 3).
-    unsafe {
-        sleep_for(clock, flags, time)
-            .unwrap_or_else(|| real!(clock_nanosleep(clock, flags, time, left)))
+simulate! {
+    fn clock_gettime(clock: clockid_t, time: *mut timespec) -> c_int {
+        read_into(clock, time).then_some(0)
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn nanosleep(time: *const timespec, left: *mut timespec) -> c_int {
-    // SAFETY: that function asks the same of these pointers.
-    match unsafe { clock_nanosleep(libc::CLOCK_MONOTONIC, 0, time, left) } {
-        0 => 0,
-        error => set_errno(error),
-    }
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn thrd_sleep(time: *const timespec, left: *mut timespec) -> c_int {
-    // SAFETY: the caller's `time` is readable, and its arguments are passed on (rule 3).
-    unsafe {
-        match sleep_for(libc::CLOCK_MONOTONIC, 0, time) {
-            Some(0) => 0,
-            _ => real!(as thrd_sleep(time, left)),
+    fn gettimeofday(time: *mut timeval, zone: *mut libc::timezone) -> c_int {
+        let result = real!(gettimeofday(time, zone));
+        if let Some(now) = read(libc::CLOCK_REALTIME).filter(|_| !time.is_null()) {
+            let (tv_sec, tv_usec) = (now.as_secs() as _, now.subsec_micros().into());
+            time.write(timeval { tv_sec, tv_usec });
         }
+        Some(result)
     }
-}
 
-#[unsafe(no_mangle)]
-pub extern "C" fn usleep(micros: c_uint) -> c_int {
-    match pause_for(Duration::from_micros(micros.into())) {
-        true => 0,
-        // SAFETY: this has no precondition.
-        false => unsafe { real!(usleep(micros)) },
+    fn time(result: *mut libc::time_t) -> libc::time_t {
+        let now = read(libc::CLOCK_REALTIME).map(|now| now.as_secs() as _);
+        if let Some(now) = now.filter(|_| !result.is_null()) {
+            result.write(now);
+        }
+        now
     }
-}
 
-#[unsafe(no_mangle)]
-pub extern "C" fn sleep(seconds: c_uint) -> c_uint {
-    match pause_for(Duration::from_secs(seconds.into())) {
-        true => 0,
-        // SAFETY: this has no precondition.
-        false => unsafe { real!(sleep(seconds)) },
+    /// C11 has one base, which is the date.
+    fn timespec_get(time: *mut timespec, base: c_int) -> c_int {
+        (base == 1 && read_into(libc::CLOCK_REALTIME, time)).then_some(base)
+    }
+
+    /// Unlike the others, this returns its error.
+    fn clock_nanosleep(
+        clock: clockid_t,
+        flags: c_int,
+        time: *const timespec,
+        left: *mut timespec,
+    ) -> c_int {
+        sleep_for(clock, flags, time)
+    }
+
+    fn nanosleep(time: *const timespec, left: *mut timespec) -> c_int {
+        Some(status_of(clock_nanosleep(libc::CLOCK_MONOTONIC, 0, time, left)))
+    }
+
+    fn thrd_sleep(time: *const timespec, left: *mut timespec) -> c_int {
+        sleep_for(libc::CLOCK_MONOTONIC, 0, time).filter(|error| *error == 0)
+    }
+
+    fn usleep(micros: c_uint) -> c_int {
+        pause_for(Duration::from_micros(micros.into()))
+    }
+
+    fn sleep(seconds: c_uint) -> c_uint {
+        pause_for(Duration::from_secs(seconds.into())).map(i32::cast_unsigned)
     }
 }

@@ -10,7 +10,7 @@ use runq_exec_sim::run::Harness;
 use super::{files, random, time};
 use crate::current::with_process;
 use crate::process::Process;
-use crate::real::{real, result_of, system_call};
+use crate::real::{result_of, simulate, system_call};
 
 /// In C this is variadic. On x86-64 its arguments arrive as these do, and unused ones hold anything.
 #[unsafe(no_mangle)]
@@ -94,9 +94,8 @@ unsafe fn futex(
     -c_long::from(error)
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn sched_yield() -> c_int {
-    let simulated = with_process(|process| process.yield_thread());
-    // SAFETY: this has no precondition.
-    simulated.map_or_else(|| unsafe { real!(sched_yield()) }, |()| 0)
+simulate! {
+    fn sched_yield() -> c_int {
+        with_process(|process| process.yield_thread()).map(|()| 0)
+    }
 }

@@ -13,8 +13,10 @@ use runq_exec_search::model::{Ending, OUTSIDE, WakeSource};
 use runq_exec_sim::run::Executors;
 
 use super::Process;
+use super::parts::contention::TASKS;
 use super::parts::executors::{KnownExecutor, POLLS_IN_A_TURN};
 use super::parts::threads::{Activity, MayPoll, Picked, Thread, ThreadNumber};
+use crate::callers;
 
 impl Search for Process {
     fn forces_multi_thread(&self) -> bool {
@@ -32,7 +34,9 @@ impl Search for Process {
     }
 
     fn before_task_operation(&self) {
-        self.before_task_access();
+        // In tokio this is an atomic operation, so the thread may be preempted before it.
+        self.before_atomic(TASKS, true, callers::locate_call);
+        self.next_point.take();
     }
 
     fn after_spawn(&self) {

@@ -1,6 +1,7 @@
 //! The ways in which a run ends, each of which ends the process.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use runq_exec_core::Runq;
 use runq_exec_core::seam::{InstantExt, RunqExt};
@@ -45,10 +46,8 @@ impl Process {
             let task = self.threads.running().task_or_outside();
             self.end(Some(Cause::Death(task, Death::Exit(status))));
         }
-        self.end((status != 0).then(|| {
-            let test = self.threads.get(ThreadNumber::TEST).task;
-            (self.findings).cause_of_failure(&self.simulation.recorder.borrow().record, test)
-        }))
+        let (recorder, test) = (&self.simulation.recorder, self.threads.test_task());
+        self.end((status != 0).then(|| (self.findings).why_failed(&recorder.borrow().record, test)))
     }
 
     pub fn note_possible_cause(&self, why: &str) {
@@ -120,14 +119,15 @@ impl Process {
             queues.push(Runq::from_id(executor.root));
         }
         let mut live = (self.simulation.recorder.borrow_mut()).live_tasks(queues.iter());
-        let (now, std_now) = (self.simulation.world.clock.now(), self.now());
+        let is_endless = |deadline: &Duration| {
+            let left = deadline.saturating_sub(self.now());
+            self.simulation.world.clock.now() + left >= Instant::never()
+        };
         for thread in self.threads.live().values() {
             let waits = match &*thread.activity.borrow() {
                 // It is in a `block_on`, whose own future is listed.
                 Activity::InExecutor(..) | Activity::Ended => continue,
-                Activity::Waiting(Wait::Timer, Some(deadline))
-                    if now + deadline.saturating_sub(std_now) >= Instant::never() =>
-                {
+                Activity::Waiting(Wait::Timer, Some(deadline)) if is_endless(deadline) => {
                     vec![Wait::EndlessTimer]
                 }
                 Activity::Waiting(wait, _) => vec![wait.clone()],

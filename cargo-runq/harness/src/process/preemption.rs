@@ -46,13 +46,6 @@ impl Process {
         }
     }
 
-    /// The test is about to read or change the state of a task. In tokio that is an atomic
-    /// operation, so the thread may be preempted here too.
-    pub(super) fn before_task_access(&self) {
-        self.before_atomic(TASKS, true, callers::locate_call);
-        self.next_point.take();
-    }
-
     /// The running thread has started a task or a thread, which in production may get ahead of it.
     pub(super) fn let_child_start(&self) {
         if self.rules.preempts

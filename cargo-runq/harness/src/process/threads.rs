@@ -16,17 +16,12 @@ use crate::baton::Baton;
 impl Process {
     /// Adds a thread that has just been made, and that waits for `baton`.
     pub fn add_thread(&self, baton: &'static Baton) -> ThreadNumber {
-        let (_inside, role) = (self.mark_inside(true), starting_thread());
-        let record = |number, slot| self.record_thread(number, slot, role);
-        self.threads.add(baton, role.is_some(), record)
+        let _inside = self.mark_inside(true);
+        (self.threads).add(baton, |number, slot| self.record_thread(number, slot))
     }
 
-    fn record_thread(
-        &self,
-        number: ThreadNumber,
-        slot: ThreadSlot,
-        role: Option<ThreadRole>,
-    ) -> Option<TaskIndex> {
+    fn record_thread(&self, number: ThreadNumber, slot: ThreadSlot) -> Option<TaskIndex> {
+        let role = starting_thread();
         let (name, place) = match (number, role) {
             (ThreadNumber::LIBTEST, _) | (_, Some(ThreadRole::Worker)) => return None,
             (ThreadNumber::TEST, _) => ("test", None),
@@ -58,13 +53,12 @@ impl Process {
 
     /// Follows [`add_thread`](Self::add_thread), once the new thread can be joined.
     pub fn thread_has_started(&self, number: ThreadNumber) {
-        let thread = self.threads.get(number);
         // So that the record of a process that crashes in this step has the thread.
-        if self.threads.is_concurrent() && thread.task.is_some() {
+        if self.threads.is_concurrent() && self.threads.get(number).task.is_some() {
             self.count_event();
         }
-        // A pool's thread is started under the pool's lock, where its parent must not be stopped.
-        if !thread.is_of_pool {
+        // A worker or a job's thread is started under its pool's lock, which must not be held up.
+        if starting_thread().is_none() {
             self.let_child_start();
         }
     }

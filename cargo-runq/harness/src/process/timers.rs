@@ -13,7 +13,7 @@ use runq_exec_sim::run::{Executors, Shuffle, is_inner};
 
 use super::Process;
 use super::parts::executors::KnownExecutor;
-use super::parts::threads::{MayPoll, ThreadNumber};
+use super::parts::threads::MayPoll;
 
 /// What each jump of the clock past the horizon counts as, towards the step limit.
 const LATE_JUMP_STEPS: usize = 100;
@@ -65,11 +65,9 @@ impl Process {
         if (self.rules.horizon).is_some_and(|horizon| simulation.world.elapsed() > horizon) {
             self.steps.add_extra(LATE_JUMP_STEPS);
         }
-        if self.rules.is_paced && !self.rules.is_native && self.clock.count_jump() {
-            let (live, test) = (self.live_tasks(), self.threads.get(ThreadNumber::TEST).task);
-            if self.clock.is_hung(&live, test) {
-                self.end(Some(Cause::Livelock(live)));
-            }
+        let (test, live) = (self.threads.test_task(), || self.live_tasks());
+        if self.rules.is_paced && !self.rules.is_native && self.clock.count_jump(test, live) {
+            self.end(Some(Cause::Livelock(live())));
         }
         // Whatever this has woken may be slow to run.
         self.delay_ready_threads();

@@ -145,17 +145,15 @@ impl Clock {
         self.has_hurried.get()
     }
 
-    /// Counts a jump to a deadline. True if it is time to ask [`is_hung`](Self::is_hung).
-    pub fn count_jump(&self) -> bool {
+    /// Counts a jump to a deadline. True if periodic timers have kept the run going for too long,
+    /// with no task asleep on a longer one. `test` is the task of the test's own thread.
+    pub fn count_jump(&self, test: Option<TaskIndex>, live: impl Fn() -> Vec<LiveTask>) -> bool {
+        let now = self.simulation.world.elapsed();
         self.jumps.update(|jumps| jumps + 1);
-        self.jumps.get().is_multiple_of(JUMPS_BETWEEN_CHECKS)
-    }
-
-    /// Whether periodic timers have kept the run going for too long, with no task asleep on a
-    /// longer one. `test` is the task of the test's own thread.
-    pub fn is_hung(&self, live: &[LiveTask], test: Option<TaskIndex>) -> bool {
-        let (now, recorder) = (self.simulation.world.elapsed(), &self.simulation.recorder);
-        let recorder = recorder.borrow();
+        if !self.jumps.get().is_multiple_of(JUMPS_BETWEEN_CHECKS) {
+            return false;
+        }
+        let (live, recorder) = (live(), self.simulation.recorder.borrow());
         let steps = &recorder.record.steps;
         let recent = &steps[self.steps_at_check.replace(steps.len())..];
         let ran = HashSet::<_>::from_iter(recent.iter().map(|it| it.task as usize));

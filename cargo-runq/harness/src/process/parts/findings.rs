@@ -43,7 +43,7 @@ impl Findings {
     }
 
     /// Why libtest has failed the test, whose thread is the task `test`.
-    pub fn cause_of_failure(&self, run: &Record, test: Option<TaskIndex>) -> Cause {
+    pub fn why_failed(&self, run: &Record, test: Option<TaskIndex>) -> Cause {
         let own = run.panics.iter().rposition(|it| Some(it.0) == test);
         match own.max(self.escaped_panic.get()) {
             Some(last) => Cause::Panic(run.panics[last].0, run.panics[last].1.clone()),

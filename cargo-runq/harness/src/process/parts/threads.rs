@@ -48,8 +48,6 @@ pub struct Thread {
     pub number: ThreadNumber,
     pub baton: &'static Baton,
     pub slot: ThreadSlot,
-    /// Whether it is a runtime's worker, or runs a blocking job.
-    pub is_of_pool: bool,
     /// What the record calls it. libtest's thread and a runtime's workers are not in the record.
     pub task: Option<TaskIndex>,
     pub activity: RefCell<Activity>,
@@ -115,7 +113,6 @@ impl Threads {
     pub fn add(
         &self,
         baton: &'static Baton,
-        is_of_pool: bool,
         record: impl FnOnce(ThreadNumber, ThreadSlot) -> Option<TaskIndex>,
     ) -> ThreadNumber {
         let (number, slot) = (ThreadNumber(self.count()), ThreadSlot::new(&self.queue));
@@ -123,7 +120,6 @@ impl Threads {
             number,
             baton,
             slot,
-            is_of_pool,
             task: record(number, slot),
             activity: RefCell::new(Activity::Ready),
             polling: RefCell::default(),
@@ -158,6 +154,11 @@ impl Threads {
 
     pub fn get(&self, number: ThreadNumber) -> Rc<Thread> {
         self.all.borrow()[number.0].clone()
+    }
+
+    /// What the record calls the test's own thread.
+    pub fn test_task(&self) -> Option<TaskIndex> {
+        self.all.borrow().get(ThreadNumber::TEST.0)?.task
     }
 
     pub fn running(&self) -> Rc<Thread> {
