@@ -1,4 +1,5 @@
-//! Calls on files. Each is made for real, and then keeps the file's times virtual, and counts towards a spin.
+//! Calls on files. Each is made for real. It then updates the file's virtual times, and counts
+//! towards a spin.
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
 

@@ -214,7 +214,7 @@ impl Process {
             simulation.fire_timers(&self.all_timers());
         }
         if !progress.main_ended && !progress.panic.is_some() {
-            // This may crash a simulated host, which runs the destructors of its tasks.
+            // This may drop the tasks of a simulated host that has crashed, which runs the test's code.
             let outside = self.mark_inside(false);
             simulation.world.after_step(poll.host, steps);
             drop(outside);

@@ -71,8 +71,8 @@ impl Process {
         }
     }
 
-    /// Allocates more than a preemption or a step would, wherever one could come. A test that fails
-    /// from this alone counts allocations, and has no race.
+    /// Allocates more than a preemption or a step would, wherever one could come. If a test fails
+    /// from this alone, it is counting allocations, and the search has found no race.
     pub(super) fn waste_memory_if_asked(&self) {
         static WASTED: AtomicU64 = AtomicU64::new(0);
         if self.rules.wastes_memory && WASTED.fetch_add(1, Relaxed) < MOST_WASTE {

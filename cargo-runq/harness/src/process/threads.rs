@@ -57,7 +57,7 @@ impl Process {
         if self.threads.is_concurrent() && self.threads.get(number).task.is_some() {
             self.count_event();
         }
-        // A worker or a job's thread is started under its pool's lock, which must not be held up.
+        // A pool holds its lock as it starts a thread, and must not be preempted with that held.
         if starting_thread().is_none() {
             self.let_child_start();
         }

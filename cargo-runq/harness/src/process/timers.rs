@@ -1,4 +1,4 @@
-//! The timers of every executor and the deadlines of every thread, and the jumps of the clock to them.
+//! Every executor's timers and every thread's deadline, and the jumps of the clock to them.
 
 use std::rc::Rc;
 use std::time::Duration;

@@ -30,13 +30,13 @@ pub struct Server<'a> {
     /// `None` only as this is dropped.
     child: Option<Child>,
     socket: UnixStream,
-    mailbox: File,
+    shared: File,
     output: File,
     /// A bit for each width of atomic that is not instrumented.
     pub unseen_widths: u8,
     /// It is dropped before the folder, into which a test may have moved a file.
     pub journal: Journal,
-    /// Has the mailbox, the output, and the test's temporary folder.
+    /// Has the shared file, the output, and the test's temporary folder.
     folder: TempDir,
 }
 
@@ -56,12 +56,12 @@ impl<'a> Server<'a> {
             .tempdir_in(processes.scratch())?;
         let path = |name| folder.path().join(name);
         let mut options = File::options();
-        let mailbox = options
+        let shared = options
             .create_new(true)
             .read(true)
             .write(true)
-            .open(path("mailbox"))?;
-        mailbox.set_len(MESSAGE_OFFSET)?;
+            .open(path("shared"))?;
+        shared.set_len(MESSAGE_OFFSET)?;
         let output = options.append(true).open(path("output"))?;
         fs::create_dir(path(TEMPORARY))?;
         let (socket, theirs) = UnixStream::pair()?;
@@ -75,7 +75,7 @@ impl<'a> Server<'a> {
             // Each error that took a backtrace would be slow, and a report has the lines that matter.
             command.env("RUST_BACKTRACE", "0");
         }
-        command.env(protocol::SHARED_FILE_VARIABLE, path("mailbox"));
+        command.env(protocol::SHARED_FILE_VARIABLE, path("shared"));
         command.envs(functions.map(|it| (protocol::FUNCTIONS_VARIABLE, it)));
         command.stdin(OwnedFd::from(theirs));
         command
@@ -90,7 +90,7 @@ impl<'a> Server<'a> {
             processes,
             child: Some(child),
             socket,
-            mailbox,
+            shared,
             output,
             unseen_widths: 0,
             journal,
@@ -138,7 +138,7 @@ impl<'a> Server<'a> {
         let mut fields = [0; FIELDS];
         fields[Field::PlanLength as usize] = plan.len() as u64;
         let message = [fields.map(u64::to_ne_bytes).as_flattened(), &plan].concat();
-        self.mailbox.write_all_at(&message, 0)?;
+        self.shared.write_all_at(&message, 0)?;
         if is_shown {
             self.output.set_len(0)?;
         }
@@ -155,7 +155,7 @@ impl<'a> Server<'a> {
         let fields = self.fields()?;
         let mut record = vec![0; fields[Field::RecordLength as usize] as usize];
         if !record.is_empty() {
-            self.mailbox.read_exact_at(&mut record, MESSAGE_OFFSET)?;
+            self.shared.read_exact_at(&mut record, MESSAGE_OFFSET)?;
             return Ok(Ran::Whole(postcard::from_bytes(&record)?));
         }
         let death = status
@@ -199,7 +199,7 @@ impl<'a> Server<'a> {
 
     fn fields(&self) -> io::Result<[u64; FIELDS]> {
         let mut bytes = [[0; 8]; FIELDS];
-        self.mailbox.read_exact_at(bytes.as_flattened_mut(), 0)?;
+        self.shared.read_exact_at(bytes.as_flattened_mut(), 0)?;
         Ok(bytes.map(u64::from_ne_bytes))
     }
 

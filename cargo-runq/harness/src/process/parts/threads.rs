@@ -28,7 +28,7 @@ pub struct Threads {
     /// Those that have not ended, by their slots.
     live: RefCell<BTreeMap<Key, Rc<Thread>>>,
     running: Cell<ThreadNumber>,
-    /// Kept apart from `all`, as an allocator may ask while that is growing.
+    /// Not worked out from `all`, as an allocator's atomic operation may come while that is growing.
     is_concurrent: Cell<bool>,
     /// Holds the forest between one thread and the next.
     forest: DetachedForest,
