@@ -23,10 +23,8 @@ macro_rules! next {
         use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
         static FOUND: AtomicPtr<std::ffi::c_void> = AtomicPtr::new(std::ptr::null_mut());
         if FOUND.load(Relaxed).is_null() {
-            FOUND.store(
-                $crate::real::find(concat!(stringify!($name), "\0")),
-                Relaxed,
-            );
+            let found = $crate::real::find(concat!(stringify!($name), "\0"));
+            FOUND.store(found, Relaxed);
         }
         FOUND.load(Relaxed)
     }};
@@ -38,7 +36,24 @@ macro_rules! infer {
     };
 }
 
-pub(crate) use {infer, next, real};
+/// Replaces functions of libc. Each body gives the result, or `None` to pass the call on to libc.
+/// A body is `unsafe` code, and relies only on what libc's function asks of its arguments (rule 3).
+macro_rules! simulate {
+    ($(
+        $(#[$doc:meta])*
+        fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> $result:ty $body:block
+    )*) => {$(
+        $(#[$doc])*
+        #[unsafe(no_mangle)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            // SAFETY: the caller's arguments are valid for libc's function, and are used as that
+            // would use them, or passed on to it (rule 3).
+            unsafe { $body.unwrap_or_else(|| $crate::real::real!(as $name($($argument),*))) }
+        }
+    )*};
+}
+
+pub(crate) use {infer, next, real, simulate};
 
 /// # Safety
 /// `name` ends with a zero.
@@ -66,12 +81,18 @@ pub fn result_of(raw: c_long) -> c_long {
     }
 }
 
-/// Gives a negated error number on failure, and leaves `errno` alone.
+/// Turns an error number, or zero, into what libc would give.
+pub fn status_of(error: c_int) -> c_int {
+    if error == 0 { 0 } else { set_errno(error) }
+}
+
+/// Missing arguments are zero. Gives a negated error number on failure, and leaves `errno` alone.
 ///
 /// # Safety
 /// The arguments suit the call.
-pub unsafe fn system_call(number: c_long, arguments: [c_long; 6]) -> c_long {
-    let [first, second, third, fourth, fifth, sixth] = arguments;
+pub unsafe fn system_call<const N: usize>(number: c_long, arguments: [c_long; N]) -> c_long {
+    let [first, second, third, fourth, fifth, sixth] =
+        std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
     let result;
     // SAFETY: these are the registers that syscall(2) gives for x86-64, with the two that it clobbers.
     unsafe {

@@ -5,8 +5,8 @@ use std::ffi::{c_int, c_long};
 
 use libc::{cpu_set_t, pid_t, pthread_t};
 
-use crate::mailbox::MAILBOX;
-use crate::real::{real, set_errno};
+use crate::real::{real, simulate, status_of, system_call};
+use crate::shared_file::is_search;
 
 const COUNT: u8 = 4;
 const ALL: u8 = (1 << COUNT) - 1;
@@ -22,10 +22,10 @@ unsafe extern "C" {
 }
 
 fn is_simulated(size: usize) -> bool {
-    MAILBOX.get().is_some() && size > 0
+    is_search() && size > 0
 }
 
-/// These return their error, and know only the calling thread's own set.
+/// This and `set` return an error number or zero. They keep only the calling thread's own set.
 ///
 /// # Safety
 /// `size` bytes at `set`, which are more than none, are writable.
@@ -33,8 +33,7 @@ unsafe fn get(is_own: bool, size: usize, set: *mut cpu_set_t) -> c_int {
     // SAFETY: the caller says so.
     unsafe {
         set.cast::<u8>().write_bytes(0, size);
-        set.cast::<u8>()
-            .write(if is_own { ALLOWED.get() } else { ALL });
+        *set.cast() = if is_own { ALLOWED.get() } else { ALL };
     }
     0
 }
@@ -55,90 +54,44 @@ fn is_own_id(thread: pid_t) -> bool {
     thread == 0 || thread as u64 == crate::baton::kernel_id()
 }
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sched_getaffinity(
-    thread: pid_t,
-    size: usize,
-    mask: *mut cpu_set_t,
-) -> c_int {
-    // SAFETY: `size` bytes at `mask` are writable, and the arguments are passed on (rule 3).
-    unsafe {
-        match is_simulated(size) {
-            true => get(is_own_id(thread), size, mask),
-            false => real!(sched_getaffinity(thread, size, mask)),
-        }
+simulate! {
+    fn sched_getaffinity(thread: pid_t, size: usize, mask: *mut cpu_set_t) -> c_int {
+        is_simulated(size).then(|| get(is_own_id(thread), size, mask))
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn sched_setaffinity(
-    thread: pid_t,
-    size: usize,
-    mask: *const cpu_set_t,
-) -> c_int {
-    // SAFETY: `size` bytes at `mask` are readable, and the arguments are passed on (rule 3).
-    unsafe {
-        match is_simulated(size).then(|| set(is_own_id(thread), mask)) {
-            Some(0) => 0,
-            Some(error) => set_errno(error),
-            None => real!(sched_setaffinity(thread, size, mask)),
-        }
+    fn sched_setaffinity(thread: pid_t, size: usize, mask: *const cpu_set_t) -> c_int {
+        is_simulated(size).then(|| status_of(set(is_own_id(thread), mask)))
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pthread_getaffinity_np(
-    thread: pthread_t,
-    size: usize,
-    mask: *mut cpu_set_t,
-) -> c_int {
-    // SAFETY: as in `sched_getaffinity`.
-    unsafe {
-        match is_simulated(size) {
-            true => get(thread == libc::pthread_self(), size, mask),
-            false => real!(pthread_getaffinity_np(thread, size, mask)),
-        }
+    fn pthread_getaffinity_np(thread: pthread_t, size: usize, mask: *mut cpu_set_t) -> c_int {
+        is_simulated(size).then(|| get(thread == libc::pthread_self(), size, mask))
     }
-}
 
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn pthread_setaffinity_np(
-    thread: pthread_t,
-    size: usize,
-    mask: *const cpu_set_t,
-) -> c_int {
-    // SAFETY: as in `sched_setaffinity`.
-    unsafe {
-        match is_simulated(size) {
-            true => set(thread == libc::pthread_self(), mask),
-            false => real!(pthread_setaffinity_np(thread, size, mask)),
-        }
+    fn pthread_setaffinity_np(thread: pthread_t, size: usize, mask: *const cpu_set_t) -> c_int {
+        is_simulated(size).then(|| set(thread == libc::pthread_self(), mask))
     }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn sched_getcpu() -> c_int {
-    match MAILBOX.get() {
-        Some(_) => ALLOWED.get().trailing_zeros() as c_int,
-        None => real_processor().map_or(-1, |it| it as c_int),
+    match is_search() {
+        true => ALLOWED.get().trailing_zeros() as c_int,
+        false => real_processor().map_or(-1, |it| it as c_int),
     }
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn sysconf(name: c_int) -> c_long {
     match name {
-        libc::_SC_NPROCESSORS_CONF | libc::_SC_NPROCESSORS_ONLN if MAILBOX.get().is_some() => {
-            COUNT.into()
-        }
+        libc::_SC_NPROCESSORS_CONF | libc::_SC_NPROCESSORS_ONLN if is_search() => COUNT.into(),
         _ => __sysconf(name),
     }
 }
 
 fn real_processor() -> Option<usize> {
     let mut processor = 0_u32;
-    let arguments = [&raw mut processor as c_long, 0, 0, 0, 0, 0];
     // SAFETY: the kernel writes one number, and the other pointers may be null.
-    let result = unsafe { crate::real::system_call(libc::SYS_getcpu, arguments) };
+    let result = unsafe { system_call(libc::SYS_getcpu, [&raw mut processor as _]) };
     (result == 0).then_some(processor as usize)
 }
 

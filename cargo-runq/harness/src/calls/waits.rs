@@ -8,9 +8,9 @@ use libc::{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET};
 use runq_exec_sim::run::Harness;
 
 use super::{files, random, time};
-use crate::baton::with_process;
+use crate::current::with_process;
 use crate::process::Process;
-use crate::real::{real, result_of, system_call};
+use crate::real::{result_of, simulate, system_call};
 
 /// In C this is variadic. On x86-64 its arguments arrive as these do, and unused ones hold anything.
 #[unsafe(no_mangle)]
@@ -32,7 +32,7 @@ pub unsafe extern "C" fn syscall(
             libc::SYS_getrandom => {
                 random::fill(first as _, second as _, third as _).then_some(second)
             }
-            libc::SYS_statx => Some(files::look_closely(arguments)),
+            libc::SYS_statx => Some(files::simulate_statx(arguments)),
             libc::SYS_clock_gettime => time::read_into(first as _, second as _).then_some(0),
             libc::SYS_nanosleep => {
                 time::sleep_for(libc::CLOCK_MONOTONIC, 0, first as _).map(negate)
@@ -94,9 +94,8 @@ unsafe fn futex(
     -c_long::from(error)
 }
 
-#[unsafe(no_mangle)]
-pub extern "C" fn sched_yield() -> c_int {
-    let simulated = with_process(|process| process.yield_thread());
-    // SAFETY: this has no precondition.
-    simulated.map_or_else(|| unsafe { real!(sched_yield()) }, |()| 0)
+simulate! {
+    fn sched_yield() -> c_int {
+        with_process(|process| process.yield_thread()).map(|()| 0)
+    }
 }

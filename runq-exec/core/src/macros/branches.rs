@@ -61,7 +61,7 @@ impl Branches {
     #[inline]
     pub fn select_round(&mut self, cx: &Context<'_>) -> Poll<Round> {
         if !std::mem::replace(&mut self.was_polled, true) {
-            budget::may_be_lacking(cx);
+            budget::ask(cx, Choice::BudgetCheck);
         }
         ready!(budget::require(cx));
         self.rounds = self.rounds.saturating_add(1);

@@ -2,7 +2,6 @@
 
 use std::mem;
 use std::rc::Weak;
-use std::task::Waker;
 
 use super::public::Runq;
 use crate::runq::forest::{Policy, QueueExecutor};
@@ -112,7 +111,7 @@ impl Runq {
 
     /// Wakes `waker` once, now or later, when this root may have work.
     #[cfg(any(feature = "runtime", all(feature = "net", unix, not(runq_loom))))]
-    pub(crate) fn watch(&self, waker: &Waker) {
+    pub(crate) fn watch(&self, waker: &std::task::Waker) {
         self.0.watch(waker);
     }
 

@@ -86,7 +86,7 @@ pub(crate) fn spend_if_own(cx: &Context<'_>) -> Poll<()> {
     }
 }
 
-/// Like [`spend`], but takes nothing.
+/// Pending if the running task has no budget left. It takes nothing.
 #[inline]
 pub fn require(cx: &Context<'_>) -> Poll<()> {
     if is_spent() {
@@ -147,13 +147,6 @@ pub(crate) fn renew_if_foreign(cx: &Context<'_>) -> Option<impl Drop + use<>> {
 #[inline]
 pub(crate) fn may_run_out(cx: &Context<'_>) {
     ask(cx, Choice::Budget);
-}
-
-/// Like [`may_run_out`], before a first [`require`].
-#[inline]
-#[cfg(all(feature = "net", unix))]
-pub(crate) fn may_be_lacking(cx: &Context<'_>) {
-    ask(cx, Choice::BudgetCheck);
 }
 
 /// Like [`may_run_out`], with the point named by `choice`.
