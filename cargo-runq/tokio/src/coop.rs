@@ -1,10 +1,10 @@
-//! The budget, yields and random choices of tokio's own futures.
+//! tokio's yield: a task that has yielded or has used up its budget is woken after the others.
 
 use std::cell::RefCell;
 use std::task::{Context, Waker};
 
-use runq_exec_core::seam::runtime::{choose, is_simulated, observer, require_budget};
-use runq_exec_core::seam::{self, Choice, is_budget_spent, is_strip_waker, per_thread};
+use runq_exec_core::seam::runtime::{is_simulated, observer, require_budget};
+use runq_exec_core::seam::{self, is_budget_spent, is_strip_waker, per_thread};
 
 per_thread! {
     static DEFERRED: RefCell<Option<Vec<Waker>>> = RefCell::new(None);
@@ -44,16 +44,13 @@ fn with_deferred<T>(body: impl FnOnce(&mut Option<Vec<Waker>>) -> T) -> T {
     result.expect("it has no destructor")
 }
 
-/// Has the thread keep what is deferred, while the result lives.
+/// While the result lives, `defer` collects the wakers on this thread, for `wake_deferred`.
 #[cfg(feature = "rt")]
 pub(crate) fn keep_deferred() -> impl Drop {
     let outer = with_deferred(|deferred| deferred.replace(Vec::new()));
     seam::on_exit(|| {
-        seam::wake_all(
-            with_deferred(|it| std::mem::replace(it, outer))
-                .into_iter()
-                .flatten(),
-        )
+        let left = with_deferred(|it| std::mem::replace(it, outer));
+        seam::wake_all(left.unwrap_or_default());
     })
 }
 
@@ -67,22 +64,6 @@ pub(crate) fn any_deferred() -> bool {
 #[cfg(feature = "rt")]
 #[inline]
 pub(crate) fn wake_deferred() {
-    seam::wake_all(std::iter::from_fn(|| {
-        with_deferred(|it| it.as_mut()?.pop())
-    }));
-}
-
-/// The branch at which a `select!` starts, if a simulation decides that.
-#[inline]
-pub(crate) fn select_start(branches: u32) -> Option<u32> {
-    is_simulated().then(|| {
-        let chosen = choose(Choice::SelectOrder, branches as usize) as u32;
-        (seam::random_below(branches).unwrap_or(0) + chosen) % branches
-    })
-}
-
-/// The list in which a `watch` receiver waits, if a simulation decides that.
-#[inline]
-pub(crate) fn watch_list(lists: u32) -> Option<u32> {
-    is_simulated().then(|| choose(Choice::WatchOrder, lists as usize) as u32)
+    let pop = || with_deferred(|it| it.as_mut()?.pop());
+    seam::wake_all(std::iter::from_fn(pop));
 }

@@ -5,19 +5,10 @@
 use std::task::Waker;
 
 use runq_bridge::LockEvent;
-use runq_exec_core::seam::runtime as seam;
-
-use crate::coop;
+use runq_exec_core::seam::{Choice, random_below, runtime as seam};
 
 // `base.rs` can name nothing of ours, so it repeats these.
 const _: () = assert!(seam::BUDGET == 128 && seam::UNLIMITED == u8::MAX);
-
-// SAFETY: `base.rs` defines it, as a safe function with this signature.
-#[cfg(feature = "time")]
-unsafe extern "Rust" {
-    /// tokio's own error, whose constructor is private.
-    pub(crate) safe fn __runq_elapsed() -> base::time::error::Elapsed;
-}
 
 #[unsafe(no_mangle)]
 fn __runq_spent_budget() -> *const std::cell::Cell<u8> {
@@ -26,7 +17,7 @@ fn __runq_spent_budget() -> *const std::cell::Cell<u8> {
 
 #[unsafe(no_mangle)]
 fn __runq_defer(waker: &Waker) {
-    coop::defer(waker);
+    crate::coop::defer(waker);
 }
 
 #[cfg(feature = "rt")]
@@ -35,14 +26,19 @@ fn __runq_is_in_runtime() -> bool {
     crate::runtime::context::role().is_some()
 }
 
+/// The branch at which a `select!` starts, if a simulation decides that.
 #[unsafe(no_mangle)]
 fn __runq_select_start(branches: u32) -> Option<u32> {
-    coop::select_start(branches)
+    seam::is_simulated().then(|| {
+        let chosen = seam::choose(Choice::SelectOrder, branches as usize) as u32;
+        (random_below(branches).unwrap_or(0) + chosen) % branches
+    })
 }
 
+/// The list in which a `watch` receiver waits, if a simulation decides that.
 #[unsafe(no_mangle)]
 fn __runq_watch_list(lists: u32) -> Option<u32> {
-    coop::watch_list(lists)
+    seam::is_simulated().then(|| seam::choose(Choice::WatchOrder, lists as usize) as u32)
 }
 
 #[unsafe(no_mangle)]

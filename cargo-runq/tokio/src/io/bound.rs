@@ -8,13 +8,13 @@ use std::task::{Context, Poll};
 
 use runq_exec_core::seam::runtime::net::{Background, background_unless_driven};
 
-use crate::runtime::{IoToken, context, require_io};
+use crate::runtime::{IoHandle, context, require_io};
 
 /// Its waits fail once that runtime has shut down.
 #[derive(Debug)]
 pub(crate) struct Bound<T> {
     native: T,
-    runtime: IoToken,
+    runtime: IoHandle,
 }
 
 // No native object is left half changed by a panic.

@@ -9,20 +9,20 @@ use runq_exec_core::process as native;
 
 use super::pipes::with_reactor;
 use super::{ChildStderr, ChildStdin, ChildStdout};
-use crate::runtime::IoToken;
+use crate::runtime::IoHandle;
 
 /// A process that has been started. See [`runq_exec_core::process::Child`].
 #[derive(Debug)]
 pub struct Child {
     native: native::Child,
-    io: IoToken,
+    io: IoHandle,
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
 }
 
 impl Child {
-    pub(super) fn new(mut native: native::Child, io: IoToken) -> Self {
+    pub(super) fn new(mut native: native::Child, io: IoHandle) -> Self {
         Self {
             stdin: native.stdin.take().map(|it| ChildStdin(it, io.clone())),
             stdout: native.stdout.take().map(|it| ChildStdout(it, io.clone())),
@@ -64,7 +64,7 @@ impl Child {
 }
 
 /// A child may be awaited on any executor, even after its runtime has gone.
-async fn anywhere<T>(io: &IoToken, wait: impl Future<Output = T>) -> T {
+async fn anywhere<T>(io: &IoHandle, wait: impl Future<Output = T>) -> T {
     let mut wait = pin!(wait);
     poll_fn(|cx| with_reactor(io, cx, |cx| wait.as_mut().poll(cx))).await
 }

@@ -11,14 +11,14 @@ use runq_exec_core::process as native;
 use runq_exec_core::seam::runtime::net::{Background, background_unless_driven};
 
 use crate::io::{AsyncRead, AsyncWrite, ReadBuf, read_into};
-use crate::runtime::{IoToken, require_io};
+use crate::runtime::{IoHandle, require_io};
 
 /// What a pipe holds, unless it has been enlarged.
 const LARGEST_READ: usize = 64 << 10;
 
 /// Has the waits of `poll` go to the child's own runtime, if that has workers to serve them.
 pub(super) fn with_reactor<T>(
-    io: &IoToken,
+    io: &IoHandle,
     cx: &mut Context<'_>,
     poll: impl FnOnce(&mut Context<'_>) -> T,
 ) -> T {
@@ -32,7 +32,7 @@ macro_rules! pipes {
     ($($name:ident),*) => {$(
         #[doc = concat!("See [`runq_exec_core::process::", stringify!($name), "`].")]
         #[derive(Debug)]
-        pub struct $name(pub(super) native::$name, pub(super) IoToken);
+        pub struct $name(pub(super) native::$name, pub(super) IoHandle);
 
         impl $name {
             pub fn from_std(pipe: process::$name) -> io::Result<Self> {

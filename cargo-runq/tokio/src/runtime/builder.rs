@@ -1,5 +1,6 @@
 //! The options of a runtime.
 
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -73,7 +74,7 @@ impl Builder {
     where
         F: Fn() -> String + Send + Sync + 'static,
     {
-        self.0.thread_name = Arc::new(f);
+        self.0.thread_name = Some(Arc::new(f));
         self
     }
 
@@ -126,7 +127,7 @@ impl Builder {
         self
     }
 
-    /// There is no global queue to tune: tasks from other threads join at each look at I/O.
+    /// Has no effect: a worker decides for itself when to take tasks from other threads.
     #[track_caller]
     pub fn global_queue_interval(&mut self, val: u32) -> &mut Self {
         assert!(val > 0, "global_queue_interval must be greater than 0");
@@ -158,7 +159,7 @@ impl Builder {
             !self.0.is_multi_thread,
             "multi_thread is not supported for LocalRuntime"
         );
-        Runtime::start(self.0.clone(), true).map(LocalRuntime::of)
+        Runtime::start(self.0.clone(), true).map(|it| LocalRuntime(it, PhantomData))
     }
 }
 

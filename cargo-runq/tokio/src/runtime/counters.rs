@@ -36,26 +36,14 @@ impl Counters {
         lock(&self.0).stop_work();
     }
 
-    /// Counts the time for which the result lives.
-    pub(super) fn while_working(&self) -> impl Drop {
-        struct Working<'a>(&'a Counters);
-        impl Drop for Working<'_> {
-            fn drop(&mut self) {
-                self.0.stop_work();
-            }
-        }
-        self.start_work();
-        Working(self)
-    }
-
-    pub(super) fn park(&self, sleep: &mut dyn FnMut()) {
+    pub(super) fn count_park(&self, park: &mut dyn FnMut()) {
         let count = |change: fn(&mut Counts)| {
             let counts = &mut lock(&self.0);
             counts.parks_and_unparks += 1;
             change(counts);
         };
         count(Counts::stop_work);
-        sleep();
+        park();
         count(Counts::start_work);
     }
 }

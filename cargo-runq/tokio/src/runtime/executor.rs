@@ -2,10 +2,8 @@
 
 use std::cell::Cell;
 use std::panic::Location;
-use std::pin::Pin;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::task::{Context, Waker};
 
 use runq_bridge::Flavor;
 use runq_exec_core::seam::runtime::{
@@ -15,20 +13,20 @@ use runq_exec_core::seam::{Burst, Directed, ExecutorExt, Run, RunqExt, Unspawned
 use runq_exec_core::time::ManualClock;
 use runq_exec_core::{JoinHandle, Runq};
 
-use super::movable_executor::{Held, MovableExecutor};
-use super::workers::{AroundSleep, Served};
+use super::movable_executor::{Core, MovableExecutor};
 use crate::coop;
 
 thread_local! {
-    /// Whether another thread has taken over this one's work as a worker.
-    static IS_RETIRED: Cell<bool> = const { Cell::new(false) };
+    /// Whether another thread has claimed this one's worker, during `block_in_place` in a search.
+    /// If so, this one stops running tasks after its poll.
+    pub(super) static IS_REPLACED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The executor of a current-thread runtime. In a search, also of a multi-thread one.
-pub struct RuntimeExecutor {
-    movable: MovableExecutor,
+pub(crate) struct RuntimeExecutor {
+    pub(super) movable: MovableExecutor,
     is_closed: AtomicBool,
-    /// Its tasks, when it last counted them.
+    /// How many tasks it had at the last count. Other threads cannot count them.
     tasks: AtomicUsize,
 }
 
@@ -56,30 +54,23 @@ impl RuntimeExecutor {
         seam::spawn_send(&self.movable.handle, self.movable.root, future)
     }
 
-    /// Adds a task that ties it to the calling thread. `None` if another thread has it.
+    /// Adds a task to a `LocalRuntime`, on its thread.
     #[track_caller]
-    pub fn spawn_local<F: Future + 'static>(&self, future: F) -> Option<JoinHandle<F::Output>> {
+    pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        let spawn = |_: &Held| seam::spawn_local(self.movable.root, future, place);
-        self.briefly(spawn)
-    }
-
-    fn briefly<T>(&self, mut body: impl FnMut(&Held) -> T) -> Option<T> {
-        let movable = &self.movable;
-        movable
-            .if_held(&mut body)
-            .or_else(|| movable.try_hold(body))
+        let spawn = |_: &Core| seam::spawn_local(self.movable.root, future, place);
+        (self.movable.try_with_core(spawn)).expect("only this thread runs it")
     }
 
     /// The tasks that have not ended. From another thread, the count may lag by a few polls.
     pub fn alive_tasks(&self) -> usize {
         self.movable
-            .if_held(|it| self.count_tasks(&it.executor.runq()));
-        self.tasks.load(Relaxed) + self.tasks_in_transit()
+            .if_holder(|it| self.count_tasks(&it.executor.runq()));
+        self.tasks.load(Relaxed) + self.injected_tasks()
     }
 
     /// The tasks that other threads have sent, and that it has yet to take in.
-    pub fn tasks_in_transit(&self) -> usize {
+    pub fn injected_tasks(&self) -> usize {
         self.movable.handle.tasks_in_transit()
     }
 
@@ -87,160 +78,135 @@ impl RuntimeExecutor {
         self.tasks.store(root.member_count(), Relaxed);
     }
 
-    /// Whether no thread is running it. If one is, `waker` is woken when that stops.
-    pub fn is_free(&self, waker: &Waker) -> bool {
-        self.movable.is_free(waker)
-    }
-
-    /// Runs tasks as a current-thread runtime does, until `future` ends. `None` if another thread
-    /// is running them.
-    ///
-    /// # Panics
-    /// If it is tied to another thread.
+    /// Runs tasks as a current-thread runtime does, until `main` ends. Returns false at once if
+    /// another thread is running them. Each park is passed to `with_hooks` to carry out.
     #[track_caller]
-    pub fn try_block_on<F: Future>(
+    pub fn try_block_on(
         &self,
-        mut future: Pin<&mut F>,
-        tick: u32,
-        around: &AroundSleep<'_>,
-    ) -> Option<F::Output> {
+        main: &mut MainFuture<'_>,
+        event_interval: u32,
+        with_hooks: &dyn Fn(&mut dyn FnMut()),
+    ) -> bool {
         assert!(
             !self.movable.is_pinned_elsewhere(),
             "this runtime has run tasks that are not `Send` on another thread, so it can run only there"
         );
-        let mut output = None;
-        let main = &mut |cx: &mut Context<'_>| {
-            output = std::task::ready!(future.as_mut().poll(cx).map(Some));
-            std::task::Poll::Ready(())
-        };
-        self.movable
-            .try_hold(|it| self.run_rounds(it, main, tick, around))?;
-        output
+        let run = |core: &Core| self.run_until_main_ends(core, main, event_interval, with_hooks);
+        self.movable.try_take_turn(run).is_some()
     }
 
-    /// tokio's order: the main future, up to `tick` tasks, a look outside, and then the yielded.
-    fn run_rounds(
+    /// Each round follows tokio's order, on which tests rely:
+    ///
+    /// 1. Poll the main future, if it has been woken.
+    /// 2. Poll up to `event_interval` tasks.
+    /// 3. Look at timers and I/O, parking only if nothing is ready.
+    /// 4. Wake the tasks that have yielded.
+    fn run_until_main_ends(
         &self,
-        held: &Held,
+        core: &Core,
         main: &mut MainFuture<'_>,
-        tick: u32,
-        around: &AroundSleep<'_>,
+        event_interval: u32,
+        with_hooks: &dyn Fn(&mut dyn FnMut()),
     ) {
-        let (run, main_queue) = (held.executor.start("block_on"), &held.main_queue);
+        let (run, main_queue) = (core.executor.start("block_on"), &core.main_queue);
+        let (root, timers) = (run.executor().root(), run.executor().timers());
         let _deferred = coop::keep_deferred();
         let _slot = MainSlot::new(main_queue);
-        let _count = on_exit(|| self.count_tasks(run.executor().root()));
-        let timers = run.executor().timers();
+        let _count = on_exit(|| self.count_tasks(root));
         timers.checked_at.set(Some(timers.fired_until()));
         loop {
-            if main_queue.has_work() {
-                let burst = Burst {
-                    limit: 1,
-                    main: Some(&mut *main),
-                    ..Burst::default()
-                };
-                if run.burst_outside_tree(main_queue, burst) {
-                    return;
-                }
+            if main_queue.has_work() && run.burst_outside_tree(main_queue, burst(1, Some(main))) {
+                return;
             }
             seam::collect_mail();
-            let mut limit = tick;
-            while limit > 0 && run.executor().root().has_work() {
-                limit -= run
-                    .burst(Burst {
-                        limit,
-                        ..Burst::default()
-                    })
-                    .polls;
+            let mut limit = event_interval;
+            while limit > 0 && root.has_work() {
+                limit -= run.burst(burst(limit, None)).polls;
             }
-            self.count_tasks(run.executor().root());
+            self.count_tasks(root);
             if limit == 0 || coop::any_deferred() {
                 run.look();
                 coop::wake_deferred();
             } else if main_queue.has_work() {
                 run.look_except_io();
             } else {
-                around(&mut || self.sleep(&run, Some(main_queue)));
+                with_hooks(&mut || self.park(&run, Some(main_queue)));
             }
             timers.checked_at.set(Some(timers.now()));
         }
     }
 
-    fn sleep(&self, run: &Run<'_>, main_queue: Option<&Runq>) {
-        let has_work =
-            || run.executor().root().has_work() || main_queue.is_some_and(Runq::has_work);
+    fn park(&self, run: &Run<'_>, main_queue: Option<&Runq>) {
+        let (root, timers) = (run.executor().root(), run.executor().timers());
+        let has_work = || root.has_work() || main_queue.is_some_and(Runq::has_work);
         if has_work() || coop::any_deferred() {
             // A hook that always makes work must not starve timers and I/O.
             run.look();
-        } else if self.movable.is_searched || !run.executor().timers().may_skip() {
+        } else if self.movable.is_searched() || !timers.may_skip() {
             run.sleep();
         } else {
+            // The clock is paused. It skips to the next timer, unless I/O has made work.
             run.look();
             if !has_work() {
-                run.executor().timers().skip();
+                timers.skip();
                 run.look();
             }
         }
     }
 
-    /// In a search, runs tasks as a worker does, beside other threads that do the same.
-    pub fn serve(&self, around: &AroundSleep<'_>) -> Served {
-        let serve = |held: &Held| {
-            let run = held.executor.start("block_on");
+    /// In a search, runs tasks as one of several workers. Returns true after a shutdown, or false if
+    /// another thread has claimed this one's worker.
+    pub fn run_worker(&self, with_hooks: &dyn Fn(&mut dyn FnMut())) -> bool {
+        let work = |core: &Core| {
+            let run = core.executor.start("block_on");
             loop {
                 run.look_if_due();
                 self.count_tasks(run.executor().root());
-                if self.is_closed.load(SeqCst) || IS_RETIRED.get() {
+                if self.is_closed.load(SeqCst) || IS_REPLACED.get() {
                     break;
                 } else if run.executor().root().has_work() {
-                    let _ = run.burst(Burst {
-                        limit: u32::MAX,
-                        ..Burst::default()
-                    });
+                    let _ = run.burst(burst(u32::MAX, None));
                 } else {
-                    around(&mut || self.sleep(&run, None));
+                    with_hooks(&mut || self.park(&run, None));
                 }
             }
             drop(run);
-            let was_retired = IS_RETIRED.replace(true);
-            let _reset = on_exit(|| IS_RETIRED.set(false));
+            // It is set meanwhile, so that `block_in_place` in a destructor starts no new worker.
+            let was_replaced = IS_REPLACED.replace(true);
+            let _reset = on_exit(|| IS_REPLACED.set(false));
             let is_closed = self.is_closed.load(SeqCst);
             if is_closed {
-                self.drop_tasks(held);
+                self.drop_tasks(core);
             }
-            match is_closed && !was_retired {
-                true => Served::ToTheEnd,
-                false => Served::HandedOver,
-            }
+            is_closed && !was_replaced
         };
-        (self.movable.if_held(serve)).expect("in a search, the running thread has the forest")
+        (self.movable.if_holder(work)).expect("in a search, the running thread has the forest")
     }
 
-    /// Has the calling thread stop serving after this poll, as another has taken over.
-    pub fn retire_caller() {
-        IS_RETIRED.set(true);
-    }
-
-    /// Whether the calling thread has been retired.
-    pub fn is_caller_retired() -> bool {
-        IS_RETIRED.get()
-    }
-
-    /// Has the threads that serve it drop its tasks, and stop.
-    pub fn stop_serving(&self) {
+    /// Has the threads in `run_worker` drop the tasks, and return.
+    pub fn stop_workers(&self) {
         self.is_closed.store(true, SeqCst);
         runq_bridge::search().inspect(|it| it.rouse(self.movable.root));
     }
 
-    /// Drops its tasks on this thread, unless another has it or it is tied to another.
+    /// Drops the tasks on this thread, unless another is running them or they are pinned to another.
     pub fn close(&self) {
         if !self.movable.is_pinned_elsewhere() {
-            self.briefly(|held| self.drop_tasks(held));
+            self.movable.try_with_core(|core| self.drop_tasks(core));
         }
     }
 
-    fn drop_tasks(&self, held: &Held) {
-        held.executor.close();
+    fn drop_tasks(&self, core: &Core) {
+        core.executor.close();
         self.tasks.store(0, Relaxed);
+    }
+}
+
+#[inline]
+fn burst<'a, 'b>(limit: u32, main: Option<&'a mut MainFuture<'b>>) -> Burst<'a, 'b> {
+    Burst {
+        limit,
+        main,
+        ..Burst::default()
     }
 }

@@ -5,16 +5,12 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::shared::{Scheduler, Shared};
+use super::state::{RuntimeState, Scheduler};
 
 #[derive(Clone)]
-pub struct RuntimeMetrics(Arc<Shared>);
+pub struct RuntimeMetrics(pub(super) Arc<RuntimeState>);
 
 impl RuntimeMetrics {
-    pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self(shared)
-    }
-
     pub fn num_workers(&self) -> usize {
         if self.0.options.is_multi_thread {
             self.0.counters.len()
@@ -33,7 +29,7 @@ impl RuntimeMetrics {
     /// The tasks that other threads have queued, and that no worker has taken in yet.
     pub fn global_queue_depth(&self) -> usize {
         match &self.0.scheduler {
-            Scheduler::Executor(executor) => executor.tasks_in_transit(),
+            Scheduler::Executor(executor) => executor.injected_tasks(),
             Scheduler::Workers(workers) => workers.injected_tasks(),
         }
     }

@@ -9,14 +9,9 @@ pub(crate) const RELEASE: u32 = match u32::from_str_radix(env!("CARGO_PKG_VERSIO
     Err(_) => unreachable!(),
 };
 
-const THREAD_NAME: &str = match RELEASE {
-    ..50 => "tokio-runtime-worker",
-    _ => "tokio-rt-worker",
-};
-
 pub(crate) type Callback = Arc<dyn Fn() + Send + Sync>;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Options {
     pub is_multi_thread: bool,
     pub has_io: bool,
@@ -26,7 +21,7 @@ pub(crate) struct Options {
     pub workers: Option<usize>,
     pub blocking_threads: usize,
     pub event_interval: u32,
-    pub thread_name: Arc<dyn Fn() -> String + Send + Sync>,
+    pub thread_name: Option<Arc<dyn Fn() -> String + Send + Sync>>,
     pub stack_size: Option<usize>,
     pub keep_alive: Duration,
     pub on_start: Option<Callback>,
@@ -39,20 +34,18 @@ impl Options {
     pub fn new(is_multi_thread: bool) -> Self {
         Self {
             is_multi_thread,
-            has_io: false,
-            has_time: false,
-            starts_paused: false,
-            name: None,
-            workers: None,
             blocking_threads: 512,
             event_interval: 61,
-            thread_name: Arc::new(|| THREAD_NAME.into()),
-            stack_size: None,
             keep_alive: Duration::from_secs(10),
-            on_start: None,
-            on_stop: None,
-            on_park: None,
-            on_unpark: None,
+            ..Self::default()
+        }
+    }
+
+    pub fn next_thread_name(&self) -> String {
+        match &self.thread_name {
+            Some(name) => name(),
+            None if RELEASE < 50 => "tokio-runtime-worker".into(),
+            None => "tokio-rt-worker".into(),
         }
     }
 

@@ -8,22 +8,23 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use runq_exec_core::seam::runtime::{MainOutput, is_large};
+use runq_exec_core::seam::runtime::MainOutput;
 
 use super::context::Target;
 use super::handle::{EnterGuard, Handle};
 use super::metrics::RuntimeMetrics;
 use super::options::Options;
-use super::shared::Shared;
-use crate::task::{DropOnPanic, JoinHandle};
+use super::shutdown::shut_down;
+use super::state::RuntimeState;
+use super::{block_on, start, worker_threads};
 
 pub struct Runtime {
     handle: Handle,
-    shared: Arc<Shared>,
+    pub(crate) state: Arc<RuntimeState>,
 }
 
 #[derive(Debug)]
-pub struct LocalRuntime(Runtime, PhantomData<*mut u8>);
+pub struct LocalRuntime(pub(crate) Runtime, pub(super) PhantomData<*mut u8>);
 
 #[derive(Default, Debug)]
 #[non_exhaustive]
@@ -33,10 +34,10 @@ pub struct LocalOptions {
 
 impl Runtime {
     pub(super) fn start(options: Options, is_local: bool) -> io::Result<Self> {
-        let shared = Shared::new(options, is_local)?;
-        let handle = Handle(Target::Runtime(shared.clone()));
-        let runtime = Self { handle, shared };
-        runtime.shared.start_workers()?;
+        let state = start::new_runtime(options, is_local)?;
+        let handle = Handle(Target::Runtime(state.clone()));
+        let runtime = Self { handle, state };
+        worker_threads::start_all(&runtime.state)?;
         Ok(runtime)
     }
 
@@ -45,29 +46,11 @@ impl Runtime {
     }
 
     #[track_caller]
-    pub fn spawn<F>(&self, future: F) -> JoinHandle<F::Output>
-    where
-        F: Future + Send + 'static,
-        F::Output: Send + 'static,
-    {
-        self.handle.spawn(future)
-    }
-
-    #[track_caller]
-    pub fn spawn_blocking<F, R>(&self, func: F) -> JoinHandle<R>
-    where
-        F: FnOnce() -> R + Send + 'static,
-        R: Send + 'static,
-    {
-        self.handle.spawn_blocking(func)
-    }
-
-    #[track_caller]
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let mut future = pin!(future);
         let mut output = MainOutput::PENDING;
         let main = pin!(poll_fn(|cx| output.poll(future.as_mut(), cx)));
-        self.shared.block_on(main, true);
+        block_on::on_runtime(&self.state, main);
         output.take()
     }
 
@@ -76,7 +59,7 @@ impl Runtime {
     }
 
     pub fn shutdown_timeout(self, duration: Duration) {
-        self.shared.shut_down(duration);
+        shut_down(&self.state, duration);
     }
 
     pub fn shutdown_background(self) {
@@ -90,7 +73,7 @@ impl Runtime {
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        self.shared.shut_down(Duration::MAX);
+        shut_down(&self.state, Duration::MAX);
     }
 }
 
@@ -106,36 +89,8 @@ impl fmt::Debug for Runtime {
 }
 
 impl LocalRuntime {
-    pub(super) fn of(runtime: Runtime) -> Self {
-        Self(runtime, PhantomData)
-    }
-
     pub fn handle(&self) -> &Handle {
         self.0.handle()
-    }
-
-    #[track_caller]
-    pub fn spawn_local<F>(&self, future: F) -> JoinHandle<F::Output>
-    where
-        F: Future + 'static,
-        F::Output: 'static,
-    {
-        let executor = self.0.shared.local_executor();
-        let task = if const { is_large::<F>() } {
-            executor.spawn_local(DropOnPanic::new(Box::pin(future)))
-        } else {
-            executor.spawn_local(DropOnPanic::new(future))
-        };
-        JoinHandle::of(task.expect("only this thread runs it"))
-    }
-
-    #[track_caller]
-    pub fn spawn_blocking<F, R>(&self, func: F) -> JoinHandle<R>
-    where
-        F: FnOnce() -> R + Send + 'static,
-        R: Send + 'static,
-    {
-        self.0.spawn_blocking(func)
     }
 
     #[track_caller]

@@ -49,8 +49,7 @@ impl JoinError {
 
     fn message(&self) -> Option<String> {
         let payload = self.panic.as_ref()?.lock().ok()?;
-        let literal = payload.downcast_ref::<&str>().map(|it| it.to_string());
-        literal.or_else(|| payload.downcast_ref::<String>().cloned())
+        runq_exec_core::seam::message(&**payload).map(str::to_owned)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The handles of a task.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -24,11 +23,11 @@ impl<T> JoinHandle<T> {
     }
 
     pub(crate) fn into_native(mut self) -> runq_exec_core::JoinHandle<T> {
-        self.0.take().expect("it is still whole")
+        self.0.take().expect("it is not being dropped")
     }
 
     fn native(&self) -> &runq_exec_core::JoinHandle<T> {
-        self.0.as_ref().expect("it is still whole")
+        self.0.as_ref().expect("it is not being dropped")
     }
 
     pub fn abort(&self) {
@@ -55,7 +54,7 @@ impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
         // An output that nobody took is the task's to drop, so its panic is not the caller's.
-        let _panic = catch_unwind(AssertUnwindSafe(|| drop(self.0.take())));
+        let _panic = runq_exec_core::seam::catch(|| drop(self.0.take()));
     }
 }
 
@@ -65,7 +64,7 @@ impl<T> Future for JoinHandle<T> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let budget = ready!(poll_proceed(cx));
-        let native = self.0.as_mut().expect("it is still whole");
+        let native = self.0.as_mut().expect("it is not being dropped");
         let polled = Pin::new(native).poll(cx);
         if polled.is_ready() {
             budget.made_progress();

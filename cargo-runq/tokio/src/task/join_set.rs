@@ -18,7 +18,8 @@ use crate::search::before_task_operation;
 
 pub struct JoinSet<T>(runq_exec_core::task::JoinSet<T>);
 
-/// Passed around in place of its result, of which a debug build would make a copy at each step.
+/// A task that has ended. It is passed around in place of its result, which a debug build would copy
+/// at each call.
 type Ended<T> = runq_exec_core::JoinHandle<T>;
 
 impl<T> JoinSet<T> {

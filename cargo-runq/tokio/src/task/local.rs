@@ -11,6 +11,7 @@ use runq_exec_core::seam::runtime::is_large;
 
 use super::handle::JoinHandle;
 use super::local_queue::LocalQueue;
+use super::spawning::spawn_on_local_runtime;
 use super::unwinding::DropOnPanic;
 use crate::runtime::context::{self, Role};
 use crate::runtime::{Id, Runtime};
@@ -41,14 +42,13 @@ where
 #[track_caller]
 fn spawn_on_current<F: Future + 'static>(future: F) -> JoinHandle<F::Output> {
     let future = DropOnPanic::new(future);
-    let runtime = context::with_runtime(|it| Some((it.home?, it.clone()))).flatten();
-    if let Some((home, runtime)) = runtime {
+    let runtime = context::with_runtime(|it| Some((it.local_thread?, it.clone()))).flatten();
+    if let Some((thread, runtime)) = runtime {
         assert!(
-            home == std::thread::current().id(),
+            thread == std::thread::current().id(),
             "Local tasks can only be spawned on a LocalRuntime from the thread the runtime was created on"
         );
-        let task = runtime.local_executor().spawn_local(future);
-        return JoinHandle::of(task.expect("only this thread runs it"));
+        return spawn_on_local_runtime(&runtime, future);
     }
     let is_native = || context::role().is_none() && runq_exec_core::Handle::try_current().is_some();
     match CURRENT.try_with(|current| current.borrow().clone()) {
@@ -100,7 +100,7 @@ impl LocalSet {
     {
         let mut future = pin!(future);
         poll_fn(|cx| {
-            self.inside(|| {
+            self.with_entered(|| {
                 let poll = future.as_mut().poll(cx);
                 if poll.is_pending() {
                     self.queue.tick(cx.waker());
@@ -115,7 +115,8 @@ impl LocalSet {
         self.id
     }
 
-    fn inside<T>(&self, body: impl FnOnce() -> T) -> T {
+    /// Runs `body` with this set entered, where `block_in_place` is not allowed.
+    fn with_entered<T>(&self, body: impl FnOnce() -> T) -> T {
         let _entered = self.enter();
         let role = context::role().map(|role| Role {
             may_block_in_place: false,
@@ -129,7 +130,7 @@ impl Future for LocalSet {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        match self.inside(|| self.queue.tick(cx.waker())) {
+        match self.with_entered(|| self.queue.tick(cx.waker())) {
             true => Poll::Ready(()),
             false => Poll::Pending,
         }
@@ -144,7 +145,7 @@ impl Default for LocalSet {
 
 impl Drop for LocalSet {
     fn drop(&mut self) {
-        self.inside(|| self.queue.close());
+        self.with_entered(|| self.queue.close());
     }
 }
 

@@ -1,6 +1,5 @@
 //! The tasks of a `LocalSet`: a queue that runs only while something polls it.
 
-use std::cell::RefCell;
 use std::panic::Location;
 use std::task::Waker;
 
@@ -8,16 +7,15 @@ use runq_exec_core::seam::runtime::{self as seam, DetachedForest, Inbox, RootExt
 use runq_exec_core::seam::{Burst, RunqExt, Unspawned};
 use runq_exec_core::{Handle, JoinHandle, Runq};
 
-use crate::runtime::movable_executor::restore_pin;
 use crate::search::is_searched;
 
-/// The most polls in one tick.
+/// The most polls in one tick, as in tokio.
 const TICK: u32 = 61;
 
 /// It has a forest of its own, so that its tasks do not tie a runtime to this thread.
-pub struct LocalQueue {
-    /// Borrowed while it is on the thread. `None` in a search, where all share one.
-    forest: Option<RefCell<DetachedForest>>,
+pub(super) struct LocalQueue {
+    /// `None` in a search, where there is only one forest.
+    forest: Option<DetachedForest>,
     inbox: &'static Inbox,
     /// `None` only as this is dropped.
     root: Option<Runq>,
@@ -25,22 +23,22 @@ pub struct LocalQueue {
 
 impl Default for LocalQueue {
     fn default() -> Self {
-        let mut forest = (!is_searched()).then(DetachedForest::default);
-        let make = || (seam::inbox(), Some(unpinned(Runq::fair)));
-        let (inbox, root) = forest.as_mut().map_or_else(make, |it| it.enter(make));
+        let forest = (!is_searched()).then(DetachedForest::default);
+        let make = || (seam::inbox(), Some(without_pinning(Runq::fair)));
+        let (inbox, root) = forest.as_ref().map_or_else(make, |it| it.enter(make));
         Self {
-            forest: forest.map(RefCell::new),
+            forest,
             inbox,
             root,
         }
     }
 }
 
+/// In a search the runtime shares the forest, and must not be tied to this thread by `body`.
 #[allow(unsafe_code)]
-fn unpinned<T>(body: impl FnOnce() -> T) -> T {
-    // SAFETY: what enters is below the root of a `LocalQueue`, which is not `Send`.
-    let _pin = unsafe { restore_pin() };
-    body()
+fn without_pinning<T>(body: impl FnOnce() -> T) -> T {
+    // SAFETY: what enters the forest is below the root of a `LocalQueue`, which is not `Send`.
+    unsafe { seam::with_pin(&true.into(), body) }
 }
 
 impl LocalQueue {
@@ -53,7 +51,8 @@ impl LocalQueue {
 
     /// Runs some tasks, and has `waker` woken when more can run. True if none is left.
     pub fn tick(&self, waker: &Waker) -> bool {
-        // An executor's first handle can be made only on its own forest.
+        // A task may ask for the executor's handle, and the first can be made only on the
+        // executor's own forest. So it is made before this thread changes forests.
         Handle::try_current();
         self.with_root(|root| {
             root.unwatch();
@@ -80,12 +79,12 @@ impl LocalQueue {
 
     fn with_root<T>(&self, body: impl FnOnce(&Runq) -> T) -> T {
         let root = self.root.as_ref().expect("only the destructor takes it");
-        self.on_forest(|| unpinned(|| body(root)))
+        self.on_forest(|| without_pinning(|| body(root)))
     }
 
     fn on_forest<T>(&self, body: impl FnOnce() -> T) -> T {
-        match self.forest.as_ref().map(RefCell::try_borrow_mut) {
-            Some(Ok(mut forest)) => forest.enter(body),
+        match &self.forest {
+            Some(forest) if !forest.is_entered() => forest.enter(body),
             _ => seam::on_forest_of(self.inbox, body).expect("this thread has the forest"),
         }
     }

@@ -6,6 +6,7 @@ mod id;
 mod join_set;
 mod local;
 mod local_queue;
+mod spawning;
 mod unwinding;
 
 use std::future::poll_fn;
@@ -20,9 +21,6 @@ pub use handle::{AbortHandle, JoinHandle};
 pub use id::{Id, id, try_id};
 pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
-#[cfg(feature = "rt-multi-thread")]
-use runq_exec_core::seam::runtime as seam;
-pub(crate) use unwinding::DropOnPanic;
 
 use crate::runtime::Handle;
 
@@ -51,31 +49,15 @@ pub fn block_in_place<F, R>(f: F) -> R
 where
     F: FnOnce() -> R,
 {
-    if const { seam::is_large::<F>() || seam::is_large::<R>() } {
+    use crate::runtime::block_in_place::run;
+    use runq_exec_core::seam::runtime::is_large;
+
+    if const { is_large::<F>() || is_large::<R>() } {
         let f: Box<dyn FnOnce() -> R> = Box::new(f);
-        *leave_runtime(|| Box::new(f()))
+        *run(|| Box::new(f()))
     } else {
-        leave_runtime(f)
+        run(f)
     }
-}
-
-#[cfg(feature = "rt-multi-thread")]
-#[track_caller]
-fn leave_runtime<R>(f: impl FnOnce() -> R) -> R {
-    use crate::runtime::context;
-
-    let Some(role) = context::role() else {
-        return seam::outside_executors(f);
-    };
-    assert!(
-        role.may_block_in_place,
-        "cannot call `block_in_place` from a `current_thread` runtime or from within a `LocalSet`; \
-         can call blocking only when running on the multi-threaded runtime"
-    );
-    context::with_role(None, || match context::served().zip(role.worker) {
-        Some((runtime, worker)) => runtime.block_in_place(worker, f),
-        None => seam::outside_executors(f),
-    })
 }
 
 pub async fn yield_now() {

@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 pin_project_lite::pin_project! {
-    pub(crate) struct DropOnPanic<F> {
+    pub(super) struct DropOnPanic<F> {
         #[pin]
         future: Option<F>,
     }

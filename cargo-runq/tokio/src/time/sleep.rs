@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
@@ -40,7 +41,7 @@ impl Sleep {
     }
 
     pub fn is_elapsed(&self) -> bool {
-        self.timer.is_set && self.timer.is_due()
+        self.timer.is_registered && self.timer.is_due()
     }
 
     pub fn reset(self: Pin<&mut Self>, deadline: Instant) {
@@ -57,18 +58,22 @@ impl Future for Sleep {
     }
 }
 
-/// A sleep that may move. It waits on the executor that polls it, if that is its runtime's.
+/// A sleep that is `Unpin`. Where it waits depends on who polls it:
+///
+/// 1. A thread that is running its runtime uses the timers of that thread's executor.
+/// 2. Any other thread uses the runtime's driver, if it has one.
+/// 3. Otherwise no other thread can set the runtime's timers, so a task is spawned to sleep there.
 pub(super) struct Timer {
     pub deadline: Instant,
     native: runq_exec_core::time::Sleep,
     runtime: Handle,
     /// Whether it has been polled or reset.
-    is_set: bool,
-    remote: Option<Box<Remote>>,
+    is_registered: bool,
+    sleep_task: Option<Box<SleepTask>>,
 }
 
-/// A task that sleeps in a timer's place, on a runtime whose timers no other thread can set.
-struct Remote {
+/// The task that sleeps in a timer's place.
+struct SleepTask {
     task: JoinHandle<()>,
     waker: Waker,
     has_ended: bool,
@@ -87,20 +92,20 @@ impl Timer {
             deadline,
             native: runq_exec_core::time::sleep_until(round_up(&runtime, deadline)),
             runtime,
-            is_set: false,
-            remote: None,
+            is_registered: false,
+            sleep_task: None,
         }
     }
 
     pub fn reset(&mut self, deadline: Instant) {
         let is_earlier = deadline < self.deadline;
-        (self.deadline, self.is_set) = (deadline, true);
+        (self.deadline, self.is_registered) = (deadline, true);
         self.native.reset(round_up(&self.runtime, deadline));
         if is_earlier && self.is_due() {
             seam::wake_sleeper(&mut self.native);
         }
-        if let Some(remote) = self.remote.take() {
-            remote.waker.wake_by_ref();
+        if let Some(sleep_task) = self.sleep_task.take() {
+            sleep_task.waker.wake_by_ref();
         }
     }
 
@@ -115,28 +120,27 @@ impl Timer {
     /// Polls without the budget.
     #[inline]
     pub fn poll_deadline(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        self.is_set = true;
+        self.is_registered = true;
         if self.can_wait_here(cx.waker()) {
-            self.remote = None;
+            self.sleep_task = None;
             return seam::poll_deadline(&mut self.native, cx);
         }
         self.poll_elsewhere(cx)
     }
 
-    /// Asks its own runtime, which the calling thread may not have entered.
+    /// Goes by its own runtime's clock, which the calling thread may not have entered. On a worker
+    /// of that runtime, a timer is due only once the worker has looked at its timers.
     fn is_due(&self) -> bool {
         let runtime = self.runtime.runtime();
         let role = context::role().filter(|role| runtime.is_some_and(|it| it.id == role.runtime));
-        let driver_time = role.and_then(|role| {
-            role.worker
-                .and(with_timers(|it| it.fired_until().into_std()))
-        });
+        let fired_until =
+            role.and_then(|role| (role.worker).and(with_timers(|it| it.fired_until().into_std())));
         let now = match runtime.map(|it| &it.clock) {
             Some(Some(clock)) => clock.now().into_std(),
             Some(None) => std::time::Instant::now(),
             None => return self.native.is_elapsed(),
         };
-        self.native.deadline().into_std() <= driver_time.unwrap_or(now)
+        self.native.deadline().into_std() <= fired_until.unwrap_or(now)
     }
 
     #[inline]
@@ -149,7 +153,7 @@ impl Timer {
         let role = context::role().filter(|role| role.runtime == runtime.id);
         let is_here = |role: context::Role| {
             role.worker.is_some()
-                || runtime.has_worker_threads && !runtime.has_stopped() && is_driven()
+                || runtime.has_worker_threads && !runtime.has_stopped.load(Relaxed) && is_driven()
         };
         role.is_some_and(is_here)
     }
@@ -157,24 +161,27 @@ impl Timer {
     fn poll_elsewhere(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let poll = match self.runtime.runtime().and_then(|it| it.driver()) {
             Some(driver) => driver.with_timers(|| seam::poll_deadline(&mut self.native, cx)),
-            None => return self.poll_remote(cx),
+            None => return self.poll_sleep_task(cx),
         };
-        // Only now, as a shutdown wakes no timer that is set after it.
-        self.refuse_if_stopped();
+        // This check comes last, as a shutdown wakes no timer that is set after it.
+        self.assert_not_stopped();
         poll
     }
 
-    fn refuse_if_stopped(&self) {
-        let has_stopped = self.runtime.runtime().is_some_and(|it| it.has_stopped());
+    fn assert_not_stopped(&self) {
+        let has_stopped = self
+            .runtime
+            .runtime()
+            .is_some_and(|it| it.has_stopped.load(Relaxed));
         assert!(!has_stopped, "{SHUTTING_DOWN}");
     }
 
     #[cold]
-    fn poll_remote(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+    fn poll_sleep_task(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         let (deadline, is_due) = (self.native.deadline(), self.is_due());
-        self.refuse_if_stopped();
-        let remote = self.remote.get_or_insert_with(|| {
-            Box::new(Remote {
+        self.assert_not_stopped();
+        let sleep_task = self.sleep_task.get_or_insert_with(|| {
+            Box::new(SleepTask {
                 task: self
                     .runtime
                     .spawn(runq_exec_core::time::sleep_until(deadline))
@@ -183,12 +190,12 @@ impl Timer {
                 has_ended: false,
             })
         });
-        if !remote.has_ended && !is_due {
-            remote.waker.clone_from(cx.waker());
-            let slept = ready!(Pin::new(&mut remote.task).poll(cx));
+        if !sleep_task.has_ended && !is_due {
+            sleep_task.waker.clone_from(cx.waker());
+            let slept = ready!(Pin::new(&mut sleep_task.task).poll(cx));
             assert!(slept.is_ok(), "{SHUTTING_DOWN}");
         }
-        remote.has_ended = true;
+        sleep_task.has_ended = true;
         Poll::Ready(())
     }
 }
@@ -202,7 +209,7 @@ fn round_up(runtime: &Handle, deadline: Instant) -> runq_exec_core::time::Instan
     deadline + Duration::from_nanos(((MILLISECOND - beyond) % MILLISECOND).into())
 }
 
-impl Drop for Remote {
+impl Drop for SleepTask {
     fn drop(&mut self) {
         self.task.abort();
     }

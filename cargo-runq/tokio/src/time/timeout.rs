@@ -13,6 +13,13 @@ use runq_exec_core::seam::runtime::observer;
 use super::instant::Instant;
 use super::sleep::Timer;
 
+// SAFETY: `base.rs` defines it, as a safe function with this signature.
+#[allow(unsafe_code)]
+unsafe extern "Rust" {
+    /// tokio's own error, whose constructor is private.
+    safe fn __runq_elapsed() -> Elapsed;
+}
+
 #[track_caller]
 pub fn timeout<F>(duration: Duration, future: F) -> Timeout<F::IntoFuture>
 where
@@ -77,7 +84,7 @@ impl<T: Future> Future for Timeout<T> {
         poll.map(|()| {
             // For the report of a simulation.
             observer().inspect(|tell| tell(Observed::TimedOut));
-            Err(crate::hooks::__runq_elapsed())
+            Err(__runq_elapsed())
         })
     }
 }

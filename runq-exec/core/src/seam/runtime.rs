@@ -17,7 +17,7 @@ pub use crate::reactor::{
 };
 pub use crate::runq::budget::{BUDGET, UNLIMITED, require as require_budget, spent_budget};
 pub use crate::runq::detached::{
-    DetachedForest, between_steps, is_forest_in_use, on_forest_of, replace_pin,
+    DetachedForest, between_steps, is_forest_in_use, on_forest_of, with_pin,
 };
 pub use crate::runq::{
     AfterPoll, Inbox, MainFuture, MainSlot, Movable, Schedule, ThreadSlot, acting_task_id,

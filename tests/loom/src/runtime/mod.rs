@@ -8,7 +8,7 @@ macro_rules! thread_local {
 
 mod deque;
 mod primitives;
-#[allow(dead_code, reason = "the models read no metrics")]
+#[allow(dead_code, unused_imports, reason = "the models use only a part")]
 #[path = "../../../../cargo-runq/tokio/src/runtime/workers/mod.rs"]
 mod workers;
 
@@ -24,7 +24,7 @@ use loom::sync::{Condvar, Mutex};
 use loom::thread::{self, JoinHandle};
 use runq_exec::time::sleep;
 
-use self::workers::{Served, Workers};
+use self::workers::Workers;
 
 /// These models are long, so each further preemption costs minutes.
 fn model(workers: usize, body: impl Fn(Runtime) + Send + Sync + 'static) {
@@ -35,18 +35,20 @@ fn model(workers: usize, body: impl Fn(Runtime) + Send + Sync + 'static) {
     builder.check(move || body(Runtime::new(workers)));
 }
 
-struct Runtime(Arc<Workers>, Vec<JoinHandle<Served>>);
+struct Runtime(Arc<Workers>, Vec<JoinHandle<bool>>);
 
 impl Runtime {
     fn new(count: usize) -> Self {
         let workers = Workers::new(count, 61, false).unwrap();
         // Loom's lazy statics order their users, so the inboxes are made before the threads.
         runq_exec_core::seam::runtime::issue_id();
-        let threads = (0..count).map(|index| serve(&workers, index)).collect();
+        let threads = (0..count)
+            .map(|index| start_worker(&workers, index))
+            .collect();
         Self(workers, threads)
     }
 
-    /// Lets time pass, in one order only, until no worker watches. It fails if that never comes.
+    /// Lets time pass, in one order only, until no worker has a timeout. It fails if that never comes.
     fn fall_quiet(&self) {
         loom::stop_exploring();
         while primitives::untimed_sleeps() < self.1.len() {
@@ -71,9 +73,9 @@ impl Runtime {
     }
 }
 
-fn serve(workers: &Arc<Workers>, index: usize) -> JoinHandle<Served> {
+fn start_worker(workers: &Arc<Workers>, index: usize) -> JoinHandle<bool> {
     let workers = workers.clone();
-    thread::spawn(move || workers.serve(index, &|sleep| sleep()))
+    thread::spawn(move || workers.run_worker(index, &|park| park()))
 }
 
 /// A value that one thread puts, and another blocks for.
@@ -248,13 +250,13 @@ fn an_abort_reaches_a_task_in_any_state() {
 }
 
 #[test]
-fn a_poll_that_has_handed_over_its_worker_leaves_no_task_behind() {
+fn a_poll_that_has_released_its_worker_leaves_no_task_behind() {
     model(1, |mut runtime| {
         let (start, started) = Letter::pair();
         let workers = runtime.0.clone();
         runtime.0.spawn(async move {
-            assert!(workers.hand_over());
-            start.put(serve(&workers, 0));
+            assert!(workers.release_worker());
+            start.put(start_worker(&workers, 0));
             workers.spawn(pending::<()>());
             runq_exec::yield_now().await;
         });

@@ -1,4 +1,4 @@
-//! The timers and the reactor of a multi-thread runtime, in which one idle worker sleeps.
+//! The timers and the reactor of a multi-thread runtime, in which one idle worker parks.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -25,72 +25,77 @@ pub const WORKERS_REFUSAL: &str = "needs an executor that stays on one thread, a
 pub struct Driver {
     timers: SharedTimers,
     reactor: Option<Arc<SharedReactor>>,
-    waiter: Arc<Waiter>,
+    parker: Arc<Parker>,
 }
 
-/// The thread that is in [`Driver::wait`].
-struct Waiter {
-    state: Mutex<WaitState>,
-    /// When it will wake by itself, in nanoseconds from `start`. Zero if there is no such thread.
-    /// It is set before the timers are read, so their lock orders it for whoever sets one later.
+/// Lets other threads unpark the one that is in [`Driver::park`].
+struct Parker {
+    state: Mutex<ParkState>,
+    /// When that thread's park will time out, in nanoseconds from `start`, or zero if there is none.
+    /// It is set before the thread reads the timers. So whoever sets a timer that the thread has
+    /// missed takes the timers' lock later, and sees this.
     wakes_at: AtomicU64,
     start: Instant,
 }
 
-enum WaitState {
-    NotBegun,
-    /// The next one must end at once.
-    Cancelled,
-    Parked(Thread),
-    InReactor(Waker),
+enum ParkState {
+    Empty,
+    /// The next park must end at once.
+    Notified,
+    ParkedThread(Thread),
+    ParkedInReactor(Waker),
 }
 
 impl Driver {
     /// Opens all the descriptors that it will need, if it `has_io`.
     pub fn new(has_io: bool) -> io::Result<Self> {
-        let waiter = Arc::new(Waiter {
-            state: Mutex::new(WaitState::NotBegun),
+        let parker = Arc::new(Parker {
+            state: Mutex::new(ParkState::Empty),
             wakes_at: AtomicU64::new(0),
             start: real_now(),
         });
-        let told = waiter.clone();
+        let on_set = parker.clone();
         Ok(Self {
-            timers: SharedTimers::new(move |deadline| told.wake_by(deadline)),
+            timers: SharedTimers::new(move |deadline| on_set.unpark_by(deadline)),
             reactor: has_io.then(SharedReactor::new).transpose()?.flatten(),
-            waiter,
+            parker,
         })
     }
 
-    /// Gathers the due timers and the I/O events, without sleeping.
-    pub fn look(&self, woken: &mut Vec<Waker>) {
+    /// Gathers the wakers of due timers and of I/O events, without blocking.
+    pub fn poll(&self, woken: &mut Vec<Waker>) {
         self.reactor.iter().for_each(|it| it.look(woken));
         self.timers.take_due(woken);
     }
 
-    /// Like [`look`](Self::look), but first sleeps until there is something to gather, or it is
-    /// [roused](Self::rouse), or `limit` has passed. It may return sooner. One thread at a time may
-    /// call it.
-    pub fn wait(&self, limit: Option<Duration>, woken: &mut Vec<Waker>) {
-        let waiter = &*self.waiter;
-        let timeout = |state| match waiter.begin(state) {
-            true => waiter.plan(limit, || self.timers.next_deadline()),
-            false => Some(Duration::ZERO),
+    /// Like [`poll`](Self::poll), but first blocks until there is something to gather, or `limit`
+    /// has passed, or it is unparked. It may return sooner. One thread at a time may call it.
+    pub fn park(&self, limit: Option<Duration>, woken: &mut Vec<Waker>) {
+        let parker = &*self.parker;
+        let timeout = |state| {
+            let before = mem::replace(&mut *lock(&parker.state), state);
+            match before {
+                ParkState::Notified => Some(Duration::ZERO),
+                _ => parker.choose_timeout(limit, &self.timers),
+            }
         };
         match &self.reactor {
-            Some(reactor) => reactor.wait(woken, |it| timeout(WaitState::InReactor(it.clone()))),
-            None => park(timeout(WaitState::Parked(thread::current()))),
+            Some(reactor) => {
+                reactor.wait(woken, |it| timeout(ParkState::ParkedInReactor(it.clone())))
+            }
+            None => park(timeout(ParkState::ParkedThread(thread::current()))),
         }
-        waiter.wakes_at.store(0, Relaxed);
-        *lock(&waiter.state) = WaitState::NotBegun;
+        parker.wakes_at.store(0, Relaxed);
+        *lock(&parker.state) = ParkState::Empty;
         self.timers.take_due(woken);
     }
 
-    /// Ends the [`wait`](Self::wait) that is under way, or else the next.
-    pub fn rouse(&self) {
-        self.waiter.rouse();
+    /// Ends the [`park`](Self::park) that is under way, or else the next.
+    pub fn unpark(&self) {
+        self.parker.unpark();
     }
 
-    /// Wakes all that waits in it, and closes its descriptors. No thread may be in `wait`.
+    /// Wakes all that waits in it, and closes its descriptors. No thread may be in `park`.
     pub fn close(&self) {
         let mut woken = self.timers.take_all();
         self.reactor.iter().for_each(|it| it.close(&mut woken));
@@ -99,7 +104,7 @@ impl Driver {
 
     /// Runs a worker's loop. The library's timers and sockets wait here meanwhile, and its `spawn`
     /// panics.
-    pub fn with_worker<T>(&self, serve: impl FnOnce() -> T) -> T {
+    pub fn with_worker<T>(&self, work: impl FnOnce() -> T) -> T {
         let parts = Parts {
             director: None,
             timers: self.timers.for_thread(),
@@ -110,8 +115,8 @@ impl Driver {
         let _running = executor.start("block_on");
         // Without `enable_io` there is no reactor, but the library's own sockets need none enabled.
         match self.reactor {
-            Some(_) => serve(),
-            None => seam::in_background(serve),
+            Some(_) => work(),
+            None => seam::in_background(work),
         }
     }
 
@@ -157,41 +162,30 @@ fn real_now() -> Instant {
     Instant::from_std(std::time::Instant::now())
 }
 
-impl Waiter {
-    /// False if it has been roused already.
-    fn begin(&self, state: WaitState) -> bool {
-        !matches!(
-            mem::replace(&mut *lock(&self.state), state),
-            WaitState::Cancelled
-        )
-    }
-
-    /// How long it may sleep.
-    fn plan(
-        &self,
-        limit: Option<Duration>,
-        next_deadline: impl FnOnce() -> Option<Instant>,
-    ) -> Option<Duration> {
+impl Parker {
+    /// How long the thread may park: until the next timer, but no longer than `limit`.
+    fn choose_timeout(&self, limit: Option<Duration>, timers: &SharedTimers) -> Option<Duration> {
         self.wakes_at.store(u64::MAX, Relaxed);
-        let (next, now) = (next_deadline(), real_now());
+        let (next, now) = (timers.next_deadline(), real_now());
         let timeout = next.map(|it| it - now).into_iter().chain(limit).min()?;
         self.wakes_at.store(self.nanos(now + timeout), Relaxed);
         Some(timeout)
     }
 
-    fn wake_by(&self, deadline: Instant) {
+    /// Ends a park that would last beyond the `deadline` of a new timer.
+    fn unpark_by(&self, deadline: Instant) {
         let wakes_at = self.wakes_at.load(Relaxed);
         if wakes_at != 0 && self.nanos(deadline) < wakes_at {
-            self.rouse();
+            self.unpark();
         }
     }
 
-    fn rouse(&self) {
-        let state = mem::replace(&mut *lock(&self.state), WaitState::Cancelled);
+    fn unpark(&self) {
+        let state = mem::replace(&mut *lock(&self.state), ParkState::Notified);
         match state {
-            WaitState::NotBegun | WaitState::Cancelled => {}
-            WaitState::Parked(thread) => thread.unpark(),
-            WaitState::InReactor(rouser) => rouser.wake(),
+            ParkState::Empty | ParkState::Notified => {}
+            ParkState::ParkedThread(thread) => thread.unpark(),
+            ParkState::ParkedInReactor(waker) => waker.wake(),
         }
     }
 

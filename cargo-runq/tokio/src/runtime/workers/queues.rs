@@ -7,18 +7,18 @@ use std::time::Duration;
 use runq_exec_core::seam::runtime::Spinner;
 
 use super::driver::Driver;
-use super::idle::{Idle, Slept};
-use super::pace::Pace;
+use super::idle::{Idle, Unparked};
 use super::primitives::deque::{self, Steal};
 use super::primitives::{AtomicBool, AtomicCell, CachePadded, PollCount, spin_until};
+use super::stats::Stats;
 
-/// A worker's next task is probably talking to the one that it is polling. It is stolen only if that
-/// poll goes on for this long.
-const GRACE: Duration = Duration::from_micros(5);
-/// After this many polls of next tasks in a row, the queue has its turn.
-const LONGEST_RUN: u8 = 7;
-/// A worker with nothing else to do leaves this long between two visits to the injector. Taking each
-/// task as it comes would slow down the thread that sends them.
+/// A worker's next task is probably talking to the one that it is polling. So it is stolen only if
+/// that poll goes on for this long.
+const STEAL_NEXT_AFTER: Duration = Duration::from_micros(5);
+/// After this many polls from the `next` slot in a row, the queue has its turn.
+const MOST_NEXT_POLLS: u8 = 7;
+/// A worker with nothing else to do waits this long between two batches from the injector. Taking
+/// each task as it comes would slow down the thread that sends them.
 const BETWEEN_BATCHES: Duration = Duration::from_micros(3);
 /// The most tasks in one steal, which otherwise takes half of a queue.
 const MOST_STOLEN: usize = 256;
@@ -26,12 +26,14 @@ const MOST_STOLEN: usize = 256;
 /// What all the threads can reach.
 pub(super) struct Queues<T> {
     pub idle: Idle<T>,
-    peers: Box<[CachePadded<Peer<T>>]>,
+    remotes: Box<[CachePadded<Remote<T>>]>,
 }
 
-struct Peer<T> {
+/// The part of a worker that the others can reach.
+struct Remote<T> {
     queue: deque::Stealer<T>,
-    /// The task that it polls next, while what that task was sent is still in the cache.
+    /// The task that it polls next, while what that task was sent is still in the cache. It is like
+    /// tokio's LIFO slot, but a later task does not push an earlier one out.
     next: AtomicCell<Option<T>>,
     /// False only if `next` is empty. Only its worker writes this.
     has_next: AtomicBool,
@@ -39,17 +41,17 @@ struct Peer<T> {
     polls: PollCount,
 }
 
-/// What belongs to the thread that is one of the workers.
+/// The part of a worker that only its thread uses. `block_in_place` passes it to another thread.
 pub(super) struct Worker<T> {
     pub index: usize,
     queue: deque::Worker<T>,
-    /// The polls of next tasks since the last from the queue.
-    run: u8,
-    pub pace: Pace,
+    /// The polls from the `next` slot since the last from the queue.
+    next_polls: u8,
+    pub stats: Stats,
     spinner: Spinner,
     /// Where its next steal starts, so that thieves spread out and pass no victim over.
     next_victim: usize,
-    /// The polls that each worker had begun at its last [`relieve`](Self::relieve).
+    /// The polls that each worker had begun at its last [`rebalance`](Self::rebalance).
     polls_seen: Vec<u64>,
 }
 
@@ -58,14 +60,14 @@ impl<T> Queues<T> {
         let worker = |index| Worker {
             index,
             queue: deque::Worker::new_fifo(),
-            run: 0,
-            pace: Pace::new(event_interval),
+            next_polls: 0,
+            stats: Stats::new(event_interval),
             spinner: Spinner::default(),
             next_victim: index,
             polls_seen: Vec::new(),
         };
-        let peer = |worker: &Worker<T>| {
-            CachePadded::new(Peer {
+        let remote = |worker: &Worker<T>| {
+            CachePadded::new(Remote {
                 queue: worker.queue.stealer(),
                 next: AtomicCell::new(None),
                 has_next: AtomicBool::new(false),
@@ -73,42 +75,45 @@ impl<T> Queues<T> {
             })
         };
         let workers = Vec::from_iter((0..count).map(worker));
-        let (idle, peers) = (Idle::new(count, driver), workers.iter().map(peer).collect());
-        (Self { idle, peers }, workers)
+        let (idle, remotes) = (
+            Idle::new(count, driver),
+            workers.iter().map(remote).collect(),
+        );
+        (Self { idle, remotes }, workers)
     }
 
     /// Empties every queue, for a shutdown. It takes one task at a time, as a destructor may wait for
     /// another thread to drop the next.
     pub fn drain(&self, mut take: impl FnMut(T)) {
         std::iter::from_fn(|| self.idle.pop_injected()).for_each(&mut take);
-        for peer in &self.peers {
-            peer.next.take().into_iter().for_each(&mut take);
-            std::iter::from_fn(|| retry(|| peer.queue.steal())).for_each(&mut take);
+        for remote in &self.remotes {
+            remote.next.take().into_iter().for_each(&mut take);
+            std::iter::from_fn(|| retry(|| remote.queue.steal())).for_each(&mut take);
         }
     }
 
     fn polls(&self) -> u64 {
-        self.peers.iter().map(|it| it.polls.load(Relaxed)).sum()
+        self.remotes.iter().map(|it| it.polls.load(Relaxed)).sum()
     }
 }
 
 impl<T> Worker<T> {
     #[inline]
-    fn peer<'a>(&self, queues: &'a Queues<T>) -> &'a Peer<T> {
-        &queues.peers[self.index]
+    fn remote<'a>(&self, queues: &'a Queues<T>) -> &'a Remote<T> {
+        &queues.remotes[self.index]
     }
 
     /// Adds a task that has been woken. The first that a poll wakes is polled next.
     #[inline]
     pub fn push_woken(&mut self, task: T, queues: &Queues<T>) {
-        let peer = self.peer(queues);
-        if peer.has_next.load(Relaxed) {
+        let remote = self.remote(queues);
+        if remote.has_next.load(Relaxed) {
             self.queue.push(task);
         } else {
-            peer.next.store(Some(task));
-            peer.has_next.store(true, Relaxed);
+            remote.next.store(Some(task));
+            remote.has_next.store(true, Relaxed);
         }
-        self.offer(queues);
+        self.notify_if_needed(queues);
     }
 
     /// Adds a task behind all the others.
@@ -118,38 +123,38 @@ impl<T> Worker<T> {
             return self.push_woken(task, queues);
         }
         self.queue.push(task);
-        self.offer(queues);
+        self.notify_if_needed(queues);
     }
 
-    /// Like `push_last`, but the worker looks at timers and sockets before it comes to the task.
+    /// Like `push_last`, but the worker polls the driver before it comes to the task.
     #[inline]
     pub fn push_yielded(&mut self, task: T, queues: &Queues<T>) {
-        self.pace.look_within(self.len(queues));
+        self.stats.poll_driver_within(self.len(queues));
         self.push_last(task, queues);
     }
 
     /// The task to poll now.
     #[inline]
     pub fn pop(&mut self, queues: &Queues<T>) -> Option<T> {
-        let peer = self.peer(queues);
-        let task = self.pop_next(peer).or_else(|| {
-            self.run = 0;
+        let remote = self.remote(queues);
+        let task = self.pop_next(remote).or_else(|| {
+            self.next_polls = 0;
             self.queue.pop()
         })?;
-        peer.polls.store(peer.polls.load(Relaxed) + 1, Relaxed);
-        self.pace.count_poll();
+        remote.polls.store(remote.polls.load(Relaxed) + 1, Relaxed);
+        self.stats.count_poll();
         Some(task)
     }
 
     #[inline]
-    fn pop_next(&mut self, peer: &Peer<T>) -> Option<T> {
-        if !peer.has_next.load(Relaxed) {
+    fn pop_next(&mut self, remote: &Remote<T>) -> Option<T> {
+        if !remote.has_next.load(Relaxed) {
             return None;
         }
-        peer.has_next.store(false, Relaxed);
-        let task = peer.next.take()?;
-        if self.run < LONGEST_RUN {
-            self.run += 1;
+        remote.has_next.store(false, Relaxed);
+        let task = remote.next.take()?;
+        if self.next_polls < MOST_NEXT_POLLS {
+            self.next_polls += 1;
         } else if !self.queue.is_empty() {
             self.queue.push(task);
             return None;
@@ -159,12 +164,12 @@ impl<T> Worker<T> {
 
     #[inline]
     fn len(&self, queues: &Queues<T>) -> usize {
-        self.queue.len() + usize::from(self.peer(queues).has_next.load(Relaxed))
+        self.queue.len() + usize::from(self.remote(queues).has_next.load(Relaxed))
     }
 
     #[inline]
     fn has_backlog(&self, queues: &Queues<T>) -> bool {
-        self.pace.is_backlog(self.len(queues))
+        self.stats.is_backlog(self.len(queues))
     }
 
     /// Takes its share of the injector. False if that is empty.
@@ -172,7 +177,7 @@ impl<T> Worker<T> {
         let has_any = queues.idle.has_injected();
         if has_any {
             queues.idle.take_injected(|task| self.queue.push(task));
-            self.offer(queues);
+            self.notify_if_needed(queues);
         }
         has_any
     }
@@ -180,26 +185,24 @@ impl<T> Worker<T> {
     /// Takes tasks from the injector or from another worker. False if there are none to take.
     pub fn find_tasks(&mut self, queues: &Queues<T>) -> bool {
         if queues.idle.has_injected() {
-            spin_until(
-                BETWEEN_BATCHES.saturating_sub(self.pace.since_measured()),
-                || false,
-            );
+            let rest = BETWEEN_BATCHES.saturating_sub(self.stats.since_measured());
+            spin_until(rest, || false);
         }
-        self.pace.measure();
+        self.stats.measure();
         if self.take_injected(queues) {
             return true;
         }
         let has_stolen = self.steal(queues);
         if has_stolen {
-            self.offer(queues);
+            self.notify_if_needed(queues);
         }
         has_stolen
     }
 
     fn steal(&mut self, queues: &Queues<T>) -> bool {
-        self.pace.note_steal();
-        self.next_victim = (self.next_victim + 1) % queues.peers.len();
-        let (before, after) = queues.peers.split_at(self.next_victim);
+        self.stats.note_steal();
+        self.next_victim = (self.next_victim + 1) % queues.remotes.len();
+        let (before, after) = queues.remotes.split_at(self.next_victim);
         let mut victims = after.iter().chain(before);
         victims.clone().any(|it| self.steal_half(it))
             || victims.any(|it| it.is_stuck_before_next() && self.steal_next(it))
@@ -207,66 +210,67 @@ impl<T> Worker<T> {
 
     /// Steals although it has tasks of its own, which may never run out. The victim is a worker that
     /// has begun no poll since the last call, or that has far more tasks.
-    pub fn relieve(&mut self, queues: &Queues<T>) {
-        self.pace.note_steal();
-        self.polls_seen.resize(queues.peers.len(), 0);
-        for (index, peer) in queues.peers.iter().enumerate() {
-            let polls = peer.polls.load(Relaxed);
+    pub fn rebalance(&mut self, queues: &Queues<T>) {
+        self.stats.note_steal();
+        self.polls_seen.resize(queues.remotes.len(), 0);
+        for (index, remote) in queues.remotes.iter().enumerate() {
+            let polls = remote.polls.load(Relaxed);
             let is_stuck = std::mem::replace(&mut self.polls_seen[index], polls) == polls;
-            if index != self.index && (is_stuck || peer.queue.len() > 2 * self.len(queues)) {
-                let _ = self.steal_half(peer) || is_stuck && self.steal_next(peer);
+            if index != self.index && (is_stuck || remote.queue.len() > 2 * self.len(queues)) {
+                let _ = self.steal_half(remote) || is_stuck && self.steal_next(remote);
             }
         }
     }
 
-    fn steal_half(&self, victim: &Peer<T>) -> bool {
+    fn steal_half(&self, victim: &Remote<T>) -> bool {
         let steal = || (victim.queue).steal_batch_with_limit(&self.queue, MOST_STOLEN);
         !victim.queue.is_empty() && retry(steal).is_some()
     }
 
-    fn steal_next(&self, victim: &Peer<T>) -> bool {
+    fn steal_next(&self, victim: &Remote<T>) -> bool {
         let task = victim.next.take();
         task.map(|task| self.queue.push(task)).is_some()
     }
 
-    /// Wakes a worker to steal from this one, if that is worth it.
+    /// Notifies a worker to steal from this one, if that is worth it.
     #[inline]
-    fn offer(&self, queues: &Queues<T>) {
-        if queues.idle.needs_help(|| self.has_backlog(queues)) {
-            queues.idle.ask_for_help();
+    fn notify_if_needed(&self, queues: &Queues<T>) {
+        if queues.idle.should_notify(|| self.has_backlog(queues)) {
+            queues.idle.notify();
         }
     }
 
-    /// Sleeps until it has tasks, or wakers to run in `woken`, or the runtime is closed.
-    pub fn wait_for_work(&mut self, queues: &Queues<T>, woken: &mut Vec<Waker>) {
+    /// Parks until it has tasks, or wakers to run in `woken`, or the runtime is closed.
+    pub fn park(&mut self, queues: &Queues<T>, woken: &mut Vec<Waker>) {
         let idle = &queues.idle;
         if self.len(queues) > 0 {
             // A hook that always makes work must not starve timers and sockets.
-            return idle.driver.look(woken);
+            return idle.driver.poll(woken);
         }
         idle.start_search();
         if !self.spinner.spin_until(|| None, || idle.has_injected()) {
-            let mut slept = Slept::Called;
+            let mut unparked = Unparked::Notified;
             loop {
-                slept = idle.sleep(self.index, slept, || queues.polls(), woken);
+                unparked = idle.park(self.index, unparked, || queues.polls(), woken);
                 let is_injected = idle.has_injected();
                 if is_injected || idle.is_closed() || !woken.is_empty() || self.steal(queues) {
                     self.spinner
-                        .expect_post(is_injected && slept == Slept::Called);
+                        .expect_post(is_injected && unparked == Unparked::Notified);
                     break;
                 }
             }
         }
         idle.end_search(|task| self.queue.push(task), || self.has_backlog(queues));
-        self.pace.resume();
+        self.stats.resume();
     }
 }
 
-impl<T> Peer<T> {
-    /// Whether it has a next task, and does not come to that soon.
+impl<T> Remote<T> {
+    /// Whether it has a next task, and begins no poll within `STEAL_NEXT_AFTER`.
     fn is_stuck_before_next(&self) -> bool {
         let polls = self.polls.load(Relaxed);
-        self.has_next.load(Relaxed) && !spin_until(GRACE, || self.polls.load(Relaxed) != polls)
+        self.has_next.load(Relaxed)
+            && !spin_until(STEAL_NEXT_AFTER, || self.polls.load(Relaxed) != polls)
     }
 }
 

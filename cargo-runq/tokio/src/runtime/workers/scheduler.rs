@@ -15,26 +15,26 @@ use super::live::{Entry, LiveTasks};
 use super::primitives::{Mutex, lock, thread};
 use super::queues::{Queues, Worker};
 
-type Task = Movable<Membership>;
+type Task = Movable<TaskScheduler>;
 
 /// The scheduler of one runtime. Aligned to keep its fields away from the count of its `Arc`.
 #[repr(align(128))]
 pub(crate) struct Workers {
     queues: Queues<Task>,
     live: LiveTasks,
-    /// Each worker, while no thread is it: at first, and during `block_in_place`.
-    vacant: Box<[Mutex<Option<Worker<Task>>>]>,
-    /// The threads in `serve`, including those that have handed over and are still in a poll.
+    /// Each worker, while no thread has it: at first, and during `block_in_place`.
+    unclaimed: Box<[Mutex<Option<Worker<Task>>>]>,
+    /// The threads in `run_worker`, including those that have lost their worker and are in a poll.
     threads: Mutex<usize>,
 }
 
-/// What a task knows of its runtime.
-pub(crate) struct Membership {
+/// What a task keeps: its runtime, and its place among the live tasks.
+pub(crate) struct TaskScheduler {
     workers: Arc<Workers>,
     entry: OnceLock<Entry>,
 }
 
-/// The worker that a thread is.
+/// The worker that a thread has.
 struct Current {
     workers: Arc<Workers>,
     worker: Worker<Task>,
@@ -42,12 +42,12 @@ struct Current {
 
 enum Step {
     Poll(Task),
-    Look,
+    Maintenance,
     FindWork,
 }
 
 thread_local! {
-    /// It is never borrowed while the user's code runs. `serve` leaves it empty, so it needs no
+    /// It is never borrowed while the user's code runs. `run_worker` leaves it empty, so it needs no
     /// destructor, and a wake may come from another thread-local's.
     static CURRENT: ManuallyDrop<RefCell<Option<Current>>> =
         const { ManuallyDrop::new(RefCell::new(None)) };
@@ -59,7 +59,7 @@ fn with_current<T>(body: impl FnOnce(&RefCell<Option<Current>>) -> T) -> T {
     (CURRENT.try_with(|current| body(current))).expect("it has no destructor")
 }
 
-impl Schedule for Membership {
+impl Schedule for TaskScheduler {
     #[inline]
     fn schedule(task: Task) {
         let of_task = Arc::as_ptr(&task.scheduler().workers);
@@ -79,13 +79,13 @@ impl Schedule for Membership {
 }
 
 impl Workers {
-    /// Nothing runs until a thread [serves](Self::serve) as each worker.
+    /// Nothing runs until a thread calls [`run_worker`](Self::run_worker) for each worker.
     pub fn new(count: usize, event_interval: u32, has_io: bool) -> io::Result<Arc<Self>> {
         let (queues, workers) = Queues::new(count, event_interval, Driver::new(has_io)?);
         Ok(Arc::new(Self {
             queues,
             live: LiveTasks::new(count),
-            vacant: workers.into_iter().map(Some).map(Mutex::new).collect(),
+            unclaimed: workers.into_iter().map(Some).map(Mutex::new).collect(),
             threads: Mutex::new(0),
         }))
     }
@@ -111,7 +111,7 @@ impl Workers {
         F: Future<Output: Send> + Send + 'static,
     {
         let (workers, entry) = (self.clone(), OnceLock::new());
-        let (task, handle) = seam::new_movable(future, Membership { workers, entry });
+        let (task, handle) = seam::new_movable(future, TaskScheduler { workers, entry });
         self.add(task);
         handle
     }
@@ -128,7 +128,7 @@ impl Workers {
         let _refused = unqueued.map(|task| self.queues.idle.inject_new(task));
     }
 
-    /// Shows `body` the worker of this runtime that the calling thread is, if it is one.
+    /// Calls `body` with the calling thread's worker, if it has one of this runtime.
     #[inline(always)]
     fn with_worker<T>(&self, body: impl FnOnce(Option<&mut Worker<Task>>) -> T) -> T {
         with_current(|current| {
@@ -143,42 +143,44 @@ impl Workers {
         self.with_worker(|worker| Some(worker?.index))
     }
 
-    /// Runs tasks as a worker that is vacant.
-    pub fn serve(self: &Arc<Self>, index: usize, around_sleep: &AroundSleep<'_>) -> Served {
+    /// Claims a worker and runs its tasks. Each park is passed to `with_hooks` to carry out. Returns
+    /// true after a shutdown, or false if the thread has released the worker.
+    pub fn run_worker(
+        self: &Arc<Self>,
+        index: usize,
+        with_hooks: &dyn Fn(&mut dyn FnMut()),
+    ) -> bool {
         *lock(&self.threads) += 1;
-        self.take_back(index);
+        self.claim_worker(index);
         self.driver().with_worker(|| {
             let woken = &mut Vec::new();
             while let Some(step) = self.next_step() {
                 match step {
                     Step::Poll(task) => self.poll(task),
-                    Step::Look => self.look(woken),
-                    Step::FindWork => self.find_work(woken, around_sleep),
+                    Step::Maintenance => self.maintenance(woken),
+                    Step::FindWork => self.find_work(woken, with_hooks),
                 }
             }
-            self.leave();
+            self.exit_thread();
         });
-        match with_current(|current| current.take()) {
-            Some(_) => Served::ToTheEnd,
-            None => Served::HandedOver,
-        }
+        with_current(|current| current.take()).is_some()
     }
 
-    /// Leaves the calling thread's worker vacant. False if it is none.
-    #[allow(dead_code, reason = "only some features have `block_in_place`")]
-    pub fn hand_over(&self) -> bool {
+    /// Gives up the calling thread's worker, for any thread to claim. False if it has none.
+    #[cfg(feature = "rt-multi-thread")]
+    pub fn release_worker(&self) -> bool {
         let Some(Current { worker, .. }) = with_current(|current| current.take()) else {
             return false;
         };
         let index = worker.index;
-        *lock(&self.vacant[index]) = Some(worker);
+        *lock(&self.unclaimed[index]) = Some(worker);
         true
     }
 
-    /// Makes the calling thread a worker that is vacant.
-    pub fn take_back(self: &Arc<Self>, index: usize) {
-        let worker = lock(&self.vacant[index]).take();
-        let worker = worker.expect("one thread takes each worker that is handed over");
+    /// Gives the calling thread a worker that no thread has.
+    pub fn claim_worker(self: &Arc<Self>, index: usize) {
+        let worker = lock(&self.unclaimed[index]).take();
+        let worker = worker.expect("only one thread claims a released worker");
         let workers = self.clone();
         with_current(|current| current.replace(Some(Current { workers, worker })));
     }
@@ -187,8 +189,8 @@ impl Workers {
     fn next_step(&self) -> Option<Step> {
         self.with_worker(|worker| {
             let worker = worker.filter(|_| !self.queues.idle.is_closed())?;
-            Some(match worker.pace.is_look_due() {
-                true => Step::Look,
+            Some(match worker.stats.is_maintenance_due() {
+                true => Step::Maintenance,
                 false => worker.pop(&self.queues).map_or(Step::FindWork, Step::Poll),
             })
         })
@@ -204,7 +206,9 @@ impl Workers {
                 None => self.queues.idle.inject(task),
             }),
             AfterPoll::Pending(task) if entry.is_none() && !self.list(&task) => self.cancel(task),
-            AfterPoll::Pending(task) => task.suspend().into_iter().for_each(Membership::schedule),
+            AfterPoll::Pending(task) => {
+                task.suspend().into_iter().for_each(TaskScheduler::schedule)
+            }
         }
     }
 
@@ -220,24 +224,24 @@ impl Workers {
         self.live.remove(entry, self.own_index());
     }
 
-    /// Takes in timers, sockets and the injector, between two polls.
-    fn look(&self, woken: &mut Vec<Waker>) {
+    /// Takes from the injector between two polls. Steals and polls the driver too, if those are due.
+    fn maintenance(&self, woken: &mut Vec<Waker>) {
         let is_driver_due = self.with_worker(|worker| {
             let worker = worker.expect("it has not polled since `next_step`");
             worker.take_injected(&self.queues);
-            let is_driver_due = worker.pace.look();
-            if worker.pace.is_relief_due() {
-                worker.relieve(&self.queues);
+            let is_driver_due = worker.stats.start_maintenance();
+            if worker.stats.is_rebalance_due() {
+                worker.rebalance(&self.queues);
             }
             is_driver_due
         });
         if is_driver_due {
-            self.driver().look(woken);
+            self.driver().poll(woken);
             wake_all(woken);
         }
     }
 
-    fn find_work(&self, woken: &mut Vec<Waker>, around_sleep: &AroundSleep<'_>) {
+    fn find_work(&self, woken: &mut Vec<Waker>, with_hooks: &dyn Fn(&mut dyn FnMut())) {
         let has_found = self.with_worker(|worker| {
             let worker = worker.expect("it has not polled since `next_step`");
             worker.find_tasks(&self.queues)
@@ -245,8 +249,8 @@ impl Workers {
         if !has_found {
             seam::trim_memory();
             self.live.trim();
-            around_sleep(&mut || {
-                self.with_worker(|worker| worker.map(|it| it.wait_for_work(&self.queues, woken)));
+            with_hooks(&mut || {
+                self.with_worker(|worker| worker.map(|it| it.park(&self.queues, woken)));
                 // Before the hook, so that others can steal these tasks if that blocks.
                 wake_all(woken);
             });
@@ -258,13 +262,17 @@ impl Workers {
         self.queues.idle.close();
     }
 
-    /// Ends the calling thread's service. Once the runtime is closed, it first drops all the tasks that
-    /// it can reach.
+    /// Takes the calling thread off the count of `threads`. Once the runtime is closed, it first
+    /// drops all the tasks that it can reach. It must not wait for a task whose poll or destructor is
+    /// blocking another thread, and yet no task may be left over. So:
     ///
-    /// Each other thread in `serve` holds one task at most, which it is polling or dropping, and will
-    /// come here too. Any further task is in a queue, or a waker is about to put it in one. So the
-    /// last thread to leave finds none alive, and none waits for a poll or a destructor that blocks.
-    fn leave(&self) {
+    /// 1. It aborts every waiting task, which queues it, and then empties every queue.
+    /// 2. Each other thread in `run_worker` holds one task at most, and will come here too. So if
+    ///    fewer tasks are alive than there are threads, it leaves the rest to them.
+    /// 3. Otherwise a task is in a queue, or a waker is about to put it in one, and it goes back to 1.
+    ///
+    /// Thus the last thread leaves only when no task is alive.
+    fn exit_thread(&self) {
         let mut has_drained = false;
         loop {
             let mut threads = lock(&self.threads);
@@ -287,23 +295,6 @@ impl Workers {
 /// One waker's panic must not stop the others, or the worker.
 fn wake_all(woken: &mut Vec<Waker>) {
     for waker in woken.drain(..) {
-        ignore_panic(|| waker.wake());
+        discard(catch(|| waker.wake()));
     }
-}
-
-/// Is given each sleep of a worker, to carry out.
-pub type AroundSleep<'a> = dyn Fn(&mut dyn FnMut()) + 'a;
-
-/// How a thread's work as a worker has ended.
-#[derive(PartialEq, Debug)]
-pub enum Served {
-    /// The runtime has stopped, and the thread has dropped the tasks that it could reach.
-    ToTheEnd,
-    /// Another thread goes on as that worker.
-    HandedOver,
-}
-
-/// Runs `body`, and drops its panic, which the panic hook has printed.
-pub fn ignore_panic(body: impl FnOnce()) {
-    discard(catch(body));
 }

@@ -1,6 +1,6 @@
 //! Forests that belong to no thread, and stand in for a thread's own while it runs them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::inbox::Inbox;
 use super::local::{self, Local};
@@ -10,7 +10,7 @@ use crate::sync::per_thread;
 use crate::unwind::on_exit;
 
 /// A forest, with its inbox. It is empty only during [`enter`](Self::enter).
-pub struct DetachedForest(Option<Box<Link>>);
+pub struct DetachedForest(RefCell<Option<Box<Link>>>);
 
 struct Link {
     local: Local,
@@ -24,15 +24,16 @@ per_thread! {
 impl Default for DetachedForest {
     fn default() -> Self {
         let (local, below) = (Local::new(), None);
-        Self(Some(Box::new(Link { local, below })))
+        Self(RefCell::new(Some(Box::new(Link { local, below }))))
     }
 }
 
 impl DetachedForest {
-    /// Runs `body` with this as the thread's forest, and outside any step.
-    pub fn enter<T>(&mut self, body: impl FnOnce() -> T) -> T {
+    /// Runs `body` with this as the thread's forest, and outside any step. It must not be
+    /// [entered](Self::is_entered) already.
+    pub fn enter<T>(&self, body: impl FnOnce() -> T) -> T {
         between_steps(|| {
-            let mut link = self.0.take().expect("it is borrowed while it is entered");
+            let mut link = self.0.take().expect("it is not entered");
             local::with(|local| local.swap_forests(&link.local));
             DISPLACED.with(|displaced| {
                 link.below = displaced.take();
@@ -43,22 +44,28 @@ impl DetachedForest {
                     let mut link = displaced.take().expect("forests come and go in order");
                     displaced.replace(link.below.take());
                     local::with(|local| local.swap_forests(&link.local));
-                    self.0 = Some(link);
+                    self.0.replace(Some(link));
                 });
             });
             body()
         })
     }
 
+    /// Whether a call of [`enter`](Self::enter) has yet to return.
+    pub fn is_entered(&self) -> bool {
+        self.0.borrow().is_none()
+    }
+
     /// Swaps this with the thread's forest, and keeps no record of it. The thread keeps its own
-    /// [pin](replace_pin).
+    /// [pin](with_pin).
     ///
     /// # Safety
     /// Every thread must use this one forest, one at a time, and poll only its own strips of those
     /// that are not `Send`.
     #[allow(unsafe_code)]
     pub unsafe fn swap_with_thread(&self) {
-        let own = &self.0.as_ref().expect("it is not entered").local;
+        let link = self.0.borrow();
+        let own = &link.as_ref().expect("it is not entered").local;
         local::with(|local| {
             local.swap_forests(own);
             local.is_pinned.swap(&own.is_pinned);
@@ -122,15 +129,18 @@ pub fn between_steps<T>(body: impl FnOnce() -> T) -> T {
     })
 }
 
-/// Sets whether the thread's forest is *pinned*, which it becomes when it takes in something that
-/// is not `Send`. Gives the old value.
+/// Runs `body` with `pin` in place of the forest's *pin*: the flag that is set when the thread's
+/// forest takes in something that is not `Send`. The forest's own flag ends up as it was.
 ///
 /// # Safety
-/// Others rely on the pin to keep a forest on its thread. To clear it, the caller must itself keep
-/// there all that has entered the forest since it was last clear.
+/// Others rely on the pin to keep a forest on its thread. So the caller must itself keep on this
+/// thread whatever enters during `body` and is not `Send`.
 #[allow(unsafe_code)]
-pub unsafe fn replace_pin(is_pinned: bool) -> bool {
-    local::with(|local| local.is_pinned.replace(is_pinned))
+pub unsafe fn with_pin<T>(pin: &Cell<bool>, body: impl FnOnce() -> T) -> T {
+    let swap = || local::with(|local| local.is_pinned.swap(pin));
+    swap();
+    let _restore = on_exit(swap);
+    body()
 }
 
 /// Whether the thread is in the middle of using its forest, and so cannot give it up.
