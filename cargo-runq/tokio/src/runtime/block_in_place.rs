@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use runq_exec_core::seam::on_exit;
-use runq_exec_core::seam::runtime::outside_executors;
+use runq_exec_core::seam::runtime::{is_large, outside_executors};
 
 use super::context;
 use super::executor::IS_REPLACED;
@@ -19,7 +19,20 @@ use super::state::{RuntimeState, Scheduler};
 use super::worker_threads::{self, WORKER_OF};
 
 #[track_caller]
-pub(crate) fn run<R>(body: impl FnOnce() -> R) -> R {
+pub fn block_in_place<F, R>(f: F) -> R
+where
+    F: FnOnce() -> R,
+{
+    if const { is_large::<F>() || is_large::<R>() } {
+        let f: Box<dyn FnOnce() -> R> = Box::new(f);
+        *leave_runtime(|| Box::new(f()))
+    } else {
+        leave_runtime(f)
+    }
+}
+
+#[track_caller]
+fn leave_runtime<R>(body: impl FnOnce() -> R) -> R {
     let Some(role) = context::role() else {
         return outside_executors(body);
     };
@@ -46,13 +59,12 @@ pub(crate) fn run<R>(body: impl FnOnce() -> R) -> R {
 fn offer_worker(runtime: &Arc<RuntimeState>, index: usize) -> impl Drop {
     let is_claimed = Arc::new(AtomicBool::new(false));
     let for_new_thread = is_claimed.clone();
-    let claim = on_exit(
-        move || match (&runtime.scheduler, is_claimed.swap(true, SeqCst)) {
-            (Scheduler::Workers(workers), false) => workers.claim_worker(index),
-            (Scheduler::Executor(_), true) => IS_REPLACED.set(true),
-            _ => {}
-        },
-    );
+    let claim = move || match (&runtime.scheduler, is_claimed.swap(true, SeqCst)) {
+        (Scheduler::Workers(workers), false) => workers.claim_worker(index),
+        (Scheduler::Executor(_), true) => IS_REPLACED.set(true),
+        _ => {}
+    };
+    let claim = on_exit(claim);
     // If the OS refuses a thread, the other workers steal this one's tasks.
     let _ = worker_threads::start(runtime, index, for_new_thread);
     claim

@@ -29,8 +29,8 @@ pub(super) fn on_runtime(
     // One thread at a time runs the tasks. Any other polls only its own future, until its turn.
     loop {
         let has_ended = context::with_role(Some(Role::of(runtime, Some(0))), || {
-            runtime.counters[0].start_work();
-            let _stop = on_exit(|| runtime.counters[0].stop_work());
+            lock(&runtime.counters[0]).set_working(true);
+            let _stop = on_exit(|| lock(&runtime.counters[0]).set_working(false));
             let with_hooks = &|park: &mut dyn FnMut()| runtime.park_with_hooks(0, park);
             let interval = runtime.options.event_interval;
             executor.try_block_on(&mut |cx| future.as_mut().poll(cx), interval, with_hooks)

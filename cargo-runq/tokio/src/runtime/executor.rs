@@ -5,7 +5,6 @@ use std::panic::Location;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use runq_bridge::Flavor;
 use runq_exec_core::seam::runtime::{
     self as seam, MainFuture, MainSlot, MovingExecutorExt, RemoteExt, RootExt,
 };
@@ -32,13 +31,9 @@ pub(crate) struct RuntimeExecutor {
 
 impl RuntimeExecutor {
     /// One with no tasks, which no thread runs yet.
-    pub fn new(clock: Option<ManualClock>, is_multi_thread: bool) -> Self {
-        let flavor = match is_multi_thread {
-            true => Flavor::MultiThread,
-            false => Flavor::CurrentThread,
-        };
+    pub fn new(clock: Option<ManualClock>, has_worker_threads: bool) -> Self {
         Self {
-            movable: MovableExecutor::new(clock, flavor),
+            movable: MovableExecutor::new(clock, has_worker_threads),
             is_closed: AtomicBool::new(false),
             tasks: AtomicUsize::new(0),
         }

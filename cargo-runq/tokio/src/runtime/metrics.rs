@@ -5,6 +5,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::primitives::lock;
 use super::state::{RuntimeState, Scheduler};
 
 #[derive(Clone)]
@@ -35,7 +36,7 @@ impl RuntimeMetrics {
     }
 
     pub fn worker_total_busy_duration(&self, worker: usize) -> Duration {
-        self.0.counters[worker].busy_time()
+        lock(&self.0.counters[worker]).busy_time()
     }
 
     pub fn worker_park_count(&self, worker: usize) -> u64 {
@@ -43,7 +44,7 @@ impl RuntimeMetrics {
     }
 
     pub fn worker_park_unpark_count(&self, worker: usize) -> u64 {
-        self.0.counters[worker].parks_and_unparks()
+        lock(&self.0.counters[worker]).parks_and_unparks
     }
 }
 

@@ -32,10 +32,8 @@ pub use context::worker_index;
 pub(crate) use handle::require_pool;
 pub use handle::{EnterGuard, Handle, RuntimeFlavor, TryCurrentError};
 pub use id::Id;
-#[cfg(any(feature = "net", feature = "process"))]
-pub(crate) use io::IoHandle;
 #[cfg(any(feature = "net", feature = "process", feature = "signal"))]
-pub(crate) use io::require_io;
+pub(crate) use io::*;
 pub use metrics::RuntimeMetrics;
 pub use owned::{LocalOptions, LocalRuntime, Runtime};
 pub use shutdown::is_rt_shutdown_err;

@@ -18,7 +18,7 @@
 
 use std::cell::Cell;
 use std::mem::{self, ManuallyDrop};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::task::Waker;
 use std::thread::{self, ThreadId};
 
@@ -41,6 +41,8 @@ pub(super) struct MovableExecutor {
     pub handle: Handle,
     pub root: QueueId,
     turn: Mutex<Turn>,
+    /// It is set before a turn ends, so whoever finds the turn free sees it.
+    pinned_to: OnceLock<ThreadId>,
 }
 
 /// What only the holder may use.
@@ -53,7 +55,6 @@ pub(super) struct Core {
 #[derive(Default)]
 struct Turn {
     is_taken: bool,
-    pinned_to: Option<ThreadId>,
     /// Woken when the turn ends.
     waiters: Vec<Waker>,
 }
@@ -65,9 +66,12 @@ unsafe impl Send for MovableExecutor {}
 unsafe impl Sync for MovableExecutor {}
 
 impl MovableExecutor {
-    pub fn new(clock: Option<ManualClock>, flavor: Flavor) -> Self {
+    pub fn new(clock: Option<ManualClock>, has_worker_threads: bool) -> Self {
         let forest = (!is_searched()).then(DetachedForest::default);
-        let refusal = (flavor == Flavor::MultiThread).then_some(WORKERS_REFUSAL);
+        let (flavor, refusal) = match has_worker_threads {
+            true => (Flavor::MultiThread, Some(WORKERS_REFUSAL)),
+            false => (Flavor::CurrentThread, None),
+        };
         let make = || Core {
             executor: new_executor(clock, flavor, refusal),
             main_queue: Runq::fair(),
@@ -85,6 +89,7 @@ impl MovableExecutor {
             handle,
             root,
             turn: Mutex::default(),
+            pinned_to: OnceLock::new(),
         }
     }
 
@@ -94,7 +99,7 @@ impl MovableExecutor {
 
     /// Whether it can run only on another thread.
     pub fn is_pinned_elsewhere(&self) -> bool {
-        lock(&self.turn).is_pinned_elsewhere()
+        (self.pinned_to.get()).is_some_and(|it| *it != thread::current().id())
     }
 
     /// Runs `body` as the holder, unless there is one already or it is pinned elsewhere.
@@ -102,31 +107,26 @@ impl MovableExecutor {
         // This is outermost, so that the waiters too are woken outside the thread's executors.
         outside_executors(|| {
             let mut turn = lock(&self.turn);
-            if turn.is_pinned_elsewhere() || mem::replace(&mut turn.is_taken, true) {
+            if self.is_pinned_elsewhere() || mem::replace(&mut turn.is_taken, true) {
                 return None;
             }
             drop(turn);
             let is_pinned = Cell::new(false);
-            let _end = on_exit(|| self.end_turn(is_pinned.get()));
+            let _end_turn = on_exit(|| {
+                if is_pinned.get() {
+                    self.pinned_to.get_or_init(|| thread::current().id());
+                }
+                let Turn { waiters, .. } = mem::take(&mut *lock(&self.turn));
+                wake_all(waiters);
+            });
             enter(&self.forest, || {
                 if !self.is_searched() {
                     self.core.executor.forget_thread();
                 }
-                // SAFETY: `end_turn` records a pin in `pinned_to`, which is never cleared (rule 3).
+                // SAFETY: a pin is recorded in `pinned_to`, which is never cleared (rule 3).
                 Some(unsafe { with_pin(&is_pinned, || body(&self.core)) })
             })
         })
-    }
-
-    fn end_turn(&self, is_pinned: bool) {
-        let mut turn = lock(&self.turn);
-        turn.is_taken = false;
-        if is_pinned {
-            turn.pinned_to = Some(thread::current().id());
-        }
-        let waiters = mem::take(&mut turn.waiters);
-        drop(turn);
-        wake_all(waiters);
     }
 
     /// Runs `body` if this thread is the holder already, or in a search.
@@ -156,17 +156,10 @@ fn enter<T>(forest: &Option<DetachedForest>, body: impl FnOnce() -> T) -> T {
     }
 }
 
-impl Turn {
-    fn is_pinned_elsewhere(&self) -> bool {
-        (self.pinned_to).is_some_and(|it| it != thread::current().id())
-    }
-}
-
 impl Drop for MovableExecutor {
     fn drop(&mut self) {
         let forest = self.forest.take();
-        let turn = self.turn.get_mut().unwrap_or_else(PoisonError::into_inner);
-        if turn.is_pinned_elsewhere() {
+        if self.is_pinned_elsewhere() {
             return mem::forget(forest);
         }
         // SAFETY: this is the core's last use. No thread is the holder, as none borrows `self`, and

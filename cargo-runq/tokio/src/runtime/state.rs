@@ -15,6 +15,7 @@ use super::counters::Counters;
 use super::executor::RuntimeExecutor;
 use super::id::Id;
 use super::options::{Options, call};
+use super::primitives::{CachePadded, lock};
 use super::workers::{Driver, Workers};
 
 /// What runs a runtime's tasks.
@@ -39,7 +40,7 @@ pub(crate) struct RuntimeState {
     pub started: Instant,
     pub scheduler: Scheduler,
     /// One for each worker.
-    pub counters: Box<[Counters]>,
+    pub counters: Box<[CachePadded<Mutex<Counters>>]>,
     /// Its threads, which run both the workers and the blocking jobs.
     pub pool: Arc<Pool>,
     /// Whether a shutdown has closed the pool to new jobs.
@@ -72,7 +73,9 @@ impl RuntimeState {
             false => call(hook),
         };
         call(&self.options.on_park);
-        self.counters[worker].count_park(park);
+        lock(&self.counters[worker]).set_parked(true);
+        park();
+        lock(&self.counters[worker]).set_parked(false);
         call(&self.options.on_unpark);
     }
 }

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::context::{self, Role};
+use super::primitives::lock;
 use super::shutdown::note_worker_stopped;
 use super::state::{RuntimeState, Scheduler};
 
@@ -41,7 +42,7 @@ pub(super) fn start(
 
 fn run(runtime: &Arc<RuntimeState>, index: usize) {
     WORKER_OF.set(Some(runtime.clone()));
-    runtime.counters[index].start_work();
+    lock(&runtime.counters[index]).set_working(true);
     let with_hooks = &|park: &mut dyn FnMut()| runtime.park_with_hooks(index, park);
     let role = Some(Role::of(runtime, Some(index)));
     let has_stopped = context::with_role(role, || match &runtime.scheduler {
@@ -50,7 +51,7 @@ fn run(runtime: &Arc<RuntimeState>, index: usize) {
     });
     WORKER_OF.set(None);
     if has_stopped {
-        runtime.counters[index].stop_work();
+        lock(&runtime.counters[index]).set_working(false);
         note_worker_stopped(runtime, index);
     }
 }

@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
+use runq_exec_core::seam::catch;
 
 use super::error::JoinError;
 use super::id::Id;
@@ -54,7 +55,7 @@ impl<T> Drop for JoinHandle<T> {
     #[inline]
     fn drop(&mut self) {
         // An output that nobody took is the task's to drop, so its panic is not the caller's.
-        let _panic = runq_exec_core::seam::catch(|| drop(self.0.take()));
+        let _panic = catch(|| drop(self.0.take()));
     }
 }
 

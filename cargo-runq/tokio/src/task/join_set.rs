@@ -6,7 +6,6 @@ use std::panic::resume_unwind;
 use std::task::{Context, Poll, ready};
 
 use base::task::coop::poll_proceed;
-
 use runq_exec_core::seam::runtime as seam;
 
 use super::error::JoinError;

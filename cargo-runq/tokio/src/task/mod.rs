@@ -23,6 +23,8 @@ pub use join_set::JoinSet;
 pub use local::{LocalEnterGuard, LocalSet, spawn_local};
 
 use crate::runtime::Handle;
+#[cfg(feature = "rt-multi-thread")]
+pub use crate::runtime::block_in_place::block_in_place;
 
 #[inline]
 #[track_caller]
@@ -41,23 +43,6 @@ where
     R: Send + 'static,
 {
     Handle::current().spawn_blocking(f)
-}
-
-#[cfg(feature = "rt-multi-thread")]
-#[track_caller]
-pub fn block_in_place<F, R>(f: F) -> R
-where
-    F: FnOnce() -> R,
-{
-    use crate::runtime::block_in_place::run;
-    use runq_exec_core::seam::runtime::is_large;
-
-    if const { is_large::<F>() || is_large::<R>() } {
-        let f: Box<dyn FnOnce() -> R> = Box::new(f);
-        *run(|| Box::new(f()))
-    } else {
-        run(f)
-    }
 }
 
 pub async fn yield_now() {

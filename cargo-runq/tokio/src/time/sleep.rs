@@ -148,14 +148,12 @@ impl Timer {
         let Some(runtime) = self.runtime.runtime() else {
             return with_timers(|_| ()).is_some();
         };
-        // Under another executor's waker, this thread may be about to block until the timer fires.
-        let is_driven = || is_strip_waker(waker) || crate::search::is_searched();
+        // In a `block_on` that runs no tasks, another crate's executor may be about to block this
+        // thread until the timer fires. Its waker gives that away.
+        let is_own_waker = || is_strip_waker(waker) || crate::search::is_searched();
+        let has_workers = || runtime.has_worker_threads && !runtime.has_stopped.load(Relaxed);
         let role = context::role().filter(|role| role.runtime == runtime.id);
-        let is_here = |role: context::Role| {
-            role.worker.is_some()
-                || runtime.has_worker_threads && !runtime.has_stopped.load(Relaxed) && is_driven()
-        };
-        role.is_some_and(is_here)
+        role.is_some_and(|role| role.worker.is_some() || has_workers() && is_own_waker())
     }
 
     fn poll_elsewhere(&mut self, cx: &mut Context<'_>) -> Poll<()> {
@@ -169,10 +167,8 @@ impl Timer {
     }
 
     fn assert_not_stopped(&self) {
-        let has_stopped = self
-            .runtime
-            .runtime()
-            .is_some_and(|it| it.has_stopped.load(Relaxed));
+        let runtime = self.runtime.runtime();
+        let has_stopped = runtime.is_some_and(|it| it.has_stopped.load(Relaxed));
         assert!(!has_stopped, "{SHUTTING_DOWN}");
     }
 
@@ -181,11 +177,9 @@ impl Timer {
         let (deadline, is_due) = (self.native.deadline(), self.is_due());
         self.assert_not_stopped();
         let sleep_task = self.sleep_task.get_or_insert_with(|| {
+            let sleep = runq_exec_core::time::sleep_until(deadline);
             Box::new(SleepTask {
-                task: self
-                    .runtime
-                    .spawn(runq_exec_core::time::sleep_until(deadline))
-                    .into_native(),
+                task: self.runtime.spawn(sleep).into_native(),
                 waker: cx.waker().clone(),
                 has_ended: false,
             })

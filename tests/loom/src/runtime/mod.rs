@@ -1,11 +1,5 @@
 //! The workers of the multi-thread runtime, compiled from the tokio layer's own source.
 
-macro_rules! thread_local {
-    ($(#[$doc:meta])* static $name:ident: $type:ty = const $init:block;) => {
-        loom::thread_local!(static $name: $type = $init);
-    };
-}
-
 mod deque;
 mod primitives;
 #[allow(dead_code, unused_imports, reason = "the models use only a part")]

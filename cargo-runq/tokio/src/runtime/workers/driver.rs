@@ -4,14 +4,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use runq_exec_core::seam::runtime::{
     self as seam, LazyReactor, Parts, SharedReactor, SharedTimers,
 };
 use runq_exec_core::seam::{ExecutorExt, catch, discard, on_exit, wake_all};
-use runq_exec_core::time::Instant;
 
 use super::primitives::thread::{self, Thread};
 use super::primitives::{AtomicU64, Mutex, lock, park};
@@ -42,8 +41,8 @@ enum ParkState {
     Empty,
     /// The next park must end at once.
     Notified,
-    ParkedThread(Thread),
-    ParkedInReactor(Waker),
+    OnThread(Thread),
+    InReactor(Waker),
 }
 
 impl Driver {
@@ -52,11 +51,11 @@ impl Driver {
         let parker = Arc::new(Parker {
             state: Mutex::new(ParkState::Empty),
             wakes_at: AtomicU64::new(0),
-            start: real_now(),
+            start: Instant::now(),
         });
         let on_set = parker.clone();
         Ok(Self {
-            timers: SharedTimers::new(move |deadline| on_set.unpark_by(deadline)),
+            timers: SharedTimers::new(move |deadline| on_set.unpark_by(deadline.into_std())),
             reactor: has_io.then(SharedReactor::new).transpose()?.flatten(),
             parker,
         })
@@ -80,10 +79,8 @@ impl Driver {
             }
         };
         match &self.reactor {
-            Some(reactor) => {
-                reactor.wait(woken, |it| timeout(ParkState::ParkedInReactor(it.clone())))
-            }
-            None => park(timeout(ParkState::ParkedThread(thread::current()))),
+            Some(reactor) => reactor.wait(woken, |it| timeout(ParkState::InReactor(it.clone()))),
+            None => park(timeout(ParkState::OnThread(thread::current()))),
         }
         parker.wakes_at.store(0, Relaxed);
         *lock(&parker.state) = ParkState::Empty;
@@ -141,10 +138,7 @@ impl Driver {
     /// Has the sockets that `poll` uses wait here, on any thread.
     #[inline]
     pub fn with_io<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let other = self
-            .reactor
-            .as_ref()
-            .filter(|it| !seam::is_current_reactor(it));
+        let other = (self.reactor.as_ref()).filter(|it| !seam::is_current_reactor(it));
         let _restore = other.map(|_| {
             let outer = seam::set_current_reactor(Some(Rc::new(self.lazy_reactor())));
             on_exit(|| drop(seam::set_current_reactor(outer)))
@@ -157,17 +151,13 @@ impl Driver {
     }
 }
 
-/// The system's time, whatever the current executor's clock.
-fn real_now() -> Instant {
-    Instant::from_std(std::time::Instant::now())
-}
-
 impl Parker {
     /// How long the thread may park: until the next timer, but no longer than `limit`.
     fn choose_timeout(&self, limit: Option<Duration>, timers: &SharedTimers) -> Option<Duration> {
         self.wakes_at.store(u64::MAX, Relaxed);
-        let (next, now) = (timers.next_deadline(), real_now());
-        let timeout = next.map(|it| it - now).into_iter().chain(limit).min()?;
+        let (next, now) = (timers.next_deadline(), Instant::now());
+        let until_next = next.map(|it| it.into_std() - now);
+        let timeout = until_next.into_iter().chain(limit).min()?;
         self.wakes_at.store(self.nanos(now + timeout), Relaxed);
         Some(timeout)
     }
@@ -184,8 +174,8 @@ impl Parker {
         let state = mem::replace(&mut *lock(&self.state), ParkState::Notified);
         match state {
             ParkState::Empty | ParkState::Notified => {}
-            ParkState::ParkedThread(thread) => thread.unpark(),
-            ParkState::ParkedInReactor(waker) => waker.wake(),
+            ParkState::OnThread(thread) => thread.unpark(),
+            ParkState::InReactor(waker) => waker.wake(),
         }
     }
 

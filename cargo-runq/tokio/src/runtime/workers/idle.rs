@@ -116,10 +116,6 @@ impl<T> Idle<T> {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State<T>> {
-        lock(&self.state)
-    }
-
     #[inline]
     pub fn is_closed(&self) -> bool {
         self.is_closed.load(Relaxed)
@@ -131,17 +127,17 @@ impl<T> Idle<T> {
     }
 
     pub fn injected(&self) -> usize {
-        self.lock().injected.len()
+        lock(&self.state).injected.len()
     }
 
     /// The tasks that [`inject_new`](Self::inject_new) has taken.
     pub fn spawned(&self) -> u64 {
-        self.lock().spawned
+        lock(&self.state).spawned
     }
 
     /// Gives a new task back once the runtime is closed.
     pub fn inject_new(&self, task: T) -> Result<(), T> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         if self.is_closed() {
             return Err(task);
         }
@@ -152,21 +148,21 @@ impl<T> Idle<T> {
     }
 
     pub fn inject(&self, task: T) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.injected.push_back(task);
         self.unlock_and_notify(state);
     }
 
     /// Gives an active worker its share of the injector.
     pub fn take_injected(&self, take: impl FnMut(T)) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.take_share(self.workers, take);
         self.unlock(state);
     }
 
     /// Takes one task, for a shutdown.
     pub fn pop_injected(&self) -> Option<T> {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         let task = state.injected.pop_front();
         self.unlock(state);
         task
@@ -185,14 +181,14 @@ impl<T> Idle<T> {
     /// Has a worker search, and resets the timeout (rule 4).
     #[cold]
     pub fn notify(&self) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.quiet_timeouts = 0;
         self.unlock_and_notify(state);
     }
 
     /// The calling worker has run out of tasks.
     pub fn start_search(&self) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.searching += 1;
         self.unlock(state);
     }
@@ -200,7 +196,7 @@ impl<T> Idle<T> {
     /// Makes a searching worker active, with its share of the injector. `has_backlog` then says
     /// whether it has work for another.
     pub fn end_search(&self, take: impl FnMut(T), has_backlog: impl FnOnce() -> bool) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.searching -= 1;
         state.quiet_timeouts = 0;
         state.take_share(self.workers, take);
@@ -222,16 +218,15 @@ impl<T> Idle<T> {
         polls: impl Fn() -> u64,
         woken: &mut Vec<Waker>,
     ) -> Unparked {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         if self.is_closed() || !state.injected.is_empty() {
             return Unparked::Notified;
         }
-        let (takes_driver, timeout) = match (!state.is_driver_taken, last) {
-            (true, Unparked::DriverJustLeft) => (false, Some(TIMEOUT)),
-            (takes_driver, _) => (
-                takes_driver,
-                state.timeout_of_new_sleeper(self.workers, takes_driver),
-            ),
+        let leaves_driver_free = !state.is_driver_taken && last == Unparked::DriverJustLeft;
+        let takes_driver = !state.is_driver_taken && !leaves_driver_free;
+        let timeout = match leaves_driver_free {
+            true => Some(TIMEOUT),
+            false => state.timeout_of_new_sleeper(self.workers, takes_driver),
         };
         state.is_driver_taken |= takes_driver;
         state.was_driver_taken |= takes_driver;
@@ -248,7 +243,7 @@ impl<T> Idle<T> {
             false => park(timeout),
         }
 
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         state.is_driver_taken &= !takes_driver;
         let Some(place) = state.sleepers.iter().rposition(|it| it.worker == worker) else {
             // Whoever notified it has counted it as searching.
@@ -271,7 +266,7 @@ impl<T> Idle<T> {
 
     /// Unparks every worker. None parks again, and no new task is accepted.
     pub fn close(&self) {
-        let mut state = self.lock();
+        let mut state = lock(&self.state);
         self.is_closed.store(true, Relaxed);
         let sleepers = std::mem::take(&mut state.sleepers);
         state.searching += sleepers.len();

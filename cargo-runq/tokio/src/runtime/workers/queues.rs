@@ -91,10 +91,6 @@ impl<T> Queues<T> {
             std::iter::from_fn(|| retry(|| remote.queue.steal())).for_each(&mut take);
         }
     }
-
-    fn polls(&self) -> u64 {
-        self.remotes.iter().map(|it| it.polls.load(Relaxed)).sum()
-    }
 }
 
 impl<T> Worker<T> {
@@ -169,7 +165,7 @@ impl<T> Worker<T> {
 
     #[inline]
     fn has_backlog(&self, queues: &Queues<T>) -> bool {
-        self.stats.is_backlog(self.len(queues))
+        self.len(queues) >= self.stats.backlog
     }
 
     /// Takes its share of the injector. False if that is empty.
@@ -249,9 +245,10 @@ impl<T> Worker<T> {
         }
         idle.start_search();
         if !self.spinner.spin_until(|| None, || idle.has_injected()) {
+            let polls = || queues.remotes.iter().map(|it| it.polls.load(Relaxed)).sum();
             let mut unparked = Unparked::Notified;
             loop {
-                unparked = idle.park(self.index, unparked, || queues.polls(), woken);
+                unparked = idle.park(self.index, unparked, polls, woken);
                 let is_injected = idle.has_injected();
                 if is_injected || idle.is_closed() || !woken.is_empty() || self.steal(queues) {
                     self.spinner

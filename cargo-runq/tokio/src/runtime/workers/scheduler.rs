@@ -1,14 +1,13 @@
 //! Spawning, the worker's loop and shutdown.
 
 use std::cell::RefCell;
-use std::mem::ManuallyDrop;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::{io, ptr};
 
 use runq_exec_core::JoinHandle;
 use runq_exec_core::seam::runtime::{self as seam, AfterPoll, Movable, Schedule};
-use runq_exec_core::seam::{catch, discard};
+use runq_exec_core::seam::{catch, discard, per_thread};
 
 use super::driver::Driver;
 use super::live::{Entry, LiveTasks};
@@ -46,11 +45,10 @@ enum Step {
     FindWork,
 }
 
-thread_local! {
-    /// It is never borrowed while the user's code runs. `run_worker` leaves it empty, so it needs no
-    /// destructor, and a wake may come from another thread-local's.
-    static CURRENT: ManuallyDrop<RefCell<Option<Current>>> =
-        const { ManuallyDrop::new(RefCell::new(None)) };
+per_thread! {
+    // It is never borrowed while the user's code runs. `run_worker` leaves it empty, so it needs no
+    // destructor, and a wake may come from another thread-local's.
+    static CURRENT: RefCell<Option<Current>> = RefCell::new(None);
 }
 
 #[inline(always)]
@@ -206,13 +204,11 @@ impl Workers {
                 None => self.queues.idle.inject(task),
             }),
             AfterPoll::Pending(task) if entry.is_none() && !self.list(&task) => self.cancel(task),
-            AfterPoll::Pending(task) => {
-                task.suspend().into_iter().for_each(TaskScheduler::schedule)
-            }
+            AfterPoll::Pending(task) => task.suspend().into_iter().for_each(Schedule::schedule),
         }
     }
 
-    /// False once the runtime is closed.
+    /// Lists a task that is about to wait for the first time. False once the runtime is closed.
     fn list(&self, task: &Task) -> bool {
         let entry = (self.live).list(seam::abort_handle_of(task), self.own_index());
         entry.is_some_and(|entry| task.scheduler().entry.set(entry).is_ok())

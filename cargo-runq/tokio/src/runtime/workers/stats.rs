@@ -30,8 +30,9 @@ pub(super) struct Stats {
     /// The values of `polls` at which maintenance is next due, and next includes the driver.
     maintenance_at: u32,
     driver_at: u32,
-    /// How many queued tasks take `BACKLOG` to poll.
-    backlog: usize,
+    /// So many queued tasks are worth notifying another worker for. One is not, as this worker runs
+    /// it next.
+    pub backlog: usize,
 }
 
 impl Stats {
@@ -65,13 +66,6 @@ impl Stats {
         let at = (self.polls).saturating_add(polls.min(self.event_interval as usize) as u32);
         self.maintenance_at = self.maintenance_at.min(at);
         self.driver_at = self.driver_at.min(at);
-    }
-
-    /// Whether so many queued tasks are worth waking another worker for. The first is not, as this
-    /// worker runs it next.
-    #[inline]
-    pub fn is_backlog(&self, tasks: usize) -> bool {
-        tasks >= self.backlog
     }
 
     /// Plans the next maintenance, and says whether this one should poll the driver.

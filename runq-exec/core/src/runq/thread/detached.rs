@@ -1,6 +1,7 @@
 //! Forests that belong to no thread, and stand in for a thread's own while it runs them.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use super::inbox::Inbox;
 use super::local::{self, Local};
@@ -9,51 +10,39 @@ use crate::runq::task::without_current_task;
 use crate::sync::per_thread;
 use crate::unwind::on_exit;
 
-/// A forest, with its inbox. It is empty only during [`enter`](Self::enter).
-pub struct DetachedForest(RefCell<Option<Box<Link>>>);
+/// A forest, with its inbox.
+pub struct DetachedForest(Rc<Link>);
 
+/// While its forest is entered, `local` holds the one that was displaced from the thread.
 struct Link {
     local: Local,
-    below: Option<Box<Link>>,
+    below: RefCell<Option<Rc<Link>>>,
 }
 
 per_thread! {
-    static DISPLACED: RefCell<Option<Box<Link>>> = RefCell::new(None);
+    static LAST_ENTERED: RefCell<Option<Rc<Link>>> = RefCell::new(None);
 }
 
 impl Default for DetachedForest {
     fn default() -> Self {
-        let (local, below) = (Local::new(), None);
-        Self(RefCell::new(Some(Box::new(Link { local, below }))))
+        let (local, below) = (Local::new(), RefCell::new(None));
+        Self(Rc::new(Link { local, below }))
     }
 }
 
 impl DetachedForest {
-    /// Runs `body` with this as the thread's forest, and outside any step. It must not be
-    /// [entered](Self::is_entered) already.
+    /// Runs `body` with this as the thread's forest, and outside any step.
     pub fn enter<T>(&self, body: impl FnOnce() -> T) -> T {
-        between_steps(|| {
-            let mut link = self.0.take().expect("it is not entered");
-            local::with(|local| local.swap_forests(&link.local));
-            DISPLACED.with(|displaced| {
-                link.below = displaced.take();
-                displaced.replace(Some(link));
-            });
-            let _take_back = on_exit(|| {
-                DISPLACED.with(|displaced| {
-                    let mut link = displaced.take().expect("forests come and go in order");
-                    displaced.replace(link.below.take());
-                    local::with(|local| local.swap_forests(&link.local));
-                    self.0.replace(Some(link));
-                });
-            });
-            body()
-        })
+        assert!(!self.is_entered(), "a forest was entered twice");
+        let below = LAST_ENTERED.with(|last| last.replace(Some(self.0.clone())));
+        self.0.below.replace(below);
+        let _unlink = on_exit(|| _ = LAST_ENTERED.with(|last| last.replace(self.0.below.take())));
+        while_swapped(&self.0.local, body)
     }
 
     /// Whether a call of [`enter`](Self::enter) has yet to return.
     pub fn is_entered(&self) -> bool {
-        self.0.borrow().is_none()
+        Rc::strong_count(&self.0) > 1
     }
 
     /// Swaps this with the thread's forest, and keeps no record of it. The thread keeps its own
@@ -64,11 +53,9 @@ impl DetachedForest {
     /// that are not `Send`.
     #[allow(unsafe_code)]
     pub unsafe fn swap_with_thread(&self) {
-        let link = self.0.borrow();
-        let own = &link.as_ref().expect("it is not entered").local;
         local::with(|local| {
-            local.swap_forests(own);
-            local.is_pinned.swap(&own.is_pinned);
+            local.swap_forests(&self.0.local);
+            local.is_pinned.swap(&self.0.local.is_pinned);
         });
     }
 }
@@ -76,12 +63,10 @@ impl DetachedForest {
 /// Frees it and hands its number on, unless it still has queues: then it is leaked.
 impl Drop for DetachedForest {
     fn drop(&mut self) {
-        if let Some(link) = self.0.take() {
-            link.local.exiting.set(true);
-            link.local.retire_if_done();
-            if link.local.owner.get() != 0 {
-                std::mem::forget(link);
-            }
+        self.0.local.exiting.set(true);
+        self.0.local.retire_if_done();
+        if self.0.local.owner.get() != 0 {
+            std::mem::forget(self.0.clone());
         }
     }
 }
@@ -91,25 +76,17 @@ pub fn on_forest_of<T>(inbox: &Inbox, body: impl FnOnce() -> T) -> Option<T> {
     if local::owns(inbox) {
         return Some(body());
     }
-    let depth =
-        with_displaced(|mut links| (&mut links).position(|it| it.owner.get() == inbox.owner()))?;
-    let swap = || {
-        with_displaced(|links| {
-            let displaced = links.nth(depth).expect("forests come and go in order");
-            local::with(|local| local.swap_forests(displaced));
-        });
-    };
-    swap();
-    let _restore = on_exit(swap);
-    Some(between_steps(body))
+    let last = LAST_ENTERED.with(|last| last.borrow().clone());
+    let mut links = std::iter::successors(last, |link| link.below.borrow().clone());
+    let link = links.find(|link| link.local.owner.get() == inbox.owner())?;
+    Some(while_swapped(&link.local, body))
 }
 
-fn with_displaced<T>(look: impl FnOnce(&mut dyn Iterator<Item = &Local>) -> T) -> T {
-    DISPLACED.with(|top| {
-        let top = top.borrow();
-        let links = std::iter::successors(top.as_deref(), |link| link.below.as_deref());
-        look(&mut links.map(|link| &link.local))
-    })
+fn while_swapped<T>(other: &Local, body: impl FnOnce() -> T) -> T {
+    let swap = || local::with(|local| local.swap_forests(other));
+    swap();
+    let _restore = on_exit(swap);
+    between_steps(body)
 }
 
 /// Runs `body` as if the thread were in no step, so that it may change forests.
