@@ -42,7 +42,7 @@ impl Runtime {
         Self(workers, threads)
     }
 
-    /// Lets time pass, in one order only, until no worker has a timeout. It fails if that never comes.
+    /// Lets time pass, in one order only, until no park has a timeout. Fails if that never comes.
     fn fall_quiet(&self) {
         loom::stop_exploring();
         while primitives::untimed_sleeps() < self.1.len() {

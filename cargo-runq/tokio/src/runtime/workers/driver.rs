@@ -1,16 +1,13 @@
 //! The timers and the reactor of a multi-thread runtime, in which one idle worker parks.
 
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{io, mem};
 
-use runq_exec_core::seam::runtime::{
-    self as seam, LazyReactor, Parts, SharedReactor, SharedTimers,
-};
-use runq_exec_core::seam::{ExecutorExt, catch, discard, on_exit, wake_all};
+use runq_exec_core::seam::runtime::{self, LazyReactor, Parts, SharedReactor, SharedTimers};
+use runq_exec_core::seam::{ExecutorExt, catch, discard, wake_all};
 
 use super::primitives::thread::{self, Thread};
 use super::primitives::{AtomicU64, Mutex, lock, park};
@@ -113,7 +110,7 @@ impl Driver {
         // Without `enable_io` there is no reactor, but the library's own sockets need none enabled.
         match self.reactor {
             Some(_) => work(),
-            None => seam::in_background(work),
+            None => runtime::in_background(work),
         }
     }
 
@@ -128,20 +125,22 @@ impl Driver {
     }
 
     /// Has the timers that `poll` sets wait here, on any thread.
+    #[cfg(feature = "time")]
     #[inline]
     pub fn with_timers<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let outer = seam::set_current_timers(Some(Rc::new(self.timers.for_thread())));
-        let _restore = on_exit(|| drop(seam::set_current_timers(outer)));
+        let outer = runtime::set_current_timers(Some(self.timers.for_thread().into()));
+        let _restore = runq_exec_core::seam::on_exit(|| drop(runtime::set_current_timers(outer)));
         poll()
     }
 
     /// Has the sockets that `poll` uses wait here, on any thread.
+    #[cfg(any(feature = "net", feature = "process"))]
     #[inline]
     pub fn with_io<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let other = (self.reactor.as_ref()).filter(|it| !seam::is_current_reactor(it));
+        let other = (self.reactor.as_ref()).filter(|it| !runtime::is_current_reactor(it));
         let _restore = other.map(|_| {
-            let outer = seam::set_current_reactor(Some(Rc::new(self.lazy_reactor())));
-            on_exit(|| drop(seam::set_current_reactor(outer)))
+            let outer = runtime::set_current_reactor(Some(std::rc::Rc::new(self.lazy_reactor())));
+            runq_exec_core::seam::on_exit(|| drop(runtime::set_current_reactor(outer)))
         });
         poll()
     }

@@ -265,7 +265,7 @@ impl Workers {
     /// 1. It aborts every waiting task, which queues it, and then empties every queue.
     /// 2. Each other thread in `run_worker` holds one task at most, and will come here too. So if
     ///    fewer tasks are alive than there are threads, it leaves the rest to them.
-    /// 3. Otherwise a task is in a queue, or a waker is about to put it in one, and it goes back to 1.
+    /// 3. Otherwise a task is in a queue, or a waker is about to put it in one, so it repeats.
     ///
     /// Thus the last thread leaves only when no task is alive.
     fn exit_thread(&self) {
