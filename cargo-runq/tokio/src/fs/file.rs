@@ -13,7 +13,7 @@ use std::{fmt, fs};
 use futures_io::{AsyncSeek as _, AsyncWrite as _};
 use runq_exec_core::fs as native;
 
-use super::{FileTimes, OpenOptions};
+use super::FileTimes;
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::require_pool;
 
@@ -61,11 +61,6 @@ impl File {
     pub async fn create_new<P: AsRef<Path>>(path: P) -> io::Result<Self> {
         require_pool()?;
         native::File::create_new(path).await.map(Self::new)
-    }
-
-    #[must_use]
-    pub fn options() -> OpenOptions {
-        OpenOptions::new()
     }
 
     pub fn from_std(file: fs::File) -> Self {

@@ -22,6 +22,13 @@ macro_rules! setters {
     )*};
 }
 
+impl File {
+    #[must_use]
+    pub fn options() -> OpenOptions {
+        OpenOptions::new()
+    }
+}
+
 impl OpenOptions {
     pub fn new() -> Self {
         Self::default()

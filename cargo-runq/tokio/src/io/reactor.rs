@@ -5,16 +5,16 @@ use std::task::Waker;
 use runq_exec_core::seam::is_strip_waker;
 use runq_exec_core::seam::runtime::net::{Background, is_reactor_shared};
 
-use crate::runtime::IoToken;
+use crate::runtime::IoHandle;
 
 /// Has the waits of `work` go to `runtime` if that has workers to serve them, or else follow `rule`.
 #[inline]
 pub(crate) fn with_reactor<R>(
-    runtime: Option<&IoToken>,
+    runtime: Option<&IoHandle>,
     rule: impl FnOnce() -> Background,
     work: impl FnOnce() -> R,
 ) -> R {
-    match runtime.and_then(IoToken::driver) {
+    match runtime.and_then(IoHandle::driver) {
         Some(driver) => driver.with_io(|| Background::IfNeeded.during(work)),
         None => rule().during(work),
     }
