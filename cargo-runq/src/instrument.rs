@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::crates::BASE;
+use crate::crates::{BASE, HARNESS, LIBRARY_PACKAGES, TOKIO};
 use crate::project::Project;
 use crate::rustc::Arguments;
 use crate::shell;
@@ -23,16 +23,11 @@ use crate::tree::digest;
 const ENTRIES: &str = include_str!("../probe/src/entries.rs");
 
 /// The generated packages whose code is never preempted. tokio's own code is not among them.
-pub const OURS: [&str; 8] = [
-    "runq-bridge",
-    "runq-exec",
-    "runq-exec-core",
-    "runq-exec-hyper",
-    "runq-exec-search",
-    "runq-exec-sim",
-    "runq-harness",
-    "tokio",
-];
+pub fn ours() -> impl Iterator<Item = &'static str> {
+    LIBRARY_PACKAGES
+        .into_iter()
+        .chain(["runq-bridge", HARNESS, TOKIO])
+}
 
 /// For our packages. A debug build reuses the generic instances of the crates below it, unless
 /// those are optimised.
@@ -114,7 +109,13 @@ impl Instrumentation {
 
     /// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
     pub fn folder(&self) -> String {
-        let inputs = (OURS, OUR_FLAGS, USER_FLAGS, ENTRIES, &self.target);
+        let inputs = (
+            Vec::from_iter(ours()),
+            OUR_FLAGS,
+            USER_FLAGS,
+            ENTRIES,
+            &self.target,
+        );
         format!("search-{}", &digest(inputs)[..8])
     }
 
@@ -136,7 +137,7 @@ impl Instrumentation {
 
 /// The flags for code that may run in a test.
 fn code_flags(arguments: &Arguments, is_users: bool) -> Vec<&'static str> {
-    let is_ours = env::var("CARGO_PKG_NAME").is_ok_and(|it| OURS.contains(&it.as_str()));
+    let is_ours = env::var("CARGO_PKG_NAME").is_ok_and(|it| ours().any(|own| own == it));
     let is_set = |key: &str| arguments.after(key).is_some();
     let mut flags = Vec::new();
     // Cargo leaves this out where the level of optimisation implies it, and we change the level.

@@ -4,6 +4,9 @@ use std::sync::PoisonError;
 
 pub use primitives::*;
 
+/// Wakers in the order of their keys. Each further type of B-tree would add 3% to this crate's code.
+pub(crate) type WakerMap = std::collections::BTreeMap<u64, std::task::Waker>;
+
 /// Locks `mutex`. Every lock in this crate guards state that stays valid across a panic.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

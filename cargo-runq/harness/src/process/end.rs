@@ -6,9 +6,7 @@ use std::time::Duration;
 use runq_exec_core::Runq;
 use runq_exec_core::seam::{InstantExt, RunqExt};
 use runq_exec_core::time::Instant;
-use runq_exec_search::model::{
-    Cause, Death, Ending, Exit, LiveTask, Rules, SeedUse, Wait,
-};
+use runq_exec_search::model::{Cause, Death, Ending, Exit, LiveTask, Rules, SeedUse, Wait};
 use runq_exec_sim::run::{Harness, Test};
 
 use super::Process;
@@ -26,9 +24,7 @@ impl Harness for Process {
     fn run_native(&self, rules: Option<&Rules>, test: &mut Test<'_>) {
         match rules {
             None => self.end_without_verdict(Exit::OwnSearch),
-            Some(rules) if !self.rules.is_native => {
-                self.end_without_verdict(Exit::Native(*rules))
-            }
+            Some(rules) if !self.rules.is_native => self.end_without_verdict(Exit::Native(*rules)),
             Some(_) => test().unwrap_or_else(|cause| self.end(Some(cause))),
         }
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::hash::Hasher;
 use std::path::Path;
 
-use crate::instrument::OURS;
+use crate::instrument::ours;
 use anyhow::Result;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 
@@ -75,7 +75,7 @@ fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
         match path.split_at(end.unwrap_or(0)) {
             (name, rest) if !rest.starts_with("::") || STD.contains(&name) => Kind::Std,
             ("tokio", rest) if workspace.contains("tokio") && !is_in_tokio(rest) => Kind::Workspace,
-            (name, _) if OURS.iter().any(|it| it.split('-').eq(name.split('_'))) => Kind::Ours,
+            (name, _) if ours().any(|it| it.split('-').eq(name.split('_'))) => Kind::Ours,
             (name, _) if workspace.contains(name) => Kind::Workspace,
             ("test", _) => Kind::Std,
             _ => Kind::Dependency,

@@ -2,7 +2,6 @@
 
 use runq_exec_search::model::{Death, Record};
 
-#[derive(Debug)]
 pub enum Ran {
     /// With a record.
     Whole(Box<Record>),

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use runq_exec_core::seam::runtime::{
     self as seam, MainFuture, MainSlot, MovingExecutorExt, RemoteExt, RootExt,
 };
-use runq_exec_core::seam::{Burst, Directed, ExecutorExt, Run, RunqExt, Unspawned, on_exit};
+use runq_exec_core::seam::{
+    Burst, Directed, ExecutorExt, Run, RunqExt, Unspawned, on_exit, spawn_at,
+};
 use runq_exec_core::time::ManualClock;
 use runq_exec_core::{JoinHandle, Runq};
 
@@ -53,7 +55,7 @@ impl RuntimeExecutor {
     #[track_caller]
     pub fn spawn_local<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        let spawn = |_: &Core| seam::spawn_local(self.movable.root, future, place);
+        let spawn = |_: &Core| spawn_at(self.movable.root, future, None, place);
         (self.movable.try_with_core(spawn)).expect("only this thread runs it")
     }
 

@@ -4,7 +4,7 @@ use std::panic::Location;
 use std::task::Waker;
 
 use runq_exec_core::seam::runtime::{self as seam, DetachedForest, Inbox, RootExt};
-use runq_exec_core::seam::{Burst, RunqExt, Unspawned};
+use runq_exec_core::seam::{Burst, RunqExt, Unspawned, spawn_at};
 use runq_exec_core::{Handle, JoinHandle, Runq};
 
 use crate::search::is_searched;
@@ -46,7 +46,7 @@ impl LocalQueue {
     #[track_caller]
     pub fn spawn<F: Future + 'static>(&self, future: F) -> JoinHandle<F::Output> {
         let (future, place) = (&mut Unspawned::Here(future), Location::caller());
-        self.with_root(|root| seam::spawn_local(root.id(), future, place))
+        self.with_root(|root| spawn_at(root.id(), future, None, place))
     }
 
     /// Runs some tasks, and has `waker` woken when more can run. True if none is left.

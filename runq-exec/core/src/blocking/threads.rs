@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::panic::Location;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
-use std::{fmt, io, thread};
+use std::{io, thread};
 
 use slab::Slab;
 
@@ -76,6 +76,7 @@ pub trait PoolThreads: Send + Sync {
 }
 
 /// Threads that start when a job finds none free.
+#[allow(missing_debug_implementations)]
 pub struct Pool {
     state: Mutex<State>,
     job_queued: Condvar,
@@ -268,11 +269,5 @@ impl Pool {
             state.queue.shrink_to_fit();
         }
         job
-    }
-}
-
-impl fmt::Debug for Pool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pool").finish_non_exhaustive()
     }
 }

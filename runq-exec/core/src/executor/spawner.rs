@@ -46,7 +46,7 @@ pub(crate) fn spawn_in<F: Future + 'static>(
     future: &mut Unspawned<F>,
     name: Option<Arc<str>>,
 ) -> JoinHandle<F::Output> {
-    JoinHandle::new(runq::spawn_from(queue, future, name, Location::caller()))
+    JoinHandle::new(runq::spawn(queue, future, name, Location::caller()))
 }
 
 /// Spawns on an executor from its own thread. Made by [`Executor::spawner`](crate::Executor::spawner).

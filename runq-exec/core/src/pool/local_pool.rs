@@ -177,7 +177,12 @@ impl LocalPool {
     fn start_new_tasks(&self) {
         // Taken first: a `tracing` subscriber may spawn while it is told of these.
         for (future, location) in self.new_tasks.take() {
-            runq::spawn(self.root.id(), future, None, location);
+            runq::spawn(
+                self.root.id(),
+                &mut runq::Unspawned::Here(future),
+                None,
+                location,
+            );
         }
     }
 

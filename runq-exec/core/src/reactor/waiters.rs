@@ -1,10 +1,11 @@
 //! The wakers that wait on one direction of a socket, real or simulated.
 
-use std::collections::BTreeMap;
 use std::iter;
 use std::num::NonZeroU64;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::Waker;
+
+use crate::sync::WakerMap;
 
 /// Who waits. Each has at most one waker, so a new one replaces the last.
 #[derive(Clone, Copy)]
@@ -32,8 +33,8 @@ impl Waiter {
 #[derive(Default)]
 pub struct Waiters {
     poll: Option<Waker>,
-    calls: BTreeMap<NonZeroU64, Waker>,
-    observers: BTreeMap<u64, Waker>,
+    calls: WakerMap,
+    observers: WakerMap,
 }
 
 impl Waiters {
@@ -49,8 +50,8 @@ impl Waiters {
     pub fn replace(&mut self, waiter: Waiter, waker: Option<Waker>) -> Option<Waker> {
         match (waiter, waker) {
             (Waiter::Poll, waker) => std::mem::replace(&mut self.poll, waker),
-            (Waiter::Call(number), Some(waker)) => self.calls.insert(number, waker),
-            (Waiter::Call(number), None) => self.calls.remove(&number),
+            (Waiter::Call(number), Some(waker)) => self.calls.insert(number.get(), waker),
+            (Waiter::Call(number), None) => self.calls.remove(&number.get()),
             (Waiter::Observer(number), Some(waker)) => self.observers.insert(number, waker),
             (Waiter::Observer(number), None) => self.observers.remove(&number),
         }

@@ -54,7 +54,7 @@ pub(crate) use run::Probe;
 pub(crate) use task::{Claim, Failure, KeepCells, SendTask};
 pub(crate) use thread::{
     abort, budget, current_id, current_name, new_send_task, note_wait, observable_waker, owns,
-    pin_forest, spawn, spawn_from, spawn_send,
+    pin_forest, spawn, spawn_send,
 };
 #[cfg(feature = "runtime")]
 pub(crate) use {queue::running_queue_below, thread::detached};

@@ -75,6 +75,7 @@ use std::panic::Location;
 use crate::executor::{EnterGuard, Executor, Handle};
 use crate::group::Group;
 use crate::runq::{self, Id, Runq};
+use crate::task::JoinHandle;
 use crate::time::{Instant, ManualClock};
 
 expose!(RunqExt for Runq {
@@ -142,14 +143,15 @@ pub fn serial_of(id: Id) -> u64 {
     id.serial()
 }
 
-/// Adds a named task to `queue`, as if it had been spawned at `place`.
-pub fn spawn_at(
+/// Adds a task to a queue of the thread's forest, as if it had been spawned at `place`.
+#[inline(always)]
+pub fn spawn_at<F: Future + 'static>(
     queue: QueueId,
-    name: &str,
+    future: &mut Unspawned<F>,
+    name: Option<&str>,
     place: &'static Location<'static>,
-    future: impl Future + 'static,
-) {
-    runq::spawn(queue, future, Some(name.into()), place);
+) -> JoinHandle<F::Output> {
+    JoinHandle::new(runq::spawn(queue, future, name.map(Into::into), place))
 }
 
 /// Takes in the I/O events that have come since the executor last looked, without waiting.

@@ -105,16 +105,6 @@ where
     JoinHandle::new(runq::spawn_send(queue, future, Location::caller()))
 }
 
-/// Adds a task to a queue of the thread's forest, as if it had been spawned at `place`.
-#[inline(always)]
-pub fn spawn_local<F: Future + 'static>(
-    queue: QueueId,
-    future: &mut Unspawned<F>,
-    place: &'static Location<'static>,
-) -> JoinHandle<F::Output> {
-    JoinHandle::new(runq::spawn_from(queue, future, None, place))
-}
-
 /// Makes a task that any thread may poll.
 #[inline]
 #[track_caller]

@@ -3,8 +3,6 @@
 //! A handler can only set a flag and write a byte to the one socket that all signals share. Whoever
 //! clears a flag counts the arrival, and wakes the listeners.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::ffi::c_int;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -13,7 +11,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::tag::{Tags, Wait};
 
-static TABLE: Mutex<BTreeMap<c_int, Arrivals>> = Mutex::new(BTreeMap::new());
+static TABLE: Mutex<Vec<Arrivals>> = Mutex::new(Vec::new());
 
 /// The receiving end and the sending end. They are opened for the first listener, or as soon after
 /// as descriptors are free.
@@ -24,6 +22,7 @@ static CHANGES: LazyLock<Tags<()>> = LazyLock::new(Tags::new);
 /// What is known of one signal.
 #[derive(Default)]
 pub(super) struct Arrivals {
+    number: c_int,
     is_raised: Arc<AtomicBool>,
     pub count: u64,
     /// What `count` was when a listener last gave the signal.
@@ -41,15 +40,19 @@ impl Arrivals {
     }
 }
 
-fn table() -> MutexGuard<'static, BTreeMap<c_int, Arrivals>> {
+fn table() -> MutexGuard<'static, Vec<Arrivals>> {
     TABLE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Installs the signal's handler, unless it has one.
 #[allow(unsafe_code)]
 pub fn catch(number: c_int) -> io::Result<()> {
-    if let Entry::Vacant(entry) = table().entry(number) {
-        let arrivals = Arrivals::default();
+    let mut table = table();
+    if table.iter().all(|it| it.number != number) {
+        let arrivals = Arrivals {
+            number,
+            ..Arrivals::default()
+        };
         let is_raised = arrivals.is_raised.clone();
         let handler = move || {
             is_raised.store(true, SeqCst);
@@ -62,14 +65,16 @@ pub fn catch(number: c_int) -> io::Result<()> {
         // SAFETY: the handler uses only atomics and one nonblocking write, which are allowed in a
         // signal handler. It does not lock, allocate or panic.
         unsafe { signal_hook_registry::register(number, handler) }?;
-        entry.insert(arrivals);
+        table.push(arrivals);
     }
     Ok(())
 }
 
 /// Shows `change` what has been counted of a signal that is caught.
 pub(super) fn counted<T>(number: c_int, change: impl FnOnce(&mut Arrivals) -> T) -> T {
-    change(table().get_mut(&number).expect("it is caught"))
+    let mut table = table();
+    let found = table.iter_mut().find(|it| it.number == number);
+    change(found.expect("it is caught"))
 }
 
 /// Like [`counted`], but first counts an arrival that nobody has yet collected.
@@ -87,7 +92,7 @@ pub(super) fn collect() {
         // The flags say which signals came, as they work without a socket too.
         while let Ok(1..) = receiver.read(&mut [0; 1024]) {}
     }
-    for arrivals in table().values_mut() {
+    for arrivals in table().iter_mut() {
         arrivals.update();
     }
     CHANGES.signal(&());
@@ -95,7 +100,7 @@ pub(super) fn collect() {
 
 /// Whether [`collect`] would count anything.
 pub(super) fn any_raised() -> bool {
-    table().values().any(|it| it.is_raised.load(SeqCst))
+    table().iter().any(|it| it.is_raised.load(SeqCst))
 }
 
 /// Ends when any count may have changed.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::record::Record;
-use super::schedule::{PerTopic, StableId};
+use super::schedule::StableId;
+use super::topic::PerTopic;
 
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]

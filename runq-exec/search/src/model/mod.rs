@@ -11,6 +11,7 @@ mod record;
 mod schedule;
 mod selection;
 mod task;
+mod topic;
 
 pub(crate) use cause::like_tasks;
 pub use cause::{Caught, Cause, Clocks, FailureKind, LiveTask, Wait};
@@ -24,8 +25,9 @@ pub use process::{
     Aim, AtomicSite, Death, Distance, Follows, Gap, GapKind, Moment, ProcessRules, Rival, SeedUse,
 };
 pub use record::{Ending, Event, Exit, Fork, ProcessRecord, Record, Step, WakeSource};
-pub(crate) use schedule::PerTopic;
-pub use schedule::{Deviation, Format, PollId, Question, StableId, Topic};
+pub use schedule::{Deviation, Format, PollId, Question, StableId};
 pub(crate) use selection::LISTED_DEVIATIONS;
 pub(crate) use task::plain;
 pub use task::{Label, OUTSIDE, Place, Task, TaskIndex};
+pub(crate) use topic::PerTopic;
+pub use topic::Topic;

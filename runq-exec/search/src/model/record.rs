@@ -1,14 +1,14 @@
 //! What comes out of a run.
 
-use std::fmt;
 use std::time::Duration;
 
 use super::cause::{Caught, Cause, Clocks};
 use super::locks::LockWait;
 use super::plan::Rules;
 use super::process::{AtomicSite, Gap, SeedUse};
-use super::schedule::{Deviation, PollId, Question, StableId, Topic};
+use super::schedule::{Deviation, PollId, Question, StableId};
 use super::task::{Place, Site, Task, TaskIndex};
+use super::topic::Topic;
 
 /// What happened in one run.
 #[derive(Default)]
@@ -303,13 +303,5 @@ impl Record {
 
     pub(crate) fn index_of(&self, id: StableId) -> Option<TaskIndex> {
         self.tasks.iter().position(|task| task.id == id)
-    }
-}
-
-impl fmt::Debug for Record {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Record")
-            .field("steps", &self.steps.len())
-            .finish_non_exhaustive()
     }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::schedule::{PerTopic, PollId, StableId};
+use super::schedule::{PollId, StableId};
+use super::topic::PerTopic;
 
 /// A task's place among those of its run. A parent's is before its children's.
 pub type TaskIndex = usize;

@@ -60,7 +60,8 @@ impl Summary {
     /// The kinds of choice that the runs met, in words for people.
     pub fn searched(&self) -> Vec<&'static str> {
         let asked = Topic::ALL
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|&topic| self.topics >> topic as u8 & 1 == 1);
         let mut kinds = Vec::from_iter(self.picked_tasks.then_some("the order of tasks"));
         for kind in asked.map(subject) {

@@ -1,7 +1,7 @@
 //! The moments with nothing ready that `advance` waits for.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Poll, Waker};
 
@@ -18,26 +18,23 @@ enum State {
     Reached,
 }
 
+/// By time, and then in the order that they were first awaited. Some may have been dropped.
 #[derive(Default)]
-pub(crate) struct Stalls {
-    /// By time, and then in the order that they were first awaited. Some may have been dropped.
-    awaited: RefCell<BTreeMap<(Instant, u64), Weak<Stall>>>,
-    count: Cell<u64>,
-}
+pub(crate) struct Stalls(RefCell<VecDeque<(Instant, Weak<Stall>)>>);
 
 impl Stalls {
     pub fn add(&self, stall: &Arc<Stall>) {
-        let rank = (stall.not_before, self.count.replace(self.count.get() + 1));
-        (self.awaited.borrow_mut()).insert(rank, Arc::downgrade(stall));
+        let mut all = self.0.borrow_mut();
+        let place = all.partition_point(|(time, _)| *time <= stall.not_before);
+        all.insert(place, (stall.not_before, Arc::downgrade(stall)));
     }
 
     pub fn earliest(&self) -> Option<Arc<Stall>> {
         let is_pending = |stall: &Arc<Stall>| matches!(*stall.lock(), State::Awaited(_));
-        let mut awaited = self.awaited.borrow_mut();
+        let mut all = self.0.borrow_mut();
         loop {
-            let first = awaited.first_entry()?;
-            match first.get().upgrade().filter(is_pending) {
-                None => first.remove(),
+            match all.front()?.1.upgrade().filter(is_pending) {
+                None => all.pop_front(),
                 pending => return pending,
             };
         }

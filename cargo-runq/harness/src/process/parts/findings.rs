@@ -19,7 +19,9 @@ impl Findings {
 
     /// Notes something outside the simulation that may explain a failure. Only the first is kept.
     pub fn note_possible_cause(&self, why: &str) {
-        self.record().possible_cause.get_or_insert_with(|| why.to_owned());
+        self.record()
+            .possible_cause
+            .get_or_insert_with(|| why.to_owned());
     }
 
     /// Notes what the test asked of the simulated network and did not get.

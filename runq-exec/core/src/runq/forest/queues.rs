@@ -51,7 +51,7 @@ impl Queues {
     #[cold]
     fn trim(&mut self) {
         self.removals = 0;
-        self.vacant.sort_by(|a, b| b.cmp(a));
+        self.vacant.sort_unstable_by(|a, b| b.cmp(a));
         let last_first = self.vacant.iter().zip((0..self.nodes.len()).rev());
         let tail = last_first
             .take_while(|(queue, index)| queue.0 as usize == *index)

@@ -10,7 +10,6 @@
 //! 9. **The borrowed waker** of a poll is not counted. It cannot outlive the poll.
 
 use std::cell::Cell;
-use std::fmt;
 use std::marker::PhantomData;
 use std::mem::{self, ManuallyDrop};
 use std::panic::Location;
@@ -56,7 +55,6 @@ pub struct Movable<S: Schedule> {
 unsafe impl<S: Schedule> Send for Movable<S> {}
 
 /// How a poll has left a task.
-#[derive(Debug)]
 #[must_use]
 pub enum AfterPoll<S: Schedule> {
     /// Its future has been dropped, and its result passed on.
@@ -176,12 +174,6 @@ impl<S: Schedule> Drop for Movable<S> {
     fn drop(&mut self) {
         // SAFETY: this is the task's last use.
         Self::publish(unsafe { ManuallyDrop::take(&mut self.task) }.cancel());
-    }
-}
-
-impl<S: Schedule> fmt::Debug for Movable<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Movable").field(&self.task.id()).finish()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where wakes from other threads wait for the thread that owns the task.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::mem;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use crate::runq::ids::{Id, MAX_OWNERS, Owner, QueueId, Word};
-use crate::sync::{AtomicBool, Mutex, lock, per_process};
+use crate::sync::{AtomicBool, Mutex, WakerMap, lock, per_process};
 use crate::unwind::wake_all;
 
 /// Inboxes are never freed, so a waker finds one from its word alone, with no lock and no count.
@@ -49,7 +49,7 @@ struct Mail {
     /// Ends the sleep of the executor that is running on the thread.
     sleeper: Option<Waker>,
     /// Queues that something other than our own run loop steps.
-    watchers: BTreeMap<QueueId, Waker>,
+    watchers: WakerMap,
     /// Outlives each owning thread, so that ids never repeat.
     serials_issued: u64,
 }
@@ -160,7 +160,7 @@ impl Inbox {
     pub(in crate::runq) fn watch(&self, queue: QueueId, waker: Waker) {
         let mut mail = lock(&self.mail);
         if mail.words.is_empty() {
-            let replaced = mail.watchers.insert(queue, waker);
+            let replaced = mail.watchers.insert(queue.0.into(), waker);
             drop(mail);
             drop(replaced);
         } else {
@@ -170,7 +170,7 @@ impl Inbox {
     }
 
     pub(in crate::runq) fn unwatch(&self, queue: QueueId) {
-        let watcher = lock(&self.mail).watchers.remove(&queue);
+        let watcher = lock(&self.mail).watchers.remove(&queue.0.into());
         drop(watcher);
     }
 }

@@ -30,7 +30,7 @@ pub use observed::{Observed, Observer};
 #[cfg(feature = "tracing")]
 pub(crate) use span::new_send_task;
 pub(super) use spawn::add_task;
-pub(crate) use spawn::{abort, spawn, spawn_from, spawn_send};
+pub(crate) use spawn::{abort, spawn, spawn_send};
 #[cfg(not(feature = "tracing"))]
 pub(crate) use untraced::new_send_task;
 pub use waker::is_strip_waker;

@@ -17,17 +17,6 @@ use crate::runq::task::{Claim, Task, TaskRef, Unspawned};
 #[inline(always)]
 pub(crate) fn spawn<F: Future + 'static>(
     queue: QueueId,
-    future: F,
-    name: Option<Arc<str>>,
-    location: &'static Location<'static>,
-) -> Claim<F::Output> {
-    spawn_from(queue, &mut Unspawned::Here(future), name, location)
-}
-
-/// Like [`spawn`], for a future that may be large.
-#[inline(always)]
-pub(crate) fn spawn_from<F: Future + 'static>(
-    queue: QueueId,
     future: &mut Unspawned<F>,
     name: Option<Arc<str>>,
     location: &'static Location<'static>,
@@ -36,7 +25,7 @@ pub(crate) fn spawn_from<F: Future + 'static>(
     add_new(queue, future, name, location)
 }
 
-/// Like [`spawn_from`], for a task that may move to another thread with its forest.
+/// Like [`spawn`], for a task that may move to another thread with its forest.
 #[inline(always)]
 pub(crate) fn spawn_send<F: Future<Output: Send> + Send + 'static>(
     queue: QueueId,

@@ -41,8 +41,8 @@ impl JobRunner for Jobs {
         match seam::current_queue().filter(|&queue| !Runq::from_id(queue).is_closed()) {
             // As a task, so that its work can fall at any later point.
             Some(queue) => {
-                let task = async move { drop(run()) };
-                seam::spawn_at(queue, "a cancelled job", Location::caller(), task);
+                let task = &mut seam::Unspawned::Here(async move { drop(run()) });
+                seam::spawn_at(queue, task, Some("a cancelled job"), Location::caller());
             }
             None => drop(run()),
         }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use runq_exec_core::group::Group;
 use runq_exec_core::seam::{
-    HandleExt, QueueId, RunqExt, current_queue, find_above, queue_of, spawn_at,
+    HandleExt, QueueId, RunqExt, Unspawned, current_queue, find_above, queue_of, spawn_at,
 };
 use runq_exec_core::time::sleep;
 use runq_exec_core::{Handle, Runq};
@@ -150,7 +150,8 @@ impl HostState {
             let future = (host.program.borrow_mut())();
             future.await;
         };
-        spawn_at(self.queue().id(), "main", self.made_at, task);
+        let task = &mut Unspawned::Here(task);
+        spawn_at(self.queue().id(), task, Some("main"), self.made_at);
     }
 
     pub fn kill(&self) {

@@ -1,0 +1,76 @@
+//! What a run may ask about, other than which task runs next.
+
+/// What the answers to a question choose among.
+#[derive(PartialEq)]
+enum Kind {
+    /// Orders that are all as likely in production.
+    Order,
+    /// Any answer but 0 is a fault, which a random search causes sparingly.
+    Fault,
+}
+
+macro_rules! topics {
+    ($($name:ident = $number:literal, $kind:ident, $effect:literal;)*) => {
+        /// What a question is about. Tokens hold these numbers. A new topic leaves earlier tokens as they
+        /// were, as long as its answer 0 does what was done before it was asked.
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        pub enum Topic {
+            $($name = $number,)*
+        }
+
+        impl Topic {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name,)*];
+            const DETAILS: &[(Kind, &str)] = &[$((Kind::$kind, $effect),)*];
+        }
+    };
+}
+
+// In the order of their numbers. The text says what another answer does, as an order to the
+// simulation about a task, "it".
+topics! {
+    SelectOrder = 0, Order, "have its `select!` poll another branch first";
+    JoinOrder = 1, Order, "have its `join!` poll another branch first";
+    ScopeChild = 2, Order, "have its `scope` poll another child first";
+    EarlyStart = 3, Order, "start the pool's new tasks before the round has ended";
+    TimerTie = 4, Order, "fire timers that are due together in another order";
+    TimePasses = 5, Fault, "let time pass to the next deadline, with tasks ready";
+    SpuriousPoll = 6, Fault, "poll it again although nothing has woken it";
+    NewWaker = 7, Fault, "give it a new waker";
+    Cancel = 8, Fault, "cancel its `cancellable` future";
+    Choose = 9, Order, "have `sim::choose` give {answer}";
+    Split = 10, Fault, "split what it reads";
+    Merge = 11, Fault, "merge its write with the next";
+    Latency = 12, Fault, "delay a packet";
+    Partition = 13, Fault, "partition two hosts";
+    Crash = 14, Fault, "crash its host";
+    Lose = 15, Fault, "lose its datagram";
+    Repeat = 16, Fault, "repeat its datagram";
+    Reorder = 17, Fault, "reorder its datagram";
+    Budget = 18, Fault, "have its budget run out, so that it yields";
+    Late = 19, Fault, "have it run late";
+    JobRuns = 20, Fault, "let its blocking job start, although it is cancelled";
+    JobResult = 21, Fault, "hand over its blocking job's result later";
+    JobLasts = 22, Fault, "let its blocking job last past the next deadline";
+    FullBuffer = 23, Fault, "have its write find the send buffer full";
+    ShortWrite = 24, Fault, "have its write take only part of the bytes";
+    LoseUnsent = 25, Fault, "lose the bytes that were unsent at a reset";
+    LateBytes = 26, Fault, "delay bytes in flight";
+    BudgetOfCombinator = 27, Fault, "have its budget run out, so that it yields";
+    WatchOrder = 28, Order, "have its `watch` receiver woken in another order";
+    Lookup = 29, Fault, "have its lookup of a name take a while";
+    Move = 30, Fault, "resume it on another worker thread";
+}
+
+impl Topic {
+    pub(crate) fn is_fault(self) -> bool {
+        Self::DETAILS[self as usize].0 == Kind::Fault
+    }
+
+    pub(crate) fn describe(self, answer: u32) -> String {
+        (Self::DETAILS[self as usize].1).replace("{answer}", &answer.to_string())
+    }
+}
+
+/// One value for each topic.
+pub type PerTopic<T> = [T; Topic::ALL.len()];
