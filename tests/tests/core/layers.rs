@@ -50,9 +50,13 @@ fn imports(line: &str) -> impl Iterator<Item = &str> {
     let code = line.split("//").next().unwrap();
     code.match_indices("crate::")
         .filter(|(start, _)| !code[..*start].ends_with('$'))
-        .filter_map(|(start, prefix)| {
-            code[start + prefix.len()..]
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .flat_map(|(start, prefix)| {
+            let rest = &code[start + prefix.len()..];
+            let list = rest.strip_prefix('{').and_then(|it| it.split('}').next());
+            list.map_or(vec![rest], |list| list.split(", ").collect())
+        })
+        .filter_map(|path| {
+            path.split(|c: char| !c.is_alphanumeric() && c != '_')
                 .next()
         })
 }

@@ -13,7 +13,6 @@ use std::{fmt, fs};
 use futures_io::{AsyncSeek as _, AsyncWrite as _};
 use runq_exec_core::fs as native;
 
-use super::FileTimes;
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::require_pool;
 
@@ -224,5 +223,29 @@ impl fmt::Debug for File {
         f.debug_struct("tokio::fs::File")
             .field("std", &self.native)
             .finish()
+    }
+}
+
+/// The timestamps for [`File::set_times`].
+#[derive(Clone, Debug, Default)]
+#[must_use = "it does nothing unless it is given to `File::set_times`"]
+pub struct FileTimes(fs::FileTimes);
+
+impl FileTimes {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn set_accessed(self, time: SystemTime) -> Self {
+        Self(self.0.set_accessed(time))
+    }
+
+    pub fn set_modified(self, time: SystemTime) -> Self {
+        Self(self.0.set_modified(time))
+    }
+
+    #[cfg(target_vendor = "apple")]
+    pub fn set_created(self, time: SystemTime) -> Self {
+        Self(std::os::darwin::fs::FileTimesExt::set_created(self.0, time))
     }
 }

@@ -9,8 +9,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use dir::{DirBuilder, DirEntry, ReadDir, read_dir};
-pub use file::File;
-pub use options::{FileTimes, OpenOptions};
+pub use file::{File, FileTimes};
+pub use options::OpenOptions;
 use runq_exec_core::fs as native;
 
 use crate::runtime::require_pool;

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::Path;
-use std::time::SystemTime;
 
 use runq_exec_core::fs as native;
 
@@ -46,29 +45,5 @@ impl OpenOptions {
 impl From<std::fs::OpenOptions> for OpenOptions {
     fn from(options: std::fs::OpenOptions) -> Self {
         Self(options.into())
-    }
-}
-
-/// The timestamps for [`File::set_times`].
-#[derive(Clone, Debug, Default)]
-#[must_use = "it does nothing unless it is given to `File::set_times`"]
-pub struct FileTimes(pub(super) std::fs::FileTimes);
-
-impl FileTimes {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    pub fn set_accessed(self, time: SystemTime) -> Self {
-        Self(self.0.set_accessed(time))
-    }
-
-    pub fn set_modified(self, time: SystemTime) -> Self {
-        Self(self.0.set_modified(time))
-    }
-
-    #[cfg(target_vendor = "apple")]
-    pub fn set_created(self, time: SystemTime) -> Self {
-        Self(std::os::darwin::fs::FileTimesExt::set_created(self.0, time))
     }
 }

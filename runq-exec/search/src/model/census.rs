@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::record::Record;
 use super::schedule::StableId;
+use super::task::Task;
 use super::topic::PerTopic;
 
 #[derive(Clone, Debug, Default)]
@@ -17,10 +17,10 @@ pub struct Census {
 }
 
 impl Census {
-    pub(crate) fn count(&mut self, record: &Record) {
-        let mut polls: Vec<u32> = record.tasks.iter().map(|task| task.polls).collect();
+    pub(crate) fn count(&mut self, tasks: &[Task], steps: usize) {
+        let mut polls: Vec<u32> = tasks.iter().map(|task| task.polls).collect();
         let mut questions = PerTopic::<u32>::default();
-        for (index, task) in record.tasks.iter().enumerate().rev() {
+        for (index, task) in tasks.iter().enumerate().rev() {
             if task.parent != index {
                 polls[task.parent] += polls[index];
             }
@@ -33,7 +33,7 @@ impl Census {
             }
         }
         self.runs = self.runs.saturating_add(1);
-        blend(&mut self.steps, record.steps.len() as u32);
+        blend(&mut self.steps, steps as u32);
         for (estimate, asked) in self.questions.iter_mut().zip(questions) {
             blend(estimate, asked);
         }

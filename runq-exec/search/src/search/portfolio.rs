@@ -75,6 +75,6 @@ impl Source for Portfolio {
         if self.census.runs == 0 {
             self.cancels = record.questions(Topic::Cancel, SWEPT_CANCELS).into();
         }
-        Arc::make_mut(&mut self.census).count(record);
+        Arc::make_mut(&mut self.census).count(&record.tasks, record.steps.len());
     }
 }

@@ -170,7 +170,10 @@ impl Fabric {
         }
         let owners = self.ports.bound.entry((host, protocol, port)).or_default();
         owners.push((ip, id));
-        self.note_bound(port);
+        // Only the run of a whole process asks what it has not reached.
+        if self.ports.avoids_os {
+            self.note_bound(port);
+        }
         self.socket(id).local = SocketAddr::new(addr.ip(), port);
         Ok(())
     }
