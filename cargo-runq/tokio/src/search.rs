@@ -31,7 +31,7 @@ pub(crate) fn new_executor(
 ) -> Executor {
     let parts = Parts {
         director: search().and_then(|_| current_director()),
-        timers: clock.map_or_else(Timers::default, Timers::with_clock),
+        timers: (clock.map_or_else(Timers::default, Timers::with_clock)).into(),
         refusal,
         ..Parts::default()
     };

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 use std::fmt;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::Executor;
@@ -81,7 +81,7 @@ pub struct Parts {
     /// Makes its choices.
     pub director: Option<Rc<dyn Director>>,
     /// Its clock and timers.
-    pub timers: Timers,
+    pub timers: Rc<Timers>,
     /// Where its I/O waits.
     pub reactor: LazyReactor,
     /// If present, the executor only lends its timers and reactor to what it runs. `spawn` and the
@@ -189,12 +189,13 @@ impl ExecutorBuilder {
         let clock = (self.clock.take()).or_else(|| Some(director.as_ref()?.clock()));
         self.build_from(Parts {
             director,
-            timers: clock.map_or_else(Timers::default, Timers::with_clock),
-            ..Parts::default()
+            timers: Rc::new(clock.map_or_else(Timers::default, Timers::with_clock)),
+            reactor: LazyReactor::default(),
+            refusal: None,
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn build_from(self, parts: Parts) -> Executor {
         let root = Runq::new(if self.exclusive {
             Policy::Exclusive
@@ -204,25 +205,24 @@ impl ExecutorBuilder {
         if self.busy_time {
             root.mark_measured();
         }
-        let core = Rc::new_cyclic(|core: &Weak<Core>| {
-            root.set_executor(core.clone(), self.unhandled_panic == UnhandledPanic::Unwind);
-            Core {
-                root,
-                timers: Rc::new(parts.timers),
-                reactor: parts.reactor,
-                rng: Rng::new(),
-                idle: Idle::new(self.idle_hook),
-                director: parts.director.as_ref().map(Rc::downgrade),
-                refusal: parts.refusal,
-                meter: self.meter,
-                tick_waiters: OnceCell::new(),
-                after_run: Cell::new(None),
-                remote: OnceCell::new(),
-                groups: GroupTable::default(),
-                unfinished: Unfinished::default(),
-                polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
-            }
+        let core = Rc::new(Core {
+            root,
+            timers: parts.timers,
+            reactor: parts.reactor,
+            rng: Rng::new(),
+            idle: Idle::new(self.idle_hook),
+            director: parts.director.as_ref().map(Rc::downgrade),
+            refusal: parts.refusal,
+            meter: self.meter,
+            tick_waiters: OnceCell::new(),
+            after_run: Cell::new(None),
+            remote: OnceCell::new(),
+            groups: GroupTable::default(),
+            unfinished: Unfinished::default(),
+            polls_until_look: Cell::new(POLLS_BETWEEN_LOOKS),
         });
+        let unwinds = self.unhandled_panic == UnhandledPanic::Unwind;
+        (core.root).set_executor(Rc::<Core>::downgrade(&core), unwinds);
         if let Some(director) = parts.director {
             director.add_executor(Rc::<Core>::downgrade(&core));
         }

@@ -12,7 +12,8 @@ use super::watch::Watch;
 
 #[derive(Default)]
 pub struct LazyReactor {
-    reactor: OnceCell<Reactor>,
+    /// Boxed, as an executor that has none would take longer to make.
+    reactor: OnceCell<Box<Reactor>>,
     /// True once the executor is gone, and for one whose waits go elsewhere.
     refuses_own: Cell<bool>,
     /// If present, it takes the waits.
@@ -34,7 +35,7 @@ impl LazyReactor {
     /// The executor's own reactor, if anything has used it.
     #[inline]
     pub(crate) fn get(&self) -> Option<&Reactor> {
-        self.reactor.get()
+        self.reactor.get().map(Box::as_ref)
     }
 
     /// The executor's own reactor, made now if this is its first use.
@@ -43,7 +44,7 @@ impl LazyReactor {
         match self.get() {
             _ if self.refuses_own.get() => Err(io::Error::other("the executor has shut down")),
             Some(reactor) => Ok(reactor),
-            None => Reactor::new(false).map(|reactor| self.reactor.get_or_init(|| reactor)),
+            None => Reactor::new(false).map(|new| &**self.reactor.get_or_init(|| new.into())),
         }
     }
 

@@ -29,6 +29,7 @@ pub struct Timers {
     /// Room for the wakers that are due, which are woken outside the lock.
     due: Cell<Vec<Waker>>,
     /// When the timers were last fired, if whoever runs the executor keeps that here.
+    #[cfg(feature = "runtime")]
     pub checked_at: Cell<Option<Instant>>,
 }
 
@@ -76,6 +77,7 @@ impl Timers {
     }
 
     /// The time up to which they have fired: `checked_at`, or else now.
+    #[cfg(feature = "runtime")]
     #[inline]
     pub fn fired_until(&self) -> Instant {
         self.checked_at.get().unwrap_or_else(|| self.now())
