@@ -23,7 +23,7 @@ pub fn expand(kind: Kind, options: &Options, function: &Function) -> TokenStream
     let library = options.library();
     let exclusive = options.has("exclusive").then(|| quote!(.exclusive()));
     let is_test = kind == Kind::Test;
-    let test = (is_test && cfg!(feature = "sim")).then(|| quote!(#[::core::prelude::v1::test]));
+    let test = is_test.then(|| quote!(#[::core::prelude::v1::test]));
     let unwind = is_test.then(|| quote!(.unhandled_panic(#library::UnhandledPanic::Unwind)));
 
     let leave = is_test.then(|| quote!(#library::__macros::require_real();));

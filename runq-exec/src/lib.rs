@@ -56,4 +56,8 @@ pub mod __macros {
     pub use runq_exec_core::__macros::Guarded;
     #[cfg(feature = "sim")]
     pub use runq_exec_sim::attribute::*;
+
+    /// Without the simulation, every test is real.
+    #[cfg(not(feature = "sim"))]
+    pub fn require_real() {}
 }

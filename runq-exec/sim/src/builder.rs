@@ -10,7 +10,7 @@ use runq_exec_search::Failure;
 use runq_exec_search::model::Cause;
 use runq_exec_search::search::{self, Options, Summary};
 
-use super::run::{self, Journal, Simulation, Test, Watchdog};
+use super::run::{self, DeviationLog, Simulation, Test, Watchdog};
 
 /// Runs a test under many schedules, on virtual time. It reads no environment variable.
 ///
@@ -249,8 +249,8 @@ impl Sim {
             return Ok(Summary::of_search(&self.options.rules));
         }
         let options = self.options.clone();
-        let journal = Journal::new(options.identity, options.token, options.rules);
-        let watchdog = Rc::new(Watchdog::start(self.watchdog, journal));
+        let deviation_log = DeviationLog::new(options.identity, options.token, options.rules);
+        let watchdog = Rc::new(Watchdog::start(self.watchdog, deviation_log));
         let mut run = |plan| run::run(plan, &watchdog, test);
         search::check(&self.options, &mut run)
     }

@@ -143,3 +143,18 @@ fn a_destructor_at_shutdown_spawns_no_native_task() {
     drop(runtime);
     assert!(!told.recv().unwrap());
 }
+
+#[test]
+fn a_pipe_takes_no_virtual_time() {
+    runq_exec::block_on(async {
+        let (mut reader, mut writer) = runq_exec::io::pipe().unwrap();
+        let start = std::time::Instant::now();
+        for _ in 0..300 {
+            writer.write_all(b"x").await.unwrap();
+            reader.read_exact(&mut [0]).await.unwrap();
+        }
+        // A call on a file takes 5 µs there.
+        let is_searched = runq_exec::sim::is_active();
+        assert!(!is_searched || start.elapsed() < Duration::from_micros(100));
+    });
+}

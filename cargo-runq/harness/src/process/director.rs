@@ -92,7 +92,7 @@ impl Director for Process {
         let all = self.all_timers().driving(Some(executor.root));
         let is_native = executor.is_native();
         if !is_native {
-            simulation.waking(WakeSource::Network, || simulation.world.flush());
+            simulation.waking(WakeSource::Network, || simulation.world.network.flush(true));
         }
         simulation.fire_timers(&all);
         all.collect_outside_work();
@@ -216,7 +216,7 @@ impl Process {
         if !progress.main_ended && !progress.panic.is_some() {
             // This may drop the tasks of a simulated host that has crashed, which runs the test's code.
             let outside = self.mark_inside(false);
-            simulation.world.after_step(poll.host, steps);
+            simulation.world.network.after_step(poll.host, steps);
             drop(outside);
             let native_root = executor.is_native().then_some(executor.root);
             let all = self.all_timers().for_delays().driving(native_root);

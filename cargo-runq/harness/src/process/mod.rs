@@ -54,7 +54,7 @@ pub use parts::threads::ThreadNumber;
 use runq_exec_core::seam::on_exit;
 use runq_exec_core::seam::runtime::is_forest_in_use;
 use runq_exec_search::model::{Clocks, Plan, ProcessRules};
-use runq_exec_sim::run::{Journal, Recorder, Simulation};
+use runq_exec_sim::run::{DeviationLog, Recorder, Simulation};
 
 use self::parts::clock::Clock;
 use self::parts::contention::{Contention, Point};
@@ -87,8 +87,8 @@ impl Process {
     pub fn begin(plan: Plan, read_clocks: fn() -> Option<Clocks>) -> Rc<Self> {
         let rules = plan.rules.process.unwrap_or_default();
         let (seed, last_event) = (plan.random_seed, plan.last_event);
-        let journal = Arc::new(Journal::new(None, None, plan.rules));
-        let simulation = Simulation::new(plan, journal);
+        let log = Arc::new(DeviationLog::new(None, None, plan.rules));
+        let simulation = Simulation::new(plan, log);
         simulation.world.simulate_whole_process();
         let is_traced = simulation.is_final_replay();
         simulation.recorder.borrow_mut().read_clocks = is_traced.then_some(read_clocks);

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use runq_exec_core::seam::runtime::net::is_own_call;
 use runq_exec_search::model::SeedUse;
 
 use super::Process;
@@ -57,7 +58,7 @@ impl Process {
     /// runs on the second heap, and gets the time of the call.
     pub fn note_file_call(&self, body: impl FnOnce(Duration)) {
         let is_libtest = self.threads.running_number() == ThreadNumber::LIBTEST;
-        if !self.rules.is_paced || !self.may_switch() || is_libtest {
+        if !self.rules.is_paced || !self.may_switch() || is_libtest || is_own_call() {
             return;
         }
         let (_inside, thread) = (self.mark_inside(true), self.threads.running());

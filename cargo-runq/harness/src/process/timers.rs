@@ -42,7 +42,7 @@ impl Process {
         let busy_steps = self.clock.replace_busy_steps(0);
         // On Linux, what was written has arrived before an overdue timer is seen.
         if (all.next_deadline()).is_some_and(|next| next <= simulation.world.clock.now()) {
-            simulation.waking(WakeSource::Network, || simulation.world.flush());
+            simulation.waking(WakeSource::Network, || simulation.world.network.flush(true));
         }
         simulation.fire_timers(&all);
         if all.has_work() {

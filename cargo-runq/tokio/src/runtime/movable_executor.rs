@@ -4,7 +4,7 @@
 //! these rules.
 //!
 //! 1. **One holder.** The `Core` and the forest are touched only by the thread that has set
-//!    `Turn::is_taken`. The lock around that orders one holder before the next.
+//!    `Availability::is_taken`. The lock around that orders one holder before the next.
 //! 2. **Nothing stays behind.** A thread that ends its turn keeps no reference that it will use
 //!    before its next turn: `outside_executors` takes those in its thread-locals, and those on its
 //!    stack are in calls that have not returned.
@@ -40,7 +40,7 @@ pub(super) struct MovableExecutor {
     forest: Option<DetachedForest>,
     pub handle: Handle,
     pub root: QueueId,
-    turn: Mutex<Turn>,
+    availability: Mutex<Availability>,
     /// It is set before a turn ends, so whoever finds the turn free sees it.
     pinned_to: OnceLock<ThreadId>,
 }
@@ -53,7 +53,7 @@ pub(super) struct Core {
 }
 
 #[derive(Default)]
-struct Turn {
+struct Availability {
     is_taken: bool,
     /// Woken when the turn ends.
     waiters: Vec<Waker>,
@@ -88,7 +88,7 @@ impl MovableExecutor {
             forest,
             handle,
             root,
-            turn: Mutex::default(),
+            availability: Mutex::default(),
             pinned_to: OnceLock::new(),
         }
     }
@@ -106,7 +106,7 @@ impl MovableExecutor {
     pub fn try_take_turn<T>(&self, body: impl FnOnce(&Core) -> T) -> Option<T> {
         // This is outermost, so that the waiters too are woken outside the thread's executors.
         outside_executors(|| {
-            let mut turn = lock(&self.turn);
+            let mut turn = lock(&self.availability);
             if self.is_pinned_elsewhere() || mem::replace(&mut turn.is_taken, true) {
                 return None;
             }
@@ -116,7 +116,7 @@ impl MovableExecutor {
                 if is_pinned.get() {
                     self.pinned_to.get_or_init(|| thread::current().id());
                 }
-                let Turn { waiters, .. } = mem::take(&mut *lock(&self.turn));
+                let Availability { waiters, .. } = mem::take(&mut *lock(&self.availability));
                 wake_all(waiters);
             });
             enter(&self.forest, || {
@@ -141,7 +141,7 @@ impl MovableExecutor {
 
     /// Whether it has no holder. If it has, `waker` is woken when that one's turn ends.
     pub fn is_free(&self, waker: &Waker) -> bool {
-        let (waker, mut turn) = (waker.clone(), lock(&self.turn));
+        let (waker, mut turn) = (waker.clone(), lock(&self.availability));
         if turn.is_taken && !turn.waiters.iter().any(|it| it.will_wake(&waker)) {
             turn.waiters.push(waker);
         }

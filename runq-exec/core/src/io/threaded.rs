@@ -38,13 +38,13 @@ impl Output for std::fs::File {
 }
 
 pub(crate) struct Threaded<T> {
-    shared: Arc<Shared<T>>,
+    shared: Arc<Exchange<T>>,
     /// While there is one, a thread may hold the lock for long, so the task must not take it.
     job: Option<AssertUnwindSafe<Job>>,
     pub(crate) limit: usize,
 }
 
-struct Shared<T> {
+struct Exchange<T> {
     io: T,
     state: Mutex<State<T>>,
 }
@@ -65,7 +65,7 @@ pub(crate) struct Buffer {
     pub(crate) write_error: Option<io::Error>,
 }
 
-impl<T> Shared<T> {
+impl<T> Exchange<T> {
     fn lock(&self) -> MutexGuard<'_, State<T>> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -86,7 +86,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
             buffer: Buffer::default(),
         });
         Self {
-            shared: Arc::new(Shared { io, state }),
+            shared: Arc::new(Exchange { io, state }),
             job: None,
             limit: DEFAULT_LIMIT,
         }

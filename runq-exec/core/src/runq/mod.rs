@@ -40,7 +40,7 @@ pub use run::{Burst, MainFuture, StripFuture};
 pub use strip::Strip;
 pub use task::{TaskRef, Unspawned, is_large, observe_destructor_panics};
 pub use thread::simulation::*;
-pub use thread::{Inbox, Leaf, Observed, Observer, collect_mail, inbox, is_strip_waker, observer};
+pub use thread::{Inbox, Leaf, Observed, collect_mail, inbox, is_strip_waker, observer};
 #[cfg(feature = "runtime")]
 pub use {
     task::{AfterPoll, Movable, Schedule, acting_task_id},

@@ -11,7 +11,7 @@
 //! | [`SimulatedTime`] | [`SimulatedTime::install`] | the time outside an executor |
 //! | `net::Network` | `net::install` | what a socket is |
 //!
-//! The rest lets them look at queues and timers, and run one strip at a time. The feature `runtime`
+//! The rest lets it observe wakes, look at queues and timers, and run one strip at a time. The feature `runtime`
 //! adds a module for building a runtime on the executor, whose work moves between threads.
 
 /// Gives other crates some private methods of a public type, as a trait.
@@ -24,6 +24,7 @@ macro_rules! expose {
             $($(#[$doc])* fn $name($($argument: $type),*) $(-> $output)?;)*
         }
 
+        #[doc(hidden)]
         impl $Trait for $Type {$(
             #[inline(always)]
             #[track_caller]
@@ -48,8 +49,8 @@ pub use crate::executor::{
 };
 pub use crate::runq::budget::{is_spent as is_budget_spent, yield_to_back};
 pub use crate::runq::{
-    Burst, Key, Leaf, Observed, Observer, Outcome, Progress, QueueId, QueueView, Runnable,
-    StripView, TaskRef, Unspawned, WaitNote, find_above, is_polling, is_strip_waker, mark_serials,
+    Burst, Key, Leaf, Observed, Outcome, Progress, QueueId, QueueView, Runnable, StripView,
+    TaskRef, Unspawned, WaitNote, find_above, is_polling, is_strip_waker, mark_serials,
     observe_destructor_panics, place_of, renew_waker, set_observer, wake_slot, woken_strip,
 };
 pub use crate::sync::per_thread;

@@ -37,7 +37,7 @@ pub mod net {
     };
     pub use crate::signal::listener::Listener as SignalListener;
     pub use crate::signal::watcher::Watcher as SignalWatcher;
-    pub use crate::sys::{set_nonblocking, with_file};
+    pub use crate::sys::{is_own_call, set_nonblocking, with_file};
 }
 
 use super::{QueueId, Timers, Unspawned};
@@ -47,7 +47,7 @@ use crate::task::{AbortHandle, JoinHandle, JoinSet};
 use crate::time::{ManualClock, Sleep};
 
 expose!(RootExt for Runq {
-    /// Its strips, ready or blocked, at any depth.
+    /// Its own strips, ready or blocked.
     fn member_count(self: &Self) -> usize;
     /// Drops every task, and refuses more.
     fn close(self: &Self);

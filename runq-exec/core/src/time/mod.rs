@@ -25,5 +25,5 @@ pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, WaitTimeout, timeout, timeout_at};
 
 pub(crate) use clock::Hold;
-pub use current::{set_current, with_current};
-pub use timers::Timers;
+pub(crate) use current::set_current;
+pub(crate) use timers::Timers;

@@ -4,8 +4,8 @@
 //! says what could run next. `one_thread` is that of a `Sim`, and the harness of `cargo runq` has
 //! one for a whole process.
 
+mod deviation_log;
 mod frames;
-mod journal;
 mod occupants;
 mod one_thread;
 mod panics;
@@ -15,9 +15,9 @@ mod roster;
 mod simulation;
 mod trace;
 
+pub use deviation_log::DeviationLog;
 pub use frames::{Frame, Frames};
-pub use journal::Journal;
 pub(crate) use one_thread::{Watchdog, block_on_test, run};
 pub use recorder::Recorder;
-pub use simulation::{Executors, Harness, Installed, Shuffle, Simulation, Test, is_inner};
+pub use simulation::{Executors, Harness, Shuffle, Simulation, Test, is_inner};
 pub use trace::Trace;

@@ -9,7 +9,7 @@ use runq_exec_core::seam::{message, per_thread};
 use runq_exec_search::model::Caught;
 use runq_exec_search::search::announce;
 
-use super::journal::Journal;
+use super::deviation_log::DeviationLog;
 
 pub(super) fn describe(payload: &(dyn Any + Send), site: Option<String>) -> Caught {
     let message = message(payload).unwrap_or("a panic that carries no text");
@@ -29,7 +29,7 @@ const ABORTS: [&str; 2] = [
 struct Log {
     echoes: bool,
     caught: Vec<Caught>,
-    journal: Arc<Journal>,
+    deviation_log: Arc<DeviationLog>,
 }
 
 impl Log {
@@ -45,7 +45,7 @@ impl Log {
             let site = site.as_deref().unwrap_or("an unknown place");
             text += &format!("{lead}, a panic at {site}:\n{message}\n");
         }
-        announce(text + &self.journal.replay_line());
+        announce(text + &self.deviation_log.replay_line());
     }
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Capture(Option<Log>);
 
 impl Capture {
     /// Unless it `echoes`, the hook that was there before ours does not see them.
-    pub fn begin(echoes: bool, journal: Arc<Journal>) -> Self {
+    pub fn begin(echoes: bool, deviation_log: Arc<DeviationLog>) -> Self {
         static INSTALL: Once = Once::new();
         // Setting a hook while panicking would abort.
         if !std::thread::panicking() {
@@ -74,7 +74,7 @@ impl Capture {
         let log = Log {
             echoes,
             caught: Vec::new(),
-            journal,
+            deviation_log,
         };
         Self(LOG.with(|it| it.replace(Some(log))))
     }
@@ -94,7 +94,7 @@ fn record(info: &PanicHookInfo<'_>) -> Option<bool> {
         let site = info.location().map(ToString::to_string);
         let caught = describe(info.payload(), site);
         // The death of a whole process is reported from outside it.
-        if ABORTS.contains(&caught.message.as_str()) && !log.journal.is_of_process() {
+        if ABORTS.contains(&caught.message.as_str()) && !log.deviation_log.is_of_process() {
             log.announce_abort(&caught.message);
         }
         log.caught.push(caught);

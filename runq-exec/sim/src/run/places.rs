@@ -9,9 +9,10 @@ use super::frames::Frames;
 
 /// Our crates that a test's backtrace may pass through, each with a path that only it has. The first
 /// is generic code, which has line tables even if only the user's crate is built with them.
-const OWN_CRATES: [(&str, &str); 4] = [
+const OWN_CRATES: [(&str, &str); 5] = [
     ("core", "/src/runq/task/cell.rs"),
     ("sim", "/src/run/one_thread/"),
+    ("search", "/src/search/runner.rs"),
     ("harness", "/src/process/"),
     ("hyper", "/src/served_stream.rs"),
 ];

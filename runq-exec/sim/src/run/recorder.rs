@@ -20,7 +20,7 @@ use runq_exec_search::sort::sort_by_key;
 use runq_exec_search::strategies;
 use runq_exec_search::strategy::{Ready, Strategy};
 
-use super::journal::Journal;
+use super::deviation_log::DeviationLog;
 use super::panics;
 use super::roster::Roster;
 
@@ -38,7 +38,7 @@ pub struct Recorder {
     strategy: Box<dyn Strategy>,
     format: Format,
     /// Has the deviations until the run ends.
-    journal: Arc<Journal>,
+    deviation_log: Arc<DeviationLog>,
     lists_forks: bool,
     /// Whether a panic that nobody receives fails the run. Under tokio it does not.
     fails_on_lost_panic: bool,
@@ -48,11 +48,11 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(method: Method, rules: &Rules, journal: Arc<Journal>) -> Self {
+    pub fn new(method: Method, rules: &Rules, deviation_log: Arc<DeviationLog>) -> Self {
         Self {
             roster: Roster::new(rules.format),
             format: rules.format,
-            journal,
+            deviation_log,
             last_deviation: 0,
             read_clocks: None,
             record: Record::with_room(),
@@ -97,7 +97,7 @@ impl Recorder {
         let answer = self.strategy.answer(question, options);
         if answer > 0 {
             let step = self.record.steps.len().saturating_sub(1);
-            self.journal
+            self.deviation_log
                 .lock()
                 .deviations
                 .push(Deviation::Answer { question, answer });
@@ -268,7 +268,10 @@ impl Recorder {
     #[inline(always)]
     fn record_holds(&mut self, chosen: usize) {
         let (record, until) = (&mut self.record, Some(self.ready[chosen].poll));
-        let (step, deviations) = (record.steps.len(), &mut self.journal.lock().deviations);
+        let (step, deviations) = (
+            record.steps.len(),
+            &mut self.deviation_log.lock().deviations,
+        );
         self.last_deviation = step;
         for &Ready { task, poll, .. } in &self.ready[..chosen] {
             let deviation = Deviation::Hold { poll, until };
@@ -387,7 +390,7 @@ impl Recorder {
             Some(Cause::Death(..)) | None => None,
             Some(_) => self.clocks(),
         };
-        record.deviations = mem::take(&mut self.journal.lock().deviations);
+        record.deviations = mem::take(&mut self.deviation_log.lock().deviations);
         record.tasks = self.roster.take_tasks();
         record
     }

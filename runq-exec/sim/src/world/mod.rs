@@ -15,7 +15,7 @@ pub use choices::Choices;
 pub use network::HostId;
 pub(super) use stalls::Stall;
 pub use state::World;
-pub(super) use state::{Entered, outside_simulation};
+pub(super) use state::outside_simulation;
 #[cfg(all(feature = "net", unix))]
 pub use {
     controls::{Host, host, partition, repair, set_faults},

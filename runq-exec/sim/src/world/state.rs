@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use runq_exec_core::seam::{Key, SimulatedTime, per_thread};
+use runq_exec_core::seam::{SimulatedTime, on_exit, per_thread};
 use runq_exec_core::time::{Instant, ManualClock};
 
 use super::choices::Choices;
-use super::network::{HostId, InstalledNetwork, Network};
+use super::network::Network;
 use super::stalls::Stalls;
 
 pub struct World {
     pub clock: ManualClock,
     pub(crate) stalls: Stalls,
     began: Instant,
-    pub(super) network: Rc<Network>,
+    pub network: Rc<Network>,
     /// The first thing that a whole process asked for and is not simulated.
     #[cfg(all(feature = "whole-process", unix))]
     pub(super) unsimulated: std::cell::OnceCell<String>,
@@ -51,68 +51,21 @@ impl World {
         CURRENT.with(|current| current.borrow().upgrade())
     }
 
-    /// Puts this world in place of the real one, on this thread.
-    pub(crate) fn enter(self: &Rc<Self>) -> Entered {
-        Entered {
-            world: CURRENT.with(|it| it.replace(Rc::downgrade(self))),
-            time: SimulatedTime::install(Some(SimulatedTime {
-                clock: self.clock.clone(),
-                starts_timers: true,
-            })),
-            _network: self.network.install(),
-        }
+    /// Puts this world in place of the real one on this thread, while the result lives.
+    pub(crate) fn enter(self: &Rc<Self>) -> impl Sized + use<> {
+        let world = CURRENT.with(|it| it.replace(Rc::downgrade(self)));
+        let time = SimulatedTime::install(Some(SimulatedTime {
+            clock: self.clock.clone(),
+            starts_timers: true,
+        }));
+        let restore = on_exit(|| {
+            CURRENT.with(|it| it.replace(world));
+            SimulatedTime::install(time);
+        });
+        (restore, self.network.install())
     }
 
     pub fn elapsed(&self) -> Duration {
         self.clock.now() - self.began
-    }
-
-    /// Whether there are hosts or sockets.
-    #[inline]
-    pub fn is_in_use(&self) -> bool {
-        self.network.is_in_use()
-    }
-
-    /// When the next packet arrives.
-    pub fn next_deadline(&self) -> Option<Instant> {
-        self.network.next_deadline()
-    }
-
-    pub fn deliver_due(&self) {
-        self.network.deliver_due();
-    }
-
-    /// Nothing is ready, so no write that has been held back will be joined by another.
-    pub fn flush(&self) {
-        self.network.flush(true);
-    }
-
-    /// The host that the search may crash, once the poll of `key` has returned.
-    #[inline]
-    pub fn host_that_may_crash(&self, key: Key) -> Option<HostId> {
-        self.network.host_that_may_crash(key)
-    }
-
-    pub fn after_step(&self, may_crash: Option<HostId>, step: usize) {
-        self.network.after_step(may_crash, step);
-    }
-
-    /// Drops the hosts' closures, while a panic in their destructors can still fail the run.
-    pub fn close(&self) {
-        self.network.close();
-    }
-}
-
-/// Restores what the thread had before, when dropped.
-pub(crate) struct Entered {
-    world: Weak<World>,
-    time: Option<SimulatedTime>,
-    _network: InstalledNetwork,
-}
-
-impl Drop for Entered {
-    fn drop(&mut self) {
-        drop(CURRENT.with(|it| it.replace(std::mem::take(&mut self.world))));
-        SimulatedTime::install(self.time.take());
     }
 }

@@ -101,7 +101,7 @@ impl Driver {
     pub fn with_worker<T>(&self, work: impl FnOnce() -> T) -> T {
         let parts = Parts {
             director: None,
-            timers: Rc::new(self.timers.for_thread()),
+            timers: self.timers.for_thread().into(),
             reactor: self.lazy_reactor(),
             refusal: Some(WORKERS_REFUSAL),
         };

@@ -56,7 +56,7 @@ pub trait Network {
     /// A simulated socket in the state of a real one. `is_connection` says what the caller expects.
     fn adopt(&self, socket: Socket, is_connection: bool) -> Result<Box<dyn Endpoint>, Declined>;
 
-    /// The address of `name`, and whether it is not there yet when the lookup is first polled.
+    /// The address of `name`, and whether the lookup is to be pending once before it gives that.
     fn look_up(&self, name: &str) -> (io::Result<IpAddr>, bool);
 
     /// Hears that the program has asked for something that the simulation lacks. True if the

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::mem;
 
 use super::inbox::Inbox;
-use super::observed::{Observed, Observer};
+use super::observed::Observed;
 use crate::runq::forest::{Forest, Marks};
 use crate::runq::ids::{Id, Owner, QueueId, Word};
 use crate::sync::per_thread;
@@ -33,7 +33,7 @@ pub(in crate::runq) struct Local {
     /// `owner`, but zero while there is an observer. So wakes reach it with no test of their own.
     unobserved_owner: Cell<Owner>,
     /// Set in a simulation's final replay.
-    observer: Cell<Option<Observer>>,
+    observer: Cell<Option<fn(Observed)>>,
     inbox: Cell<Option<&'static Inbox>>,
     next_serial: Cell<u64>,
     serials_end: Cell<u64>,
@@ -114,14 +114,14 @@ fn wake_indirectly(word: Word) {
 }
 
 #[cold]
-fn wake_observed(word: Word, observer: Observer) {
+fn wake_observed(word: Word, observer: fn(Observed)) {
     observer(Observed::Wake(word));
     edit(|forest| forest.wake(word, Marks::YIELDED));
 }
 
 /// Who is to be told what the thread does, if anyone.
 #[inline(always)]
-pub fn observer() -> Option<Observer> {
+pub fn observer() -> Option<fn(Observed)> {
     if cfg!(feature = "sim") {
         with(|local| local.observer.get())
     } else {
@@ -253,7 +253,7 @@ impl Local {
             .set(if is_observed { 0 } else { owner });
     }
 
-    pub fn set_observer(&self, observer: Option<Observer>) -> Option<Observer> {
+    pub fn set_observer(&self, observer: Option<fn(Observed)>) -> Option<fn(Observed)> {
         let before = self.observer.replace(observer);
         self.set_owner(self.owner.get());
         before

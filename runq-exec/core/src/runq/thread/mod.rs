@@ -26,7 +26,7 @@ pub use local::{collect_mail, inbox, observer};
 pub(crate) use local::{owns, pin_forest};
 #[cfg(feature = "runtime")]
 pub use movable::{issue_id, poll_movable};
-pub use observed::{Observed, Observer};
+pub use observed::Observed;
 #[cfg(feature = "tracing")]
 pub(crate) use span::new_send_task;
 pub(super) use spawn::add_task;

@@ -16,5 +16,3 @@ pub enum Observed {
     /// A timeout gives up on its future.
     TimedOut,
 }
-
-pub type Observer = fn(Observed);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::leaf::Leaf;
 use super::local;
-use super::observed::Observer;
+use super::observed::Observed;
 use crate::runq::forest::State;
 use crate::runq::ids::{Id, Key, QueueId, Word};
 use crate::runq::task::TaskRef;
@@ -25,7 +25,7 @@ pub fn renew_waker(key: Key) {
 }
 
 /// Replaces the thread's observer, and returns the one before.
-pub fn set_observer(observer: Option<Observer>) -> Option<Observer> {
+pub fn set_observer(observer: Option<fn(Observed)>) -> Option<fn(Observed)> {
     local::with(|local| local.set_observer(observer))
 }
 

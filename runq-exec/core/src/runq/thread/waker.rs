@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::task::{RawWaker, RawWakerVTable, Wake, Waker};
 
 use super::local;
-use super::observed::{Observed, Observer};
+use super::observed::Observed;
 use crate::runq::ids::Word;
 use crate::runq::task::TaskKind;
 
@@ -25,7 +25,7 @@ fn clone(data: *const ()) -> RawWaker {
 
 #[cold]
 #[inline(never)]
-fn clone_observed(data: *const (), observer: Observer) -> RawWaker {
+fn clone_observed(data: *const (), observer: fn(Observed)) -> RawWaker {
     observer(Observed::WakerCloned);
     RawWaker::new(data, &VTABLE)
 }

@@ -78,10 +78,10 @@ impl Director for OneThread {
             recorder().end_step(task, &progress);
             let must_return = progress.main_ended || progress.panic.is_some();
             let is_eventful =
-                acts_between_steps || simulation.job_has_run.get() || world.is_in_use();
+                acts_between_steps || simulation.job_has_run.get() || world.network.is_in_use();
             if is_eventful && !must_return {
                 let steps = recorder().record.steps.len();
-                world.after_step(poll.host, steps);
+                world.network.after_step(poll.host, steps);
                 simulation.after_poll(&Running(run), &poll, progress.outcome);
                 simulation.delay_ready_tasks(&Running(run));
                 recorder().account_for(OUTSIDE);

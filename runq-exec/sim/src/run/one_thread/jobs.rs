@@ -55,13 +55,16 @@ impl Jobs {
         // A channel would do, but takes much longer to compile.
         let outcome = Arc::new((Mutex::new(None), Condvar::new()));
         let (shared, simulation) = (outcome.clone(), &self.simulation);
-        let (echoes, journal) = (simulation.is_final_replay(), simulation.journal.clone());
+        let (echoes, deviation_log) = (
+            simulation.is_final_replay(),
+            simulation.deviation_log.clone(),
+        );
         let time = SimulatedTime {
             clock: simulation.world.clock.clone(),
             starts_timers: false,
         };
         thread::spawn(move || {
-            let _capture = Capture::begin(echoes, journal);
+            let _capture = Capture::begin(echoes, deviation_log);
             SimulatedTime::install(Some(time));
             let began = std::time::Instant::now();
             let escaped = catch(job).err();

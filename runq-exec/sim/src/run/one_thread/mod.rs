@@ -15,11 +15,11 @@ use self::director::OneThread;
 use super::simulation::{Simulation, Test};
 
 pub(crate) fn run(plan: Plan, watchdog: &Rc<Watchdog>, test: &mut Test<'_>) -> Record {
-    let simulation = Simulation::new(plan, watchdog.journal.clone());
+    let simulation = Simulation::new(plan, watchdog.deviation_log.clone());
     let director = Rc::new(OneThread::new(simulation.clone(), watchdog.clone()));
     let _installed = simulation.install(Rc::<OneThread>::downgrade(&director), simulation.clone());
     let result = catch(test);
-    let closed = catch(|| simulation.world.close());
+    let closed = catch(|| simulation.world.network.close());
     match result.and_then(|verdict| closed.map(|()| verdict)) {
         Ok(verdict) => simulation.finish(Ok(verdict.err())),
         Err(payload) => {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use runq_exec_search::model::{Label, OUTSIDE, TaskIndex};
 use runq_exec_search::search::announce;
 
-use crate::run::journal::Journal;
+use crate::run::deviation_log::DeviationLog;
 
 /// Looks, rather than the time, are counted, so that a debugger's pause is not held against a poll.
 const LOOKS_TO_NAME: u32 = 10;
@@ -16,7 +16,7 @@ const LOOKS_TO_EXIT: u32 = 6 * LOOKS_TO_NAME;
 
 pub(crate) struct Watchdog {
     pub limit: Duration,
-    pub journal: Arc<Journal>,
+    pub deviation_log: Arc<DeviationLog>,
     watched: Arc<Watched>,
     thread: Option<Thread>,
 }
@@ -39,15 +39,15 @@ impl Watched {
 }
 
 impl Watchdog {
-    pub fn start(limit: Duration, journal: Journal) -> Self {
-        let journal = Arc::new(journal);
+    pub fn start(limit: Duration, deviation_log: DeviationLog) -> Self {
+        let deviation_log = Arc::new(deviation_log);
         let watched = Arc::<Watched>::default();
-        let (own, run, test) = (watched.clone(), journal.clone(), thread::current());
+        let (own, run, test) = (watched.clone(), deviation_log.clone(), thread::current());
         let watch = move || watch(&own, &run, test.name().unwrap_or("a simulation"), limit);
         let builder = thread::Builder::new().name("runq-watchdog".into());
         Self {
             limit,
-            journal,
+            deviation_log,
             watched,
             // A target without threads goes unwatched.
             thread: builder.spawn(watch).ok().map(|it| it.thread().clone()),
@@ -82,7 +82,7 @@ impl Drop for Watchdog {
     }
 }
 
-fn watch(watched: &Watched, journal: &Journal, test: &str, limit: Duration) {
+fn watch(watched: &Watched, deviation_log: &DeviationLog, test: &str, limit: Duration) {
     let (mut changes_seen, mut looks) = (0, 0_u32);
     loop {
         thread::park_timeout((limit / LOOKS_TO_NAME).max(Duration::from_millis(1)));
@@ -100,7 +100,7 @@ fn watch(watched: &Watched, journal: &Journal, test: &str, limit: Duration) {
         let say = |text: &str| {
             announce(format_args!(
                 "runq-exec: in {test}, {text}\n{}",
-                journal.replay_line()
+                deviation_log.replay_line()
             ));
         };
         match looks {

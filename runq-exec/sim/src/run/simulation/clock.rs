@@ -24,7 +24,7 @@ impl Simulation {
         self.spin
             .set(Spin::since(self.recorder.borrow().record.steps.len()));
         self.late.borrow_mut().clear();
-        self.waking(WakeSource::Network, || self.world.flush());
+        self.waking(WakeSource::Network, || self.world.network.flush(true));
     }
 
     /// Takes the earliest `advance` to its next deadline, or ends it. False if there is none.
@@ -43,15 +43,15 @@ impl Simulation {
         true
     }
 
-    /// `None` too if the executor has been given a clock of its own.
+    /// When the next timer or packet is due. `None` if the executor does not run on the world's clock.
     pub fn next_deadline(&self, run: &dyn Executors) -> Option<Instant> {
-        let deadlines = [run.next_deadline(), self.world.next_deadline()];
+        let deadlines = [run.next_deadline(), self.world.network.next_deadline()];
         let earliest = deadlines.into_iter().flatten().min();
         earliest.filter(|_| run.run_on(&self.world.clock))
     }
 
     pub fn fire_timers(&self, run: &dyn Executors) {
-        self.waking(WakeSource::Network, || self.world.deliver_due());
+        self.waking(WakeSource::Network, || self.world.network.deliver_due());
         let shuffle = |due: &mut [Waker], may_move: fn(&Waker) -> bool| {
             let places = Vec::from_iter((0..due.len()).filter(|&place| may_move(&due[place])));
             for (rank, &place) in places.iter().enumerate() {

@@ -1,51 +1,38 @@
 //! Putting a simulation on a thread, and hearing from that thread what no step shows.
 
-use std::mem::take;
 use std::rc::{Rc, Weak};
 
-use runq_exec_core::seam::{self, Chooser, Director, Observed, Observer, TaskRef};
+use runq_exec_core::seam::{self, Chooser, Director, Observed, TaskRef};
 
 use super::{CURRENT, Simulation};
 use crate::run::panics::Capture;
-use crate::world::Entered;
-
-/// Keeps a simulation on its thread, and restores what was there before when dropped.
-pub struct Installed {
-    simulation: Weak<Simulation>,
-    chooser: Option<Rc<dyn Chooser>>,
-    director: Option<Weak<dyn Director>>,
-    observer: Option<Observer>,
-    destructor_observer: Option<fn(TaskRef)>,
-    _world: Entered,
-    _panics: Capture,
-}
 
 impl Simulation {
+    /// Keeps it on the calling thread while the result lives, and then restores what was there.
     pub fn install(
         self: &Rc<Self>,
         director: Weak<dyn Director>,
         chooser: Rc<dyn Chooser>,
-    ) -> Installed {
+    ) -> impl Sized + use<> {
+        let simulation = CURRENT.with(|it| it.replace(Rc::downgrade(self)));
+        let chooser = seam::install_chooser(Some(chooser));
+        let director = seam::install_director(Some(director));
+        let observer = seam::set_observer(self.is_final_replay().then_some(trace));
+        let destructor_observer = seam::observe_destructor_panics(Some(destructor_panicked));
+        let restore = seam::on_exit(move || {
+            CURRENT.with(|it| it.replace(simulation));
+            seam::install_chooser(chooser);
+            seam::install_director(director);
+            seam::set_observer(observer);
+            seam::observe_destructor_panics(destructor_observer);
+        });
         let echoes = self.is_final_replay() && self.rules.process.is_none_or(|it| it.prints_panics);
-        Installed {
-            simulation: CURRENT.with(|it| it.replace(Rc::downgrade(self))),
-            chooser: seam::install_chooser(Some(chooser)),
-            director: seam::install_director(Some(director)),
-            observer: seam::set_observer(self.is_final_replay().then_some(trace)),
-            destructor_observer: seam::observe_destructor_panics(Some(destructor_panicked)),
-            _world: self.world.enter(),
-            _panics: Capture::begin(echoes, self.journal.clone()),
-        }
-    }
-}
-
-impl Drop for Installed {
-    fn drop(&mut self) {
-        CURRENT.with(|it| it.replace(take(&mut self.simulation)));
-        seam::install_chooser(self.chooser.take());
-        seam::install_director(self.director.take());
-        seam::set_observer(self.observer);
-        seam::observe_destructor_panics(self.destructor_observer);
+        let world = self.world.enter();
+        (
+            restore,
+            world,
+            Capture::begin(echoes, self.deviation_log.clone()),
+        )
     }
 }
 

@@ -13,13 +13,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use executors::{Executors, Shuffle, is_inner};
-pub use install::Installed;
 use runq_exec_core::seam::{Payload, per_thread};
 use runq_exec_core::task::Id;
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::{Cause, Event, Plan, Record, Rules, Topic};
 
-use super::journal::Journal;
+use super::deviation_log::DeviationLog;
 use super::recorder::Recorder;
 use super::trace::Trace;
 use crate::world::World;
@@ -33,7 +32,7 @@ pub struct Simulation {
     pub trace: Option<Trace>,
     /// Present if the run is a whole process.
     pub harness: OnceCell<Weak<dyn Harness>>,
-    pub(super) journal: Arc<Journal>,
+    pub(super) deviation_log: Arc<DeviationLog>,
     /// Set while the tasks that the test left get their chance to end.
     pub(super) test_has_ended: Cell<bool>,
     /// Set until the wakes that a blocking job posted have been collected.
@@ -87,15 +86,19 @@ per_thread! {
 }
 
 impl Simulation {
-    pub fn new(plan: Plan, journal: Arc<Journal>) -> Rc<Self> {
-        journal.begin(&plan);
+    pub fn new(plan: Plan, deviation_log: Arc<DeviationLog>) -> Rc<Self> {
+        deviation_log.begin(&plan);
         Rc::new_cyclic(|this: &Weak<Self>| Self {
             rules: plan.rules,
             world: World::new(this.clone(), plan.rules.jitter),
-            recorder: RefCell::new(Recorder::new(plan.method, &plan.rules, journal.clone())),
+            recorder: RefCell::new(Recorder::new(
+                plan.method,
+                &plan.rules,
+                deviation_log.clone(),
+            )),
             trace: (plan.traced_steps).map(|steps| Trace::new(steps, plan.rules.process.is_some())),
             harness: OnceCell::new(),
-            journal,
+            deviation_log,
             test_has_ended: Cell::new(false),
             job_has_run: Cell::new(false),
             empty_accept_in: Cell::new(None),
@@ -149,7 +152,7 @@ impl Simulation {
     /// Ends the run, given how the test came back.
     pub fn finish(&self, result: Result<Option<Cause>, &Payload>) -> Record {
         let mut record = self.recorder.borrow_mut().finish(result);
-        record.used_network = self.world.is_in_use();
+        record.used_network = self.world.network.is_in_use();
         record.elapsed = self.world.elapsed();
         if let Some(trace) = &self.trace {
             trace.finish(&mut record);

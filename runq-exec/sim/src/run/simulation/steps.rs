@@ -15,13 +15,13 @@ use crate::world::HostId;
 const POLL_NANOS: Option<NonZeroU32> = NonZeroU32::new(10_000);
 
 /// The poll of one strip, whose step has begun.
-pub struct Poll {
+pub struct PickedPoll {
     key: Key,
     /// The host that the search may crash once it has returned.
     pub host: Option<HostId>,
 }
 
-impl Poll {
+impl PickedPoll {
     #[inline(always)]
     pub fn run(&self, queue: &Runq, burst: &mut Burst<'_, '_>) -> Progress {
         queue.run(Burst {
@@ -38,20 +38,20 @@ impl Poll {
 impl Simulation {
     /// `number` counts the strip's polls from 1.
     #[inline(always)]
-    pub fn before_poll(&self, key: Key, number: u32) -> Poll {
+    pub fn before_poll(&self, key: Key, number: u32) -> PickedPoll {
         if self.rules.new_wakers && number > 1 && self.ask(Topic::NewWaker, 2) == 1 {
             renew_waker(key);
         }
         if !self.rules.jitter.is_zero() {
             self.forget_lateness(Leaf::at(key).id);
         }
-        let host = self.world.host_that_may_crash(key);
-        Poll { key, host }
+        let host = self.world.network.host_that_may_crash(key);
+        PickedPoll { key, host }
     }
 
     /// What may happen between one step and the next.
     #[inline(never)]
-    pub fn after_poll(&self, run: &dyn Executors, poll: &Poll, outcome: Outcome) {
+    pub fn after_poll(&self, run: &dyn Executors, poll: &PickedPoll, outcome: Outcome) {
         if self.rules.spurious_polls
             && outcome == Outcome::Blocked
             && self.ask(Topic::SpuriousPoll, 2) == 1

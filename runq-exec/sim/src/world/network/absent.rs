@@ -11,18 +11,14 @@ use super::choices::Choices;
 #[derive(Clone, Copy)]
 pub enum HostId {}
 
-pub(super) struct Network;
-
-pub(super) struct InstalledNetwork;
+pub struct Network;
 
 impl Network {
     pub fn new(_: ManualClock, _: Weak<dyn Choices>, _jitter: Duration) -> Self {
         Self
     }
 
-    pub fn install(&self) -> InstalledNetwork {
-        InstalledNetwork
-    }
+    pub fn install(&self) -> impl Sized + use<> {}
 
     pub fn is_in_use(&self) -> bool {
         false

@@ -37,7 +37,7 @@ impl HostId {
 pub(super) const TEST_NAME: &str = "test";
 
 #[derive(Default)]
-pub(crate) struct Hosts {
+pub struct Hosts {
     /// By id, from 1: the test's own host has no state.
     states: Vec<Rc<HostState>>,
     /// In lower case.
@@ -89,7 +89,7 @@ impl Hosts {
 
 type Program = RefCell<dyn FnMut() -> Pin<Box<dyn Future<Output = ()>>>>;
 
-pub(crate) struct HostState {
+pub struct HostState {
     pub id: HostId,
     pub name: Arc<str>,
     pub group: Group,

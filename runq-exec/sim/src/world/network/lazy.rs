@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use runq_exec_core::seam::net::{self as simulated, Declined, Endpoint, Protocol, not_simulated};
+use runq_exec_core::seam::on_exit;
 use runq_exec_core::seam::{Key, Leaf};
 use runq_exec_core::time::{Instant, ManualClock};
 use runq_exec_search::model::Topic;
@@ -19,7 +20,7 @@ use super::fabric::{Fabric, LockedFabric};
 use super::hosts::{HostId, HostState, Hosts};
 use crate::world::choices::Choices;
 
-pub(crate) struct Network {
+pub struct Network {
     clock: ManualClock,
     choices: Weak<dyn Choices>,
     pub hosts: RefCell<Hosts>,
@@ -30,7 +31,7 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub fn new(clock: ManualClock, choices: Weak<dyn Choices>, jitter: Duration) -> Self {
+    pub(crate) fn new(clock: ManualClock, choices: Weak<dyn Choices>, jitter: Duration) -> Self {
         Self {
             clock,
             choices,
@@ -41,26 +42,31 @@ impl Network {
         }
     }
 
-    pub fn install(self: &Rc<Self>) -> InstalledNetwork {
+    /// Puts it in place of the OS's on this thread, while the result lives.
+    pub(crate) fn install(self: &Rc<Self>) -> impl Sized + use<> {
         let network = match self.whole_process.get() {
             Some(network) => network.clone(),
             None => Rc::<Self>::downgrade(self),
         };
-        InstalledNetwork {
-            network: simulated::install(Some(network)),
-            choices: choices::install(Some(self.choices.clone())),
-        }
+        let network = simulated::install(Some(network));
+        let choices = choices::install(Some(self.choices.clone()));
+        on_exit(|| {
+            simulated::install(network);
+            choices::install(choices);
+        })
     }
 
+    /// Whether there are hosts or sockets.
     #[inline]
     pub fn is_in_use(&self) -> bool {
         self.fabric.get().is_some()
     }
 
-    pub fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
+    pub(crate) fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
         self.fabric().with(change)
     }
 
+    /// When the next packet arrives.
     pub fn next_deadline(&self) -> Option<Instant> {
         self.fabric.get()?.with(|fabric| fabric.next_deadline())
     }
@@ -71,6 +77,7 @@ impl Network {
         }
     }
 
+    /// Sends the writes that were held back for another to join. `is_idle` says that no task is ready.
     pub fn flush(&self, is_idle: bool) {
         if let Some(fabric) = self.fabric.get() {
             fabric.with(|fabric| {
@@ -81,6 +88,7 @@ impl Network {
         }
     }
 
+    /// The host that the search may crash, once the poll of `key` has returned.
     #[inline]
     pub fn host_that_may_crash(&self, key: Key) -> Option<HostId> {
         let hosts = self.hosts.borrow();
@@ -102,11 +110,12 @@ impl Network {
         }
     }
 
+    /// Drops the hosts' closures, while a panic in their destructors can still fail the run.
     pub fn close(&self) {
         drop(self.hosts.take());
     }
 
-    pub fn crash(&self, host: &HostState) {
+    pub(crate) fn crash(&self, host: &HostState) {
         host.kill();
         self.with(|fabric| fabric.crash(host.id));
     }
@@ -125,18 +134,18 @@ impl Network {
         }
     }
 
-    pub fn fabric(&self) -> &Arc<LockedFabric> {
+    pub(crate) fn fabric(&self) -> &Arc<LockedFabric> {
         let (clock, avoids_os_ports) = (&self.clock, self.whole_process.get().is_some());
         (self.fabric).get_or_init(|| LockedFabric::new(clock.clone(), self.jitter, avoids_os_ports))
     }
 
     /// A TCP or UDP socket on the calling task's host.
-    pub fn open_ip(&self, protocol: Protocol, is_ipv6: bool) -> SocketHandle {
+    pub(crate) fn open_ip(&self, protocol: Protocol, is_ipv6: bool) -> SocketHandle {
         let host = self.hosts.borrow().current();
         SocketHandle::open(self.fabric(), host, protocol, is_ipv6)
     }
 
-    pub fn resolve(&self, name: &str) -> io::Result<IpAddr> {
+    pub(crate) fn resolve(&self, name: &str) -> io::Result<IpAddr> {
         if name.eq_ignore_ascii_case("localhost") {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }
@@ -168,18 +177,5 @@ impl simulated::Network for Network {
     fn look_up(&self, name: &str) -> (io::Result<IpAddr>, bool) {
         let detail = |_| format!("have its lookup of {name:?} wait for the resolver");
         (self.resolve(name), ask(Topic::Lookup, 2, detail) == 1)
-    }
-}
-
-/// Keeps a simulation's network in place of the OS's. It holds what the thread had before.
-pub(crate) struct InstalledNetwork {
-    network: Option<Weak<dyn simulated::Network>>,
-    choices: Option<Weak<dyn Choices>>,
-}
-
-impl Drop for InstalledNetwork {
-    fn drop(&mut self) {
-        simulated::install(self.network.take());
-        choices::install(self.choices.take());
     }
 }

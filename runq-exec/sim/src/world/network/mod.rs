@@ -10,4 +10,4 @@ pub(super) mod hosts;
 mod lazy;
 
 pub use hosts::HostId;
-pub(super) use lazy::{InstalledNetwork, Network};
+pub use lazy::Network;

@@ -33,7 +33,7 @@ pub struct Outside {
 impl World {
     /// Call it before any thread enters this world, and before there is a host or a socket.
     pub fn simulate_whole_process(self: &Rc<Self>) {
-        assert!(!self.is_in_use(), "the network is in use already");
+        assert!(!self.network.is_in_use(), "the network is in use already");
         (self.network.whole_process).get_or_init(|| Rc::<Self>::downgrade(self));
     }
 
@@ -44,7 +44,7 @@ impl World {
 
     /// What the network has met that lies outside the simulation.
     pub fn outside(&self) -> Outside {
-        let (refusal, has_stray_socket) = match self.is_in_use() {
+        let (refusal, has_stray_socket) = match self.network.is_in_use() {
             true => (self.network).with(|it| (it.first_unreached(), it.has_stray_socket())),
             false => (None, false),
         };

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use runq_exec_search::model::{Deviation, Identity, Plan, Rules, replay_line};
 use runq_exec_search::token;
 
-pub struct Journal {
+pub struct DeviationLog {
     identity: Option<Identity>,
     /// The token, if the check replays one.
     replaying: Option<String>,
@@ -18,7 +18,7 @@ pub(super) struct Entries {
     pub deviations: Vec<Deviation>,
 }
 
-impl Journal {
+impl DeviationLog {
     pub fn new(identity: Option<Identity>, replaying: Option<String>, rules: Rules) -> Self {
         let run = Mutex::new(Entries {
             rules,
