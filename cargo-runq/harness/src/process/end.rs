@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use runq_exec_core::Runq;
-use runq_exec_core::seam::runtime::net::is_own_call;
+use runq_exec_core::seam::net::is_own_call;
 use runq_exec_core::seam::{InstantExt, RunqExt};
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::{Cause, Death, Ending, Exit, LiveTask, Rules, SeedUse, Wait};

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use runq_exec_core::seam::runtime::net::is_own_call;
+use runq_exec_core::seam::net::is_own_call;
 use runq_exec_search::model::SeedUse;
 
 use super::Process;

@@ -37,7 +37,7 @@ pub mod net {
     };
     pub use crate::signal::listener::Listener as SignalListener;
     pub use crate::signal::watcher::Watcher as SignalWatcher;
-    pub use crate::sys::{is_own_call, set_nonblocking, with_file};
+    pub use crate::sys::{set_nonblocking, with_file};
 }
 
 use super::{QueueId, Timers, Unspawned};
