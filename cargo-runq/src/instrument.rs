@@ -20,7 +20,7 @@ use crate::shell;
 use crate::tree::digest;
 
 /// The functions that an instrumented program calls in place of atomic operations.
-const ENTRIES: &str = include_str!("../probe/src/entries.rs");
+const ENTRIES: &str = include_str!("../embedded/probe/src/entries.rs");
 
 /// The generated packages whose code is never preempted. tokio's own code is not among them.
 pub fn ours() -> impl Iterator<Item = &'static str> {

@@ -3,7 +3,7 @@
 mod forks;
 mod functions;
 mod portfolio;
-#[path = "../../../harness/src/protocol.rs"]
+#[path = "../../../embedded/harness/src/protocol.rs"]
 mod protocol;
 mod ran;
 mod records;
