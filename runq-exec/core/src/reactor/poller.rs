@@ -69,8 +69,8 @@ impl Reactor {
         waker: fn() -> Waker,
     ) -> io::Result<()> {
         if self.on_signal.get().is_none() {
-            let source = &mut SourceFd(&socket.as_raw_fd());
-            (self.registry.os()).register(source, SIGNALS, Interest::READABLE)?;
+            let number = socket.as_raw_fd();
+            (self.registry.os()).register(&mut SourceFd(&number), SIGNALS, Interest::READABLE)?;
             self.registry.note_observer();
             self.on_signal.get_or_init(waker);
         }
