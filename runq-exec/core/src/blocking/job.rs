@@ -2,12 +2,13 @@
 
 use std::panic::resume_unwind;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker, ready};
 use std::{io, thread};
 
 use super::threads::{Job, Pool};
 use crate::executor::director::{self, JobDelay};
+use crate::sync::lock_std;
 use crate::unwind;
 
 /// Where the waiter leaves the work, and the thread leaves the result.
@@ -20,19 +21,13 @@ struct State<F, T> {
     waker: Option<Waker>,
 }
 
-impl<F, T> Exchange<F, T> {
-    fn lock(&self) -> MutexGuard<'_, State<F, T>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 impl<F: FnOnce() -> T + Send, T: Send> Job for Exchange<F, T> {
     fn run(&self) {
-        let Some(work) = self.lock().work.take() else {
+        let Some(work) = lock_std(&self.0).work.take() else {
             return;
         };
         let result = unwind::catch(work);
-        let mut state = self.lock();
+        let mut state = lock_std(&self.0);
         state.result = Some(result);
         let waker = state.waker.take();
         drop(state);
@@ -40,7 +35,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Exchange<F, T> {
     }
 
     fn is_cancelled(&self) -> bool {
-        self.lock().work.is_none()
+        lock_std(&self.0).work.is_none()
     }
 
     fn code(&self) -> &'static str {
@@ -48,7 +43,7 @@ impl<F: FnOnce() -> T + Send, T: Send> Job for Exchange<F, T> {
     }
 
     fn resume_panic(&self) {
-        let result = self.lock().result.take();
+        let result = lock_std(&self.0).result.take();
         if let Some(Err(payload)) = result {
             resume_unwind(payload);
         }
@@ -144,7 +139,7 @@ impl<F, T> Waiter<F, T> {
         if let Start::Refused(error) = &self.start {
             return Poll::Ready(Err(io::Error::other(error.to_string())));
         }
-        let mut state = self.exchange.lock();
+        let mut state = lock_std(&self.exchange.0);
         let Some(result) = state.result.take() else {
             state.waker = Some(cx.waker().clone());
             return Poll::Pending;
@@ -165,7 +160,7 @@ impl<F, T> Drop for Waiter<F, T> {
                 job.resume_panic();
             }));
         }
-        let mut state = self.exchange.lock();
+        let mut state = lock_std(&self.exchange.0);
         let work = state.work.take_if(|_| !self.must_run);
         let unwanted = (work, state.result.take(), state.waker.take());
         // Their destructors must not run under the lock.

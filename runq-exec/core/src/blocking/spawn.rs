@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::io;
 use std::panic::Location;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
 use crate::blocking::job;
@@ -11,13 +11,12 @@ use crate::blocking::threads::{FIND_ENTERED, Job, Pool, ThreadRole};
 use crate::executor::Handle;
 use crate::executor::director;
 use crate::runq::{self, Unspawned};
+use crate::sync::lock_std;
 use crate::task::JoinHandle;
 
-struct Once<F>(Mutex<Option<F>>);
-
-impl<F: FnOnce() + Send> Job for Once<F> {
+impl<F: FnOnce() + Send> Job for Mutex<Option<F>> {
     fn run(&self) {
-        let work = self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let work = lock_std(self).take();
         work.into_iter().for_each(|work| work());
     }
 
@@ -27,7 +26,7 @@ impl<F: FnOnce() + Send> Job for Once<F> {
 }
 
 fn once(work: impl FnOnce() + Send + 'static) -> Arc<dyn Job> {
-    Arc::new(Once(Mutex::new(Some(work))))
+    Arc::new(Mutex::new(Some(work)))
 }
 
 impl Pool {

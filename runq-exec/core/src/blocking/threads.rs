@@ -3,13 +3,14 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::panic::Location;
-use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
 
 use slab::Slab;
 
 use crate::executor::director;
+use crate::sync::lock_std;
 use crate::time::{Hold, ManualClock};
 use crate::unwind;
 
@@ -129,12 +130,8 @@ impl Pool {
         FIND_ENTERED.get()?().filter(|pool| !pool.is_closed())
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(crate) fn is_closed(&self) -> bool {
-        self.lock().is_closed
+        lock_std(&self.state).is_closed
     }
 
     /// Queues `job`, unless there is no thread to run it and none can be started.
@@ -155,7 +152,7 @@ impl Pool {
         let is_worker = matches!(role, ThreadRole::Worker);
         let clock = self.clock.as_ref().filter(|_| !is_worker);
         let hold = || clock.map(ManualClock::hold);
-        let mut state = self.lock();
+        let mut state = lock_std(&self.state);
         if state.queue.len() < state.idle {
             self.job_queued.notify_one();
         } else if state.working < self.threads.limit() {
@@ -195,7 +192,7 @@ impl Pool {
     /// Counts a job that was cancelled before it started. Once they may be half of the queue, all
     /// are taken out. The caller must hold no job's lock.
     pub(super) fn note_cancelled(&self) {
-        let mut state = self.lock();
+        let mut state = lock_std(&self.state);
         state.cancelled += 1;
         if 2 * state.cancelled > state.queue.len() {
             state.cancelled = 0;
@@ -208,14 +205,14 @@ impl Pool {
     /// Has each thread exit once the queue is empty.
     #[cfg(feature = "runtime")]
     pub fn close(&self) {
-        self.lock().is_closed = true;
+        lock_std(&self.state).is_closed = true;
         self.job_queued.notify_all();
     }
 
     /// Waits for the threads of a closed pool, but for the calling one, up to `limit`.
     #[cfg(feature = "runtime")]
     pub fn join(&self, limit: Duration) {
-        let mut state = self.lock();
+        let mut state = lock_std(&self.state);
         let is_caller = |it: &thread::JoinHandle<()>| it.thread().id() == thread::current().id();
         let own = state.threads.iter().filter(|(_, it)| is_caller(it)).count();
         let waited = self
@@ -242,7 +239,7 @@ impl Pool {
             has_left = true;
         };
         unwind::discard(unwind::catch(|| self.threads.run(&mut work)));
-        let mut state = self.lock();
+        let mut state = lock_std(&self.state);
         state.working -= usize::from(!has_left);
         state.alive -= 1;
         if !state.is_closed {
@@ -253,7 +250,7 @@ impl Pool {
 
     /// Waits for a job. With `None`, the calling thread has left the pool.
     fn next_job(&self, keep_alive: Duration) -> Option<(Arc<dyn Job>, Option<Hold>)> {
-        let mut state = self.lock();
+        let mut state = lock_std(&self.state);
         let must_wait = |state: &mut State| state.queue.is_empty() && !state.is_closed;
         if !keep_alive.is_zero() {
             state.idle += 1;

@@ -24,14 +24,12 @@ use std::pin::pin;
 use std::rc::Rc;
 
 pub use builder::{ExecutorBuilder, UnhandledPanic, block_on};
-pub use context::EnterGuard;
-pub use context::{Exclusion, current_queue, no_executor, random_below};
+pub use context::{EnterGuard, Exclusion, current_queue, no_executor, random_below};
 pub use handle::Handle;
 pub use inspect::dump;
 pub use output::MainOutput;
 pub use run::Run;
-pub use spawner::spawn_current;
-pub use spawner::{Spawner, spawn};
+pub use spawner::{Spawner, spawn, spawn_current};
 pub(crate) use spawner::{spawn_in, spawn_traits};
 pub use tick::{Budget, Tick, next_tick};
 #[cfg(feature = "runtime")]

@@ -5,7 +5,7 @@ use std::io::{self, IoSlice, Read, Write};
 use std::mem::take;
 use std::panic::AssertUnwindSafe;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker, ready};
 
 use super::unblock;
@@ -13,6 +13,7 @@ use crate::blocking::threads::Pool;
 use crate::choice::is_simulated;
 use crate::executor::{Finish, finish_at_drop};
 use crate::runq::budget;
+use crate::sync::lock_std;
 
 /// The most bytes that one job moves, unless the user sets another limit.
 const DEFAULT_LIMIT: usize = 2 << 20;
@@ -66,12 +67,8 @@ pub(crate) struct Buffer {
 }
 
 impl<T> Exchange<T> {
-    fn lock(&self) -> MutexGuard<'_, State<T>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn run_transfer(&self) -> MutexGuard<'_, State<T>> {
-        let mut state = self.lock();
+        let mut state = lock_std(&self.state);
         if let Some(transfer) = state.transfer.take() {
             transfer(&self.io, &mut state.buffer);
         }
@@ -100,7 +97,7 @@ impl<T: Send + Sync + 'static> Threaded<T> {
     pub(crate) fn try_into_inner(self) -> Result<(T, Buffer), Self> {
         match Arc::try_unwrap(self.shared) {
             Ok(shared) => {
-                let buffer = take(&mut shared.lock().buffer);
+                let buffer = take(&mut lock_std(&shared.state).buffer);
                 Ok((shared.io, buffer))
             }
             Err(shared) => Err(Self { shared, ..self }),
@@ -129,7 +126,10 @@ impl<T: Send + Sync + 'static> Threaded<T> {
     ) -> Poll<io::Result<R>> {
         ready!(self.poll_job(cx))?;
         ready!(budget::spend(cx));
-        Poll::Ready(then(&self.shared.io, &mut self.shared.lock().buffer))
+        Poll::Ready(then(
+            &self.shared.io,
+            &mut lock_std(&self.shared.state).buffer,
+        ))
     }
 
     fn poll_job(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -139,12 +139,12 @@ impl<T: Send + Sync + 'static> Threaded<T> {
         let result = ready!(job.as_mut().poll(cx));
         self.job = None;
         // It is still there if the pool refused the job.
-        self.shared.lock().transfer = None;
+        lock_std(&self.shared.state).transfer = None;
         Poll::Ready(result)
     }
 
     fn start(&mut self, transfer: impl FnOnce(&T, &mut Buffer) + Send + 'static) -> io::Result<()> {
-        self.shared.lock().transfer = Some(Box::new(transfer));
+        lock_std(&self.shared.state).transfer = Some(Box::new(transfer));
         let shared = self.shared.clone();
         self.job = Some(AssertUnwindSafe(Box::pin(unblock(move || {
             drop(shared.run_transfer());

@@ -4,10 +4,11 @@
 //! or for any, which would take other code's too, and a descriptor for each could use up the limit.
 
 use std::process::Child;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use crate::sync::lock_std;
 use crate::sys;
 
 /// A child that was killed as it was dropped ends at once, so the pause starts short and doubles.
@@ -28,13 +29,9 @@ static ORPHANS: Mutex<Orphans> = Mutex::new(Orphans {
 
 static PAUSE_SHORTENED: Condvar = Condvar::new();
 
-fn orphans() -> MutexGuard<'static, Orphans> {
-    ORPHANS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Reaps `child` soon after it ends. If no thread can be started, the next call tries again.
 pub(super) fn adopt(child: &Child) {
-    let mut orphans = orphans();
+    let mut orphans = lock_std(&ORPHANS);
     orphans.running.push(child.id());
     orphans.pause = FIRST_PAUSE;
     if orphans.has_thread {
@@ -46,7 +43,7 @@ pub(super) fn adopt(child: &Child) {
 }
 
 fn reap_all() {
-    let mut orphans = orphans();
+    let mut orphans = lock_std(&ORPHANS);
     while !orphans.running.is_empty() {
         let pause = orphans.pause;
         orphans.pause = LONGEST_PAUSE.min(2 * pause);
@@ -56,7 +53,7 @@ fn reap_all() {
         let mut running = std::mem::take(&mut orphans.running);
         drop(orphans);
         running.retain(|&pid| !sys::try_reap(pid));
-        orphans = self::orphans();
+        orphans = lock_std(&ORPHANS);
         orphans.running.append(&mut running);
     }
     orphans.has_thread = false;

@@ -7,7 +7,7 @@ use std::time::Duration;
 type Owner = Rc<dyn AsRef<LazyReactor>>;
 
 #[inline]
-pub fn set_current(_owner: Option<Owner>) -> Option<Owner> {
+pub(crate) fn set_current(_owner: Option<Owner>) -> Option<Owner> {
     None
 }
 

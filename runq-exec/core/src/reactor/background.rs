@@ -4,11 +4,12 @@
 use std::cell::Cell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::poller::Reactor;
 use super::registry::Registry;
 use super::watch::Watch;
+use crate::sync::lock_std;
 use crate::unwind::{on_exit, wake_all};
 
 static REGISTRY: Mutex<Option<Arc<Registry<Watch>>>> = Mutex::new(None);
@@ -41,10 +42,7 @@ pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
 
 /// Wakes everything that waits on the background thread, so that it sees a runtime's shutdown.
 pub fn wake_background_waiters() {
-    let registry = REGISTRY
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .clone();
+    let registry = lock_std(&REGISTRY).clone();
     let Some(registry) = registry else { return };
     let mut woken = Vec::new();
     for watch in registry.watches() {
@@ -63,7 +61,7 @@ pub(super) fn takes_waits(has_executor: bool) -> bool {
 /// Starts the thread, if this is its first use.
 #[cold]
 pub(super) fn registry() -> io::Result<Arc<Registry<Watch>>> {
-    let mut slot = REGISTRY.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut slot = lock_std(&REGISTRY);
     if let Some(registry) = &*slot {
         return Ok(registry.clone());
     }

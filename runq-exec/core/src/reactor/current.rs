@@ -22,7 +22,7 @@ per_thread! {
 
 /// The executor calls this whenever another becomes current. Gives the one before.
 #[inline]
-pub fn set_current(owner: Option<Owner>) -> Option<Owner> {
+pub(crate) fn set_current(owner: Option<Owner>) -> Option<Owner> {
     CURRENT.with(|current| current.replace(owner))
 }
 

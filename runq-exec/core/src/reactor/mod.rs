@@ -27,8 +27,8 @@ mod vectored;
 mod waiters;
 mod watch;
 
-pub(crate) use current::{prepare, watch_signals};
-pub use current::{refresh, set_current};
+pub use current::refresh;
+pub(crate) use current::{prepare, set_current, watch_signals};
 pub use interest::{Direction, Interest, Ready};
 pub use lazy::LazyReactor;
 pub use registration::Observer;

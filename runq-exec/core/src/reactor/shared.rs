@@ -3,13 +3,14 @@
 use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::Waker;
 use std::time::Duration;
 
 use super::poller::Reactor;
 use super::registry::Registry;
 use super::watch::Watch;
+use crate::sync::lock_std;
 
 /// It hands wakers to its caller, so that none runs under its lock.
 pub struct SharedReactor {
@@ -35,10 +36,6 @@ impl SharedReactor {
         (!self.is_closed.load(Relaxed)).then_some(&self.registry)
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Reactor>> {
-        self.reactor.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Gathers events without sleeping, unless another thread is in the reactor.
     pub fn look(&self, woken: &mut Vec<Waker>) {
         if self.registry.wants_events()
@@ -53,7 +50,7 @@ impl SharedReactor {
     /// Gathers events, sleeping for as long as `timeout` says. `timeout` is given a waker that ends
     /// the sleep. It runs under the lock, so no `look` can take that waker's event first.
     pub fn wait(&self, woken: &mut Vec<Waker>, timeout: impl FnOnce(&Waker) -> Option<Duration>) {
-        if let Some(reactor) = &*self.lock() {
+        if let Some(reactor) = &*lock_std(&self.reactor) {
             reactor.wait(timeout(reactor.rouser()));
             woken.append(&mut reactor.woken.borrow_mut());
         }
@@ -62,7 +59,7 @@ impl SharedReactor {
     /// Gives the wakers of all that wait, and refuses more. No thread may be asleep in it.
     pub fn close(&self, woken: &mut Vec<Waker>) {
         self.is_closed.store(true, Relaxed);
-        self.lock().take();
+        lock_std(&self.reactor).take();
         for watch in self.registry.watches() {
             watch.evict(&self.registry, woken);
         }

@@ -11,8 +11,8 @@
 //! | [`SimulatedTime`] | [`SimulatedTime::install`] | the time outside an executor |
 //! | `net::Network` | `net::install` | what a socket is |
 //!
-//! The rest lets it observe wakes, look at queues and timers, and run one strip at a time. The feature `runtime`
-//! adds a module for building a runtime on the executor, whose work moves between threads.
+//! The rest lets it observe wakes, look at queues and timers, and run one strip at a time. The
+//! feature `runtime` adds a module for building a runtime whose work moves between threads.
 
 /// Gives other crates some private methods of a public type, as a trait.
 macro_rules! expose {

@@ -4,6 +4,7 @@
 //! the next. A [`Movable`] is one task, which stands in no runq and which any thread may poll.
 
 use std::panic::Location;
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -13,7 +14,6 @@ pub use crate::choice::{choose, is_simulated};
 pub use crate::executor::{MainOutput, Parts, Spinner, outside_executors};
 pub use crate::reactor::{
     LazyReactor, SharedReactor, in_background, is_current as is_current_reactor,
-    set_current as set_current_reactor,
 };
 pub use crate::runq::budget::{BUDGET, UNLIMITED, require as require_budget, spent_budget};
 pub use crate::runq::detached::{
@@ -24,7 +24,6 @@ pub use crate::runq::{
     collect_mail, inbox, is_large, issue_id, observer, poll_movable, trim_memory,
 };
 pub use crate::spawning::result_of;
-pub use crate::time::current::set_current as set_current_timers;
 pub use crate::time::shared::SharedTimers;
 
 /// Sockets, descriptors and signals.
@@ -40,7 +39,7 @@ pub mod net {
     pub use crate::sys::{set_nonblocking, with_file};
 }
 
-use super::{QueueId, Timers, Unspawned};
+use super::{QueueId, Timers, Unspawned, on_exit};
 use crate::executor::{Executor, Handle};
 use crate::runq::{self, Id, Runq};
 use crate::task::{AbortHandle, JoinHandle, JoinSet};
@@ -103,6 +102,23 @@ where
     }
     let queue = runq::running_queue_below(root);
     JoinHandle::new(runq::spawn_send(queue, future, Location::caller()))
+}
+
+/// Has the timers that `body` sets go to `timers`. The earlier ones must not reach the caller, as
+/// their executor may move to another thread.
+#[inline]
+pub fn using_timers<T>(timers: Timers, body: impl FnOnce() -> T) -> T {
+    let outer = crate::time::set_current(Some(Rc::new(timers)));
+    let _restore = on_exit(|| drop(crate::time::set_current(outer)));
+    body()
+}
+
+/// The same for I/O. With no `reactor`, it only runs `body`.
+#[inline]
+pub fn using_reactor<T>(reactor: Option<LazyReactor>, body: impl FnOnce() -> T) -> T {
+    let outer = reactor.map(|it| crate::reactor::set_current(Some(Rc::new(it))));
+    let _restore = on_exit(|| drop(outer.map(crate::reactor::set_current)));
+    body()
 }
 
 /// Makes a task that any thread may poll.

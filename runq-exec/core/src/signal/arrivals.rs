@@ -7,8 +7,9 @@ use std::ffi::c_int;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst, fence};
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
+use crate::sync::lock_std;
 use crate::tag::{Tags, Wait};
 
 static TABLE: Mutex<Vec<Arrivals>> = Mutex::new(Vec::new());
@@ -40,14 +41,10 @@ impl Arrivals {
     }
 }
 
-fn table() -> MutexGuard<'static, Vec<Arrivals>> {
-    TABLE.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Installs the signal's handler, unless it has one.
 #[allow(unsafe_code)]
 pub fn catch(number: c_int) -> io::Result<()> {
-    let mut table = table();
+    let mut table = lock_std(&TABLE);
     if table.iter().all(|it| it.number != number) {
         let arrivals = Arrivals {
             number,
@@ -72,7 +69,7 @@ pub fn catch(number: c_int) -> io::Result<()> {
 
 /// Shows `change` what has been counted of a signal that is caught.
 pub(super) fn counted<T>(number: c_int, change: impl FnOnce(&mut Arrivals) -> T) -> T {
-    let mut table = table();
+    let mut table = lock_std(&TABLE);
     let found = table.iter_mut().find(|it| it.number == number);
     change(found.expect("it is caught"))
 }
@@ -92,7 +89,7 @@ pub(super) fn collect() {
         // The flags say which signals came, as they work without a socket too.
         while let Ok(1..) = receiver.read(&mut [0; 1024]) {}
     }
-    for arrivals in table().iter_mut() {
+    for arrivals in lock_std(&TABLE).iter_mut() {
         arrivals.update();
     }
     CHANGES.signal(&());
@@ -100,7 +97,7 @@ pub(super) fn collect() {
 
 /// Whether [`collect`] would count anything.
 pub(super) fn any_raised() -> bool {
-    table().iter().any(|it| it.is_raised.load(SeqCst))
+    lock_std(&TABLE).iter().any(|it| it.is_raised.load(SeqCst))
 }
 
 /// Ends when any count may have changed.

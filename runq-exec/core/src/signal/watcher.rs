@@ -1,13 +1,14 @@
 //! Who notices that a signal has arrived, and collects it.
 
 use std::os::fd::AsFd;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Wake, Waker};
 use std::time::Duration;
 use std::{io, thread};
 
 use super::arrivals;
 use crate::choice::is_simulated;
+use crate::sync::lock_std;
 use crate::unwind::{catch, discard};
 use crate::{reactor, sys};
 
@@ -48,7 +49,7 @@ fn watch_in_reactor() -> io::Result<()> {
 
 fn start_thread() -> io::Result<()> {
     static HAS_STARTED: Mutex<bool> = Mutex::new(false);
-    let mut has_started = HAS_STARTED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut has_started = lock_std(&HAS_STARTED);
     if !*has_started {
         let thread = thread::Builder::new().name("runq-signal".into());
         thread.spawn(watch_for_ever)?;

@@ -33,7 +33,7 @@ impl SimulatedTime {
 
 /// The executor calls this whenever another becomes current. Returns the earlier timers.
 #[inline]
-pub fn set_current(timers: Option<Rc<Timers>>) -> Option<Rc<Timers>> {
+pub(crate) fn set_current(timers: Option<Rc<Timers>>) -> Option<Rc<Timers>> {
     CURRENT.with(|current| current.replace(timers))
 }
 

@@ -128,9 +128,7 @@ impl Driver {
     #[cfg(feature = "time")]
     #[inline]
     pub fn with_timers<T>(&self, poll: impl FnOnce() -> T) -> T {
-        let outer = runtime::set_current_timers(Some(self.timers.for_thread().into()));
-        let _restore = runq_exec_core::seam::on_exit(|| drop(runtime::set_current_timers(outer)));
-        poll()
+        runtime::using_timers(self.timers.for_thread(), poll)
     }
 
     /// Has the sockets that `poll` uses wait here, on any thread.
@@ -138,11 +136,7 @@ impl Driver {
     #[inline]
     pub fn with_io<T>(&self, poll: impl FnOnce() -> T) -> T {
         let other = (self.reactor.as_ref()).filter(|it| !runtime::is_current_reactor(it));
-        let _restore = other.map(|_| {
-            let outer = runtime::set_current_reactor(Some(std::rc::Rc::new(self.lazy_reactor())));
-            runq_exec_core::seam::on_exit(|| drop(runtime::set_current_reactor(outer)))
-        });
-        poll()
+        runtime::using_reactor(other.map(|_| self.lazy_reactor()), poll)
     }
 
     fn lazy_reactor(&self) -> LazyReactor {

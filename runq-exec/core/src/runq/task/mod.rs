@@ -46,5 +46,4 @@ pub(super) use polling::without_current_task;
 pub(super) use polling::{Ended, Polled, Task, current_task};
 pub(crate) use spare::KeepCells;
 pub(super) use spare::trim as trim_cells;
-pub use unspawned::Unspawned;
-pub use unspawned::is_large;
+pub use unspawned::{Unspawned, is_large};
