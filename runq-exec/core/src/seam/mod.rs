@@ -53,7 +53,7 @@ pub use crate::runq::{
     TaskRef, Unspawned, WaitNote, find_above, is_polling, is_strip_waker, mark_serials,
     observe_destructor_panics, place_of, renew_waker, set_observer, wake_slot, woken_strip,
 };
-pub use crate::sync::per_thread;
+pub use crate::sync::{lock_std, per_thread};
 pub use crate::time::current::{SimulatedTime, with_current as with_timers};
 pub use crate::time::timers::Timers;
 pub use crate::unwind::{FirstPanic, Payload, catch, discard, message, on_exit, wake_all};

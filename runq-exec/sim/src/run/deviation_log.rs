@@ -1,7 +1,8 @@
 //! The deviations of the run that is under way, kept where they can be read if it never ends.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use runq_exec_core::seam::lock_std;
 use runq_exec_search::model::{Deviation, Identity, Plan, Rules, replay_line};
 use runq_exec_search::token;
 
@@ -43,7 +44,7 @@ impl DeviationLog {
 
     #[inline]
     pub(super) fn lock(&self) -> MutexGuard<'_, Entries> {
-        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+        lock_std(&self.run)
     }
 
     pub(super) fn is_of_process(&self) -> bool {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use runq_exec_core::Runq;
 use runq_exec_core::seam::{
-    self, Job, JobDelay, JobRunner, RunqExt, SimulatedTime, catch, discard,
+    self, Job, JobDelay, JobRunner, RunqExt, SimulatedTime, catch, discard, lock_std,
 };
 use runq_exec_core::time::{Instant, sleep_until};
 use runq_exec_search::model::{Cause, OUTSIDE, Topic};
@@ -72,12 +72,11 @@ impl Jobs {
             // The thread-local has no destructor.
             SimulatedTime::install(None);
             let (slot, filled) = &*shared;
-            *slot.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some((took, panics::take(), escaped));
+            *lock_std(slot) = Some((took, panics::take(), escaped));
             filled.notify_one();
         });
         self.watchdog.watch(None);
-        let slot = outcome.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = lock_std(&outcome.0);
         let waited = (outcome.1).wait_timeout_while(slot, self.watchdog.limit, |it| it.is_none());
         let ended = waited.unwrap_or_else(PoisonError::into_inner).0.take();
         let mut recorder = simulation.recorder.borrow_mut();

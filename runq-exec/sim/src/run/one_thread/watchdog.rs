@@ -1,10 +1,11 @@
 //! A thread that names a poll which never returns, and gives its token.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use runq_exec_core::seam::lock_std;
 use runq_exec_search::model::{Label, OUTSIDE, TaskIndex};
 use runq_exec_search::search::announce;
 
@@ -34,7 +35,7 @@ struct Watched {
 
 impl Watched {
     fn labels(&self) -> MutexGuard<'_, Vec<Label>> {
-        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
+        lock_std(&self.labels)
     }
 }
 

@@ -13,12 +13,12 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Waker;
 use std::time::Duration;
 
 use runq_exec_core::seam::net::{Direction, Protocol, Settings, Waiters};
-use runq_exec_core::seam::wake_all;
+use runq_exec_core::seam::{lock_std, wake_all};
 use runq_exec_core::time::ManualClock;
 use slab::Slab;
 
@@ -122,7 +122,7 @@ impl LockedFabric {
     }
 
     pub fn with<T>(&self, change: impl FnOnce(&mut Fabric) -> T) -> T {
-        let mut fabric = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut fabric = lock_std(&self.0);
         let result = change(&mut fabric);
         if fabric.woken.is_empty() {
             return result;
