@@ -22,9 +22,14 @@ const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
 
 unsafe extern "C" {
-    /// Defined by the linker.
+    // Defined by the linker.
     static __executable_start: u8;
+    static etext: u8;
 }
+
+/// A frame pointer, and an address in the function whose frame that is. Each frame starts with one
+/// for its caller.
+pub type Frame = [usize; 2];
 
 /// An atomic operation of the test's.
 #[derive(Clone, Copy)]
@@ -69,12 +74,24 @@ pub fn read_functions(path: &Path) {
 /// The atomic operation that is under way. `None` for one of ours, or of the allocator's.
 #[cfg(runq_preempt)]
 pub fn locate_atomic() -> Option<Operation> {
-    locate_from(|kind| kind == Kind::Entry)
+    locate_from(None, |kind| kind == Kind::Entry)
 }
 
 /// The test's call into our crates that is under way, as if it were an atomic operation.
 pub fn locate_call() -> Option<Operation> {
-    locate_from(|kind| matches!(kind, Kind::Dependency | Kind::Workspace))
+    locate_call_in(None)
+}
+
+/// The same, for a call that was trapped in `frame` if there is one.
+pub fn locate_call_in(frame: Option<&Frame>) -> Option<Operation> {
+    locate_from(frame, |kind| {
+        matches!(kind, Kind::Dependency | Kind::Workspace)
+    })
+}
+
+/// Whether the code at `address` is the program's, and not a shared library's.
+pub fn is_in_program(address: usize) -> bool {
+    ((&raw const __executable_start).addr()..(&raw const etext).addr()).contains(&address)
 }
 
 /// Whether it was our code that asked std for the time.
@@ -83,7 +100,9 @@ pub fn is_own_clock_call() -> bool {
     let Some(functions) = FUNCTIONS.get() else {
         return false;
     };
-    let kinds = callers(functions).take(FRAMES).map(|(_, _, kind)| kind);
+    let kinds = callers(functions, None)
+        .take(FRAMES)
+        .map(|(_, _, kind)| kind);
     let mut outer = kinds.skip_while(|kind| *kind != Kind::Clock).skip(1);
     outer.find(|kind| *kind != Kind::Std) == Some(Kind::Ours)
 }
@@ -93,7 +112,7 @@ pub fn is_own_clock_call() -> bool {
 #[inline(never)]
 pub fn hash_calls() -> Option<u64> {
     let (mut hash, mut after_line) = (0_u64, 0);
-    for (offset, _, kind) in callers(FUNCTIONS.get()?) {
+    for (offset, _, kind) in callers(FUNCTIONS.get()?, None) {
         match kind {
             Kind::Allocator => return None,
             _ if after_line == FRAMES_AFTER_LINE => break,
@@ -109,8 +128,8 @@ pub fn hash_calls() -> Option<u64> {
 
 /// Walks out from the first frame that `is_first` accepts.
 #[inline(never)]
-fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
-    let callers = callers(FUNCTIONS.get()?).take(FRAMES);
+fn locate_from(start: Option<&Frame>, is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
+    let callers = callers(FUNCTIONS.get()?, start).take(FRAMES);
     let mut callers = callers.skip_while(|(_, _, kind)| !is_first(*kind));
     let (mut found, mut is_count) = (None::<Operation>, false);
     for (offset, name, kind) in &mut callers {
@@ -145,14 +164,14 @@ fn locate_from(is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
 
 /// The return addresses on the stack, counted from the start of the program, with their functions.
 #[inline(always)]
-fn callers(functions: &Functions) -> impl Iterator<Item = (u32, u32, Kind)> {
+fn callers(functions: &Functions, first: Option<&Frame>) -> impl Iterator<Item = (u32, u32, Kind)> {
     let start = (&raw const __executable_start).addr();
-    let mut frame: *const [usize; 2];
+    let mut frame: *const Frame;
     // SAFETY: this only copies the frame pointer.
     unsafe { std::arch::asm!("mov {}, rbp", out(reg) frame, options(nomem, nostack)) };
+    frame = first.map_or(frame, std::ptr::from_ref);
     std::iter::from_fn(move || {
-        // SAFETY: it is null, or the frame of a Rust function that has not returned (rule 5). That
-        // starts with its caller's frame pointer and its return address.
+        // SAFETY: it is null, `first`, or the frame of a Rust function that has not returned (rule 5).
         let [outer, returns_to] = *unsafe { frame.as_ref() }?;
         let offset = returns_to.wrapping_sub(start + 1);
         let (name, kind) = functions.find(offset);

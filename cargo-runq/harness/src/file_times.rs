@@ -4,7 +4,7 @@
 //! first seen. The replaced functions look at a file as soon as they have changed it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_int};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -56,17 +56,20 @@ pub fn note_given(dates: impl Iterator<Item = Date>) {
 
 /// The test has just changed the files at `paths`. Each is relative to a descriptor, or empty for that
 /// descriptor itself. A write gets a new time even if the kernel's coarse date has not changed.
-///
-/// # Safety
-/// Each path is a C string.
-pub unsafe fn note_change(paths: &[(c_int, *const c_char)], has_written: bool) {
+pub fn note_change(paths: &[(c_int, &CStr)], has_written: bool) {
     let note = |now| {
         for &(folder, path) in paths {
             // SAFETY: it holds only numbers.
             let mut found: libc::statx = unsafe { std::mem::zeroed() };
             let flags = (libc::AT_EMPTY_PATH | libc::AT_SYMLINK_NOFOLLOW).into();
             let mask = (libc::STATX_BASIC_STATS | libc::STATX_BTIME).into();
-            let arguments = [folder.into(), path as _, flags, mask, &raw mut found as _];
+            let arguments = [
+                folder.into(),
+                path.as_ptr() as _,
+                flags,
+                mask,
+                &raw mut found as _,
+            ];
             // SAFETY: the path is a C string, and the buffer is a `statx`.
             if unsafe { system_call(libc::SYS_statx, arguments) } == 0 {
                 let (file, dates) = of_statx(&found);

@@ -3,7 +3,8 @@
 //! `cargo runq test` links this crate into each libtest binary, unless it is given `--real`. No
 //! other build has it. It defines some of libc's functions, which then take the place of libc's own
 //! for std and every crate. Outside a search, each passes its call on. In a search, `server` forks
-//! once for each schedule, and the calls go to `process`, which simulates them.
+//! once for each schedule, and the calls go to `process`, which simulates them. A system call that
+//! is made in some other way is trapped, and goes there too.
 //!
 //! Its `unsafe` rests on these rules.
 //!
@@ -27,6 +28,7 @@ mod baton;
 mod callers;
 mod calls;
 mod current;
+mod descriptors;
 mod file_times;
 mod heap;
 mod process;

@@ -1,6 +1,8 @@
 //! Reaching libc and the kernel, past the functions that this crate replaces.
 
-use std::ffi::{c_int, c_long, c_void};
+use std::ffi::{CString, c_int, c_long, c_void};
+use std::io;
+use std::os::fd::{FromRawFd, OwnedFd};
 
 /// Calls libc's own function. It is `unsafe` in the same way. The declaration in the `libc` crate gives
 /// its signature, or after `as`, the types of the arguments and the result do.
@@ -53,17 +55,25 @@ macro_rules! simulate {
     )*};
 }
 
-pub(crate) use {infer, next, real, simulate};
+/// Replaces a function of libc by one with a Rust name, by which `callers` knows it for ours.
+macro_rules! replace {
+    ($name:ident = $function:path) => {
+        std::arch::global_asm!(
+            concat!(".globl ", stringify!($name)),
+            concat!(".type ", stringify!($name), ", @function"),
+            concat!(stringify!($name), ": jmp {}"),
+            sym $function,
+        );
+    };
+}
+
+pub(crate) use {infer, next, real, replace, simulate};
 
 /// # Safety
 /// `name` ends with a zero.
 pub unsafe fn find(name: &str) -> *mut c_void {
     // `dlsym` may give the oldest version of a function, and these differ in their types.
-    let version = match name {
-        "pthread_cond_timedwait\0" => Some(c"GLIBC_2.3.2"),
-        _ if name.contains("affinity") => Some(c"GLIBC_2.3.4"),
-        _ => None,
-    };
+    let version = name.contains("affinity").then_some(c"GLIBC_2.3.4");
     // SAFETY: both are C strings.
     unsafe {
         match version {
@@ -86,26 +96,109 @@ pub fn status_of(error: c_int) -> c_int {
     if error == 0 { 0 } else { set_errno(error) }
 }
 
+// The one place from which a system call is never trapped. The registers are those of syscall(2).
+std::arch::global_asm!(
+    ".globl __runq_system_call, __runq_after_system_call",
+    ".hidden __runq_system_call, __runq_after_system_call",
+    "__runq_system_call: .cfi_startproc",
+    "mov rax, rdi; mov r11, rsi",
+    "mov rdi, [r11]; mov rsi, [r11 + 8]; mov rdx, [r11 + 16]",
+    "mov r10, [r11 + 24]; mov r8, [r11 + 32]; mov r9, [r11 + 40]",
+    "syscall",
+    "__runq_after_system_call: ret",
+    ".cfi_endproc",
+);
+
+unsafe extern "C" {
+    fn __runq_system_call(number: c_long, arguments: &[c_long; 6]) -> c_long;
+    fn __runq_after_system_call();
+}
+
+/// The address by which a seccomp filter knows the calls of [`system_call`].
+pub fn system_call_address() -> usize {
+    (__runq_after_system_call as *const ()).addr()
+}
+
 /// Missing arguments are zero. Gives a negated error number on failure, and leaves `errno` alone.
 ///
 /// # Safety
 /// The arguments suit the call.
 pub unsafe fn system_call<const N: usize>(number: c_long, arguments: [c_long; N]) -> c_long {
-    let [first, second, third, fourth, fifth, sixth] =
-        std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
-    let result;
-    // SAFETY: these are the registers that syscall(2) gives for x86-64, with the two that it clobbers.
-    unsafe {
-        std::arch::asm!(
-            "syscall",
-            inlateout("rax") number => result,
-            in("rdi") first, in("rsi") second, in("rdx") third,
-            in("r10") fourth, in("r8") fifth, in("r9") sixth,
-            lateout("rcx") _, lateout("r11") _,
-            options(nostack),
-        );
+    let arguments = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
+    // SAFETY: the caller says so, and the code above changes only what a C function may.
+    unsafe { __runq_system_call(number, &arguments) }
+}
+
+fn checked(raw: c_long) -> io::Result<c_int> {
+    match raw {
+        0.. => Ok(raw as c_int),
+        _ => Err(io::Error::from_raw_os_error(-raw as c_int)),
     }
-    result
+}
+
+/// Opens a descriptor that does nothing but keep its number taken.
+pub fn reserve_number(closes_on_exec: bool) -> io::Result<OwnedFd> {
+    let flags = libc::EFD_NONBLOCK | if closes_on_exec { libc::EFD_CLOEXEC } else { 0 };
+    // SAFETY: the call takes only numbers, and nothing else owns the descriptor that it opens.
+    unsafe {
+        Ok(OwnedFd::from_raw_fd(checked(system_call(
+            libc::SYS_eventfd2,
+            [0, flags.into()],
+        ))?))
+    }
+}
+
+pub fn duplicate(number: c_int) -> io::Result<OwnedFd> {
+    // SAFETY: as in `reserve_number`.
+    unsafe {
+        Ok(OwnedFd::from_raw_fd(checked(system_call(
+            libc::SYS_dup,
+            [number.into()],
+        ))?))
+    }
+}
+
+pub fn set_close_on_exec(number: c_int) {
+    // SAFETY: the call takes only numbers.
+    unsafe { system_call(libc::SYS_ioctl, [number.into(), libc::FIOCLEX as _]) };
+}
+
+/// What the kernel has behind a descriptor.
+pub fn status(number: c_int) -> io::Result<libc::stat> {
+    // SAFETY: it holds only numbers, and the kernel writes one `stat`.
+    unsafe {
+        let mut found: libc::stat = std::mem::zeroed();
+        checked(system_call(
+            libc::SYS_fstat,
+            [number.into(), &raw mut found as _],
+        ))?;
+        Ok(found)
+    }
+}
+
+/// The ids of the process, its user and its group, as `SO_PEERCRED` gives them.
+pub fn own_ids() -> [u32; 3] {
+    // SAFETY: these have no precondition.
+    unsafe { [std::process::id(), libc::geteuid(), libc::getegid()] }
+}
+
+/// Makes the file that binding a Unix socket to `path` would.
+pub fn make_socket_file(path: &[u8]) -> io::Result<()> {
+    let (path, mode) = (CString::new(path)?, libc::S_IFSOCK | 0o777);
+    // SAFETY: the path is a C string.
+    checked(unsafe { system_call(libc::SYS_mknod, [path.as_ptr() as _, mode.into()]) }).map(drop)
+}
+
+/// Has the calling thread take a signal before this returns. False if it has that one blocked.
+pub fn take_signal(signal: c_int) -> bool {
+    let mut blocked = 0_u64;
+    // SAFETY: the first call writes one set of signals, and the others take only numbers.
+    unsafe {
+        system_call(libc::SYS_rt_sigprocmask, [0, 0, &raw mut blocked as _, 8]);
+        let thread = system_call(libc::SYS_gettid, []);
+        blocked >> (signal - 1) & 1 == 0
+            && system_call(libc::SYS_tkill, [thread, signal.into()]) == 0
+    }
 }
 
 pub fn errno() -> c_int {

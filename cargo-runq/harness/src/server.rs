@@ -5,10 +5,12 @@
 use std::env;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
-use std::io::{Error, Read, Write};
+use std::io::{Error, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
+
+use runq_exec_core::seam::runtime::net::simulate_reactor;
 
 use crate::current::{self, with_process};
 use crate::process::{Process, start_time};
@@ -30,7 +32,7 @@ unsafe extern "C" {
 }
 
 extern "C" fn prepare() {
-    std::hint::black_box((calls::all_replacements(), heap::allocate as *const ()));
+    std::hint::black_box(heap::allocate as *const ());
     let Some(path) = env::var_os(SHARED_FILE_VARIABLE) else {
         return;
     };
@@ -65,6 +67,7 @@ pub fn serve_if_asked() {
     let mut socket = File::from(socket.expect("the command gives a socket"));
     let nothing = File::options().read(true).write(true).open("/dev/null");
     let nothing = nothing.expect("there is a /dev/null");
+    calls::trap_other_ways();
     let (mut request, mut status) = ([0], 0);
     let mut answered = socket.write_all(&[UNSEEN_WIDTHS.load(Relaxed)]);
     while answered.is_ok() && socket.read_exact(&mut request).is_ok() {
@@ -96,6 +99,9 @@ fn begin_schedule() {
         calls::START_TIME.get_or_init(|| start_time(plan.random_seed));
         Process::begin(plan, || with_process(|process| process.clocks()))
     }));
+    simulate_reactor(|| {
+        with_process(|process| process.reactor()).unwrap_or(Err(ErrorKind::Unsupported.into()))
+    });
 }
 
 extern "C" fn exit(status: c_int, _: *mut c_void) {

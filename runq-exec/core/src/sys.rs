@@ -4,28 +4,12 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::ffi::{c_int, c_short};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd};
 use std::ptr::null_mut;
-
-thread_local!(static IS_OWN_CALL: Cell<bool> = const { Cell::new(false) });
-
-/// Whether the call of libc that is under way is the executor's own, on a descriptor that it waits
-/// on. A simulation that replaces libc's functions must not take it for the program's.
-pub fn is_own_call() -> bool {
-    IS_OWN_CALL.get()
-}
-
-#[inline]
-fn own_call<R>(call: impl FnOnce() -> R) -> R {
-    IS_OWN_CALL.set(true);
-    let _end = crate::unwind::on_exit(|| IS_OWN_CALL.set(false));
-    call()
-}
 
 /// Makes `call` again for as long as a signal interrupts it. It gives -1 when it fails.
 fn checked(mut call: impl FnMut() -> c_int) -> io::Result<c_int> {
@@ -43,7 +27,7 @@ fn checked(mut call: impl FnMut() -> c_int) -> io::Result<c_int> {
 pub fn with_file<R>(io: &impl AsFd, work: impl FnOnce(&File) -> R) -> R {
     // SAFETY: the descriptor is open while `io` is borrowed, and this file never closes it.
     let file = ManuallyDrop::new(unsafe { File::from_raw_fd(io.as_fd().as_raw_fd()) });
-    own_call(|| work(&file))
+    work(&file)
 }
 
 /// Sets the mode of any descriptor, and of its duplicates.
@@ -62,7 +46,7 @@ pub(crate) fn poll(io: &impl AsFd, events: c_short, waits: bool) -> io::Result<c
     };
     // SAFETY: the call reads and writes one entry.
     let poll = || unsafe { libc::poll(&mut entry, 1, if waits { -1 } else { 0 }) };
-    own_call(|| checked(poll))?;
+    checked(poll)?;
     Ok(entry.revents)
 }
 

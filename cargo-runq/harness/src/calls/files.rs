@@ -1,166 +1,147 @@
-//! Calls on files. Each is made for real. It then updates the file's virtual times, and counts
+//! Calls on real files. The kernel makes each. It then updates the file's virtual times, and counts
 //! towards a spin.
 
-use std::ffi::{CStr, c_char, c_int, c_long, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_long};
 
-use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, FILE, iovec, mode_t, off_t, timespec};
+use libc::*;
+use runq_exec_search::model::Wait;
+use runq_exec_sim::run::Harness;
 
+use super::arguments::Call;
+use super::paths::{Change, PathAt, paths_of};
 use super::random;
 use crate::current::with_process;
+use crate::descriptors::file::{IN, Kind};
 use crate::file_times::{self, note_change, note_given, note_lookup};
-use crate::real::{errno, real, result_of, set_errno, simulate, system_call};
+use crate::process::{Effect, Process};
+use crate::real::{self, errno, real, replace, set_errno, simulate, system_call};
 
-type Path = *const c_char;
+/// Gives what the kernel would.
+#[allow(non_upper_case_globals)]
+pub fn make(process: &Process, call: Call) -> c_long {
+    let (words, (paths, change)) = (call.words(), paths_of(&call));
+    let number = words[0] as c_int;
+    let result = match (call.number(), words[1] as c_int) {
+        (SYS_flock, _) | (SYS_fcntl, F_SETLK | F_SETLKW | F_OFD_SETLK | F_OFD_SETLKW) => {
+            lock(process, call)
+        }
+        // This sees what was written in some other way, such as by `fs::copy`.
+        (SYS_close, _) => {
+            note_descriptor(number, false);
+            return call.pass_on();
+        }
+        _ => call.pass_on(),
+    };
+    match call.number() {
+        SYS_read if result > 0 && is_random_device(number) => {
+            // SAFETY: the kernel has just written these bytes.
+            unsafe { random::fill(words[1] as _, result as usize, 0) };
+        }
+        SYS_read if result > 0 => {}
+        SYS_write | SYS_writev | SYS_pwrite64 | SYS_ftruncate if result >= 0 => {
+            note_descriptor(number, true);
+        }
+        // SAFETY: the kernel has just read the times there.
+        SYS_utimensat if result == 0 => unsafe { note_times(words[2] as _) },
+        // SAFETY: in each of these, the kernel has just filled what the word points to.
+        SYS_statx if result == 0 => unsafe { correct_statx(process, words, paths[0]) },
+        SYS_stat | SYS_lstat | SYS_fstat | SYS_newfstatat if result == 0 => {
+            let place = if call.number() == SYS_newfstatat {
+                2
+            } else {
+                1
+            };
+            // SAFETY: as above, and on x86-64 the kernel's `stat` is libc's.
+            let found = unsafe { &mut *(words[place] as *mut stat) };
+            found.st_mode = simulated_mode(process, number, paths[0]).unwrap_or(found.st_mode);
+            correct_dates(found);
+        }
+        // A loop that waits for more to be written reads nothing, over and over.
+        SYS_read | SYS_write | SYS_writev | SYS_pwrite64 | SYS_ftruncate | SYS_fstat
+        | SYS_flock | SYS_access => note_lookup(None),
+        _ if paths[0].is_some() && result < 0 => note_lookup(None),
+        _ if change == Change::Entry => paths.into_iter().flatten().for_each(note_entry),
+        _ => {}
+    }
+    if let (SYS_open | SYS_openat, Some(path)) = (call.number(), paths[0]) {
+        note_open(process, path, result);
+    }
+    result
+}
+
+fn note_open(process: &Process, path: PathAt<'_>, result: c_long) {
+    let name = path.1.to_str().unwrap_or_default();
+    let number = name
+        .strip_prefix("/dev/fd/")
+        .or(name.strip_prefix("/proc/self/fd/"));
+    if number
+        .and_then(|it| process.descriptors.get(it.parse().ok()?).ok())
+        .is_some()
+    {
+        process.refuse("it opens a socket or a pipe again through `/proc`, which is not modelled");
+    } else if result >= 0 {
+        let touched = || path.touched(process).map(|it| it[1]);
+        process.quiet_call(|| process.open_files.set(result as c_int, touched()));
+    }
+}
 
 fn note_descriptor(descriptor: c_int, has_written: bool) {
     // A replay prints more than its search did, and must take the same time.
-    if descriptor > libc::STDERR_FILENO {
-        // SAFETY: the path is a C string.
-        unsafe { note_change(&[(descriptor, c"".as_ptr())], has_written) };
+    if descriptor > STDERR_FILENO {
+        note_change(&[(descriptor, c"")], has_written);
     }
 }
 
 /// A path has been made or removed, which changes its folder too.
-///
-/// # Safety
-/// `path` is a C string.
-unsafe fn note_entry(folder: c_int, path: Path) {
-    // SAFETY: the caller says so.
-    let bytes = unsafe { CStr::from_ptr(path) }.to_bytes();
-    let mut parent = [0; libc::PATH_MAX as usize + 1];
+fn note_entry(PathAt(folder, path): PathAt<'_>) {
+    let (bytes, mut parent) = (path.to_bytes(), [0; PATH_MAX as usize + 1]);
     let slash = bytes.iter().rposition(|&byte| byte == b'/');
-    let length = slash.map_or(0, |it| it + 1);
-    if let Some(room) = parent[..libc::PATH_MAX as usize].get_mut(..length) {
-        room.copy_from_slice(&bytes[..length]);
-    }
-    // SAFETY: the last byte of `parent` is still zero.
-    unsafe { note_change(&[(folder, path), (folder, parent.as_ptr().cast())], false) };
-}
-
-/// # Safety
-/// `path` is a C string.
-unsafe fn note_open(folder: c_int, path: Path, flags: c_int) {
-    if flags & (libc::O_CREAT | libc::O_TRUNC) != 0 {
-        // SAFETY: the caller says so.
-        unsafe { note_entry(folder, path) };
-    }
-}
-
-/// Replaces functions by ones that pass the call on, and then do more if it has succeeded. Each
-/// path is then known to be a C string.
-macro_rules! pass_on {
-    ($([$($name:ident),*] $arguments:tt -> $result:ty = $then:expr;)*) => {
-        $($(pass_on!(@one $name $arguments -> $result = $then);)*)*
-    };
-    (@one $name:ident($($argument:ident: $type:ty),*) -> $result:ty = $then:expr) => {
-        simulate! {
-            fn $name($($argument: $type),*) -> $result {
-                let result: $result = real!(as $name($($argument),*));
-                match result {
-                    0.. => $then,
-                    _ => note_lookup(None),
-                }
-                Some(result)
-            }
-        }
-    };
-}
-
-// In C, `open` is variadic. On x86-64 its mode arrives as this does.
-pass_on! {
-    [write](file: c_int, bytes: *const c_void, length: usize) -> isize = note_descriptor(file, true);
-    [writev](file: c_int, parts: *const iovec, count: c_int) -> isize = note_descriptor(file, true);
-    [pwrite, pwrite64](file: c_int, bytes: *const c_void, length: usize, at: off_t) -> isize =
-        note_descriptor(file, true);
-    [ftruncate, ftruncate64](file: c_int, length: off_t) -> c_int = note_descriptor(file, true);
-    [open, open64](path: Path, flags: c_int, mode: mode_t) -> c_int = note_open(AT_FDCWD, path, flags);
-    [openat, openat64](folder: c_int, path: Path, flags: c_int, mode: mode_t) -> c_int =
-        note_open(folder, path, flags);
-    [mkdir](path: Path, mode: mode_t) -> c_int = note_entry(AT_FDCWD, path);
-    [rmdir](path: Path) -> c_int = note_entry(AT_FDCWD, path);
-    [unlink](path: Path) -> c_int = note_entry(AT_FDCWD, path);
-    [unlinkat](folder: c_int, path: Path, flags: c_int) -> c_int = note_entry(folder, path);
-    [rename](from: Path, to: Path) -> c_int = { note_entry(AT_FDCWD, from); note_entry(AT_FDCWD, to) };
-    [access](path: Path, mode: c_int) -> c_int = note_lookup(None);
-    [flock](file: c_int, operation: c_int) -> c_int = note_lookup(None);
-    [futimens](file: c_int, times: *const timespec) -> c_int = note_times(times);
-    [utimensat](folder: c_int, path: Path, times: *const timespec, flags: c_int) -> c_int =
-        note_times(times);
+    let length = slash.map_or(0, |it| it + 1).min(PATH_MAX as usize);
+    parent[..length].copy_from_slice(&bytes[..length]);
+    let parent = CStr::from_bytes_until_nul(&parent).unwrap_or_default();
+    note_change(&[(folder, path), (folder, parent)], false);
 }
 
 /// # Safety
 /// `times` is null, or points to two.
-pub unsafe fn note_times(times: *const timespec) {
+unsafe fn note_times(times: *const timespec) {
     // SAFETY: the caller says so.
     let times = unsafe { times.cast::<[timespec; 2]>().as_ref() };
-    let times = times.into_iter().flatten();
-    note_given(times.map(|it| (it.tv_sec, it.tv_nsec)));
+    note_given(
+        times
+            .into_iter()
+            .flatten()
+            .map(|it| (it.tv_sec, it.tv_nsec)),
+    );
 }
 
 /// Whether it is `/dev/random` or `/dev/urandom`.
 fn is_random_device(file: c_int) -> bool {
-    // SAFETY: it holds only numbers, and the kernel writes one `stat`.
-    let found = unsafe {
-        let mut found: libc::stat = std::mem::zeroed();
-        system_call(libc::SYS_fstat, [file.into(), &raw mut found as _]);
-        found
-    };
-    let devices = [libc::makedev(1, 8), libc::makedev(1, 9)];
-    found.st_mode & libc::S_IFMT == libc::S_IFCHR && devices.contains(&found.st_rdev)
+    let devices = [makedev(1, 8), makedev(1, 9)];
+    real::status(file)
+        .is_ok_and(|it| it.st_mode & S_IFMT == S_IFCHR && devices.contains(&it.st_rdev))
 }
 
-simulate! {
-    fn opendir(path: Path) -> *mut libc::DIR {
-        note_lookup(None);
-        None
-    }
-
-    fn read(file: c_int, bytes: *mut c_void, length: usize) -> isize {
-        let result = real!(read(file, bytes, length));
-        if result <= 0 {
-            // A loop that waits for more to be written reads nothing, over and over.
-            note_lookup(None);
-        } else if with_process(|_| is_random_device(file)) == Some(true) {
-            random::fill(bytes.cast(), result as usize, 0);
-        }
-        Some(result)
-    }
-
-    /// This sees what was written in some other way, such as by `fs::copy`.
-    fn close(file: c_int) -> c_int {
-        note_descriptor(file, false);
-        None
-    }
-
-    /// stdio writes and closes without the functions above.
-    fn fclose(stream: *mut FILE) -> c_int {
-        let before = errno();
-        let copy = libc::fcntl(libc::fileno(stream), libc::F_DUPFD_CLOEXEC, 0);
-        set_errno(before);
-        let result = real!(fclose(stream));
-        if copy >= 0 {
-            close(copy);
-        }
-        Some(result)
-    }
-
-    fn statx(folder: c_int, path: Path, flags: c_int, mask: c_uint, to: *mut libc::statx) -> c_int {
-        let arguments = [folder.into(), path as _, flags.into(), mask.into(), to as _, 0];
-        Some(result_of(simulate_statx(arguments)) as c_int)
+/// The mode of a simulated socket or pipe, if a call has asked about one.
+fn simulated_mode(process: &Process, number: c_int, path: Option<PathAt<'_>>) -> Option<mode_t> {
+    let file = process.descriptors.get(number).ok();
+    match file
+        .filter(|_| path.is_none_or(|it| it.1.is_empty()))?
+        .kind()
+    {
+        Kind::StreamSocket | Kind::MessageSocket => Some(S_IFSOCK | 0o777),
+        Kind::Pipe => Some(S_IFIFO | 0o600),
+        Kind::Counter | Kind::Timer | Kind::Epoll => None,
     }
 }
 
 /// # Safety
-/// The arguments are those of statx(2).
-pub unsafe fn simulate_statx(arguments: [c_long; 6]) -> c_long {
+/// The words are those of a statx(2) that has succeeded.
+unsafe fn correct_statx(process: &Process, words: [c_long; 6], path: Option<PathAt<'_>>) {
     // SAFETY: the caller says so.
-    let result = unsafe { system_call(libc::SYS_statx, arguments) };
-    if result != 0 {
-        note_lookup(None);
-        return result;
-    }
-    // SAFETY: the kernel has just filled it.
-    let found = unsafe { &mut *(arguments[4] as *mut libc::statx) };
+    let found = unsafe { &mut *(words[4] as *mut statx) };
+    let mode = simulated_mode(process, words[0] as c_int, path);
+    found.stx_mode = mode.map_or(found.stx_mode, |it| it as u16);
     let (file, mut dates) = file_times::of_statx(found);
     note_lookup(Some((file, &mut dates)));
     let times = [
@@ -172,24 +153,10 @@ pub unsafe fn simulate_statx(arguments: [c_long; 6]) -> c_long {
     for (time, (seconds, nanos)) in times.into_iter().zip(dates) {
         (time.tv_sec, time.tv_nsec) = (seconds, nanos as u32);
     }
-    0
 }
 
-/// glibc before 2.33 has no such functions to pass a call on to, so these ask the kernel.
-///
-/// # Safety
-/// The arguments are those of fstatat(2).
-unsafe fn simulate_stat(folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) -> c_int {
-    let arguments = [folder.into(), path as _, found as _, flags.into()];
-    // SAFETY: the caller says so, and on x86-64 the kernel's `stat` is libc's.
-    let result = unsafe { system_call(libc::SYS_newfstatat, arguments) };
-    if result != 0 {
-        note_lookup(None);
-        return result_of(result) as c_int;
-    }
-    // SAFETY: the kernel has just filled it.
-    let it = unsafe { &mut *found };
-    let file = (libc::major(it.st_dev), libc::minor(it.st_dev), it.st_ino);
+fn correct_dates(it: &mut stat) {
+    let file = (major(it.st_dev), minor(it.st_dev), it.st_ino);
     let mut dates = [
         (it.st_atime, it.st_atime_nsec),
         (it.st_mtime, it.st_mtime_nsec),
@@ -203,23 +170,77 @@ unsafe fn simulate_stat(folder: c_int, path: Path, found: *mut libc::stat, flags
         (it.st_ctime, it.st_ctime_nsec),
         _,
     ] = dates;
-    0
 }
 
-macro_rules! stat_functions {
-    ($([$($name:ident),*] $arguments:tt = $call:expr;)*) => {
-        $($(stat_functions!(@one $name $arguments $call);)*)*
+/// Takes or releases a lock. The kernel is only ever asked to try, and any wait is simulated.
+#[allow(non_upper_case_globals)]
+fn lock(process: &Process, call: Call) -> c_long {
+    let (mut words, locks) = (call.words(), &process.file_locks);
+    let asked = words[1] as c_int;
+    let tried = match (call.number(), asked) {
+        (SYS_flock, _) => asked | LOCK_NB,
+        (_, F_SETLKW) => F_SETLK,
+        (_, F_OFD_SETLKW) => F_OFD_SETLK,
+        _ => asked,
     };
-    (@one $name:ident($($argument:ident: $type:ty),*) $call:expr) => {
-        simulate!(fn $name($($argument: $type),*) -> c_int { Some($call) });
-    };
+    words[1] = tried.into();
+    // SAFETY: this command takes the same arguments as the caller's.
+    let try_lock = || unsafe { system_call(call.number(), words) };
+    let is_done = |result| tried == asked || result != -c_long::from(EAGAIN);
+    process.quiet_call(|| {
+        let file = real::status(words[0] as c_int).map_or((0, 0), |it| (it.st_dev, it.st_ino));
+        let mut result = try_lock();
+        // Even an attempt that fails may give up a shared lock.
+        locks.note_change();
+        if !is_done(result) {
+            if !locks.taken.borrow().contains(&file) {
+                process.refuse("it waits for a lock on a file that another process holds");
+            }
+            let wait = Wait::Other("a lock on a file".into());
+            process.wait_until(wait, &[(&locks.changes, IN)], None, || {
+                result = try_lock();
+                is_done(result)
+            });
+        }
+        (locks.taken.borrow_mut()).extend((result == 0).then_some(file));
+        result
+    })
 }
 
-stat_functions! {
-    [stat, stat64](path: Path, found: *mut libc::stat) = simulate_stat(AT_FDCWD, path, found, 0);
-    [lstat, lstat64](path: Path, found: *mut libc::stat) = simulate_stat(AT_FDCWD, path, found, AT_SYMLINK_NOFOLLOW);
-    [fstat, fstat64](file: c_int, found: *mut libc::stat) =
-        simulate_stat(file.max(-1), c"".as_ptr(), found, AT_EMPTY_PATH);
-    [fstatat, fstatat64](folder: c_int, path: Path, found: *mut libc::stat, flags: c_int) =
-        simulate_stat(folder, path, found, flags);
+replace!(opendir = open_folder);
+
+unsafe extern "C" fn open_folder(path: *const c_char) -> *mut DIR {
+    // SAFETY: the path is a C string, and is passed on (rule 3).
+    let (name, open) = unsafe { (CStr::from_ptr(path), || real!(opendir(path))) };
+    let simulated = with_process(|process| {
+        let touched = || PathAt(AT_FDCWD, name).touched(process);
+        let touches = || Vec::from_iter(touched().map(|it| (it[1], Effect::Reads)));
+        note_lookup(None);
+        process.around_call(None, touches, || (open(), errno()))
+    });
+    let (folder, error) = simulated.unwrap_or_else(|| (open(), errno()));
+    set_errno(error);
+    folder
+}
+
+simulate! {
+    /// stdio writes and closes without the functions that are replaced.
+    fn fclose(stream: *mut FILE) -> c_int {
+        let before = errno();
+        let copy = fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0);
+        set_errno(before);
+        let result = real!(fclose(stream));
+        if copy >= 0 {
+            close(copy);
+        }
+        Some(result)
+    }
+
+    fn futimens(file: c_int, times: *const timespec) -> c_int {
+        let result = real!(futimens(file, times));
+        if result == 0 {
+            note_times(times);
+        }
+        Some(result)
+    }
 }

@@ -1,23 +1,28 @@
 //! The functions of libc that a search replaces, but for those of threads. See rule 3.
+//!
+//! Most do no more than a system call does. Those are simulated by the call's number, in `kernel`,
+//! which also gets the calls that `trap` catches on their way past libc.
 
+mod arguments;
+mod descriptors;
+mod environment;
 mod files;
+mod kernel;
+mod masks;
+mod messages;
 mod outside;
+mod paths;
+mod polling;
 mod processors;
 mod random;
+mod sockets;
+mod table;
 mod time;
+mod timers;
+mod transfers;
+mod trap;
 mod waits;
 
 pub use processors::stay_on_this_processor;
 pub use time::START_TIME;
-
-/// One function of each file, as a linker takes from a library only what something names.
-pub fn all_replacements() -> [*const (); 6] {
-    [
-        files::close as _,
-        outside::fork as _,
-        processors::sysconf as _,
-        random::getrandom as _,
-        time::clock_gettime as _,
-        waits::syscall as _,
-    ]
-}
+pub use trap::trap_other_ways;

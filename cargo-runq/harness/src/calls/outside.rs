@@ -1,18 +1,15 @@
 //! Host names, and the calls that would leave the simulation.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
-use std::time::Duration;
 
-use libc::{
-    FILE, addrinfo, fd_set, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, sockaddr,
-    socklen_t, timespec, timeval,
-};
+use libc::{FILE, addrinfo, pid_t, posix_spawn_file_actions_t, posix_spawnattr_t, pthread_t};
 use runq_exec_sim::run::Harness;
 
-use super::time::pause_for;
+use crate::baton::outside_schedule;
 use crate::current::with_process;
 use crate::real::{real, simulate};
 
+// For these, libc asks the kernel about the machine's interfaces, through sockets that send nothing out.
 simulate! {
     /// libc is given the address written out, so that its `freeaddrinfo` can free the result.
     fn getaddrinfo(
@@ -23,24 +20,39 @@ simulate! {
     ) -> c_int {
         let text = (!name.is_null()).then(|| CStr::from_ptr(name).to_string_lossy());
         let found = text.and_then(|text| with_process(|process| process.resolve(&text)));
-        found.map(|address| address.map_or(libc::EAI_NONAME, |address| {
-            let address = CString::new(address.to_string()).unwrap_or_default();
-            real!(getaddrinfo(address.as_ptr(), service, hints, result))
-        }))
+        Some(match found {
+            Some(None) => libc::EAI_NONAME,
+            Some(Some(address)) => {
+                let address = CString::new(address.to_string()).unwrap_or_default();
+                outside_schedule(|| real!(getaddrinfo(address.as_ptr(), service, hints, result)))
+            }
+            None => outside_schedule(|| real!(getaddrinfo(name, service, hints, result))),
+        })
+    }
+
+    fn getifaddrs(result: *mut *mut libc::ifaddrs) -> c_int {
+        Some(outside_schedule(|| real!(getifaddrs(result))))
+    }
+
+    fn if_nametoindex(name: *const c_char) -> c_uint {
+        Some(outside_schedule(|| real!(if_nametoindex(name))))
     }
 }
 
-/// Replaces functions by ones that first call a `method` of the process, with a reason. After `or`
-/// comes the length of the sleep, for a call that is nothing more.
-macro_rules! report {
-    ($method:ident: $(
-        $why:literal: $name:ident($($argument:ident: $type:ty),*) -> $result:ty $(, or $sleep:expr)?;
-    )*) => {simulate! {$(
+simulate! {
+    fn pthread_kill(thread: pthread_t, signal: c_int) -> c_int {
+        if signal != 0 && thread != libc::pthread_self() {
+            with_process(|process| process.refuse("it sends a signal to another thread"));
+        }
+        None
+    }
+}
+
+/// Replaces functions by ones that end a schedule with no verdict, before they have any effect.
+macro_rules! refuse {
+    ($($why:literal: $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {simulate! {$(
         fn $name($($argument: $type),*) -> $result {
-            $(if let Some(result) = $sleep.and_then(pause_for) {
-                return result;
-            })?
-            with_process(|process| process.$method($why));
+            with_process(|process| process.refuse($why));
             None
         }
     )*}};
@@ -50,8 +62,7 @@ type Strings = *const *mut c_char;
 type Actions = *const posix_spawn_file_actions_t;
 type Options = *const posix_spawnattr_t;
 
-// These end a schedule with no verdict, before they have any effect.
-report! { refuse:
+refuse! {
     "it starts a child process": fork() -> pid_t;
     "it starts a child process": posix_spawn(
         id: *mut pid_t, path: *const c_char, actions: Actions, options: Options,
@@ -64,41 +75,11 @@ report! { refuse:
     "it starts a child process": system(command: *const c_char) -> c_int;
     "it starts a child process": popen(command: *const c_char, mode: *const c_char) -> *mut FILE;
     "it starts a child process": daemon(stays: c_int, keeps_streams: c_int) -> c_int;
-    "it waits on a C library's condition variable": pthread_cond_timedwait(
-        condition: *mut c_void, mutex: *mut c_void, until: *const timespec
+    // Such a thread starts by waiting for its parent, with every signal blocked.
+    "it sets a thread's policy before it starts": pthread_attr_setinheritsched(
+        attributes: *mut c_void, inherits: c_int
     ) -> c_int;
-    "it waits on a C library's condition variable": pthread_cond_clockwait(
-        condition: *mut c_void, mutex: *mut c_void, clock: c_int, until: *const timespec
-    ) -> c_int;
-    "it waits on a C library's semaphore": sem_timedwait(semaphore: *mut c_void, until: *const timespec) -> c_int;
-    "it sends a signal": kill(process: pid_t, signal: c_int) -> c_int;
-    "it sends a signal": raise(signal: c_int) -> c_int;
-    "it connects a real socket, as `std::net` does": connect(
-        socket: c_int, to: *const sockaddr, size: socklen_t
-    ) -> c_int;
-    "it sends on a real socket, as `std::net` does": sendto(
-        socket: c_int, bytes: *const c_void, length: usize, flags: c_int,
-        to: *const sockaddr, size: socklen_t
-    ) -> isize;
-}
-
-// These may block for real, too briefly for the command to see. If the first schedule then fails,
-// the test is run for real.
-report! { note_possible_cause:
-    "it makes a real pair of sockets": socketpair(
-        domain: c_int, kind: c_int, protocol: c_int, pair: *mut c_int
-    ) -> c_int;
-    "it waits on a real descriptor": poll(all: *mut libc::pollfd, count: libc::nfds_t, limit: c_int)
-        -> c_int, or u64::try_from(limit).ok().filter(|_| count == 0).map(Duration::from_millis);
-    "it waits on a real descriptor": select(
-        count: c_int, reads: *mut fd_set, writes: *mut fd_set, errors: *mut fd_set, limit: *mut timeval
-    ) -> c_int, or (count == 0 && !limit.is_null()).then(|| {
-        let timeval { tv_sec, tv_usec } = *limit;
-        Duration::from_secs(tv_sec.max(0) as u64).saturating_add(Duration::from_micros(tv_usec.max(0) as u64))
-    });
-    "it sets a timer that sends a signal": alarm(seconds: c_uint) -> c_int;
-    "it sets a timer that sends a signal": setitimer(kind: c_int, new: *const c_void, old: *mut c_void) -> c_int;
-    "it waits on a real descriptor": epoll_wait(
-        epoll: c_int, events: *mut libc::epoll_event, count: c_int, limit: c_int
+    "it sets a thread's processors before it starts": pthread_attr_setaffinity_np(
+        attributes: *mut c_void, size: usize, set: *const c_void
     ) -> c_int;
 }

@@ -80,7 +80,7 @@ pub unsafe fn sleep_for(clock: clockid_t, flags: c_int, time: *const timespec) -
 }
 
 /// Like `sleep_for`, for a duration that cannot be malformed.
-pub fn pause_for(time: Duration) -> Option<c_int> {
+fn pause_for(time: Duration) -> Option<c_int> {
     with_process(|process| process.sleep_until(process.now().saturating_add(time))).map(|()| 0)
 }
 

@@ -1,4 +1,4 @@
-//! Futexes, on which std and parking_lot build every lock, channel and `park`.
+//! Futexes, on which std, parking_lot and glibc build every lock, channel and `park`.
 
 use std::ffi::{c_int, c_long};
 use std::sync::atomic::AtomicU32;
@@ -7,32 +7,33 @@ use std::sync::atomic::Ordering::SeqCst;
 use libc::{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_WAKE, FUTEX_WAKE_BITSET};
 use runq_exec_sim::run::Harness;
 
-use super::{files, random, time};
+use super::arguments::Call;
+use super::{random, time};
+use crate::baton::kernel_id;
 use crate::current::with_process;
 use crate::process::Process;
-use crate::real::{result_of, simulate, system_call};
+use crate::real::simulate;
 
-/// In C this is variadic. On x86-64 its arguments arrive as these do, and unused ones hold anything.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn syscall(
-    number: c_long,
-    first: c_long,
-    second: c_long,
-    third: c_long,
-    fourth: c_long,
-    fifth: c_long,
-    sixth: c_long,
-) -> c_long {
-    let arguments = [first, second, third, fourth, fifth, sixth];
+/// The calls that wait, or ask for the time or for randomness, and that a filter may trap.
+pub const NUMBERS: &[c_long] = &[
+    libc::SYS_futex,
+    libc::SYS_getrandom,
+    libc::SYS_nanosleep,
+    libc::SYS_clock_nanosleep,
+    libc::SYS_sched_yield,
+];
+
+/// Gives what the kernel would, or `None` for any other call.
+pub fn simulate(call: Call) -> Option<c_long> {
+    let words @ [first, second, third, ..] = call.words();
     let negate = |error: c_int| -c_long::from(error);
-    // SAFETY: the arguments are those that the kernel takes for this call (rule 3).
-    let result = unsafe {
-        let simulated = match number {
-            libc::SYS_futex => with_process(|process| futex(process, arguments)),
+    // SAFETY: the words are those that the kernel takes for this call.
+    unsafe {
+        match call.number() {
+            libc::SYS_futex => with_process(|process| futex(process, words)),
             libc::SYS_getrandom => {
                 random::fill(first as _, second as _, third as _).then_some(second)
             }
-            libc::SYS_statx => Some(files::simulate_statx(arguments)),
             libc::SYS_clock_gettime => time::read_into(first as _, second as _).then_some(0),
             libc::SYS_nanosleep => {
                 time::sleep_for(libc::CLOCK_MONOTONIC, 0, first as _).map(negate)
@@ -40,21 +41,23 @@ pub unsafe extern "C" fn syscall(
             libc::SYS_clock_nanosleep => {
                 time::sleep_for(first as _, second as _, third as _).map(negate)
             }
+            libc::SYS_sched_yield => with_process(|process| process.yield_thread()).map(|()| 0),
             libc::SYS_clone | libc::SYS_clone3 | libc::SYS_fork => {
                 with_process(|process| process.refuse("it starts a child process"))
             }
+            libc::SYS_tgkill | libc::SYS_tkill if !is_for_own_thread(call) => {
+                with_process(|process| process.refuse("it sends a signal to another thread"))
+            }
             _ => None,
-        };
-        let result = simulated.unwrap_or_else(|| system_call(number, arguments));
-        if number == libc::SYS_utimensat && result == 0 {
-            files::note_times(third as _);
         }
-        result
-    };
-    result_of(result)
+    }
 }
 
-/// Gives what the kernel would. It never wakes a thread for no reason.
+fn is_for_own_thread(call: Call) -> bool {
+    call.words()[usize::from(call.number() == libc::SYS_tgkill)] as u32 == kernel_id() as u32
+}
+
+/// Gives what the kernel would.
 ///
 /// # Safety
 /// The arguments are those of futex(2).

@@ -9,7 +9,7 @@ use runq_exec_core::seam::{
     RunqExt,
 };
 use runq_exec_core::time::ManualClock;
-use runq_exec_search::model::{Ending, OUTSIDE, WakeSource};
+use runq_exec_search::model::{Ending, OUTSIDE};
 use runq_exec_sim::run::Executors;
 
 use super::Process;
@@ -92,7 +92,7 @@ impl Director for Process {
         let all = self.all_timers().driving(Some(executor.root));
         let is_native = executor.is_native();
         if !is_native {
-            simulation.waking(WakeSource::Network, || simulation.world.network.flush(true));
+            self.flush_writes();
         }
         simulation.fire_timers(&all);
         all.collect_outside_work();
@@ -193,6 +193,7 @@ impl Process {
         let polls = recorder.borrow().roster.tasks[task].polls;
         let poll = simulation.before_poll(key, polls);
         thread.readings.set(0);
+        thread.descriptor_calls.set(0);
         let outer = thread.polling.replace(Some((task, executor.clone())));
         let outside = self.mark_inside(false);
         let mut progress = poll.run(queue, &mut burst);

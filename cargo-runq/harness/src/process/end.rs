@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use runq_exec_core::Runq;
-use runq_exec_core::seam::net::is_own_call;
 use runq_exec_core::seam::{InstantExt, RunqExt};
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::{Cause, Death, Ending, Exit, LiveTask, Rules, SeedUse, Wait};
@@ -12,6 +11,7 @@ use runq_exec_sim::run::{Harness, Test};
 
 use super::Process;
 use super::parts::threads::{Activity, ThreadNumber};
+use super::readiness::wait_for;
 use crate::shared_file;
 
 /// How often a run wastes memory, if it is asked to.
@@ -47,12 +47,6 @@ impl Process {
         self.end((status != 0).then(|| (self.findings).why_failed(&recorder.borrow().record, test)))
     }
 
-    pub fn note_possible_cause(&self, why: &str) {
-        if !is_own_call() {
-            self.findings.note_possible_cause(why);
-        }
-    }
-
     fn end_without_verdict(&self, exit: Exit) -> ! {
         self.findings.record().exit = Some(exit);
         self.end(None)
@@ -83,7 +77,9 @@ impl Process {
     pub(super) fn end(&self, cause: Option<Cause>) -> ! {
         self.is_inside.set(true);
         self.steps.close(Ending::Ended);
-        self.findings.note_network(&self.simulation);
+        self.descriptors.ip.hear_network();
+        let (ip, unix) = (&self.descriptors.ip, &self.descriptors.unix);
+        self.findings.record().unreached = ip.first_unreached().or(unix.unreached.take());
         self.send_record(cause)
     }
 
@@ -118,6 +114,13 @@ impl Process {
             queues.push(Runq::from_id(executor.root));
         }
         let mut live = (self.simulation.recorder.borrow_mut()).live_tasks(queues.iter());
+        for wait in live.iter_mut().flat_map(|it| &mut it.waits) {
+            if let Wait::Descriptor(number) = *wait
+                && let Ok(file) = self.descriptors.get(number)
+            {
+                *wait = wait_for(file.kind());
+            }
+        }
         let is_endless = |deadline: &Duration| {
             let left = deadline.saturating_sub(self.now());
             self.simulation.world.clock.now() + left >= Instant::never()

@@ -8,7 +8,8 @@
 //!    blocks. Either ends early if its thread blocks, spins or is preempted.
 //! 3. The replaced functions of libc call in here. A futex, a join or a sleep takes the thread off
 //!    the ready queue (`threads.rs`). An executor waits until one of its tasks is picked
-//!    (`director.rs`). An atomic operation may preempt the thread (`preemption.rs`).
+//!    (`director.rs`). A call on a descriptor may wait for its readiness (`readiness.rs`). An atomic
+//!    operation or a call may preempt the thread (`preemption.rs`).
 //! 4. The thread that stops lists what could run next, asks the search to pick, and gives the baton
 //!    to the thread that takes that step (`scheduler.rs`).
 //! 5. With nothing ready, the clock jumps to the next deadline. With no deadline, the run is a
@@ -30,7 +31,7 @@
 //! Memory is sequentially consistent, so no weak ordering is tried. Threads do not switch between
 //! plain reads and writes, nor at an atomic operation that was compiled without instrumentation, as
 //! those in C or in std's precompiled code are. A thread that blocks in the kernel stops them all.
-//! A child process, a signal or a real connection ends the run with no verdict.
+//! A child process, or a call that is not modelled, ends the run with no verdict.
 
 #![deny(unsafe_code)]
 
@@ -39,6 +40,7 @@ mod end;
 mod job_names;
 mod parts;
 mod preemption;
+mod readiness;
 mod readings;
 mod scheduler;
 mod threads;
@@ -51,6 +53,7 @@ use std::sync::Arc;
 
 pub use parts::clock::start_time;
 pub use parts::threads::ThreadNumber;
+pub use parts::touches::{Effect, Touch, Touched};
 use runq_exec_core::seam::on_exit;
 use runq_exec_core::seam::runtime::is_forest_in_use;
 use runq_exec_search::model::{Clocks, Plan, ProcessRules};
@@ -59,10 +62,14 @@ use runq_exec_sim::run::{DeviationLog, Recorder, Simulation};
 use self::parts::clock::Clock;
 use self::parts::contention::{Contention, Point};
 use self::parts::executors::KnownExecutors;
+use self::parts::file_locks::FileLocks;
 use self::parts::findings::Findings;
 use self::parts::locks::LockLog;
+use self::parts::reactor::Reactor;
 use self::parts::steps::Steps;
 use self::parts::threads::Threads;
+use self::parts::touches::OpenFiles;
+use crate::descriptors::{Countdown, Descriptors};
 
 pub struct Process {
     simulation: Rc<Simulation>,
@@ -73,6 +80,12 @@ pub struct Process {
     steps: Steps,
     findings: Findings,
     contention: RefCell<Contention>,
+    pub descriptors: Descriptors,
+    pub open_files: OpenFiles,
+    pub file_locks: FileLocks,
+    reactor: Reactor,
+    /// The timer that sends `SIGALRM`.
+    pub alarm: Cell<Countdown>,
     /// In the final replay only.
     locks: Option<RefCell<LockLog>>,
     /// The point after the atomic operation that is being made.
@@ -89,7 +102,6 @@ impl Process {
         let (seed, last_event) = (plan.random_seed, plan.last_event);
         let log = Arc::new(DeviationLog::new(None, None, plan.rules));
         let simulation = Simulation::new(plan, log);
-        simulation.world.simulate_whole_process();
         let is_traced = simulation.is_final_replay();
         simulation.recorder.borrow_mut().read_clocks = is_traced.then_some(read_clocks);
         let process = Rc::new(Self {
@@ -100,6 +112,11 @@ impl Process {
             steps: Steps::new(simulation.clone(), last_event),
             findings: Findings::default(),
             contention: RefCell::default(),
+            descriptors: Descriptors::new(&simulation),
+            open_files: OpenFiles::default(),
+            file_locks: FileLocks::default(),
+            reactor: Reactor::default(),
+            alarm: Cell::default(),
             locks: is_traced.then(RefCell::default),
             next_point: Cell::new(None),
             is_inside: Cell::new(false),

@@ -1,11 +1,16 @@
-//! Preemption, which may come before or after any atomic operation of the test's.
+//! Preemption, which may come before or after any atomic operation of the test's, or any call on a
+//! file, a descriptor or the environment.
 
-use runq_exec_search::model::{Ending, Moment, TaskIndex};
+use runq_exec_search::model::{AtomicSite, Ending, Moment, TaskIndex};
 
 use super::Process;
 use super::parts::contention::{Point, TASKS};
 use super::parts::threads::Activity;
-use crate::callers::{self, Operation};
+use super::parts::touches::{Effect, Touch};
+use crate::callers::{self, Frame, Operation};
+
+/// Keeps the names of calls apart from those of atomic operations, which earlier tokens count.
+const CALL_MARK: u32 = 0x6361_6c6c;
 
 impl Process {
     /// The running thread is about to make an atomic operation. `locate` gives `None` for our own.
@@ -44,6 +49,60 @@ impl Process {
             let _inside = self.mark_inside(true);
             self.preempt_if_wanted(point);
         }
+    }
+
+    /// Makes a `call`, before and after which the thread may be preempted. `frame` is where the call
+    /// was trapped, if it was.
+    pub fn around_call<T>(
+        &self,
+        frame: Option<&Frame>,
+        touches: impl FnOnce() -> Vec<Touch>,
+        call: impl FnOnce() -> T,
+    ) -> T {
+        // Only a replay prints its panics, and it must count the same calls as its search did.
+        let may_preempt = self.threads.is_concurrent()
+            && self.rules.preempts
+            && self.may_switch()
+            && !std::thread::panicking();
+        let Some(task) = may_preempt
+            .then(|| self.threads.running().acting_task())
+            .flatten()
+        else {
+            return call();
+        };
+        let inside = self.mark_inside(true);
+        let (mut after, mut located) = (Vec::new(), None);
+        for (touched, effect) in touches() {
+            let operation = *located.get_or_insert_with(|| locate(frame));
+            let operation = Operation {
+                is_count: effect == Effect::Amends,
+                ..operation
+            };
+            let points = self.note_operation(operation, touched.0, effect != Effect::Reads, task);
+            self.preempt_if_wanted(points[0]);
+            after.push(points[1]);
+        }
+        drop(inside);
+        let result = call();
+        let _inside = self.mark_inside(true);
+        after.into_iter().for_each(|it| self.preempt_if_wanted(it));
+        result
+    }
+
+    /// Like `around_call`, for a call that std makes with its lock on the environment held. A rival
+    /// that a preemption lets in may have to wait for that, so it gets its turn when it is woken.
+    pub fn around_locked_call<T>(
+        &self,
+        touch: impl FnOnce() -> Touch,
+        call: impl FnOnce() -> T,
+    ) -> T {
+        let before = self.steps.progress();
+        let result = self.around_call(None, || vec![touch()], call);
+        if self.may_switch() {
+            let was_preempted = self.steps.progress() != before;
+            self.threads.running().gives_way_at_wake.set(was_preempted);
+        }
+        result
     }
 
     /// The running thread has started a task or a thread, which in production may get ahead of it.
@@ -105,5 +164,20 @@ impl Process {
             thread.slot.put(true);
             self.switch(&thread, true);
         }
+    }
+}
+
+/// The calls of C code and of `tokio::fs` have no caller that is the test's, and share one site.
+fn locate(frame: Option<&Frame>) -> Operation {
+    let site = AtomicSite {
+        line: 0,
+        caller: 0,
+        moment: Moment::Before,
+    };
+    let found = callers::locate_call_in(frame);
+    Operation {
+        site: found.map_or(site, |it| it.site),
+        name: found.map_or(0, |it| it.name) ^ CALL_MARK,
+        is_count: false,
     }
 }

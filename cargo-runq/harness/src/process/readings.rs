@@ -3,7 +3,6 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use runq_exec_core::seam::net::is_own_call;
 use runq_exec_search::model::SeedUse;
 
 use super::Process;
@@ -58,7 +57,7 @@ impl Process {
     /// runs on the second heap, and gets the time of the call.
     pub fn note_file_call(&self, body: impl FnOnce(Duration)) {
         let is_libtest = self.threads.running_number() == ThreadNumber::LIBTEST;
-        if !self.rules.is_paced || !self.may_switch() || is_libtest || is_own_call() {
+        if !self.rules.is_paced || !self.may_switch() || is_libtest {
             return;
         }
         let (_inside, thread) = (self.mark_inside(true), self.threads.running());
@@ -69,10 +68,7 @@ impl Process {
         let calls = (thread.file_calls.get() + 1) % FILE_CALLS_IN_A_SPIN;
         thread.file_calls.set(calls);
         if calls == 0 && self.threads.is_concurrent() {
-            // These take far longer than atomic operations do.
-            let (all, progress) = (self.all_timers(), || self.steps.progress());
-            self.clock.hurry(&all, STEPS_IN_A_SPIN, progress);
-            self.stop_spinner(STEPS_IN_A_SPIN);
+            self.stop_spinner_on_calls();
         }
     }
 
@@ -91,6 +87,6 @@ impl Process {
 
     /// The address of a name in the simulated network.
     pub fn resolve(&self, name: &str) -> Option<IpAddr> {
-        self.simulation.world.resolve(name)
+        (name.parse().ok()).or_else(|| self.simulation.world.network.resolve(name).ok())
     }
 }

@@ -30,6 +30,7 @@ impl Process {
         let simulation = &self.simulation;
         loop {
             self.steps.close(Ending::Blocked);
+            self.deliver_late_events();
             if simulation.recorder.borrow().is_over {
                 self.end(None);
             } else if simulation.is_at_limit(self.steps.extra()) {

@@ -7,11 +7,21 @@ use std::time::Duration;
 
 use runq_exec_core::seam::runtime::{ThreadSlot, between_steps};
 use runq_exec_core::seam::{ThreadRole, starting_thread};
-use runq_exec_search::model::{Ending, Label, TaskIndex, Wait};
+use runq_exec_search::model::{Ending, Label, TaskIndex, Topic, Wait};
 
+use super::parts::spins::STEPS_IN_A_SPIN;
 use super::parts::threads::{Activity, ThreadNumber};
 use super::{Process, job_names};
 use crate::baton::Baton;
+
+/// Polls a wait for the running thread, and not for the task that the thread may be polling.
+pub(super) fn has_ended(wait: &mut (impl Future + Unpin), waker: &Waker) -> bool {
+    between_steps(|| {
+        Pin::new(wait)
+            .poll(&mut Context::from_waker(waker))
+            .is_ready()
+    })
+}
 
 impl Process {
     /// Adds a thread that has just been made, and that waits for `baton`.
@@ -91,23 +101,30 @@ impl Process {
         });
     }
 
-    /// Blocks until [`wake_futex`](Self::wake_futex) reaches this thread. False if the monotonic
-    /// clock got to `deadline` first.
+    /// Blocks until [`wake_futex`](Self::wake_futex) reaches this thread, unless the search ends the
+    /// wait for no reason, as futex(2) allows. False if the monotonic clock got to `deadline` first.
     pub fn wait_futex(&self, address: usize, deadline: Option<Duration>) -> bool {
+        let is_tests = self.may_switch() && self.threads.running().acting_task().is_some();
         let _inside = self.mark_inside(true);
+        if is_tests && self.simulation.ask(Topic::SpuriousWake, 2) == 1 {
+            return true;
+        }
         self.log_locks(|log, task| log.note_futex(task(), address));
         let mut wait = self.threads.futexes.wait(address);
-        // The wait is the thread's, and not that of the task which it is polling.
-        let mut poll = |waker: &Waker| Pin::new(&mut wait).poll(&mut Context::from_waker(waker));
-        let is_woken = |waker: &Waker| between_steps(|| poll(waker).is_ready());
-        self.wait(Wait::Futex, deadline, is_woken)
+        self.wait(Wait::Futex, deadline, |waker| has_ended(&mut wait, waker))
     }
 
     /// Wakes up to `most` threads, and says how many it woke.
     pub fn wake_futex(&self, address: usize, most: usize) -> usize {
-        let _inside = self.mark_inside(true);
+        let (may_switch, _inside) = (self.may_switch(), self.mark_inside(true));
         let woken = (0..most).take_while(|_| self.threads.futexes.signal_one(&address));
-        woken.count()
+        let (woken, thread) = (woken.count(), self.threads.running());
+        if woken > 0 && may_switch && thread.gives_way_at_wake.take() {
+            self.end_step(&thread, Ending::Yielded);
+            thread.slot.put(false);
+            self.switch(&thread, false);
+        }
+        woken
     }
 
     /// Blocks until the monotonic clock shows `deadline`.
@@ -123,7 +140,7 @@ impl Process {
     }
 
     /// Blocks until `is_done`, which arranges for its waker to be woken. False at the deadline.
-    fn wait(
+    pub(super) fn wait(
         &self,
         wait: Wait,
         deadline: Option<Duration>,
@@ -150,6 +167,7 @@ impl Process {
             thread.slot.take();
             thread.readings.set(0);
             thread.file_calls.set(0);
+            thread.descriptor_calls.set(0);
             self.delay_ready_threads();
             self.switch(&thread, false);
         };
@@ -158,6 +176,15 @@ impl Process {
             thread.slot.put(false);
         }
         was_done
+    }
+
+    /// Like `stop_spinner`, for system calls, which take far longer than atomic operations do.
+    pub(super) fn stop_spinner_on_calls(&self) {
+        let _inside = self.mark_inside(true);
+        (self.clock).hurry(&self.all_timers(), STEPS_IN_A_SPIN, || {
+            self.steps.progress()
+        });
+        self.stop_spinner(STEPS_IN_A_SPIN);
     }
 
     /// Stops the running thread, which may be spinning, until another has done something or none

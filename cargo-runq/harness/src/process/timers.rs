@@ -8,8 +8,8 @@ use runq_exec_core::seam::runtime::collect_mail;
 use runq_exec_core::seam::{InstantExt, QueueId, Timers};
 use runq_exec_core::task::Id;
 use runq_exec_core::time::{Instant, ManualClock};
-use runq_exec_search::model::{Cause, OUTSIDE, WakeSource};
-use runq_exec_sim::run::{Executors, Shuffle, is_inner};
+use runq_exec_search::model::{Cause, OUTSIDE};
+use runq_exec_sim::run::{Executors, Harness, Shuffle, is_inner};
 
 use super::Process;
 use super::parts::executors::KnownExecutor;
@@ -42,7 +42,7 @@ impl Process {
         let busy_steps = self.clock.replace_busy_steps(0);
         // On Linux, what was written has arrived before an overdue timer is seen.
         if (all.next_deadline()).is_some_and(|next| next <= simulation.world.clock.now()) {
-            simulation.waking(WakeSource::Network, || simulation.world.network.flush(true));
+            self.flush_writes();
         }
         simulation.fire_timers(&all);
         if all.has_work() {
@@ -76,6 +76,7 @@ impl Process {
     /// With only a spinning thread ready, looks for anything else to run. True if it found some.
     pub(super) fn find_work_besides_spin(&self) -> bool {
         let all = self.all_timers();
+        self.flush_writes();
         self.simulation.fire_timers(&all);
         all.collect_outside_work();
         all.has_work() || self.skip_paused_clock() && all.has_work()
@@ -93,6 +94,21 @@ impl Process {
         first.skip();
         self.simulation.fire_timers(&all);
         true
+    }
+
+    fn ring_alarm_if_due(&self) {
+        let mut alarm = self.alarm.get();
+        if alarm.deadline.is_some() && alarm.advance(self.now()) > 0 {
+            self.alarm.set(alarm);
+            self.send_signal(libc::SIGALRM);
+        }
+    }
+
+    /// Sends a signal to the process. The running thread takes it, as Linux would let any.
+    pub fn send_signal(&self, signal: i32) {
+        if !crate::real::take_signal(signal) {
+            self.refuse("it sends itself a signal that a thread has blocked");
+        }
     }
 
     /// Lets the search make the machine slow, so that time passes before the next step.
@@ -153,6 +169,11 @@ impl Executors for AllTimers<'_> {
         let of_executors = self.driven().into_iter().filter_map(of_timers);
         let live = process.threads.live();
         let of_threads = live.values().filter_map(|thread| thread.deadline());
+        let others = [
+            process.descriptors.timers.next_deadline(),
+            process.alarm.get().deadline,
+        ];
+        let of_threads = of_threads.chain(others.into_iter().flatten());
         let of_threads = of_threads.map(|deadline| now + deadline.saturating_sub(std_now));
         let earliest = of_executors.chain(of_threads).min();
         // The clock never quite reaches the time that stands for "never".
@@ -160,6 +181,8 @@ impl Executors for AllTimers<'_> {
     }
 
     fn fire_timers(&self, shuffle: &Shuffle<'_>) {
+        self.process.ring_alarm_if_due();
+        self.process.deliver_outside_events(true);
         for (timers, flavor) in self.driven() {
             match flavor {
                 // Tasks keep the order in which they wake. On a paused clock that never varies.
@@ -182,10 +205,10 @@ impl Executors for AllTimers<'_> {
     fn collect_outside_work(&self) {
         collect_mail();
         for executor in self.process.executors.live() {
-            let directed = executor.directed.upgrade();
-            if directed.is_some_and(|it| it.collect_outside_work(Duration::ZERO)) {
-                (self.process).note_possible_cause("it waits on a real descriptor");
-            }
+            (executor.directed.upgrade()).inspect(|it| it.collect_outside_work(Duration::ZERO));
         }
+        self.process.descriptors.unix.tell_readers();
+        self.process.descriptors.ip.end_lags();
+        self.process.deliver_outside_events(false);
     }
 }

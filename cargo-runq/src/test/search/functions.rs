@@ -77,7 +77,8 @@ fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
             ("tokio", rest) if workspace.contains("tokio") && !is_in_tokio(rest) => Kind::Workspace,
             (name, _) if ours().any(|it| it.split('-').eq(name.split('_'))) => Kind::Ours,
             (name, _) if workspace.contains(name) => Kind::Workspace,
-            ("test", _) => Kind::Std,
+            // Our sockets call libc through the last two.
+            ("test" | "mio" | "socket2", _) => Kind::Std,
             _ => Kind::Dependency,
         }
     };

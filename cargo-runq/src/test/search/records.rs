@@ -127,7 +127,7 @@ impl<'a, 'test> Records<'a, 'test> {
         }
         seen.met_current_thread |= process.met_current_thread;
         seen.lost_panic = seen.lost_panic.take().or(process.lost_panic.take());
-        seen.unreached = seen.unreached.take().or(process.unreached.take());
+        seen.unreached = seen.unreached.take().or(process.unreached.clone());
         record.cause.take_if(|_| process.exit.is_some());
         record
     }

@@ -105,6 +105,7 @@ fn options_of(hash: u32, settings: &Settings, preempts: bool, date: u64) -> Opti
                 is_paced: true,
                 hurries: true,
                 keeps_workers: true,
+                has_descriptors: true,
                 date,
                 ..ProcessRules::default()
             }),
@@ -272,8 +273,11 @@ impl Search<'_, '_> {
                 Method::Replay(deviations) => deviations.len(),
                 _ => 0,
             };
+            // A release that simulated no descriptors may have polled its sockets in another order.
+            let predates = plan.rules.process.is_some_and(|it| !it.has_descriptors);
             let record = self.records.of(plan, Purpose::Shown);
-            self.is_token_stale = record.deviations.len() < asked;
+            self.is_token_stale =
+                record.deviations.len() < asked || predates && record.used_network;
             outside = outside_simulation(&record).filter(|_| record.is_void());
             record
         };
@@ -294,11 +298,13 @@ fn set_limits(rules: &mut Rules, first: &Record) {
 /// Why a test cannot be searched, going by its first schedule.
 fn outside_simulation(first: &Record) -> Option<Finding> {
     let process = first.process.as_ref()?;
-    Some(match (&process.exit, &process.possible_cause) {
+    Some(match (&process.exit, &process.unreached) {
         (Some(Exit::Unsimulated(why)), _) => Finding::Unsimulated(why.clone()),
         (Some(Exit::Stopped), _) => Finding::Stopped,
         (Some(Exit::OwnSearch | Exit::Native(_)), _) => Finding::OwnSearch,
-        (None, Some(why)) if first.cause.is_some() => Finding::Unsimulated(why.clone()),
+        (None, Some(target)) if first.cause.is_some() => Finding::Unsimulated(format!(
+            "it could not reach {target}, where nothing simulated listens"
+        )),
         (None, _) => return None,
     })
 }

@@ -133,14 +133,10 @@ impl Watch {
 /// Takes the number of a system call on x86-64.
 fn describe(call: &str) -> &'static str {
     match call {
-        "0" | "19" => "a read of a pipe or a real socket",
-        "1" | "20" => "a write to a pipe or a real socket",
-        "7" | "23" | "232" | "270" | "271" | "281" | "441" => "`poll` or `epoll`",
-        "43" | "288" => "`accept` on a real socket",
-        "45" | "47" => "a read of a real socket",
+        "0" | "19" => "a read of a named pipe or a device",
+        "1" | "20" => "a write to a named pipe or a device",
+        "2" | "257" => "the opening of a named pipe",
         "61" | "247" => "a wait for a child process",
-        "72" | "73" => "a lock on a file",
-        "202" => "a lock that does not go through libc's `syscall`, such as C's",
         _ => "a system call that is not simulated",
     }
 }

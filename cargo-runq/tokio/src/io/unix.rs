@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
-use runq_exec_core::seam::net::{self as simulated, Direction};
+use runq_exec_core::seam::net::Direction;
 use runq_exec_core::seam::runtime::net::{Descriptor, Observer, ReadyEvent, Registration};
 
 use super::bound::Bound;
@@ -21,9 +21,6 @@ struct Registered(Registration, Descriptor);
 impl Registered {
     fn new(number: RawFd, interest: Interest) -> io::Result<Self> {
         let descriptor = Descriptor::limited_to(number, native_interest(interest))?;
-        if let Some(network) = simulated::network() {
-            network.report_unsimulated("waiting on a pipe or an `AsyncFd`");
-        }
         Ok(Self(Registration::default(), descriptor))
     }
 

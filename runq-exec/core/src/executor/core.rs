@@ -138,14 +138,13 @@ impl Directed for Core {
         &self.timers
     }
 
-    fn collect_outside_work(&self, timeout: Duration) -> bool {
+    fn collect_outside_work(&self, timeout: Duration) {
         if !timeout.is_zero() {
             let (timers, reactor) = (&self.timers, &self.reactor);
             (self.idle).sleep_unless(timers, reactor, Some(timeout), || self.has_work());
         }
         self.look_at_io();
         self.collect_from_threads();
-        self.reactor.get().is_some()
     }
 }
 

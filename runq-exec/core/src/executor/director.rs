@@ -49,8 +49,7 @@ pub trait Directed {
     fn timers(&self) -> &Rc<Timers>;
 
     /// Takes in real I/O events, and wakes and spawns from other threads, waiting up to `timeout`.
-    /// True if it has ever waited on a real descriptor.
-    fn collect_outside_work(&self, timeout: Duration) -> bool;
+    fn collect_outside_work(&self, timeout: Duration);
 }
 
 /// Runs blocking jobs in place of a pool, one at a time.

@@ -48,45 +48,45 @@ macro_rules! tcp_options {
     };
 }
 
-/// Adds the options of IP sockets that have no effect in a simulation.
+/// Adds the options of IP sockets that a simulation refuses.
 macro_rules! ip_options {
     ($Socket:ident) => {
         impl $Socket {
             /// The type of service of outgoing IPv4 packets (`IP_TOS`).
             pub fn tos_v4(&self) -> std::io::Result<u32> {
-                self.0.ignored_option("`IP_TOS`", |socket| socket.tos_v4())
+                self.0.os_option("`IP_TOS`", |socket| socket.tos_v4())
             }
 
             /// Sets the type of service of outgoing IPv4 packets (`IP_TOS`).
             pub fn set_tos_v4(&self, tos: u32) -> std::io::Result<()> {
                 self.0
-                    .ignored_option("`IP_TOS`", |socket| socket.set_tos_v4(tos))
+                    .os_option("`IP_TOS`", |socket| socket.set_tos_v4(tos))
             }
 
             /// The traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
             pub fn tclass_v6(&self) -> std::io::Result<u32> {
                 self.0
-                    .ignored_option("`IPV6_TCLASS`", |socket| socket.tclass_v6())
+                    .os_option("`IPV6_TCLASS`", |socket| socket.tclass_v6())
             }
 
             /// Sets the traffic class of outgoing IPv6 packets (`IPV6_TCLASS`).
             pub fn set_tclass_v6(&self, class: u32) -> std::io::Result<()> {
                 self.0
-                    .ignored_option("`IPV6_TCLASS`", |socket| socket.set_tclass_v6(class))
+                    .os_option("`IPV6_TCLASS`", |socket| socket.set_tclass_v6(class))
             }
 
             /// The name of the interface that it is tied to (`SO_BINDTODEVICE`). Linux only.
             #[cfg(target_os = "linux")]
             pub fn device(&self) -> std::io::Result<Option<Vec<u8>>> {
                 self.0
-                    .ignored_option("`SO_BINDTODEVICE`", |socket| socket.device())
+                    .os_option("`SO_BINDTODEVICE`", |socket| socket.device())
             }
 
             /// Ties it to the interface with this name, or to none. Linux only.
             #[cfg(target_os = "linux")]
             pub fn bind_device(&self, interface: Option<&[u8]>) -> std::io::Result<()> {
                 self.0
-                    .ignored_option("`SO_BINDTODEVICE`", |socket| socket.bind_device(interface))
+                    .os_option("`SO_BINDTODEVICE`", |socket| socket.bind_device(interface))
             }
         }
     };

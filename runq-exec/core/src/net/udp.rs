@@ -100,13 +100,13 @@ impl UdpSocket {
 
     /// Whether `SO_BROADCAST` is set.
     pub fn broadcast(&self) -> io::Result<bool> {
-        self.0.ignored_option("broadcast", Socket::broadcast)
+        self.0.os_option("broadcast", Socket::broadcast)
     }
 
     /// Allows sending to broadcast addresses (`SO_BROADCAST`).
     pub fn set_broadcast(&self, on: bool) -> io::Result<()> {
         self.0
-            .ignored_option("broadcast", |socket| socket.set_broadcast(on))
+            .os_option("broadcast", |socket| socket.set_broadcast(on))
     }
 
     /// The time to live of outgoing multicast packets (`IP_MULTICAST_TTL`).

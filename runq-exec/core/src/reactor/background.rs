@@ -1,18 +1,26 @@
 //! One reactor on a thread of its own, for I/O that is polled where no executor can wait for it.
 //! Only a caller that has chosen a [`Background`] rule uses it.
+//!
+//! A simulation of the OS's calls puts its own reactor in this one's place. That has no thread, and
+//! takes every wait.
 
 use std::cell::Cell;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::poller::Reactor;
 use super::registry::Registry;
+use super::shared::SharedReactor;
 use super::watch::Watch;
 use crate::sync::lock_std;
 use crate::unwind::{on_exit, wake_all};
 
 static REGISTRY: Mutex<Option<Arc<Registry<Watch>>>> = Mutex::new(None);
+
+static SIMULATED: OnceLock<Supplier> = OnceLock::new();
+
+type Supplier = fn() -> io::Result<Arc<SharedReactor>>;
 
 thread_local!(static RULE: Cell<Option<Background>> = const { Cell::new(None) });
 
@@ -51,11 +59,21 @@ pub fn wake_background_waiters() {
     wake_all(woken);
 }
 
+/// Sends every later wait of the process to the reactor that `supplier` gives. The caller must look
+/// at that for events.
+pub fn simulate_reactor(supplier: Supplier) {
+    SIMULATED.get_or_init(|| supplier);
+}
+
+pub(super) fn simulated() -> Option<Supplier> {
+    SIMULATED.get().copied()
+}
+
 /// Whether the calling thread's waits come here.
 #[inline]
 pub(super) fn takes_waits(has_executor: bool) -> bool {
-    RULE.get()
-        .is_some_and(|rule| rule == Background::Always || !has_executor)
+    let is_asked = |rule| rule == Background::Always || !has_executor;
+    RULE.get().is_some_and(is_asked) || simulated().is_some()
 }
 
 /// Starts the thread, if this is its first use.
@@ -64,6 +82,8 @@ pub(super) fn registry() -> io::Result<Arc<Registry<Watch>>> {
     let mut slot = lock_std(&REGISTRY);
     if let Some(registry) = &*slot {
         return Ok(registry.clone());
+    } else if let Some(supplier) = simulated() {
+        return Ok(slot.insert(supplier()?.registry.clone()).clone());
     }
     let reactor = Reactor::new(false)?;
     let registry = reactor.registry.clone();

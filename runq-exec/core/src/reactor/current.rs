@@ -74,6 +74,12 @@ pub(crate) fn prepare() {
 
 /// Has the current executor's reactor watch the process's socket for signals, for as long as it lives.
 pub(crate) fn watch_signals(socket: BorrowedFd<'_>, waker: fn() -> Waker) -> io::Result<()> {
+    #[cfg(feature = "runtime")]
+    if let Some(supplier) = super::background::simulated()
+        && let Some(reactor) = &*crate::sync::lock_std(&supplier()?.reactor)
+    {
+        return reactor.watch_signals(socket, waker);
+    }
     let owner = real_owner().ok_or_else(no_executor)?;
     (*owner)
         .as_ref()
@@ -86,6 +92,19 @@ pub fn refresh() {
     if let Some(owner) = real_owner() {
         (*owner).as_ref().refresh();
     }
+    #[cfg(feature = "runtime")]
+    if let Some(Ok(reactor)) = super::background::simulated().map(|supplier| supplier()) {
+        reactor.refresh();
+    }
+}
+
+/// Whether this is a simulation that keeps the OS out, and does not answer its calls either.
+pub(crate) fn is_cut_off() -> bool {
+    #[cfg(feature = "runtime")]
+    if super::background::simulated().is_some() {
+        return false;
+    }
+    is_simulated()
 }
 
 fn real_owner() -> Option<Owner> {

@@ -68,9 +68,7 @@ impl LazyReactor {
         }
         #[cfg(feature = "runtime")]
         if let Some(shared) = &self.shared {
-            let mut woken = Vec::new();
-            shared.look(&mut woken);
-            crate::unwind::wake_all(woken);
+            shared.refresh();
         }
     }
 

@@ -28,7 +28,7 @@ mod waiters;
 mod watch;
 
 pub use current::refresh;
-pub(crate) use current::{prepare, set_current, watch_signals};
+pub(crate) use current::{is_cut_off, prepare, set_current, watch_signals};
 pub use interest::{Direction, Interest, Ready};
 pub use lazy::LazyReactor;
 pub use registration::Observer;
@@ -37,7 +37,7 @@ pub(crate) use vectored::batch;
 pub use waiters::{Waiter, Waiters};
 #[cfg(feature = "runtime")]
 pub use {
-    background::{Background, in_background, wake_background_waiters},
+    background::{Background, in_background, simulate_reactor, wake_background_waiters},
     current::{is_current, is_shared},
     descriptor::Descriptor,
     registration::{ReadyEvent, Registration},

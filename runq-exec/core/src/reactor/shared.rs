@@ -15,8 +15,8 @@ use crate::sync::lock_std;
 /// It hands wakers to its caller, so that none runs under its lock.
 pub struct SharedReactor {
     /// `None` once it is closed.
-    reactor: Mutex<Option<Reactor>>,
-    registry: Arc<Registry<Watch>>,
+    pub(super) reactor: Mutex<Option<Reactor>>,
+    pub(super) registry: Arc<Registry<Watch>>,
     is_closed: AtomicBool,
 }
 
@@ -45,6 +45,13 @@ impl SharedReactor {
             reactor.wait(Some(Duration::ZERO));
             woken.append(&mut reactor.woken.borrow_mut());
         }
+    }
+
+    /// Like [`look`](Self::look), but wakes the wakers itself.
+    pub(super) fn refresh(&self) {
+        let mut woken = Vec::new();
+        self.look(&mut woken);
+        crate::unwind::wake_all(woken);
     }
 
     /// Gathers events, sleeping for as long as `timeout` says. `timeout` is given a waker that ends

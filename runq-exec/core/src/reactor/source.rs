@@ -182,6 +182,9 @@ impl<T: AsFd> Source<T> {
             if enough(seen) {
                 // Checked even now, so that the mistake shows whatever the peer's timing.
                 current::require()?;
+                // Only a simulation of the OS's calls has sockets that come this way.
+                #[cfg(feature = "runtime")]
+                budget::may_run_out(cx);
                 return budget::spend(cx).map(|()| Ok(seen));
             }
             ready!((self.observer()).wait(direction, seen, waiter(), cx))?;

@@ -64,7 +64,6 @@ pub mod net {
     pub use crate::net::simulated::*;
     use crate::reactor::Ready;
     pub use crate::reactor::{Direction, Waiter, Waiters};
-    pub use crate::sys::is_own_call;
 
     expose!(ReadyExt for Ready {
         /// These kinds if `condition` holds, and otherwise none.

@@ -32,7 +32,7 @@ pub mod net {
     pub use crate::net::runtime::*;
     pub use crate::reactor::{
         Background, Descriptor, Observer, ReadyEvent, Registration, is_shared as is_reactor_shared,
-        wake_background_waiters,
+        simulate_reactor, wake_background_waiters,
     };
     pub use crate::signal::listener::Listener as SignalListener;
     pub use crate::signal::watcher::Watcher as SignalWatcher;

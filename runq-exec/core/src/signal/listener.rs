@@ -9,7 +9,7 @@ use signal_hook_registry::FORBIDDEN;
 
 use super::arrivals;
 use super::watcher::Watcher;
-use crate::choice::is_simulated;
+use crate::reactor::is_cut_off;
 use crate::runq::budget;
 use crate::tag::Wait;
 
@@ -17,7 +17,7 @@ use crate::tag::Wait;
 #[derive(Debug)]
 pub struct Listener {
     number: c_int,
-    /// The count up to which it has given the signal. `None` if it was made in a simulation.
+    /// The count up to which it has given the signal. `None` if it was made in a `Sim`.
     seen: Option<u64>,
     change: Option<Wait<()>>,
 }
@@ -52,7 +52,7 @@ impl Listener {
         };
         Ok(Self {
             number,
-            seen: (!is_simulated()).then(catch).transpose()?,
+            seen: (!is_cut_off()).then(catch).transpose()?,
             change: None,
         })
     }
@@ -63,7 +63,7 @@ impl Listener {
 
     /// Polls for a signal that it has not yet given. Fails if it must wait and nothing can watch.
     pub fn poll(&mut self, cx: &mut Context<'_>, watcher: Watcher) -> Poll<io::Result<()>> {
-        if is_simulated() {
+        if is_cut_off() {
             return Poll::Pending;
         }
         let Some(seen) = self.seen else {

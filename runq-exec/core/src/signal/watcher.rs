@@ -29,7 +29,8 @@ impl Watcher {
     /// Has it collect every signal from now on.
     pub fn start(self) -> io::Result<()> {
         match self {
-            _ if is_simulated() => Ok(()),
+            _ if reactor::is_cut_off() => Ok(()),
+            _ if is_simulated() => watch_in_reactor(),
             Self::Executor => watch_in_reactor().or_else(|_| start_thread()),
             Self::Thread => start_thread(),
         }

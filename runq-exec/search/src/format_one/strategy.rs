@@ -64,7 +64,7 @@ impl Sizes {
                 polls[task.parent] += polls[index];
             }
             blend(self.polls.entry(task.id).or_default(), polls[index]);
-            for (sum, asked) in questions.iter_mut().zip(&task.questions) {
+            for (sum, asked) in questions.iter_mut().zip(&*task.questions) {
                 *sum = sum.saturating_add(*asked);
             }
         }

@@ -83,6 +83,8 @@ pub enum Wait {
     Descriptor(i32),
     /// A simulated socket.
     Socket,
+    /// Something else that the simulation of a process has, in words.
+    Other(String),
     /// Its thread is blocked on a lock, a channel or the like.
     Futex,
     Timer,

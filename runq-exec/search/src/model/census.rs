@@ -13,13 +13,13 @@ pub struct Census {
     pub(crate) polls: BTreeMap<StableId, u32>,
     pub(crate) runs: u32,
     pub(crate) steps: u32,
-    pub(crate) questions: PerTopic<u32>,
+    pub(crate) questions: PerTopic,
 }
 
 impl Census {
     pub(crate) fn count(&mut self, tasks: &[Task], steps: usize) {
         let mut polls: Vec<u32> = tasks.iter().map(|task| task.polls).collect();
-        let mut questions = PerTopic::<u32>::default();
+        let mut questions = PerTopic::default();
         for (index, task) in tasks.iter().enumerate().rev() {
             if task.parent != index {
                 polls[task.parent] += polls[index];
@@ -27,15 +27,15 @@ impl Census {
             blend(self.polls.entry(task.id).or_default(), polls[index]);
             // Most tasks are asked nothing, and this is the quickest way to see that.
             if task.questions.iter().fold(0, |any, asked| any | asked) != 0 {
-                for (sum, asked) in questions.iter_mut().zip(&task.questions) {
+                for (sum, asked) in questions.iter_mut().zip(&*task.questions) {
                     *sum = sum.saturating_add(*asked);
                 }
             }
         }
         self.runs = self.runs.saturating_add(1);
         blend(&mut self.steps, steps as u32);
-        for (estimate, asked) in self.questions.iter_mut().zip(questions) {
-            blend(estimate, asked);
+        for (estimate, asked) in self.questions.iter_mut().zip(&*questions) {
+            blend(estimate, *asked);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::schedule::PollId;
 
-/// The options of such a run. Tokens hold the first seven.
+/// The options of such a run. Tokens hold the first eight.
 #[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ProcessRules {
@@ -19,6 +19,9 @@ pub struct ProcessRules {
     /// Whether a task resumes on the worker that last polled it, unless it is moved. Without this,
     /// as in an earlier release's token, it takes whichever worker is at hand.
     pub keeps_workers: bool,
+    /// Whether descriptors were simulated where the run was made. Without this, as in an earlier
+    /// release's token, a connection on loopback holds no more than one between hosts.
+    pub has_descriptors: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,
     /// Whole seconds of virtual time. A run that only goes on ticking after that is a livelock.

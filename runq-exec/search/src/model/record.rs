@@ -152,8 +152,6 @@ pub enum WakeSource {
 pub struct ProcessRecord {
     /// Why the run was broken off, with no verdict.
     pub exit: Option<Exit>,
-    /// What it met that is outside the simulation, and may explain a failure.
-    pub possible_cause: Option<String>,
     /// The sites that touched an address which another strip touched too, one of them writing. Each
     /// has the number of its operations.
     pub contested: Vec<(AtomicSite, u32)>,

@@ -21,7 +21,7 @@ pub struct Task {
     pub label: Label,
     /// The polls that have begun.
     pub polls: u32,
-    pub questions: PerTopic<u32>,
+    pub questions: PerTopic,
 }
 
 impl Task {

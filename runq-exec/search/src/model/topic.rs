@@ -1,5 +1,7 @@
 //! What a run may ask about, other than which task runs next.
 
+use std::ops::{Deref, DerefMut};
+
 /// What the answers to a question choose among.
 #[derive(PartialEq)]
 enum Kind {
@@ -60,6 +62,8 @@ topics! {
     WatchOrder = 28, Order, "have its `watch` receiver woken in another order";
     Lookup = 29, Fault, "have its lookup of a name take a while";
     Move = 30, Fault, "resume it on another worker thread";
+    ReusePort = 31, Fault, "give it a port that has just been freed";
+    SpuriousWake = 32, Fault, "end its thread's wait for no reason";
 }
 
 impl Topic {
@@ -72,5 +76,23 @@ impl Topic {
     }
 }
 
-/// One value for each topic.
-pub type PerTopic<T> = [T; Topic::ALL.len()];
+/// A count for each topic. std and serde derive nothing for one array that is so long.
+#[derive(Clone, Copy, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct PerTopic([[u32; 4]; Topic::ALL.len().div_ceil(4)]);
+
+impl Deref for PerTopic {
+    type Target = [u32];
+
+    #[inline]
+    fn deref(&self) -> &[u32] {
+        self.0.as_flattened()
+    }
+}
+
+impl DerefMut for PerTopic {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [u32] {
+        self.0.as_flattened_mut()
+    }
+}

@@ -132,6 +132,7 @@ impl Listing<'_> {
                 Wait::Descriptor(_) if in_crowd => f.write_str("a real descriptor")?,
                 Wait::Descriptor(number) => write!(f, "real descriptor {number}")?,
                 Wait::Socket => f.write_str("a simulated socket")?,
+                Wait::Other(what) => f.write_str(what)?,
                 Wait::Futex => f.write_str("a blocking lock, channel or join")?,
                 Wait::Timer => f.write_str("a timer")?,
                 Wait::EndlessTimer => f.write_str("a timer that never fires")?,

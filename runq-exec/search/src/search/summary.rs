@@ -149,6 +149,8 @@ fn subject(topic: Topic) -> &'static str {
         Topic::TimerTie => "timer ties",
         Topic::TimePasses | Topic::Late => "time passing",
         Topic::SpuriousPoll => "spurious polls",
+        Topic::SpuriousWake => "spurious wakes",
+        Topic::ReusePort => "reused ports",
         Topic::NewWaker => "new wakers",
         Topic::Move => "moves between workers",
         Topic::Cancel => "cancellation",

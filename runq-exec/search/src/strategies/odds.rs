@@ -13,9 +13,9 @@ const RUNS_WITHOUT_SLOW_JOBS: u32 = 12;
 pub(super) struct Odds {
     pub rng: Rng,
     earlier_runs: u32,
-    asked_before: PerTopic<u32>,
+    asked_before: PerTopic,
     /// One in this many; zero for never. Drawn when first needed.
-    one_in: PerTopic<Option<u32>>,
+    one_in: [Option<u32>; Topic::ALL.len()],
 }
 
 impl Odds {

@@ -8,8 +8,6 @@ mod controls;
 mod network;
 mod stalls;
 mod state;
-#[cfg(all(feature = "whole-process", unix))]
-mod whole_process;
 
 pub use choices::Choices;
 pub use network::HostId;
@@ -19,5 +17,7 @@ pub(super) use state::outside_simulation;
 #[cfg(all(feature = "net", unix))]
 pub use {
     controls::{Host, host, partition, repair, set_faults},
+    network::endpoint::SocketHandle,
+    network::fabric::{Datagram, Notice, SocketId, Stage},
     network::faults::Faults,
 };

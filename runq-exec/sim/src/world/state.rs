@@ -16,9 +16,6 @@ pub struct World {
     pub(crate) stalls: Stalls,
     began: Instant,
     pub network: Rc<Network>,
-    /// The first thing that a whole process asked for and is not simulated.
-    #[cfg(all(feature = "whole-process", unix))]
-    pub(super) unsimulated: std::cell::OnceCell<String>,
 }
 
 per_thread! {
@@ -42,8 +39,6 @@ impl World {
             began: clock.now(),
             network: Rc::new(Network::new(clock.clone(), choices, jitter)),
             clock,
-            #[cfg(all(feature = "whole-process", unix))]
-            unsimulated: Default::default(),
         })
     }
 

@@ -62,6 +62,10 @@ pub struct Thread {
     pub readings: Cell<u32>,
     /// Its calls on files since it last blocked, or since they last counted as a spin.
     pub file_calls: Cell<u32>,
+    /// What its calls on simulated descriptors count as, since it last blocked or began a poll.
+    pub descriptor_calls: Cell<u32>,
+    /// Whether it was preempted while std held a lock for it, which it will wake others by releasing.
+    pub gives_way_at_wake: Cell<bool>,
     pub joiner: Cell<Option<Waker>>,
     pub rng: Rng,
 }
@@ -128,6 +132,8 @@ impl Threads {
             spins: RefCell::default(),
             readings: Cell::new(0),
             file_calls: Cell::new(0),
+            descriptor_calls: Cell::new(0),
+            gives_way_at_wake: Cell::new(false),
             joiner: Cell::new(None),
             rng: Rng::seeded(self.seed ^ (number.0 as u64) << 32),
         });

@@ -9,7 +9,6 @@ use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::platform::{self, SEND_FLAGS};
 use super::read_buf;
-use super::simulated::Protocol;
 use super::socket::Backend::{self, Os, Simulated};
 use crate::reactor::Direction::{Read, Write};
 
@@ -27,11 +26,11 @@ impl Datagram {
     }
 
     pub fn pair() -> io::Result<[Self; 2]> {
-        Ok(Backend::pair(Protocol::UnixDatagram)?.map(Self))
+        Ok(Backend::pair(Type::DGRAM)?.map(Self))
     }
 
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        Backend::adopt(socket.into(), false).map(Self)
+        Backend::adopt(socket.into()).map(Self)
     }
 
     pub fn connect(&self, peer: &SockAddr) -> io::Result<()> {
@@ -47,14 +46,12 @@ impl Datagram {
         Ok(())
     }
 
+    /// Only a Unix socket has this, and so never a simulated one.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        match &self.0 {
-            Os(source) => {
-                source.get_ref().shutdown(how)?;
-                source.retry(Read);
-                source.retry(Write);
-            }
-            Simulated(socket) => socket.shutdown(how),
+        if let Os(source) = &self.0 {
+            source.get_ref().shutdown(how)?;
+            source.retry(Read);
+            source.retry(Write);
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ pub(in crate::net) struct Listener(pub Backend);
 
 impl Listener {
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        Backend::adopt(socket.into(), false).map(Self)
+        Backend::adopt(socket.into()).map(Self)
     }
 
     pub async fn accept(&self) -> io::Result<(Stream, SockAddr)> {

@@ -2,12 +2,12 @@
 
 use std::cell::RefCell;
 use std::io::{self, ErrorKind, IoSlice};
-use std::net::{IpAddr, Shutdown};
+use std::net::IpAddr;
 use std::rc::{Rc, Weak};
 use std::task::Waker;
 use std::time::Duration;
 
-use socket2::{Domain, SockAddr, Socket, Type};
+use socket2::SockAddr;
 
 use crate::reactor::{Direction, Ready, Waiter};
 use crate::sync::per_thread;
@@ -16,66 +16,21 @@ use crate::sync::per_thread;
 pub enum Protocol {
     Tcp,
     Udp,
-    UnixStream,
-    UnixDatagram,
 }
-
-impl Protocol {
-    pub fn of(domain: Domain, kind: Type) -> io::Result<Self> {
-        match (domain, kind) {
-            (Domain::IPV4 | Domain::IPV6, Type::STREAM) => Ok(Self::Tcp),
-            (Domain::IPV4 | Domain::IPV6, Type::DGRAM) => Ok(Self::Udp),
-            (Domain::UNIX, Type::STREAM) => Ok(Self::UnixStream),
-            (Domain::UNIX, Type::DGRAM) => Ok(Self::UnixDatagram),
-            _ => Err(not_simulated("a socket that is not TCP, UDP or Unix")),
-        }
-    }
-
-    pub fn is_unix(self) -> bool {
-        matches!(self, Self::UnixStream | Self::UnixDatagram)
-    }
-
-    pub fn kind(self) -> Type {
-        match self {
-            Self::Tcp | Self::UnixStream => Type::STREAM,
-            Self::Udp | Self::UnixDatagram => Type::DGRAM,
-        }
-    }
-}
-
-/// A real socket that a simulation has not taken over, and the reason.
-pub type Declined = (Socket, io::Error);
 
 pub trait Network {
+    /// False if the simulation answers the OS's calls instead, so that sockets make those as usual.
+    fn supplies_sockets(&self) -> bool;
+
     /// A socket on the calling task's host.
-    fn open(&self, protocol: Protocol, is_ipv6: bool) -> io::Result<Box<dyn Endpoint>>;
-
-    /// Two Unix sockets that are connected to each other.
-    fn pair(&self, protocol: Protocol) -> io::Result<[Box<dyn Endpoint>; 2]>;
-
-    /// A simulated socket in the state of a real one. `is_connection` says what the caller expects.
-    fn adopt(&self, socket: Socket, is_connection: bool) -> Result<Box<dyn Endpoint>, Declined>;
+    fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint>;
 
     /// The address of `name`, and whether the lookup is to be pending once before it gives that.
     fn look_up(&self, name: &str) -> (io::Result<IpAddr>, bool);
-
-    /// Hears that the program has asked for something that the simulation lacks. True if the
-    /// simulation will tell the user what to do about it.
-    fn report_unsimulated(&self, _what: &str) -> bool {
-        false
-    }
 }
 
 /// A simulated socket. Its calls are the OS's nonblocking ones.
 pub trait Endpoint: Send + Sync {
-    /// A real descriptor that keeps the socket's options, if the simulation has one to lend.
-    fn descriptor(&self) -> Option<io::Result<&Socket>> {
-        None
-    }
-    /// Gives up such a descriptor, which [`Network::adopt`] takes back.
-    fn into_descriptor(self: Box<Self>) -> io::Result<Socket> {
-        Err(not_simulated("`into_std`"))
-    }
     fn bind(&self, addr: &SockAddr) -> io::Result<()>;
     fn listen(&self) -> io::Result<()>;
     fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)>;
@@ -86,12 +41,10 @@ pub trait Endpoint: Send + Sync {
     fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize>;
     /// Gives a datagram and its sender.
     fn recv(&self, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)>;
-    /// TCP shuts down only for writing.
-    fn shutdown(&self, how: Shutdown);
+    fn shutdown_write(&self);
     fn local_addr(&self) -> SockAddr;
     fn peer_addr(&self) -> io::Result<SockAddr>;
     fn take_error(&self) -> Option<io::Error>;
-    /// They include any change that was made through the descriptor.
     fn settings(&self, access: &mut dyn FnMut(&mut Settings));
     fn is_ready(&self, direction: Direction) -> bool;
     /// The ends and the error that the OS would report.
@@ -113,6 +66,8 @@ pub struct Settings {
     pub nodelay: bool,
     pub keepalive: bool,
     pub reuse_address: bool,
+    pub reuse_port: bool,
+    pub only_v6: bool,
     pub ttl: u32,
 }
 
@@ -140,6 +95,8 @@ impl Default for Settings {
             nodelay: false,
             keepalive: false,
             reuse_address: false,
+            reuse_port: false,
+            only_v6: false,
             ttl: 64,
         }
     }
@@ -154,14 +111,17 @@ pub fn install(network: Option<Weak<dyn Network>>) -> Option<Weak<dyn Network>> 
     NETWORK.with(|installed| installed.replace(network))
 }
 
-pub fn network() -> Option<Rc<dyn Network>> {
+pub(crate) fn network() -> Option<Rc<dyn Network>> {
     NETWORK.with(|installed| installed.borrow().as_ref()?.upgrade())
 }
 
+/// The thread's network, if sockets come from there.
+pub(super) fn sockets() -> Option<Rc<dyn Network>> {
+    network().filter(|it| it.supplies_sockets())
+}
+
 pub fn not_simulated(what: &str) -> io::Error {
-    let mut message = format!("{what} is not simulated");
-    if !network().is_some_and(|network| network.report_unsimulated(what)) {
-        message += "; `#[runq_exec::test(real)]` runs a test on real sockets";
-    }
+    let advice = "`#[runq_exec::test(real)]` runs a test on real sockets";
+    let message = format!("{what} is not simulated; {advice}");
     io::Error::new(ErrorKind::Unsupported, message)
 }

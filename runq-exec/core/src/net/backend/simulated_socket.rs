@@ -6,8 +6,6 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
-use socket2::Socket;
-
 use super::simulated::{Endpoint, Settings};
 use crate::reactor::{Direction, Interest, Ready, Waiter};
 use crate::runq::{WaitNote, budget, note_wait};
@@ -32,7 +30,7 @@ impl Drop for Waiting<'_> {
 
 /// Waits on an [`Endpoint`] as a `Source` does on a descriptor.
 pub(in crate::net) struct SimulatedSocket {
-    pub(super) endpoint: Box<dyn Endpoint>,
+    endpoint: Box<dyn Endpoint>,
     /// For each direction, whether the latest call of a `poll_` method was pending.
     is_pending: [AtomicBool; 2],
 }
@@ -168,17 +166,6 @@ impl SimulatedSocket {
                 result => result,
             }
         })
-    }
-
-    /// Gets or sets an option on the socket's descriptor, if it has one.
-    pub fn descriptor_option<R>(
-        &self,
-        access: impl FnOnce(&Socket) -> io::Result<R>,
-    ) -> Option<io::Result<R>> {
-        let result = self.descriptor()?.and_then(access);
-        // A change must take effect now, even if the socket makes no further call.
-        self.settings(&mut |_| {});
-        Some(result)
     }
 
     pub fn setting<R>(&self, access: impl FnOnce(&mut Settings) -> R) -> R {

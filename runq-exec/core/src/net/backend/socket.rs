@@ -34,27 +34,32 @@ impl Backend {
     }
 
     pub(super) fn open(domain: Domain, kind: Type) -> io::Result<Self> {
-        let Some(network) = simulated::network() else {
+        let Some(network) = simulated::sockets() else {
             return platform::open(domain, kind).map(Self::os);
         };
-        let endpoint = network.open(Protocol::of(domain, kind)?, domain == Domain::IPV6)?;
-        Ok(Self::simulated(endpoint))
+        let protocol = match (domain, kind) {
+            (Domain::UNIX, _) => return Err(not_simulated("a Unix socket")),
+            (_, Type::STREAM) => Protocol::Tcp,
+            _ => Protocol::Udp,
+        };
+        Ok(Self::simulated(
+            network.open(protocol, domain == Domain::IPV6),
+        ))
     }
 
     /// Two unnamed Unix sockets that are connected to each other.
-    pub(super) fn pair(protocol: Protocol) -> io::Result<[Self; 2]> {
-        if let Some(network) = simulated::network() {
-            return Ok(network.pair(protocol)?.map(Self::simulated));
+    pub(super) fn pair(kind: Type) -> io::Result<[Self; 2]> {
+        if simulated::sockets().is_some() {
+            return Err(not_simulated("a Unix socket"));
         }
-        let (one, other) = Socket::pair(Domain::UNIX, protocol.kind(), None)?;
-        Ok([Self::adopt(one, true)?, Self::adopt(other, true)?])
+        let (one, other) = Socket::pair(Domain::UNIX, kind, None)?;
+        Ok([Self::adopt(one)?, Self::adopt(other)?])
     }
 
     /// Takes over a socket from std.
-    pub(super) fn adopt(socket: Socket, is_connection: bool) -> io::Result<Self> {
-        if let Some(network) = simulated::network() {
-            let adopted = network.adopt(socket, is_connection);
-            return adopted.map(Self::simulated).map_err(|(_, error)| error);
+    pub(super) fn adopt(socket: Socket) -> io::Result<Self> {
+        if simulated::sockets().is_some() {
+            return Err(not_simulated("a socket of the OS's"));
         }
         socket.set_nonblocking(true)?;
         Ok(Self::os(socket).prepared())
@@ -63,7 +68,7 @@ impl Backend {
     pub fn into_os(self) -> io::Result<Socket> {
         match self {
             Self::Os(source) => Ok(source.into_inner()),
-            Self::Simulated(socket) => socket.endpoint.into_descriptor(),
+            Self::Simulated(_) => Err(not_simulated("`into_std`")),
         }
     }
 
@@ -149,9 +154,7 @@ impl Backend {
     ) -> io::Result<R> {
         match self {
             Self::Os(source) => os(source.get_ref()),
-            Self::Simulated(socket) => {
-                (socket.descriptor_option(os)).unwrap_or_else(|| Ok(socket.setting(simulated)))
-            }
+            Self::Simulated(socket) => Ok(socket.setting(simulated)),
         }
     }
 
@@ -164,20 +167,6 @@ impl Backend {
         match self {
             Self::Os(source) => os(source.get_ref()),
             Self::Simulated(_) => Err(not_simulated(feature)),
-        }
-    }
-
-    /// Like `os_option`, but a simulated socket that has a descriptor keeps it there, to no effect.
-    pub fn ignored_option<R>(
-        &self,
-        feature: &str,
-        os: impl FnOnce(&Socket) -> io::Result<R>,
-    ) -> io::Result<R> {
-        match self {
-            Self::Os(source) => os(source.get_ref()),
-            Self::Simulated(socket) => {
-                (socket.descriptor_option(os)).unwrap_or_else(|| Err(not_simulated(feature)))
-            }
         }
     }
 
@@ -211,13 +200,9 @@ impl Backend {
 
     #[track_caller]
     pub fn descriptor(&self) -> BorrowedFd<'_> {
-        let lent = match self {
-            Self::Os(source) => return source.get_ref().as_fd(),
-            Self::Simulated(socket) => socket.descriptor(),
-        };
-        match lent.unwrap_or_else(|| Err(not_simulated("a socket's descriptor"))) {
-            Ok(socket) => socket.as_fd(),
-            Err(error) => panic!("{error}"),
+        match self {
+            Self::Os(source) => source.get_ref().as_fd(),
+            Self::Simulated(_) => panic!("{}", not_simulated("a socket's descriptor")),
         }
     }
 }

@@ -6,11 +6,10 @@ use std::ops::Deref;
 use std::task::{Context, Poll};
 
 use bytes::BufMut;
-use socket2::Socket;
+use socket2::{Socket, Type};
 
 use super::platform::SEND_FLAGS;
 use super::read_buf;
-use super::simulated::Protocol;
 use super::socket::Backend::{self, Os, Simulated};
 use crate::reactor::Direction::{Read, Write};
 use crate::reactor::batch;
@@ -22,11 +21,11 @@ pub(in crate::net) struct Stream(pub Backend);
 
 impl Stream {
     pub fn from_std(socket: impl Into<Socket>) -> io::Result<Self> {
-        Backend::adopt(socket.into(), true).map(Self)
+        Backend::adopt(socket.into()).map(Self)
     }
 
     pub fn pair() -> io::Result<[Self; 2]> {
-        Ok(Backend::pair(Protocol::UnixStream)?.map(Self))
+        Ok(Backend::pair(Type::STREAM)?.map(Self))
     }
 
     pub async fn peek(&self, buf: &mut [u8]) -> io::Result<usize> {
@@ -177,7 +176,7 @@ impl Stream {
                 result => result,
             },
             Simulated(socket) => {
-                socket.shutdown(Shutdown::Write);
+                socket.shutdown_write();
                 Ok(())
             }
         }

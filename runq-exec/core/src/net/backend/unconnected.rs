@@ -5,7 +5,6 @@ use std::io::{self, ErrorKind};
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use super::listener::Listener;
-use super::simulated;
 use super::socket::Backend::{self, Os, Simulated};
 use super::stream::Stream;
 use crate::reactor::{self, Direction::Write};
@@ -22,15 +21,11 @@ impl Unconnected {
         Backend::open(domain, Type::STREAM).map(Self)
     }
 
-    /// It stays the OS's if a simulation declines it.
+    /// It stays the OS's, even in a simulation.
     pub fn from_std(socket: Socket) -> Self {
         // This fails only on a descriptor that every later call fails on too.
         let _ = socket.set_nonblocking(true);
-        Self(match simulated::network() {
-            Some(network) => (network.adopt(socket, false))
-                .map_or_else(|(socket, _)| Backend::os(socket), Backend::simulated),
-            None => Backend::os(socket),
-        })
+        Self(Backend::os(socket))
     }
 
     /// The OS cuts `backlog` down to its own limit, and a simulation has none.

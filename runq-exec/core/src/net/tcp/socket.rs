@@ -74,14 +74,14 @@ impl TcpSocket {
 
     /// Whether `SO_REUSEPORT` is set.
     pub fn reuseport(&self) -> io::Result<bool> {
-        self.0.ignored_option("`SO_REUSEPORT`", Socket::reuse_port)
+        self.0.os_option("`SO_REUSEPORT`", Socket::reuse_port)
     }
 
     /// Lets several listeners share a port (`SO_REUSEPORT`). Linux spreads connections over them,
     /// so each core can run an executor with a listener of its own.
     pub fn set_reuseport(&self, on: bool) -> io::Result<()> {
         self.0
-            .ignored_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
+            .os_option("`SO_REUSEPORT`", |socket| socket.set_reuse_port(on))
     }
 
     /// Whether `SO_KEEPALIVE` is set.

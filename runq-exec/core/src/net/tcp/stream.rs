@@ -60,14 +60,14 @@ impl TcpStream {
     #[cfg(target_os = "linux")]
     pub fn quickack(&self) -> io::Result<bool> {
         self.0
-            .ignored_option("`TCP_QUICKACK`", |socket| socket.tcp_quickack())
+            .os_option("`TCP_QUICKACK`", |socket| socket.tcp_quickack())
     }
 
     /// Sends acknowledgements at once, until the OS changes its mind (`TCP_QUICKACK`). Linux only.
     #[cfg(target_os = "linux")]
     pub fn set_quickack(&self, on: bool) -> io::Result<()> {
         self.0
-            .ignored_option("`TCP_QUICKACK`", |socket| socket.set_tcp_quickack(on))
+            .os_option("`TCP_QUICKACK`", |socket| socket.set_tcp_quickack(on))
     }
 
     pub(in crate::net) fn backend(&self) -> &Stream {

@@ -1,7 +1,7 @@
 //! The handle through which a TCP or UDP socket reaches the fabric.
 
 use std::io::{self, IoSlice};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::task::Waker;
 
@@ -9,18 +9,18 @@ use runq_exec_core::io::Ready;
 use runq_exec_core::seam::net::{Direction, Endpoint, Protocol, ReadyExt, Settings, Waiter};
 use socket2::SockAddr;
 
-use super::fabric::{Errno, Fabric, LockedFabric, Mailbox, Role, SocketId};
+use super::fabric::{Datagram, Errno, Fabric, LockedFabric, Mailbox, Role, SocketId, Stage};
 use super::hosts::HostId;
 
 /// Dropping it closes the socket.
-pub(crate) struct SocketHandle {
-    pub fabric: Arc<LockedFabric>,
+pub struct SocketHandle {
+    fabric: Arc<LockedFabric>,
     pub id: SocketId,
     pub protocol: Protocol,
 }
 
 impl SocketHandle {
-    pub fn new(fabric: &Arc<LockedFabric>, id: SocketId, protocol: Protocol) -> Self {
+    fn new(fabric: &Arc<LockedFabric>, id: SocketId, protocol: Protocol) -> Self {
         let fabric = fabric.clone();
         Self {
             fabric,
@@ -29,7 +29,7 @@ impl SocketHandle {
         }
     }
 
-    pub fn open(
+    pub(super) fn open(
         fabric: &Arc<LockedFabric>,
         host: HostId,
         protocol: Protocol,
@@ -47,8 +47,64 @@ impl SocketHandle {
         Self::new(fabric, id, protocol)
     }
 
-    pub fn with<T>(&self, call: impl FnOnce(&mut Fabric, SocketId) -> T) -> T {
+    fn with<T>(&self, call: impl FnOnce(&mut Fabric, SocketId) -> T) -> T {
         self.fabric.with(|fabric| call(fabric, self.id))
+    }
+
+    pub fn accept_handle(&self) -> io::Result<(Self, SocketAddr)> {
+        let (id, peer) = self.with(Fabric::accept)?;
+        Ok((Self::new(&self.fabric, id, self.protocol), peer))
+    }
+
+    /// Sends a datagram with this type of service, or traffic class.
+    pub fn send_datagram(
+        &self,
+        bufs: &[IoSlice<'_>],
+        to: Option<SocketAddr>,
+        class: u8,
+    ) -> io::Result<usize> {
+        self.with(|fabric, id| fabric.send_datagram(id, bufs, to, class))
+    }
+
+    pub fn read_datagram(&self, peeks: bool) -> io::Result<Datagram> {
+        self.with(|fabric, id| fabric.read_datagram(id, peeks))
+    }
+
+    /// Sets how much memory its unread datagrams may take.
+    pub fn set_mailbox_capacity(&self, capacity: usize) {
+        self.with(|fabric, id| fabric.mailbox(id).map(|it| it.capacity = capacity).ok());
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.with(|fabric, id| match &fabric.socket(id).role {
+            Role::Unconnected | Role::Datagram(_) => Stage::Unconnected,
+            Role::Listener(_) => Stage::Listening,
+            Role::Stream(connection) => connection.stage(),
+            Role::Dead => Stage::Broken,
+        })
+    }
+
+    /// The bytes of a stream that have arrived, or those of the first datagram.
+    pub fn arrived(&self) -> usize {
+        self.with(|fabric, id| match &fabric.socket(id).role {
+            Role::Stream(connection) => connection.arrived(),
+            Role::Datagram(mailbox) => mailbox.first_size(),
+            _ => 0,
+        })
+    }
+
+    /// No read is split within the bytes that have arrived, as the program has counted them.
+    pub fn forbid_split(&self) {
+        self.with(|fabric, id| fabric.connection(id).map(|it| it.forbid_split()));
+    }
+
+    pub fn stop_listening(&self) {
+        self.with(|fabric, id| fabric.disconnect(id, false));
+    }
+
+    /// The rest of a split read arrives, and a send buffer that the search has filled empties.
+    pub fn catch_up(&self) {
+        self.with(Fabric::catch_up);
     }
 }
 
@@ -69,8 +125,7 @@ impl Endpoint for SocketHandle {
         if super::choices::empties_accept() {
             return Err(io::ErrorKind::WouldBlock.into());
         }
-        let (id, peer) = self.with(Fabric::accept)?;
-        let stream = Self::new(&self.fabric, id, self.protocol);
+        let (stream, peer) = self.accept_handle()?;
         Ok((Box::new(stream), peer.into()))
     }
 
@@ -82,10 +137,10 @@ impl Endpoint for SocketHandle {
     }
 
     fn send(&self, bufs: &[IoSlice<'_>], to: Option<&SockAddr>) -> io::Result<usize> {
-        self.with(|fabric, id| match self.protocol {
-            Protocol::Udp => fabric.send_datagram(id, bufs, to.map(ip_addr).transpose()?),
-            _ => fabric.write(id, bufs),
-        })
+        match self.protocol {
+            Protocol::Udp => self.send_datagram(bufs, to.map(ip_addr).transpose()?, 0),
+            Protocol::Tcp => self.with(|fabric, id| fabric.write(id, bufs)),
+        }
     }
 
     fn read(&self, buf: &mut [u8], peeks: bool) -> io::Result<usize> {
@@ -93,11 +148,11 @@ impl Endpoint for SocketHandle {
     }
 
     fn recv(&self, peeks: bool) -> io::Result<(Vec<u8>, SockAddr)> {
-        let (bytes, sender) = self.with(|fabric, id| fabric.read_datagram(id, peeks))?;
-        Ok((bytes, sender.into()))
+        let datagram = self.read_datagram(peeks)?;
+        Ok((datagram.bytes, datagram.source.into()))
     }
 
-    fn shutdown(&self, _: Shutdown) {
+    fn shutdown_write(&self) {
         self.with(Fabric::shutdown_write);
     }
 
@@ -144,6 +199,6 @@ impl Endpoint for SocketHandle {
 
 impl Drop for SocketHandle {
     fn drop(&mut self) {
-        let _socket = self.with(|fabric, id| (!fabric.is_parked(id)).then(|| fabric.close(id)));
+        let _socket = self.with(Fabric::close);
     }
 }

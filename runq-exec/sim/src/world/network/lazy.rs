@@ -1,22 +1,21 @@
 //! A run's hosts and network, which cost nothing until they are used.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use runq_exec_core::seam::net::{self as simulated, Declined, Endpoint, Protocol, not_simulated};
+use runq_exec_core::seam::net::{self as simulated, Endpoint, Protocol};
 use runq_exec_core::seam::on_exit;
 use runq_exec_core::seam::{Key, Leaf};
 use runq_exec_core::time::{Instant, ManualClock};
 use runq_exec_search::model::Topic;
-use socket2::Socket;
 
 use super::choices::{self, ask};
 use super::endpoint::SocketHandle;
-use super::fabric::{Fabric, LockedFabric};
+use super::fabric::{Fabric, LockedFabric, Notice};
 use super::hosts::{HostId, HostState, Hosts};
 use crate::world::choices::Choices;
 
@@ -26,8 +25,8 @@ pub struct Network {
     pub hosts: RefCell<Hosts>,
     jitter: Duration,
     fabric: OnceCell<Arc<LockedFabric>>,
-    /// What is installed in place of this, if the simulation has the whole process to itself.
-    pub whole_process: OnceCell<Weak<dyn simulated::Network>>,
+    /// Set before its first use, if the simulation is of a whole process and answers the OS's calls.
+    pub in_process: Cell<bool>,
 }
 
 impl Network {
@@ -38,17 +37,13 @@ impl Network {
             hosts: RefCell::default(),
             jitter,
             fabric: OnceCell::new(),
-            whole_process: OnceCell::new(),
+            in_process: Cell::new(false),
         }
     }
 
     /// Puts it in place of the OS's on this thread, while the result lives.
     pub(crate) fn install(self: &Rc<Self>) -> impl Sized + use<> {
-        let network = match self.whole_process.get() {
-            Some(network) => network.clone(),
-            None => Rc::<Self>::downgrade(self),
-        };
-        let network = simulated::install(Some(network));
+        let network = simulated::install(Some(Rc::<Self>::downgrade(self)));
         let choices = choices::install(Some(self.choices.clone()));
         on_exit(|| {
             simulated::install(network);
@@ -84,7 +79,6 @@ impl Network {
                 fabric.uncork_all();
                 fabric.wake_more_readers(is_idle);
             });
-            drop(fabric.with(Fabric::close_abandoned));
         }
     }
 
@@ -135,17 +129,23 @@ impl Network {
     }
 
     pub(crate) fn fabric(&self) -> &Arc<LockedFabric> {
-        let (clock, avoids_os_ports) = (&self.clock, self.whole_process.get().is_some());
-        (self.fabric).get_or_init(|| LockedFabric::new(clock.clone(), self.jitter, avoids_os_ports))
+        let new = || LockedFabric::new(self.clock.clone(), self.jitter, self.in_process.get());
+        self.fabric.get_or_init(new)
+    }
+
+    /// What has happened since the last call, in the simulation of a process.
+    pub fn take_notices(&self) -> Vec<Notice> {
+        let take = |fabric: &mut Fabric| fabric.notices.as_mut().map(std::mem::take);
+        (self.fabric.get().and_then(|it| it.with(take))).unwrap_or_default()
     }
 
     /// A TCP or UDP socket on the calling task's host.
-    pub(crate) fn open_ip(&self, protocol: Protocol, is_ipv6: bool) -> SocketHandle {
+    pub fn open_ip(&self, protocol: Protocol, is_ipv6: bool) -> SocketHandle {
         let host = self.hosts.borrow().current();
         SocketHandle::open(self.fabric(), host, protocol, is_ipv6)
     }
 
-    pub(crate) fn resolve(&self, name: &str) -> io::Result<IpAddr> {
+    pub fn resolve(&self, name: &str) -> io::Result<IpAddr> {
         if name.eq_ignore_ascii_case("localhost") {
             return Ok(Ipv4Addr::LOCALHOST.into());
         }
@@ -159,19 +159,12 @@ impl Network {
 }
 
 impl simulated::Network for Network {
-    fn open(&self, protocol: Protocol, is_ipv6: bool) -> io::Result<Box<dyn Endpoint>> {
-        match protocol.is_unix() {
-            true => Err(not_simulated("a Unix socket")),
-            false => Ok(Box::new(self.open_ip(protocol, is_ipv6))),
-        }
+    fn supplies_sockets(&self) -> bool {
+        !self.in_process.get()
     }
 
-    fn pair(&self, _: Protocol) -> io::Result<[Box<dyn Endpoint>; 2]> {
-        Err(not_simulated("a Unix socket"))
-    }
-
-    fn adopt(&self, socket: Socket, _: bool) -> Result<Box<dyn Endpoint>, Declined> {
-        Err((socket, not_simulated("a socket of the OS's")))
+    fn open(&self, protocol: Protocol, is_ipv6: bool) -> Box<dyn Endpoint> {
+        Box::new(self.open_ip(protocol, is_ipv6))
     }
 
     fn look_up(&self, name: &str) -> (io::Result<IpAddr>, bool) {

@@ -8,7 +8,7 @@ use runq_exec_core::seam::{Timers, with_timers};
 use runq_exec_core::time::Instant;
 use runq_exec_search::model::Topic;
 
-use super::{Fabric, SocketId};
+use super::{Datagram, Fabric, SocketId};
 use crate::world::network::choices::{ask, note};
 use crate::world::network::hosts::HostId;
 
@@ -33,11 +33,7 @@ pub(crate) enum Body {
         destination: SocketAddr,
     },
     Segment(SocketId, Segment),
-    Datagram {
-        source: SocketAddr,
-        destination: SocketAddr,
-        bytes: Vec<u8>,
-    },
+    Datagram(Datagram),
     /// Nothing listens at this address, where this socket sent a datagram.
     Unreachable(SocketId, SocketAddr),
 }
@@ -219,12 +215,9 @@ impl Fabric {
                 let is_heard = self.receive_segment(id, sender, segment, due);
                 (needs_a_reader && !is_heard).then_some(Body::Segment(sender, Segment::Reset))
             }
-            Body::Datagram {
-                source,
-                destination,
-                bytes,
-            } => {
-                let is_heard = self.receive_datagram(to, source, destination, bytes);
+            Body::Datagram(datagram) => {
+                let destination = datagram.destination;
+                let is_heard = self.receive_datagram(to, datagram);
                 (!is_heard).then_some(Body::Unreachable(sender, destination))
             }
             Body::Unreachable(id, destination) => {

@@ -6,8 +6,6 @@ mod ports;
 mod tcp;
 mod udp;
 mod waking;
-#[cfg_attr(not(feature = "whole-process"), path = "whole_process/absent.rs")]
-mod whole_process;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Display;
@@ -23,6 +21,8 @@ use runq_exec_core::time::ManualClock;
 use slab::Slab;
 
 pub(crate) use link::Pair;
+pub use tcp::Stage;
+pub use udp::Datagram;
 pub(super) use udp::Mailbox;
 
 use super::choices::refused;
@@ -44,9 +44,19 @@ impl From<Errno> for io::Error {
 
 /// Names a socket, and no later one in its place.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub(crate) struct SocketId {
+pub struct SocketId {
     key: usize,
     serial: u64,
+}
+
+/// What the simulation of a process hears from the network.
+pub enum Notice {
+    /// The socket may have become ready.
+    Event(SocketId, Direction),
+    /// A socket has been given this port.
+    Bound(u16),
+    /// Nothing answers at this name or address. One of a simulated host comes with its port.
+    Unreached(String, Option<u16>),
 }
 
 pub(crate) struct Socket {
@@ -59,6 +69,8 @@ pub(crate) struct Socket {
     pub role: Role,
     /// Given once, by the next call.
     pub error: Option<Errno>,
+    /// Whether the search may hand its port out again, once it is closed.
+    frees_port: bool,
     waiters: [Waiters; 2],
 }
 
@@ -68,8 +80,6 @@ pub(crate) enum Role {
     Listener(VecDeque<SocketId>),
     Stream(Box<Connection>),
     Datagram(Mailbox),
-    #[cfg(feature = "whole-process")]
-    Unix(Box<whole_process::UnixSocket>),
     /// Its host has crashed.
     Dead,
 }
@@ -83,10 +93,9 @@ pub(crate) struct Fabric {
     names: Vec<Arc<str>>,
     pub links: Links,
     pub ports: Ports,
-    #[cfg(feature = "whole-process")]
-    process: whole_process::State,
-    /// TCP streams that may be holding a write back, and Unix streams whose readers have not yet
-    /// been woken for one.
+    /// Present in the simulation of a process.
+    pub notices: Option<Vec<Notice>>,
+    /// The streams that may be holding a write back.
     pub corked: Vec<SocketId>,
     /// Sockets whose latest event left some readers waiting.
     crowded: BTreeSet<SocketId>,
@@ -101,16 +110,15 @@ pub(crate) struct Fabric {
 pub(crate) struct LockedFabric(Mutex<Fabric>);
 
 impl LockedFabric {
-    pub fn new(clock: ManualClock, jitter: Duration, avoids_os_ports: bool) -> Arc<Self> {
+    pub fn new(clock: ManualClock, jitter: Duration, in_process: bool) -> Arc<Self> {
         let fabric = Fabric {
             clock,
             jitter,
             faults: Faults::new(),
             names: vec![TEST_NAME.into()],
             links: Links::default(),
-            ports: Ports::new(avoids_os_ports),
-            #[cfg(feature = "whole-process")]
-            process: Default::default(),
+            ports: Ports::default(),
+            notices: in_process.then(Vec::new),
             corked: Vec::new(),
             crowded: BTreeSet::new(),
             sockets: Slab::new(),
@@ -157,6 +165,16 @@ impl Fabric {
         self.note_unreached(target, port);
     }
 
+    fn note_unreached(&mut self, target: &dyn Display, port: Option<u16>) {
+        self.notify(|| Notice::Unreached(target.to_string(), port));
+    }
+
+    fn notify(&mut self, notice: impl FnOnce() -> Notice) {
+        if let Some(notices) = &mut self.notices {
+            notices.push(notice());
+        }
+    }
+
     pub fn name(&self, host: HostId) -> &str {
         &self.names[host.0 as usize]
     }
@@ -194,6 +212,7 @@ impl Fabric {
             settings: Settings::default(),
             role,
             error: None,
+            frees_port: false,
             waiters: Default::default(),
         });
         let serial = self.serials;
@@ -228,18 +247,12 @@ impl Fabric {
                 (Role::Stream(stream), Direction::Read) => stream.is_readable(),
                 (Role::Stream(stream), Direction::Write) => stream.room(&socket.settings) > 0,
                 (Role::Datagram(mailbox), Direction::Read) => !mailbox.is_empty(),
-                #[cfg(feature = "whole-process")]
-                (Role::Unix(_), _) => self.is_unix_ready(id, direction),
                 (Role::Datagram(_) | Role::Unconnected | Role::Dead, _) => true,
             }
     }
 
     /// Ends a socket's part in the network. `aborts` resets a stream that would otherwise end well.
-    fn disconnect(&mut self, id: SocketId, aborts: bool) {
-        #[cfg(feature = "whole-process")]
-        if self.socket(id).protocol.is_unix() {
-            return self.hang_up_unix(id, false);
-        }
+    pub fn disconnect(&mut self, id: SocketId, aborts: bool) {
         self.unbind(id);
         if matches!(self.socket(id).role, Role::Stream(_)) {
             self.hang_up(id, aborts);

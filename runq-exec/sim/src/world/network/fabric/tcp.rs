@@ -72,6 +72,16 @@ enum Phase {
     Broken,
 }
 
+/// How far a socket has got, as `connect` and `poll` tell.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Unconnected,
+    Listening,
+    Connecting,
+    Open,
+    Broken,
+}
+
 impl Connection {
     fn new(phase: Phase, peer_host: HostId, peer_addr: SocketAddr) -> Self {
         Self {
@@ -98,6 +108,22 @@ impl Connection {
     pub fn is_readable(&self) -> bool {
         self.hold.is_none()
             && (!self.inbox.is_empty() || self.has_received_end || self.phase == Phase::Broken)
+    }
+
+    pub fn stage(&self) -> Stage {
+        match self.phase {
+            Phase::Connecting(_) => Stage::Connecting,
+            Phase::Open(_) => Stage::Open,
+            Phase::Broken => Stage::Broken,
+        }
+    }
+
+    pub fn arrived(&self) -> usize {
+        self.hold.map_or(self.inbox.len(), |_| 0)
+    }
+
+    pub fn forbid_split(&mut self) {
+        (self.seen, self.lags) = (self.arrived(), false);
     }
 
     /// The directions that epoll would report as closed.
@@ -148,7 +174,7 @@ impl Socket {
 }
 
 impl Fabric {
-    fn connection(&mut self, id: SocketId) -> Option<&mut Connection> {
+    pub fn connection(&mut self, id: SocketId) -> Option<&mut Connection> {
         self.find(id)?.connection()
     }
 
@@ -361,10 +387,7 @@ impl Fabric {
 
     pub fn uncork_all(&mut self) {
         for id in take(&mut self.corked) {
-            match self.find(id).map(|socket| socket.protocol) {
-                Some(Protocol::UnixStream) => self.wake(id, Direction::Read),
-                _ => self.uncork(id),
-            }
+            self.uncork(id);
         }
     }
 
@@ -417,6 +440,16 @@ impl Fabric {
             self.wake(peer, Direction::Write);
         }
         Ok(count)
+    }
+
+    pub fn catch_up(&mut self, id: SocketId) {
+        let Some(connection) = self.connection(id) else {
+            return;
+        };
+        connection.lags = false;
+        if take(&mut connection.is_full) {
+            self.outgoing(id).map(Flight::drain);
+        }
     }
 
     /// What a read has left behind may be late, as if it came in a packet of its own.
@@ -498,7 +531,7 @@ impl Fabric {
         (peer_host, peer, source): (HostId, SocketId, SocketAddr),
         destination: SocketAddr,
     ) -> bool {
-        let Some(listener) = self.receiver(host, Protocol::Tcp, destination) else {
+        let Some(listener) = self.receiver(host, Protocol::Tcp, source, destination) else {
             return false;
         };
         let &mut Socket {

@@ -21,16 +21,40 @@ const RECV_BUFFER: usize = 212_992;
 /// What the search may add to a datagram's latency, so that later ones overtake it.
 const DELAYS_IN_MS: [u64; 5] = [0, 1, 10, 100, 1000];
 
-#[derive(Default)]
+#[derive(Clone)]
+pub struct Datagram {
+    pub source: SocketAddr,
+    pub destination: SocketAddr,
+    /// Its type of service, or traffic class.
+    pub class: u8,
+    pub bytes: Vec<u8>,
+}
+
 pub(crate) struct Mailbox {
     pub peer: Option<SocketAddr>,
-    datagrams: VecDeque<(SocketAddr, Vec<u8>)>,
+    datagrams: VecDeque<Datagram>,
     size: usize,
+    pub capacity: usize,
+}
+
+impl Default for Mailbox {
+    fn default() -> Self {
+        Self {
+            peer: None,
+            datagrams: VecDeque::new(),
+            size: 0,
+            capacity: RECV_BUFFER,
+        }
+    }
 }
 
 impl Mailbox {
     pub fn is_empty(&self) -> bool {
         self.datagrams.is_empty()
+    }
+
+    pub fn first_size(&self) -> usize {
+        self.datagrams.front().map_or(0, |it| it.bytes.len())
     }
 }
 
@@ -60,7 +84,7 @@ fn hold_if_chosen(peer: SocketAddr) -> Duration {
 }
 
 impl Fabric {
-    fn mailbox(&mut self, id: SocketId) -> io::Result<&mut Mailbox> {
+    pub fn mailbox(&mut self, id: SocketId) -> io::Result<&mut Mailbox> {
         match &mut self.socket(id).role {
             Role::Datagram(mailbox) => Ok(mailbox),
             _ => Err(Errno(libc::ENETDOWN).into()),
@@ -80,6 +104,7 @@ impl Fabric {
         id: SocketId,
         bufs: &[IoSlice<'_>],
         to: Option<SocketAddr>,
+        class: u8,
     ) -> io::Result<usize> {
         let peer = to
             .or(self.mailbox(id)?.peer)
@@ -119,11 +144,12 @@ impl Fabric {
             let time = self.transit_time(from, to).saturating_add(held);
             let lateness = self.lateness(from, to);
             let bytes = bufs.iter().flat_map(|buf| buf.iter().copied()).collect();
-            let body = Body::Datagram {
+            let body = Body::Datagram(Datagram {
                 source,
                 destination,
+                class,
                 bytes,
-            };
+            });
             self.transmit(
                 Packet {
                     from,
@@ -139,11 +165,7 @@ impl Fabric {
         Ok(len)
     }
 
-    pub fn read_datagram(
-        &mut self,
-        id: SocketId,
-        peeks: bool,
-    ) -> io::Result<(Vec<u8>, SocketAddr)> {
+    pub fn read_datagram(&mut self, id: SocketId, peeks: bool) -> io::Result<Datagram> {
         if let Some(error) = self.socket(id).error.take() {
             return Err(error.into());
         }
@@ -152,22 +174,17 @@ impl Fabric {
             true => mailbox.datagrams.front().cloned(),
             false => mailbox.datagrams.pop_front(),
         };
-        let (source, bytes) = first.ok_or(ErrorKind::WouldBlock)?;
+        let datagram = first.ok_or(ErrorKind::WouldBlock)?;
         if !peeks {
-            mailbox.size -= footprint(bytes.len());
+            mailbox.size -= footprint(datagram.bytes.len());
         }
-        Ok((bytes, source))
+        Ok(datagram)
     }
 
-    /// False if no socket there takes datagrams from `source`. One that is full drops them.
-    pub fn receive_datagram(
-        &mut self,
-        host: HostId,
-        source: SocketAddr,
-        destination: SocketAddr,
-        bytes: Vec<u8>,
-    ) -> bool {
-        let Some(id) = self.receiver(host, Protocol::Udp, destination) else {
+    /// False if no socket there takes datagrams from its source. One that is full drops them.
+    pub fn receive_datagram(&mut self, host: HostId, datagram: Datagram) -> bool {
+        let (source, destination) = (datagram.source, datagram.destination);
+        let Some(id) = self.receiver(host, Protocol::Udp, source, destination) else {
             return false;
         };
         let socket = self.socket(id);
@@ -175,15 +192,10 @@ impl Fabric {
         let Role::Datagram(mailbox) = &mut socket.role else {
             return false;
         };
-        // A peer with port 0 stands for every port at its address.
-        let is_peer = |it: SocketAddr| it == source || (it.ip(), it.port()) == (source.ip(), 0);
-        if !mailbox.peer.is_none_or(is_peer) {
-            return false;
-        }
-        let size = mailbox.size + footprint(bytes.len());
-        if size <= RECV_BUFFER {
+        let size = mailbox.size + footprint(datagram.bytes.len());
+        if size <= mailbox.capacity || mailbox.is_empty() {
             mailbox.size = size;
-            mailbox.datagrams.push_back((source, bytes));
+            mailbox.datagrams.push_back(Datagram { source, ..datagram });
             self.wake(id, Direction::Read);
         }
         true

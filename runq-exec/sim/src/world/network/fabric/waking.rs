@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use runq_exec_core::seam::net::{Direction, Waiter};
 
-use super::{Fabric, SocketId};
+use super::{Fabric, Notice, SocketId};
 
 /// The readers that one event wakes. With one, the search could not vary which of them wins. With
 /// all, a datagram would cost a poll of each. Tokens count polls, so they depend on this number.
@@ -30,6 +30,7 @@ impl Fabric {
     }
 
     pub fn wake(&mut self, id: SocketId, direction: Direction) {
+        self.notify(|| Notice::Event(id, direction));
         match direction {
             Direction::Read => self.wake_readers(id, BATCH),
             // Each may be waiting for room at another receiver.

@@ -1,0 +1,333 @@
+//! The arguments of a system call, as types that safe code can use.
+//!
+//! A handler's parameters say what its call's words are. Each pointer among them is null, or leads
+//! to what the kernel would read or write there (rule 3), which need not be aligned. No handler
+//! keeps one beyond its call.
+
+use std::ffi::{c_int, c_long};
+use std::io::IoSlice;
+use std::mem::offset_of;
+
+use libc::{EFAULT, EINVAL, iovec, mmsghdr, msghdr, socklen_t};
+
+use crate::descriptors::{Error, Result, require};
+use crate::process::Process;
+use crate::real::system_call;
+
+/// The most buffers that one call takes: `UIO_MAXIOV`.
+const MOST_BUFFERS: usize = 1024;
+
+/// A call's number and words, as they came.
+#[derive(Clone, Copy)]
+pub struct Call {
+    number: c_long,
+    words: [c_long; 6],
+}
+
+impl Call {
+    /// # Safety
+    /// The words suit the call, for as long as the result lives.
+    pub unsafe fn new(number: c_long, words: [c_long; 6]) -> Self {
+        Self { number, words }
+    }
+
+    pub fn number(self) -> c_long {
+        self.number
+    }
+
+    pub fn words(self) -> [c_long; 6] {
+        self.words
+    }
+
+    /// The same call, with zeros in place of the words that it does not take.
+    ///
+    /// # Safety
+    /// It takes no more than `count`.
+    pub unsafe fn cut_to(mut self, count: usize) -> Self {
+        self.words[count..].fill(0);
+        self
+    }
+
+    /// Has the kernel make it, and gives what that gave.
+    pub fn pass_on(self) -> c_long {
+        // SAFETY: whoever made this has said that the words suit the call.
+        unsafe { system_call(self.number, self.words) }
+    }
+
+    pub fn make(self) -> Result<usize> {
+        Error::check(self.pass_on())
+    }
+}
+
+/// A call, with the place of its next word.
+pub struct Words(Call, usize);
+
+impl Words {
+    fn next(&mut self) -> c_long {
+        self.1 += 1;
+        self.0.words[self.1 - 1]
+    }
+}
+
+pub trait Argument: Sized {
+    /// # Safety
+    /// The next words are what this type stands for.
+    unsafe fn take(words: &mut Words) -> Self;
+}
+
+/// Implements `Argument` for each type, from the words that it takes.
+macro_rules! arguments {
+    ($($(for<$T:ident>)? |$words:ident| -> $type:ty $body:block)*) => {$(
+        impl$(<$T>)? Argument for $type {
+            unsafe fn take($words: &mut Words) -> Self $body
+        }
+    )*};
+}
+
+arguments! {
+    |words| -> Call { words.0 }
+    |words| -> c_int { words.next() as _ }
+    |words| -> u32 { words.next() as _ }
+    |words| -> usize { words.next() as _ }
+    for<T> |words| -> Pointer<T> { Pointer(words.next() as _) }
+    for<T> |words| -> Array<T> { Array::new(words.next() as _, words.next() as _) }
+    for<T> |words| -> ShortArray<T> {
+        ShortArray(Array::new(words.next() as _, words.next() as c_int as _))
+    }
+    |words| -> Vectors { Vectors(Array::new(words.next() as _, words.next() as c_int as _)) }
+    |words| -> Room { Room(words.next() as _, Pointer(words.next() as _)) }
+    |words| -> Header { Header(Pointer(words.next() as _)) }
+    |words| -> Headers { Headers(Array::new(words.next() as _, words.next() as u32 as _)) }
+    |words| -> Sets {
+        let count = words.next() as c_int;
+        let length = (count.max(0) as usize).div_ceil(8);
+        Sets(count, [(); 3].map(|()| Array::new(words.next() as _, length)))
+    }
+}
+
+impl<A: Argument, B: Argument> Argument for (A, B) {
+    unsafe fn take(words: &mut Words) -> Self {
+        // SAFETY: the caller says so.
+        unsafe { (A::take(words), B::take(words)) }
+    }
+}
+
+pub trait Handler<Arguments> {
+    /// # Safety
+    /// Its parameters describe the words of `call`.
+    unsafe fn handle(self, process: &Process, call: Call) -> Result<usize>;
+}
+
+macro_rules! handlers {
+    ($([$($A:ident)*])*) => {$(
+        impl<F, $($A: Argument),*> Handler<($($A,)*)> for F
+        where
+            F: FnOnce(&Process, $($A),*) -> Result<usize>,
+        {
+            unsafe fn handle(self, process: &Process, call: Call) -> Result<usize> {
+                let words = &mut Words(call, 0);
+                // SAFETY: the caller says so.
+                unsafe { self(process, $($A::take(words)),*) }
+            }
+        }
+    )*};
+}
+
+handlers!([A] [A B] [A B C] [A B C D] [A B C D E]);
+
+/// To one value, of a type for which any bytes are valid.
+pub struct Pointer<T>(*mut T);
+
+impl<T> Pointer<T> {
+    pub fn is_null(&self) -> bool {
+        self.0.is_null()
+    }
+
+    pub fn get(&self) -> Option<T> {
+        // SAFETY: the kernel would read it.
+        (!self.is_null()).then(|| unsafe { self.0.read_unaligned() })
+    }
+
+    pub fn read(&self) -> Result<T> {
+        self.get().ok_or(Error::Number(EFAULT))
+    }
+
+    /// Gives zero, which is what most calls then give.
+    pub fn write(&self, value: T) -> Result<usize> {
+        require(!self.is_null(), EFAULT)?;
+        // SAFETY: the kernel would write it.
+        unsafe { self.0.write_unaligned(value) };
+        Ok(0)
+    }
+
+    pub fn write_if_asked(&self, value: T) {
+        let _not_asked = self.write(value);
+    }
+
+    fn field<F>(&self, offset: usize) -> Pointer<F> {
+        Pointer(self.0.wrapping_byte_add(offset).cast())
+    }
+}
+
+/// A pointer, and then a count. It is empty if the pointer is null.
+pub struct Array<T> {
+    start: *mut T,
+    length: usize,
+    is_missing: bool,
+}
+
+/// An `Array` whose count is an `int`.
+pub struct ShortArray<T>(pub Array<T>);
+
+impl<T> Array<T> {
+    fn new(start: *mut T, length: usize) -> Self {
+        let is_missing = length > 0 && (start.is_null() || length > isize::MAX as usize);
+        Self {
+            start,
+            length: if is_missing { 0 } else { length },
+            is_missing,
+        }
+    }
+
+    /// Fails with `error` if the count is negative, or there is no array to have it.
+    pub fn check(&self, error: c_int) -> Result<()> {
+        require(!self.is_missing, error)
+    }
+
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Pointer<T>> {
+        (0..self.length).map(|index| Pointer(self.start.wrapping_add(index)))
+    }
+}
+
+impl Array<u8> {
+    pub fn bytes(&self) -> &[u8] {
+        match self.length {
+            0 => &[],
+            // SAFETY: the kernel would read them.
+            length => unsafe { std::slice::from_raw_parts(self.start, length) },
+        }
+    }
+
+    /// Writes as many of `bytes` as fit from `offset` on, and says how many that is.
+    pub fn fill(&self, offset: usize, bytes: &[u8]) -> usize {
+        let count = bytes.len().min(self.length.saturating_sub(offset));
+        if count > 0 {
+            // SAFETY: the kernel would write them, and they are within the array.
+            unsafe { self.start.add(offset).copy_from(bytes.as_ptr(), count) };
+        }
+        count
+    }
+}
+
+/// The buffers of one read or write.
+pub struct Buffers(Vec<Array<u8>>);
+
+impl Buffers {
+    pub fn one(buffer: Array<u8>) -> Result<Self> {
+        buffer.check(EFAULT).map(|()| Self(vec![buffer]))
+    }
+
+    pub fn len(&self) -> usize {
+        (self.0.iter()).fold(0, |sum, it| it.length.saturating_add(sum))
+    }
+
+    pub fn slices(&self) -> Vec<IoSlice<'_>> {
+        Vec::from_iter(self.0.iter().map(|it| IoSlice::new(it.bytes())))
+    }
+
+    /// Writes as many of `bytes` as fit, from `offset` on.
+    pub fn fill(&self, mut offset: usize, mut bytes: &[u8]) {
+        for buffer in &self.0 {
+            bytes = &bytes[buffer.fill(offset, bytes)..];
+            offset = offset.saturating_sub(buffer.length);
+        }
+    }
+}
+
+/// An array of `iovec`.
+pub struct Vectors(Array<iovec>);
+
+impl Vectors {
+    pub fn buffers(&self) -> Result<Buffers> {
+        self.0.check(EINVAL)?;
+        require(self.0.length <= MOST_BUFFERS, EINVAL)?;
+        let buffer = |vector: Pointer<iovec>| {
+            let buffer = vector
+                .read()
+                .map(|it| Array::new(it.iov_base.cast(), it.iov_len))?;
+            buffer.check(EFAULT).map(|()| buffer)
+        };
+        self.0
+            .items()
+            .map(buffer)
+            .collect::<Result<_>>()
+            .map(Buffers)
+    }
+}
+
+/// Where a call puts an address or an option, and then a pointer to the size of that place.
+pub struct Room(*mut u8, Pointer<socklen_t>);
+
+impl Room {
+    fn fill(&self, bytes: &[u8]) -> Result<usize> {
+        let room = Array::new(self.0, self.1.read()? as c_int as usize);
+        room.check(EINVAL).map(|()| room.fill(0, bytes))
+    }
+
+    /// It says how long the address is, even if that is more than fits.
+    pub fn put_address(&self, address: &[u8]) -> Result<usize> {
+        match self.0.is_null() {
+            true => Ok(0),
+            false => self
+                .fill(address)
+                .and_then(|_| self.1.write(address.len() as _)),
+        }
+    }
+
+    pub fn put_option(&self, value: &[u8]) -> Result<usize> {
+        self.1.write(self.fill(value)? as _)
+    }
+}
+
+/// A `msghdr`.
+pub struct Header(Pointer<msghdr>);
+
+impl Header {
+    /// Its address, its buffers and its ancillary data.
+    pub fn parts(&self) -> Result<(Array<u8>, Buffers, Array<u8>)> {
+        let it = self.0.read()?;
+        require(it.msg_iovlen <= MOST_BUFFERS, libc::EMSGSIZE)?;
+        Ok((
+            Array::new(it.msg_name.cast(), it.msg_namelen as _),
+            Vectors(Array::new(it.msg_iov, it.msg_iovlen)).buffers()?,
+            Array::new(it.msg_control.cast(), it.msg_controllen),
+        ))
+    }
+
+    pub fn finish(&self, address_size: usize, controls_size: usize, flags: c_int) -> Result<usize> {
+        let mut it = self.0.read()?;
+        if !it.msg_name.is_null() {
+            it.msg_namelen = address_size as _;
+        }
+        (it.msg_controllen, it.msg_flags) = (controls_size, flags);
+        self.0.write(it)
+    }
+}
+
+/// An array of `mmsghdr`.
+pub struct Headers(Array<mmsghdr>);
+
+impl Headers {
+    /// Each header, with the place for the size of its message.
+    pub fn items(&self) -> impl Iterator<Item = (Header, Pointer<u32>)> {
+        let split = |it: Pointer<_>| (Header(it.field(0)), it.field(offset_of!(mmsghdr, msg_len)));
+        self.0.items().take(MOST_BUFFERS).map(split)
+    }
+}
+
+/// The count that `select` takes, and its three sets.
+pub struct Sets(pub c_int, pub [Array<u8>; 3]);
