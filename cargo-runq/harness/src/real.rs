@@ -189,16 +189,22 @@ pub fn make_socket_file(path: &[u8]) -> io::Result<()> {
     checked(unsafe { system_call(libc::SYS_mknod, [path.as_ptr() as _, mode.into()]) }).map(drop)
 }
 
-/// Has the calling thread take a signal before this returns. False if it has that one blocked.
-pub fn take_signal(signal: c_int) -> bool {
+pub fn is_blocked(signal: c_int) -> bool {
     let mut blocked = 0_u64;
-    // SAFETY: the first call writes one set of signals, and the others take only numbers.
+    // SAFETY: the call writes one set of signals.
+    unsafe { system_call(libc::SYS_rt_sigprocmask, [0, 0, &raw mut blocked as _, 8]) };
+    blocked >> (signal - 1) & 1 == 1
+}
+
+/// The calling thread takes the signal before this returns, unless it has it blocked.
+pub fn raise(signal: c_int) {
+    // SAFETY: these take only numbers.
     unsafe {
-        system_call(libc::SYS_rt_sigprocmask, [0, 0, &raw mut blocked as _, 8]);
-        let thread = system_call(libc::SYS_gettid, []);
-        blocked >> (signal - 1) & 1 == 0
-            && system_call(libc::SYS_tkill, [thread, signal.into()]) == 0
-    }
+        system_call(
+            libc::SYS_tkill,
+            [system_call(libc::SYS_gettid, []), signal.into()],
+        )
+    };
 }
 
 pub fn errno() -> c_int {

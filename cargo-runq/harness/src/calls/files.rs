@@ -2,6 +2,7 @@
 //! towards a spin.
 
 use std::ffi::{CStr, c_char, c_int, c_long};
+use std::rc::Rc;
 
 use libc::*;
 use runq_exec_search::model::Wait;
@@ -53,8 +54,10 @@ pub fn make(process: &Process, call: Call) -> c_long {
             };
             // SAFETY: as above, and on x86-64 the kernel's `stat` is libc's.
             let found = unsafe { &mut *(words[place] as *mut stat) };
-            found.st_mode = simulated_mode(process, number, paths[0]).unwrap_or(found.st_mode);
             correct_dates(found);
+            if let Some(simulated) = identity(process, number, paths[0]) {
+                (found.st_mode, found.st_ino) = simulated;
+            }
         }
         // A loop that waits for more to be written reads nothing, over and over.
         SYS_read | SYS_write | SYS_writev | SYS_pwrite64 | SYS_ftruncate | SYS_fstat
@@ -122,15 +125,15 @@ fn is_random_device(file: c_int) -> bool {
         .is_ok_and(|it| it.st_mode & S_IFMT == S_IFCHR && devices.contains(&it.st_rdev))
 }
 
-/// The mode of a simulated socket or pipe, if a call has asked about one.
-fn simulated_mode(process: &Process, number: c_int, path: Option<PathAt<'_>>) -> Option<mode_t> {
+/// The mode and the inode of a simulated socket or pipe, if a call has asked about one.
+fn identity(process: &Process, number: c_int, path: Option<PathAt<'_>>) -> Option<(mode_t, u64)> {
     let file = process.descriptors.get(number).ok();
-    match file
-        .filter(|_| path.is_none_or(|it| it.1.is_empty()))?
-        .kind()
-    {
-        Kind::StreamSocket | Kind::MessageSocket => Some(S_IFSOCK | 0o777),
-        Kind::Pipe => Some(S_IFIFO | 0o600),
+    let file = file.filter(|_| path.is_none_or(|it| it.1.is_empty()))?;
+    match file.kind() {
+        Kind::StreamSocket | Kind::MessageSocket => {
+            Some((S_IFSOCK | 0o777, Rc::as_ptr(&file).addr() as u64))
+        }
+        Kind::Pipe => Some((S_IFIFO | 0o600, file.channel() as u64)),
         Kind::Counter | Kind::Timer | Kind::Epoll => None,
     }
 }
@@ -140,8 +143,6 @@ fn simulated_mode(process: &Process, number: c_int, path: Option<PathAt<'_>>) ->
 unsafe fn correct_statx(process: &Process, words: [c_long; 6], path: Option<PathAt<'_>>) {
     // SAFETY: the caller says so.
     let found = unsafe { &mut *(words[4] as *mut statx) };
-    let mode = simulated_mode(process, words[0] as c_int, path);
-    found.stx_mode = mode.map_or(found.stx_mode, |it| it as u16);
     let (file, mut dates) = file_times::of_statx(found);
     note_lookup(Some((file, &mut dates)));
     let times = [
@@ -152,6 +153,9 @@ unsafe fn correct_statx(process: &Process, words: [c_long; 6], path: Option<Path
     ];
     for (time, (seconds, nanos)) in times.into_iter().zip(dates) {
         (time.tv_sec, time.tv_nsec) = (seconds, nanos as u32);
+    }
+    if let Some((mode, inode)) = identity(process, words[0] as c_int, path) {
+        (found.stx_mode, found.stx_ino) = (mode as u16, inode);
     }
 }
 

@@ -18,6 +18,8 @@ use crate::process::Process;
 use crate::real;
 
 const FLAGS: c_int = SOCK_CLOEXEC | SOCK_NONBLOCK;
+/// The default of `net.core.somaxconn`.
+const LONGEST_BACKLOG: u32 = 4096;
 
 pub fn with_socket(
     process: &Process,
@@ -78,8 +80,10 @@ pub fn bind(process: &Process, number: c_int, address: ShortArray<u8>) -> Result
     with_socket(process, number, |it| it.bind(address.0.bytes()).and(Ok(0)))
 }
 
-pub fn listen(process: &Process, number: c_int) -> Result<usize> {
-    with_socket(process, number, |it| it.listen().and(Ok(0)))
+pub fn listen(process: &Process, number: c_int, backlog: u32) -> Result<usize> {
+    // Linux lets one more wait than it is asked to.
+    let most_waiting = backlog.min(LONGEST_BACKLOG) as usize + 1;
+    with_socket(process, number, |it| it.listen(most_waiting).and(Ok(0)))
 }
 
 pub fn accept(process: &Process, number: c_int, peer: Room, flags: c_int) -> Result<usize> {
@@ -110,7 +114,9 @@ pub fn connect(process: &Process, number: c_int, address: ShortArray<u8>) -> Res
             outcome => outcome,
         };
         match process.block_on_file(socket, OUT, outcome) {
-            Err(Error::WOULD_BLOCK) => fail(libc::EINPROGRESS),
+            Err(Error::WOULD_BLOCK) if socket.options().family != AF_UNIX => {
+                fail(libc::EINPROGRESS)
+            }
             outcome => outcome,
         }
     })
@@ -169,9 +175,7 @@ pub fn set_option(
     name: c_int,
     value: ShortArray<u8>,
 ) -> Result<usize> {
-    with_socket(process, number, |socket| {
-        socket.options().set(level, name, value.0.bytes())?;
-        socket.apply_options();
-        Ok(0)
+    with_socket(process, number, |it| {
+        it.set_option(level, name, value.0.bytes()).and(Ok(0))
     })
 }

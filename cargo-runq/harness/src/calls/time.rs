@@ -43,9 +43,9 @@ pub fn deadline(process: &Process, time: &timespec, clock: Option<clockid_t>) ->
     let now = process.now();
     Some(match clock {
         None => now.saturating_add(time),
-        Some(clock) if is_date(clock) => {
-            now.saturating_add(time.saturating_sub(process.date_at(now)))
-        }
+        Some(clock) if is_date(clock) => now
+            .saturating_add(time)
+            .saturating_sub(process.date_at(now)),
         Some(_) => time,
     })
 }

@@ -88,7 +88,7 @@ pub fn send(
         false => send_more(),
     };
     if result == Err(Error::Number(libc::EPIPE)) && file.is_stream() && flags & MSG_NOSIGNAL == 0 {
-        real::take_signal(libc::SIGPIPE);
+        real::raise(libc::SIGPIPE);
     }
     match result {
         Err(Error::Number(_)) if sent > 0 => Ok(sent),

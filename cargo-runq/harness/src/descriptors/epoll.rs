@@ -79,7 +79,12 @@ impl Epoll {
         let missing = Error::Number(libc::ENOENT);
         let interest = match operation {
             EPOLL_CTL_DEL => return place.map(|it| drop(known.remove(it))).ok_or(missing),
-            EPOLL_CTL_MOD => known[place.ok_or(missing)?].clone(),
+            EPOLL_CTL_MOD => {
+                let interest = known[place.ok_or(missing)?].clone();
+                let flags = (interest.events.get() | event.events).cast_signed();
+                require(flags & libc::EPOLLEXCLUSIVE == 0, libc::EINVAL)?;
+                interest
+            }
             EPOLL_CTL_ADD => {
                 require(place.is_none(), libc::EEXIST)?;
                 let interest = Rc::new(Interest {

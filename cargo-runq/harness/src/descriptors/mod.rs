@@ -13,7 +13,7 @@
 //!
 //! # Known gaps
 //!
-//! A listener's backlog has no limit, and a closed connection leaves no `TIME_WAIT`. Buffers count
+//! A closed connection leaves no `TIME_WAIT`. Buffers count
 //! bytes, where Linux counts the memory that holds them, so they take more small writes than its do.
 //! Keepalives are never sent. A receiver with `UDP_GRO` gets each datagram alone.
 

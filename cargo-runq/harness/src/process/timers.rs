@@ -14,6 +14,7 @@ use runq_exec_sim::run::{Executors, Harness, Shuffle, is_inner};
 use super::Process;
 use super::parts::executors::KnownExecutor;
 use super::parts::threads::MayPoll;
+use crate::real;
 
 /// What each jump of the clock past the horizon counts as, towards the step limit.
 const LATE_JUMP_STEPS: usize = 100;
@@ -106,9 +107,10 @@ impl Process {
 
     /// Sends a signal to the process. The running thread takes it, as Linux would let any.
     pub fn send_signal(&self, signal: i32) {
-        if !crate::real::take_signal(signal) {
+        if real::is_blocked(signal) {
             self.refuse("it sends itself a signal that a thread has blocked");
         }
+        real::raise(signal);
     }
 
     /// Lets the search make the machine slow, so that time passes before the next step.

@@ -20,7 +20,7 @@ pub struct ProcessRules {
     /// as in an earlier release's token, it takes whichever worker is at hand.
     pub keeps_workers: bool,
     /// Whether descriptors were simulated where the run was made. Without this, as in an earlier
-    /// release's token, a connection on loopback holds no more than one between hosts.
+    /// release's token, loopback holds no more than a link between hosts, and a backlog has no limit.
     pub has_descriptors: bool,
     /// The date at which the run begins, in seconds since 1970. Zero in a token that needs none.
     pub date: u64,

@@ -53,6 +53,7 @@ impl Sending {
                 (IPV6, IPV6_PKTINFO) => {
                     sending.source = Some(Ipv6Addr::from(field::<16>(data, 0)?).to_canonical());
                 }
+                (UDP, UDP_SEGMENT) if data.len() != 2 => return fail(libc::EINVAL),
                 (UDP, UDP_SEGMENT) => sending.segment = u16::from_ne_bytes(field(data, 0)?).into(),
                 (IP, IP_TOS | IP_PKTINFO) | (IPV6, IPV6_TCLASS) => {}
                 _ => return not_modelled(format!("ancillary data {kind} of level {level}")),

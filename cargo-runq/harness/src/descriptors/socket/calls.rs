@@ -10,7 +10,8 @@ use crate::descriptors::file::File;
 pub trait Socket: File {
     fn bind(&self, address: &[u8]) -> Result<()>;
 
-    fn listen(&self) -> Result<()>;
+    /// No more than `most_waiting` connections may wait to be accepted.
+    fn listen(&self, most_waiting: usize) -> Result<()>;
 
     fn is_listening(&self) -> bool;
 
@@ -31,6 +32,7 @@ pub trait Socket: File {
 
     fn options(&self) -> &Options;
 
-    /// Acts on its options, one of which has changed.
-    fn apply_options(&self) {}
+    fn set_option(&self, level: c_int, name: c_int, value: &[u8]) -> Result<()> {
+        self.options().set(level, name, value)
+    }
 }

@@ -8,7 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use libc::{AF_INET6, IPPROTO_TCP, SO_RCVBUF, SO_SNDBUF, SOL_SOCKET};
+use libc::{AF_INET6, IPPROTO_IPV6, IPPROTO_TCP, IPV6_V6ONLY, SO_RCVBUF, SO_SNDBUF, SOL_SOCKET};
 use runq_exec_core::io::Ready;
 use runq_exec_core::seam::net::{Direction, Endpoint, Protocol, Settings};
 use runq_exec_sim::run::Simulation;
@@ -101,6 +101,11 @@ impl IpSockets {
         socket
     }
 
+    /// False in the replay of a token from before descriptors were simulated.
+    fn has_linuxs_limits(&self) -> bool {
+        (self.simulation.rules.process).is_some_and(|it| it.has_descriptors)
+    }
+
     fn find(&self, id: SocketId) -> Option<Rc<IpSocket>> {
         self.by_id.borrow().get(&id)?.upgrade()
     }
@@ -159,6 +164,38 @@ impl IpSocket {
         self.handle.peer_addr().ok()?.as_socket()
     }
 
+    fn apply_options(&self) {
+        let options = &self.options;
+        let mut settings = Settings {
+            linger: options.linger(),
+            nodelay: options.is_on(IPPROTO_TCP, libc::TCP_NODELAY),
+            reuse_address: options.is_on(SOL_SOCKET, libc::SO_REUSEADDR),
+            reuse_port: options.is_on(SOL_SOCKET, libc::SO_REUSEPORT),
+            only_v6: options.is_on(IPPROTO_IPV6, IPV6_V6ONLY),
+            ..Settings::default()
+        };
+        // Linux reports twice the size that was asked for.
+        let [send, receive] = [SO_SNDBUF, SO_RCVBUF]
+            .map(|name| options.given(SOL_SOCKET, name).map(|it| it as usize / 2));
+        settings.recv_buffer = receive.unwrap_or(settings.recv_buffer);
+        send.inspect(|size| settings.set_send_buffer(*size));
+        if self.all.has_linuxs_limits() && self.local().ip().to_canonical().is_loopback() {
+            let window = WINDOW.min(settings.recv_buffer);
+            settings.send_buffer = send.map_or(LOOPBACK_CAPACITY, |it| 2 * it + window);
+        }
+        self.handle.settings(&mut |it| *it = settings);
+        self.handle.set_mailbox_capacity(options.buffer(SO_RCVBUF));
+    }
+
+    /// Fails with `error` for an IPv4 address, if the socket has `IPV6_V6ONLY`.
+    fn read_address(&self, address: &[u8], error: c_int) -> Result<SocketAddr> {
+        let (address, only_v6) = (
+            read_ip(address)?,
+            self.options.is_on(IPPROTO_IPV6, IPV6_V6ONLY),
+        );
+        require(!only_v6 || address.ip().to_canonical().is_ipv6(), error).and(Ok(address))
+    }
+
     fn hear(&self, direction: Direction) {
         let ends = self.readiness() & (ERROR | HUNG_UP | READ_CLOSED);
         let now = (self.handle.stage(), ends);
@@ -208,7 +245,8 @@ impl IpSocket {
     }
 
     fn send_datagrams(&self, message: &Outgoing<'_>) -> Result<usize> {
-        let to = (!message.address.is_empty()).then(|| read_ip(&message.address));
+        let to = (!message.address.is_empty())
+            .then(|| self.read_address(&message.address, libc::ENETUNREACH));
         let to = to.transpose()?;
         let peer = to
             .or(self.peer())
@@ -219,12 +257,14 @@ impl IpSocket {
         }
         require(!self.is_write_shut.get(), libc::EPIPE)?;
         let sending = Sending::new(&self.options, &message.controls, ip.is_ipv4())?;
-        let own = [self.local().ip().to_canonical(), ip];
-        if sending
-            .source
-            .is_some_and(|it| !own.contains(&it) && it != Ipv4Addr::LOCALHOST)
-        {
-            return not_modelled("sending from another address by `IP_PKTINFO`");
+        let usual = match self.local().ip().to_canonical() {
+            own if !own.is_unspecified() => Some(own),
+            _ if ip.is_ipv4() && ip.is_loopback() => Some(Ipv4Addr::LOCALHOST.into()),
+            // A host has only one other address.
+            _ => sending.source,
+        };
+        if sending.source.is_some() && sending.source != usual {
+            return not_modelled("`IP_PKTINFO` to send from another address");
         }
         let (length, class) = (message.len(), sending.class);
         if !(1..length).contains(&sending.segment) {
@@ -320,16 +360,21 @@ impl File for IpSocket {
 
 impl Socket for IpSocket {
     fn bind(&self, address: &[u8]) -> Result<()> {
-        Ok(self.handle.bind(&read_ip(address)?.into())?)
+        Ok(self
+            .handle
+            .bind(&self.read_address(address, libc::EINVAL)?.into())?)
     }
 
-    fn listen(&self) -> Result<()> {
+    fn listen(&self, most_waiting: usize) -> Result<()> {
         require(self.is_tcp(), libc::EOPNOTSUPP)?;
         match self.handle.stage() {
-            Stage::Unconnected => Ok(self.handle.listen()?),
-            Stage::Listening => Ok(()),
-            _ => fail(libc::EINVAL),
+            Stage::Unconnected => self.handle.listen()?,
+            stage => require(stage == Stage::Listening, libc::EINVAL)?,
         }
+        if self.all.has_linuxs_limits() {
+            self.handle.limit_backlog(most_waiting);
+        }
+        Ok(())
     }
 
     fn is_listening(&self) -> bool {
@@ -344,7 +389,7 @@ impl Socket for IpSocket {
 
     fn connect(&self, address: &[u8]) -> Result<()> {
         if family(address)? == libc::AF_UNSPEC {
-            return not_modelled("disconnecting a socket by `AF_UNSPEC`");
+            return not_modelled("`AF_UNSPEC` to disconnect a socket");
         }
         let stage = self.handle.stage();
         require(stage != Stage::Connecting, libc::EALREADY)?;
@@ -359,7 +404,8 @@ impl Socket for IpSocket {
             ![Stage::Open, Stage::Listening].contains(&stage),
             libc::EISCONN,
         )?;
-        self.handle.connect(&read_ip(address)?.into())?;
+        self.handle
+            .connect(&self.read_address(address, libc::ENETUNREACH)?.into())?;
         self.apply_options();
         self.is_connecting.set(self.is_tcp());
         require(!self.is_tcp(), libc::EINPROGRESS)
@@ -401,30 +447,12 @@ impl Socket for IpSocket {
         &self.options
     }
 
-    fn apply_options(&self) {
-        let options = &self.options;
-        let mut settings = Settings {
-            linger: options.linger(),
-            nodelay: options.is_on(IPPROTO_TCP, libc::TCP_NODELAY),
-            reuse_address: options.is_on(SOL_SOCKET, libc::SO_REUSEADDR),
-            reuse_port: options.is_on(SOL_SOCKET, libc::SO_REUSEPORT),
-            only_v6: options.is_on(libc::IPPROTO_IPV6, libc::IPV6_V6ONLY),
-            ..Settings::default()
-        };
-        // Linux reports twice the size that was asked for.
-        let [send, receive] = [SO_SNDBUF, SO_RCVBUF]
-            .map(|name| options.given(SOL_SOCKET, name).map(|it| it as usize / 2));
-        settings.recv_buffer = receive.unwrap_or(settings.recv_buffer);
-        send.inspect(|size| settings.set_send_buffer(*size));
-        let rules = self.all.simulation.rules.process;
-        if rules.is_some_and(|it| it.has_descriptors)
-            && self.local().ip().to_canonical().is_loopback()
-        {
-            let window = WINDOW.min(settings.recv_buffer);
-            settings.send_buffer = send.map_or(LOOPBACK_CAPACITY, |it| 2 * it + window);
-        }
-        self.handle.settings(&mut |it| *it = settings);
-        self.handle.set_mailbox_capacity(options.buffer(SO_RCVBUF));
+    fn set_option(&self, level: c_int, name: c_int, value: &[u8]) -> Result<()> {
+        let is_fixed = (level, name) == (IPPROTO_IPV6, IPV6_V6ONLY) && self.local().port() != 0;
+        require(!is_fixed || self.options.family != AF_INET6, libc::EINVAL)?;
+        self.options.set(level, name, value)?;
+        self.apply_options();
+        Ok(())
     }
 }
 

@@ -36,15 +36,19 @@ const MOST_MESSAGES: usize = 512;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Name {
-    File { device: u64, inode: u64 },
-    Abstract(Vec<u8>),
+    File {
+        device: u64,
+        inode: u64,
+    },
+    /// Each type of socket has such names of its own.
+    Abstract(c_int, Vec<u8>),
 }
 
 impl Name {
-    fn of(name: &[u8]) -> Result<Self> {
+    fn of(name: &[u8], kind: c_int) -> Result<Self> {
         require(!name.is_empty(), libc::EINVAL)?;
         if name[0] == 0 {
-            return Ok(Self::Abstract(name.into()));
+            return Ok(Self::Abstract(kind, name.into()));
         }
         let file = fs::metadata(OsStr::from_bytes(name))?;
         require(file.file_type().is_socket(), libc::ECONNREFUSED)?;
@@ -73,9 +77,10 @@ pub struct UnixSocket {
     peer: RefCell<Option<(Weak<Self>, Vec<u8>)>>,
     /// For a listener, the connections that have yet to be accepted.
     backlog: RefCell<Option<VecDeque<Rc<Self>>>>,
+    most_waiting: Cell<usize>,
     inbox: RefCell<VecDeque<Message<VecDeque<u8>>>>,
     unread: Cell<usize>,
-    /// The senders that have found its inbox full.
+    /// The senders that have found its inbox or its backlog full.
     blocked: RefCell<Vec<Weak<Self>>>,
     is_read_shut: Cell<bool>,
     is_write_shut: Cell<bool>,
@@ -101,6 +106,7 @@ impl UnixSockets {
             name: RefCell::default(),
             peer: RefCell::default(),
             backlog: RefCell::default(),
+            most_waiting: Cell::new(0),
             inbox: RefCell::default(),
             unread: Cell::new(0),
             blocked: RefCell::default(),
@@ -125,19 +131,13 @@ impl UnixSockets {
 
     fn find(&self, address: &[u8], kind: c_int) -> Result<Rc<UnixSocket>> {
         let name = read_unix(address)?;
-        let Some(known) = self.names.borrow().get(&Name::of(name)?).cloned() else {
+        let Some(known) = self.names.borrow().get(&Name::of(name, kind)?).cloned() else {
             let target = String::from_utf8_lossy(name).replace('\0', "@");
             self.unreached.borrow_mut().get_or_insert(target);
             return fail(libc::ECONNREFUSED);
         };
         let found = known.upgrade().ok_or(Error::Number(libc::ECONNREFUSED))?;
-        // Each type of socket has abstract names of its own.
-        let mismatch = if name[0] == 0 {
-            libc::ECONNREFUSED
-        } else {
-            libc::EPROTOTYPE
-        };
-        require(found.options.kind == kind, mismatch)?;
+        require(found.options.kind == kind, libc::EPROTOTYPE)?;
         Ok(found)
     }
 }
@@ -175,11 +175,17 @@ impl UnixSocket {
             true => 0,
             false => (self.options.buffer(SO_SNDBUF)).saturating_sub(receiver.unread.get()),
         };
-        let mut blocked = receiver.blocked.borrow_mut();
-        if room == 0 && !blocked.iter().any(|it| it.ptr_eq(&self.this)) {
-            blocked.push(self.this.clone());
+        if room == 0 {
+            receiver.note_blocked(self);
         }
         room
+    }
+
+    fn note_blocked(&self, sender: &Self) {
+        let mut blocked = self.blocked.borrow_mut();
+        if !blocked.iter().any(|it| it.ptr_eq(&sender.this)) {
+            blocked.push(sender.this.clone());
+        }
     }
 
     fn tell_blocked(&self) {
@@ -309,6 +315,8 @@ impl File for UnixSocket {
         if !peeks {
             self.unread.update(|it| it - message.bytes.len());
             self.tell_blocked();
+            // Linux tells the writer whenever it has some of its memory back.
+            (self.live_peer()).inspect(|peer| peer.state.notify(WRITABLE));
         }
         Ok(message)
     }
@@ -391,20 +399,24 @@ impl Socket for UnixSocket {
                 result => result?,
             },
         }
-        let owner = names.entry(Name::of(&name)?).or_default();
+        let owner = names
+            .entry(Name::of(&name, self.options.kind)?)
+            .or_default();
         require(name[0] != 0 || owner.strong_count() == 0, libc::EADDRINUSE)?;
         *owner = self.this.clone();
         self.name.replace(name);
         Ok(())
     }
 
-    fn listen(&self) -> Result<()> {
+    fn listen(&self, most_waiting: usize) -> Result<()> {
         require(!self.is_connectionless(), libc::EOPNOTSUPP)?;
         require(
             !self.name.borrow().is_empty() && !self.has_peer(),
             libc::EINVAL,
         )?;
         self.backlog.borrow_mut().get_or_insert_default();
+        self.most_waiting.set(most_waiting);
+        self.tell_blocked();
         Ok(())
     }
 
@@ -415,6 +427,7 @@ impl Socket for UnixSocket {
     fn accept(&self) -> Result<(Rc<dyn File>, Vec<u8>)> {
         require(!self.is_connectionless(), libc::EOPNOTSUPP)?;
         let first = self.backlog.borrow_mut().as_mut().map(VecDeque::pop_front);
+        self.tell_blocked();
         match first {
             Some(Some(stream)) => Ok((stream.clone(), stream.peer_address()?)),
             Some(None) if !self.is_read_shut.get() => fail(libc::EAGAIN),
@@ -439,6 +452,11 @@ impl Socket for UnixSocket {
         )?;
         require(!self.has_peer(), libc::EISCONN)?;
         require(!self.is_listening(), libc::EINVAL)?;
+        let waiting = target.backlog.borrow().as_ref().map_or(0, VecDeque::len);
+        if waiting >= target.most_waiting.get() {
+            target.note_blocked(self);
+            return fail(libc::EAGAIN);
+        }
         let accepted = self.all.open(self.options.kind);
         accepted.name.replace(target.name.borrow().clone());
         accepted.set_peer(self);

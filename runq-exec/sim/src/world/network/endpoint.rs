@@ -98,6 +98,11 @@ impl SocketHandle {
         self.with(|fabric, id| fabric.connection(id).map(|it| it.forbid_split()));
     }
 
+    /// While this many connections wait to be accepted, a handshake is dropped and sent again.
+    pub fn limit_backlog(&self, most_waiting: usize) {
+        self.with(|fabric, id| fabric.socket(id).most_waiting = most_waiting);
+    }
+
     pub fn stop_listening(&self) {
         self.with(|fabric, id| fabric.disconnect(id, false));
     }

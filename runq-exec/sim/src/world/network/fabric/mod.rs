@@ -69,6 +69,8 @@ pub(crate) struct Socket {
     pub role: Role,
     /// Given once, by the next call.
     pub error: Option<Errno>,
+    /// For a listener, the most connections that may wait to be accepted.
+    pub most_waiting: usize,
     /// Whether the search may hand its port out again, once it is closed.
     frees_port: bool,
     waiters: [Waiters; 2],
@@ -212,6 +214,7 @@ impl Fabric {
             settings: Settings::default(),
             role,
             error: None,
+            most_waiting: usize::MAX,
             frees_port: false,
             waiters: Default::default(),
         });

@@ -268,9 +268,7 @@ impl Fabric {
         // An IPv6 socket reaches both families only if it is bound to no address in particular.
         let bound = self.owners_of_port(id).iter().find(|(_, it)| *it == id);
         match (bound.map(|&(ip, _)| ip), to.ip().to_canonical()) {
-            (Some(IpAddr::V6(own)), IpAddr::V4(_))
-                if !own.is_unspecified() || self.sockets[id.key].settings.only_v6 =>
-            {
+            (Some(IpAddr::V6(own)), IpAddr::V4(_)) if !own.is_unspecified() => {
                 return Err(Errno(libc::ENETUNREACH).into());
             }
             (Some(IpAddr::V4(_)), IpAddr::V6(_)) => return Err(Errno(libc::EAFNOSUPPORT).into()),

@@ -20,6 +20,8 @@ use crate::world::network::hosts::HostId;
 
 /// When Linux gives up on a handshake, by default.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(127);
+/// When it first sends a handshake again.
+const CONNECT_RETRY: Duration = Duration::from_secs(1);
 /// A read is split at one of this many places.
 const SPLITS: usize = 12;
 
@@ -537,17 +539,31 @@ impl Fabric {
         let &mut Socket {
             local,
             settings,
-            role: Role::Listener(_),
+            most_waiting,
+            role: Role::Listener(ref waiting),
             ..
         } = self.socket(listener)
         else {
             return false;
         };
+        let is_full = waiting.len() >= most_waiting;
         // A handshake that was held up, and has been given up, is not resent.
         if self
             .connection(peer)
             .is_none_or(|it| it.phase == Phase::Broken)
         {
+            return true;
+        } else if is_full {
+            let packet = Packet {
+                from: peer_host,
+                to: host,
+                sender: peer,
+                body: Body::Connect {
+                    source,
+                    destination,
+                },
+            };
+            self.transmit(packet, CONNECT_RETRY, Duration::ZERO, None);
             return true;
         }
         let connection = Connection::new(Phase::Open(peer), peer_host, seen_from(local, source));
