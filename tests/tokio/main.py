@@ -6,6 +6,7 @@ steps:
   api       compares the public APIs, for the oldest and the newest tokio
   suites    runs the suites under `cargo runq test --real`, and judges them by suites.toml
   baseline  runs the suites on tokio itself, and checks the counts in suites.toml
+  searched  runs one schedule of each test of the suites that use descriptors, and judges them
   run       runs the suites under `cargo runq test` with the options that follow `--`
   prepare   only fetches the suites, and prints the folders of their workspaces
 
@@ -32,7 +33,8 @@ def main():
     parser = argparse.ArgumentParser(
         ".ci/tokio", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("step", nargs="?", choices=["api", "suites", "baseline", "run", "prepare"])
+    steps = ["api", "suites", "baseline", "searched", "run", "prepare"]
+    parser.add_argument("step", nargs="?", choices=steps)
     parser.add_argument("--suite", action="append", choices=[it.name for it in suites])
     words = [*sys.argv[1:], "--"]
     arguments = parser.parse_args(words[: words.index("--")])
@@ -48,7 +50,8 @@ def main():
         for version in dict.fromkeys(it.tokio for it in suites)
     }
     faults = api.check(runq, workspaces, root / "target") if step in (None, "api") else []
-    names = arguments.suite or [it.name for it in suites if step or not it.is_extra]
+    usual = [it for it in suites if (it.is_searched if step == "searched" else step or not it.is_extra)]
+    names = arguments.suite or [it.name for it in usual]
     for version, folder in workspaces.items():
         if not (wanted := [it for it in suites if it.name in names and it.tokio == version]):
             continue
@@ -57,6 +60,8 @@ def main():
                 faults += results.check(runq, folder, wanted)
             case "baseline":
                 faults += results.baseline(folder, wanted)
+            case "searched":
+                faults += results.check_search(runq, folder, wanted)
             case "run":
                 faults += results.tally(runq, folder, wanted, options)
             case "prepare":

@@ -28,9 +28,11 @@ class Suite:
     version: str | None = None
     beyond_tokio: int = 0
     is_extra: bool = False
+    is_searched: bool = False
     features: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
     exceptions: dict[str, str] = field(default_factory=dict)
+    unsearched: dict[str, str] = field(default_factory=dict)
 
     @property
     def package(self):
@@ -115,7 +117,7 @@ def join_tests(files):
         for path in files:
             if path == root or path.startswith(f"tests/{name}/") and match[2]:
                 files[path] = re.sub(r"(?<![$\w])crate::", f"crate::{name}::", files[path])
-        modules.append(f'#[path = "{root}"]\nmod {name};\n')
+        modules.append(f'#[path = "{root}"]\nmod r#{name};\n')
     files["joined.rs"] = "".join(modules)
     return targets
 

@@ -8,7 +8,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-LEAST_SHARE = 0.97
+LEAST_SHARE, LEAST_SEARCHED = 0.97, 0.9
 # A test that hangs fails alone, by name. Some of the exceptions hang.
 SECONDS, SECONDS_FOR_EXCEPTIONS = 180, 5
 # Some tests race against real time, on tokio too, and lose on a busy machine.
@@ -80,6 +80,22 @@ def judge(suite, lines):
         yield f"{test} failed: {failed[test]}"
     for test in sorted(suite.exceptions.keys() - failed.keys()):
         yield f"{test} is listed as an exception, but did not fail"
+
+
+def check_search(runq, folder, suites):
+    """Runs the first schedule of each test, and yields the faults."""
+    lines = run(runq, folder, suites, ["--schedules=1", "--quiet"])
+    for suite in suites:
+        ran = [it for it in lines if it["package"] == suite.package and it["outcome"] != "ignored"]
+        rest = {it["test"]: it for it in ran if it["outcome"] != "passed"}
+        passed = len(ran) - len(rest)
+        print(f"{suite.name}: {passed} pass in the simulation, of {suite.passes_on_tokio}")
+        if passed < LEAST_SEARCHED * suite.passes_on_tokio:
+            yield f"{suite.name}: fewer than {LEAST_SEARCHED:.0%} pass in the simulation"
+        for test in sorted(rest.keys() - suite.unsearched.keys()):
+            yield f"{suite.name}: {test} is {rest[test]['outcome']}: {rest[test]['reason']}"
+        for test in sorted(suite.unsearched.keys() - rest.keys()):
+            yield f"{suite.name}: {test} is listed as unsearched, but passed"
 
 
 def tally(runq, folder, suites, options):
