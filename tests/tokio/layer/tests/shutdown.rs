@@ -61,26 +61,55 @@ fn the_destructor_of_a_task_keeps_its_sockets() {
     }
 }
 
-#[test]
-fn a_destructor_can_block_on_its_runtime() {
-    struct Farewell(UnixStream, mpsc::Sender<bool>);
-    impl Drop for Farewell {
-        fn drop(&mut self) {
-            let write = async { self.0.try_write(&[7]).is_ok() && self.0.writable().await.is_ok() };
-            let has_written = block_in_place(|| Handle::current().block_on(write));
-            self.1.send(has_written).unwrap();
-        }
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
     }
-    let runtime = Builder::new_multi_thread().enable_all().build().unwrap();
-    let ((near, _far), (tell, told)) = (writable_pair(&runtime), mpsc::channel());
+}
+
+/// Checks that the destructor can write. The task's first poll lasts until the other workers stop.
+fn check_blocking_destructor(workers: usize) {
+    let ((start, started), (stop, stopped)) = (mpsc::channel(), mpsc::channel());
+    let mut builder = Builder::new_multi_thread();
+    // Unlike the start hook, this is called before the new thread exists.
+    builder.thread_name_fn(move || {
+        start.send(()).unwrap();
+        "worker".into()
+    });
+    builder.on_thread_stop(move || _ = stop.send(()));
+    builder.worker_threads(workers).enable_all();
+    let runtime = builder.build().unwrap();
+    let (near, _far) = runtime.block_on(async { UnixStream::pair().unwrap() });
+    runtime.block_on(near.writable()).unwrap();
+    let (tell, told) = mpsc::channel();
     runtime.spawn(async move {
-        let farewell = Farewell(near, tell);
-        farewell.1.send(true).unwrap();
+        tell.send(true).unwrap();
+        (started.try_iter().skip(1)).for_each(|()| stopped.recv().unwrap());
+        let _farewell = OnDrop(move || {
+            block_in_place(|| {
+                // If that has started a thread which closes the driver, it is closed after this.
+                started.try_iter().for_each(|()| stopped.recv().unwrap());
+                let write = async { near.try_write(&[7]).is_ok() && near.writable().await.is_ok() };
+                tell.send(Handle::current().block_on(write)).unwrap();
+            });
+        });
         std::future::pending::<()>().await;
     });
     told.recv().unwrap();
     drop(runtime);
     assert!(told.recv().unwrap());
+}
+
+#[test]
+fn a_destructor_can_block_on_its_runtime() {
+    with_deadline(|| check_blocking_destructor(1));
+}
+
+#[test]
+fn so_can_that_of_a_task_whose_first_poll_outlasts_the_other_workers() {
+    with_deadline(|| check_blocking_destructor(2));
 }
 
 #[test]

@@ -159,9 +159,12 @@ impl Workers {
                     Step::FindWork => self.find_work(woken, with_hooks),
                 }
             }
+            // First, or `block_in_place` in a destructor would pass the worker to a new thread. That
+            // would stop at once, and close the driver while the destructor is using it.
+            let has_worker = with_current(|current| current.take()).is_some();
             self.exit_thread();
-        });
-        with_current(|current| current.take()).is_some()
+            has_worker
+        })
     }
 
     /// Gives up the calling thread's worker, for any thread to claim. False if it has none.
@@ -203,7 +206,10 @@ impl Workers {
                 Some(worker) => worker.push_yielded(task, &self.queues),
                 None => self.queues.idle.inject(task),
             }),
-            AfterPoll::Pending(task) if entry.is_none() && !self.list(&task) => self.cancel(task),
+            // The runtime is closed, so `exit_thread` will drop it.
+            AfterPoll::Pending(task) if entry.is_none() && !self.list(&task) => {
+                self.queues.idle.inject(task);
+            }
             AfterPoll::Pending(task) => task.suspend().into_iter().for_each(Schedule::schedule),
         }
     }
