@@ -5,7 +5,7 @@
 use std::task::Waker;
 
 use runq_bridge::LockEvent;
-use runq_exec_core::seam::{Choice, random_below, runtime as seam};
+use runq_exec_core::seam::{Choice, choose, random_below, runtime as seam};
 
 // `base.rs` can name nothing of ours, so it repeats these.
 const _: () = assert!(seam::BUDGET == 128 && seam::UNLIMITED == u8::MAX);
@@ -30,7 +30,7 @@ fn __runq_is_in_runtime() -> bool {
 #[unsafe(no_mangle)]
 fn __runq_select_start(branches: u32) -> Option<u32> {
     seam::is_simulated().then(|| {
-        let chosen = seam::choose(Choice::SelectOrder, branches as usize) as u32;
+        let chosen = choose(Choice::SelectOrder, branches as usize) as u32;
         (random_below(branches).unwrap_or(0) + chosen) % branches
     })
 }
@@ -38,7 +38,7 @@ fn __runq_select_start(branches: u32) -> Option<u32> {
 /// The list in which a `watch` receiver waits, if a simulation decides that.
 #[unsafe(no_mangle)]
 fn __runq_watch_list(lists: u32) -> Option<u32> {
-    seam::is_simulated().then(|| seam::choose(Choice::WatchOrder, lists as usize) as u32)
+    seam::is_simulated().then(|| choose(Choice::WatchOrder, lists as usize) as u32)
 }
 
 #[unsafe(no_mangle)]

@@ -26,6 +26,8 @@ pub enum Choice {
     BudgetBetweenChildren,
     /// Which of a `watch` channel's lists a receiver waits in.
     WatchOrder,
+    /// Whether a server that shuts down closes its listener before the queued connections reach it.
+    EarlyClose,
 }
 
 /// Makes a thread's choices in place of production.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures_io::{AsyncRead, AsyncWrite};
 use runq_exec_core::net::{TcpListener, TcpStream, UnixListener, UnixStream, unix};
+use runq_exec_core::seam::{Choice, choose};
 use runq_exec_core::task::yield_now;
 use runq_exec_core::time::sleep;
 
@@ -81,6 +82,9 @@ pub(super) fn accept_queued<L: Listener>(
     reporter: &Reporter<L::Addr>,
     mut admit: impl FnMut((L::Stream, L::Addr)),
 ) {
+    if choose(Choice::EarlyClose, 2) == 1 {
+        return;
+    }
     // Under this waker there is no budget, so `Pending` means that the queue is empty.
     let cx = &mut Context::from_waker(Waker::noop());
     for _ in 0..LONGEST_QUEUE {

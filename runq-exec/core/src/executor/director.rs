@@ -27,9 +27,6 @@ pub trait Director {
     /// With nothing ready, makes something so, or ends the run by unwinding.
     fn sleep(&self, executor: &dyn Directed);
 
-    /// A task has asked for the I/O events that have come since the last look.
-    fn refresh(&self) {}
-
     /// An executor is about to drop the tasks that remain under `root`.
     fn closing(&self, root: &Runq);
 

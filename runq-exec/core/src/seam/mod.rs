@@ -39,7 +39,7 @@ macro_rules! expose {
 pub mod runtime;
 
 pub use crate::blocking::threads::{ThreadRole, starting_thread};
-pub use crate::choice::{Choice, Chooser, install as install_chooser};
+pub use crate::choice::{Choice, Chooser, choose, install as install_chooser};
 pub use crate::executor::director::{
     Directed, Director, Job, JobDelay, JobRunner, current as current_director,
     install as install_director,
@@ -47,6 +47,8 @@ pub use crate::executor::director::{
 pub use crate::executor::{
     Exclusion, Run, current_queue, no_executor, random_below, spawn_current,
 };
+#[cfg(all(feature = "net", unix))]
+pub use crate::reactor::refresh as refresh_reactor;
 pub use crate::runq::budget::{is_spent as is_budget_spent, yield_to_back};
 pub use crate::runq::{
     Burst, Key, Leaf, Observed, Outcome, Progress, QueueId, QueueView, Runnable, StripView,
@@ -153,13 +155,4 @@ pub fn spawn_at<F: Future + 'static>(
     place: &'static Location<'static>,
 ) -> JoinHandle<F::Output> {
     JoinHandle::new(runq::spawn(queue, future, name.map(Into::into), place))
-}
-
-/// Takes in the I/O events that have come since the executor last looked, without waiting.
-#[cfg(all(feature = "net", unix))]
-pub fn refresh_reactor() {
-    crate::reactor::refresh();
-    if let Some(director) = current_director() {
-        director.refresh();
-    }
 }

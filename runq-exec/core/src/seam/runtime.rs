@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use crate::blocking::spawn::{set_pool_finder, spawn_job_on};
 pub use crate::blocking::threads::{Pool, PoolThreads};
-pub use crate::choice::{choose, is_simulated};
+pub use crate::choice::is_simulated;
 pub use crate::executor::{MainOutput, Parts, Spinner, outside_executors};
 pub use crate::reactor::{
     LazyReactor, SharedReactor, in_background, is_current as is_current_reactor,

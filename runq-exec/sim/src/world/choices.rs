@@ -6,9 +6,6 @@ pub trait Choices {
     /// Picks one of `options`. Production's is 0. For the report, `detail` says what another does.
     fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize;
 
-    /// Whether this `accept` is to find no connection, whatever is queued.
-    fn empties_accept(&self) -> bool;
-
     /// A connection or a datagram has been refused, or a name is unknown.
     fn refused(&self);
 

@@ -138,10 +138,6 @@ impl Director for OneThread {
         }
     }
 
-    fn refresh(&self) {
-        self.simulation.note_refresh();
-    }
-
     fn closing(&self, root: &Runq) {
         (self.simulation).check_leaks(root, self.main_queue.borrow().as_ref());
     }

@@ -15,6 +15,7 @@ impl Chooser for Simulation {
             Choice::ScopeChild => Topic::ScopeChild,
             Choice::EarlyStart => Topic::EarlyStart,
             Choice::WatchOrder => Topic::WatchOrder,
+            Choice::EarlyClose => return usize::from(!self.rules.format.accepts_at_shutdown()),
             Choice::Budget | Choice::BudgetCheck => {
                 let takes = kind == Choice::Budget;
                 let answer = self.recorder.borrow_mut().ask_about_budget(takes);
@@ -33,16 +34,6 @@ fn others_are_ready() -> bool {
     current_queue().is_some_and(|queue| Runq::from_id(queue).root().has_work())
 }
 
-impl Simulation {
-    /// An HTTP server that shuts down refreshes the reactor, and then accepts until it finds no more.
-    pub(crate) fn note_refresh(&self) {
-        if !self.rules.format.accepts_at_shutdown() {
-            let step = self.recorder.borrow().record.steps.len();
-            self.empty_accept_in.set(Some(step));
-        }
-    }
-}
-
 impl Choices for Simulation {
     fn ask(&self, topic: Topic, options: usize, detail: &dyn Fn(usize) -> String) -> usize {
         let answer = self.ask(topic, options);
@@ -53,11 +44,6 @@ impl Choices for Simulation {
             recorder.log(Event::Detail(deviation, text));
         }
         answer
-    }
-
-    fn empties_accept(&self) -> bool {
-        let is_now = |step| step == self.recorder.borrow().record.steps.len();
-        self.empty_accept_in.take().is_some_and(is_now)
     }
 
     fn refused(&self) {

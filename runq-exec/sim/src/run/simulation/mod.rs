@@ -37,8 +37,6 @@ pub struct Simulation {
     pub(super) test_has_ended: Cell<bool>,
     /// Set until the wakes that a blocking job posted have been collected.
     pub(super) job_has_run: Cell<bool>,
-    /// The step in which the next `accept` is to find no connection.
-    empty_accept_in: Cell<Option<usize>>,
     random_seed: u64,
     give_up_at: usize,
     spin: Cell<Spin>,
@@ -101,7 +99,6 @@ impl Simulation {
             deviation_log,
             test_has_ended: Cell::new(false),
             job_has_run: Cell::new(false),
-            empty_accept_in: Cell::new(None),
             random_seed: plan.random_seed,
             give_up_at: plan.give_up_at,
             spin: Cell::new(Spin::since(0)),

@@ -32,10 +32,6 @@ pub(crate) fn note(text: impl Fn() -> String) {
     }
 }
 
-pub(super) fn empties_accept() -> bool {
-    current().is_some_and(|choices| choices.empties_accept())
-}
-
 pub(super) fn refused() {
     if let Some(choices) = current() {
         choices.refused();

@@ -127,9 +127,6 @@ impl Endpoint for SocketHandle {
     }
 
     fn accept(&self) -> io::Result<(Box<dyn Endpoint>, SockAddr)> {
-        if super::choices::empties_accept() {
-            return Err(io::ErrorKind::WouldBlock.into());
-        }
         let (stream, peer) = self.accept_handle()?;
         Ok((Box::new(stream), peer.into()))
     }
