@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, Result};
+use syn::{Error, Result};
 
 use crate::function::Function;
 use crate::kind::Kind;
@@ -46,24 +46,23 @@ pub fn expand(kind: Kind, option_tokens: TokenStream, item: TokenStream) -> Toke
 fn check_main(function: &Function) -> Result<()> {
     if !function.is_async() {
         let message = "`#[runq_exec::main]` needs an `async fn`";
-        return Err(Error::new(function.signature.fn_token.span, message));
+        return Err(Error::new(function.fn_token.span, message));
     }
     Ok(())
 }
 
 fn check_test(options: &Options, function: &mut Function) -> Result<()> {
-    let is_test = |attribute: &Attribute| attribute.path().is_ident("test");
-    if let Some(index) = function.attributes.iter().position(is_test) {
-        let brackets = function.attributes.remove(index).bracket_token;
+    if let Some(index) = function.find_attribute("test") {
+        let (_, brackets) = function.attributes.remove(index);
         let message = "`#[runq_exec::test]` already makes this a test; remove `#[test]`";
-        return Err(Error::new(brackets.span.join(), message));
+        return Err(Error::new(brackets.span(), message));
     }
     if let Some(span) = options.span("exclusive").filter(|_| !function.is_async()) {
         let message = "`exclusive` needs an `async fn`; a plain one makes its own executor, \
                        with `Executor::exclusive()`";
         return Err(Error::new(span, message));
     }
-    match function.first_parameter().filter(|_| !options.has("real")) {
+    match function.first_parameter.filter(|_| !options.has("real")) {
         Some(span) => Err(Error::new(span, "a test takes no parameters")),
         None => Ok(()),
     }

@@ -10,6 +10,7 @@ mod manifest;
 mod on_executor;
 mod options;
 mod simulated;
+mod tokens;
 
 use proc_macro::TokenStream;
 

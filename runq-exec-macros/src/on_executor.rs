@@ -2,28 +2,17 @@
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use syn::Signature;
 
 use crate::function::Function;
 use crate::kind::Kind;
 use crate::options::Options;
 
 pub fn expand(kind: Kind, options: &Options, function: &Function) -> TokenStream {
-    let Function {
-        attributes,
-        visibility,
-        defaultness,
-        statements,
-        ..
-    } = function;
-    let signature = Signature {
-        asyncness: None,
-        ..function.signature.clone()
-    };
+    let (signature, statements) = (&function.signature, &function.statements);
     let library = options.library();
     let exclusive = options.has("exclusive").then(|| quote!(.exclusive()));
     let is_test = kind == Kind::Test;
-    let test = is_test.then(|| quote!(#[::core::prelude::v1::test]));
+    let head = function.head(is_test);
     let unwind = is_test.then(|| quote!(.unhandled_panic(#library::UnhandledPanic::Unwind)));
 
     let leave = is_test.then(|| quote!(#library::__macros::require_real();));
@@ -36,13 +25,13 @@ pub fn expand(kind: Kind, options: &Options, function: &Function) -> TokenStream
         let executor = quote!(#library::Executor::builder() #exclusive #unwind .build());
         function.body_with(&quote!(#leave #executor.block_on(async move #block)))
     };
-    quote!(#(#attributes)* #test #visibility #defaultness #signature #body)
+    quote!(#head #signature #body)
 }
 
 /// An async block cannot declare its type, so it starts with a `return` that is never taken. That
 /// makes `?`, coercions and type errors behave as they do in a function.
 fn declare_output(function: &Function) -> Option<TokenStream> {
-    let output = function.output();
+    let output = &function.output;
     // An expression can name neither `!` nor an `impl Trait`.
     if function.never_returns() || mentions_impl(output.clone()) {
         return None;

@@ -4,10 +4,12 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::ParseStream;
-use syn::{Error, Expr, Lit, LitStr, Path, Result, Token};
+use syn::punctuated::Punctuated;
+use syn::{Error, Lit, LitStr, Result, Token};
 
 use crate::kind::Kind;
 use crate::manifest::Manifest;
+use crate::tokens::take_until;
 
 /// Every option. To pass on another of `Sim`'s, add a line with the name of its method.
 const OPTIONS: &[Spec] = &[
@@ -190,24 +192,15 @@ fn expression(name: &Ident, input: ParseStream, value: Value) -> Result<TokenStr
     if input.peek(Token![-]) {
         return misuse(input.span());
     }
-    let suits = |literal: &Lit| match (literal, value) {
-        (Lit::Int(_), Value::Number) => true,
-        (Lit::Int(count), Value::Count) => count.base10_digits() != "0",
-        _ => false,
-    };
-    let expression: Expr = input.parse()?;
-    match as_literal(&expression) {
-        Some(literal) if !suits(literal) => misuse(literal.span()),
-        _ => Ok(expression.into_token_stream()),
+    // A name after a literal is the next option, which lacks its comma.
+    let ahead = input.fork();
+    if ahead.parse::<Lit>().is_err() || !(is_at_end_of_option(&ahead) || ahead.peek(syn::Ident)) {
+        return take_until(input, is_at_end_of_option);
     }
-}
-
-fn as_literal(expression: &Expr) -> Option<&Lit> {
-    match expression {
-        Expr::Lit(literal) => Some(&literal.lit),
-        // `macro_rules!` puts an invisible group around a fragment.
-        Expr::Group(group) => as_literal(&group.expr),
-        _ => None,
+    match (input.parse()?, value) {
+        (Lit::Int(count), Value::Count) if count.base10_digits() == "0" => misuse(count.span()),
+        (Lit::Int(number), Value::Number | Value::Count) => Ok(number.into_token_stream()),
+        (literal, _) => misuse(literal.span()),
     }
 }
 
@@ -225,9 +218,14 @@ fn path(name: &Ident, input: ParseStream) -> Result<TokenStream> {
         return Err(Error::new(name.span(), message));
     }
     let span = input.span();
-    let path = (input.parse::<LitStr>()).and_then(|text| text.parse_with(Path::parse_mod_style));
-    path.map(Path::into_token_stream)
-        .map_err(|_| Error::new(span, message))
+    let path = |input: ParseStream| {
+        let root: Option<Token![::]> = input.parse()?;
+        let names: Punctuated<_, Token![::]> =
+            Punctuated::parse_separated_nonempty_with(input, Ident::parse_any)?;
+        Ok(quote!(#root #names))
+    };
+    let path = (input.parse::<LitStr>()).and_then(|text| text.parse_with(path));
+    path.map_err(|_| Error::new(span, message))
 }
 
 fn is_at_end_of_option(input: ParseStream) -> bool {

@@ -2,7 +2,6 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use syn::{Safety, Signature};
 
 use crate::command;
 use crate::function::Function;
@@ -10,25 +9,8 @@ use crate::options::Options;
 
 /// The function stays whole inside the test, which calls it once for each schedule.
 pub fn expand(options: &Options, function: &Function) -> TokenStream {
-    let Function {
-        attributes,
-        visibility,
-        signature,
-        ..
-    } = function;
-    let Signature {
-        constness,
-        safety,
-        abi,
-        ident: name,
-        ..
-    } = signature;
-    let inner_signature = Signature {
-        constness: None,
-        safety: Safety::Default,
-        abi: None,
-        ..signature.clone()
-    };
+    let (head, name) = (function.head(true), &function.name);
+    let (asyncness, signature) = (&function.asyncness, &function.signature);
     let run = match function.is_async() {
         true => quote!(run_async),
         false => quote!(run_plain),
@@ -40,7 +22,7 @@ pub fn expand(options: &Options, function: &Function) -> TokenStream {
     let (own_name, cargo_test) = (name.to_string(), command::cargo_test());
     let is_fixed = options.has("fixed");
     let [is_ignored, should_panic] =
-        ["ignore", "should_panic"].map(|it| function.has_attribute(it));
+        ["ignore", "should_panic"].map(|it| function.find_attribute(it).is_some());
     let output = Ident::new("output", Span::mixed_site());
     let verdict = match function.never_returns() {
         true => quote!(#output),
@@ -50,10 +32,8 @@ pub fn expand(options: &Options, function: &Function) -> TokenStream {
         }),
     };
     quote! {
-        #(#attributes)*
-        #[::core::prelude::v1::test]
-        #visibility #constness #safety #abi fn #name() {
-            #inner_signature #body
+        #head fn #name() {
+            #asyncness #signature #body
 
             #library::__macros::Test {
                 sim: #library::sim::Sim::new() #calls,

@@ -211,4 +211,26 @@ fn a_function_may_be_put_together_by_another_macro() {
     }
     define!(#[inline] pub(crate) run(exclusive, "::runq_exec") -> Option<String> { Some(order().await) });
     assert_eq!(run().unwrap(), "aabb");
+    define!(private(exclusive, "runq_exec") -> (u8, u8) { (1, 2) });
+    assert_eq!(private(), (1, 2));
+}
+
+#[test]
+fn another_macro_may_pass_a_whole_function() {
+    macro_rules! on_executor {
+        ($function:item) => {
+            #[runq_exec::main]
+            $function
+        };
+    }
+    on_executor! {
+        pub(crate) async unsafe fn run<const N: usize>() -> std::array::IntoIter<u8, { 1 + 1 }>
+        where
+            [u8; N]: Default,
+        {
+            [N as u8; 2].into_iter()
+        }
+    }
+    // SAFETY: it asks for nothing.
+    assert!(unsafe { run::<3>() }.eq([3, 3]));
 }

@@ -88,6 +88,12 @@ async fn a_value_may_hold_a_comma() {
     race().await;
 }
 
+#[runq_exec::test(seed = if 1 < MANY { 3 } else { 0 } << 2, schedules = 1 << 7, fixed)]
+#[should_panic(expected = "seed 12")]
+async fn a_value_may_compare_and_shift() {
+    race().await;
+}
+
 macro_rules! searched {
     ($name:ident, $option:meta, $seed:expr, $output:ty) => {
         #[runq_exec::test(fixed, $option, seed = $seed,)]
