@@ -13,7 +13,6 @@ pub mod model;
 pub mod report;
 pub mod rng;
 pub mod search;
-pub mod sort;
 pub mod strategies;
 pub mod strategy;
 pub mod token;

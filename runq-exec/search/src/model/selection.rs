@@ -1,12 +1,11 @@
 //! Which steps and tasks of a run its report shows, and so which the final replay traces.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::cause::{Cause, like_tasks};
 use super::record::{Ending, Record, Step};
 use super::schedule::Deviation;
 use super::task::TaskIndex;
-use crate::sort::sort_by_key;
 
 /// A run with no more steps than this is shown whole, and so are as many that are not routine.
 const WHOLE: usize = 60;
@@ -139,17 +138,16 @@ impl Record {
         for kind in like_tasks(&self.tasks, live) {
             // Tasks of one kind that were polled equally often probably wait at the same place, so the
             // first with each number of polls ranks high.
-            let (mut ranks_by_polls, mut varieties) = (Vec::new(), 0);
+            let mut by_polls = BTreeMap::new();
             for (place, task) in kind.iter().filter(|task| !task.is_ready).enumerate() {
-                let polls = self.tasks[task.task].polls as usize;
-                ranks_by_polls.resize(ranks_by_polls.len().max(polls + 1), None);
-                let rank = ranks_by_polls[polls].unwrap_or(varieties);
-                varieties += usize::from(ranks_by_polls[polls].is_none());
-                ranks_by_polls[polls] = Some(rank + 1);
-                ranked.push((place.min(rank), task.task));
+                let variety = by_polls.len();
+                let polls = self.tasks[task.task].polls;
+                let (variety, seen) = by_polls.entry(polls).or_insert((variety, 0));
+                ranked.push((place.min(*variety + *seen), task.task));
+                *seen += 1;
             }
         }
-        sort_by_key(&mut ranked, |it| *it);
+        ranked.sort_unstable();
         let mut tasks = BTreeSet::new();
         tasks.extend(ranked.iter().take(PLACED_TASKS).map(|it| it.1));
         tasks

@@ -6,7 +6,6 @@ use super::runner::Runner;
 use super::source::Source;
 use super::tree::Tree;
 use crate::model::{Aim, Cause, Deviation, Method, Record, Task, Topic};
-use crate::sort::sort_by_key;
 
 /// The most tasks that are each tried as the only one to be held.
 const LONE_HOLDS: usize = 16;
@@ -206,9 +205,7 @@ impl Shrinker<'_, '_> {
         for &(site, operations) in &process.contested {
             points.extend((0..operations.min(FRESH_OPERATIONS)).map(|earlier| (site, earlier)));
         }
-        sort_by_key(&mut points, |&(site, earlier)| {
-            (site.distance() as usize, earlier as usize)
-        });
+        points.sort_by_key(|&(site, earlier)| (site.distance(), earlier));
         for point in points.into_iter().take(FRESH_PREEMPTIONS) {
             let (base, seed) = (Box::new(Method::Replay(Vec::new())), 0);
             let aim = Aim {

@@ -16,7 +16,6 @@ use runq_exec_search::model::{
     Wait,
 };
 use runq_exec_search::rng::scramble;
-use runq_exec_search::sort::sort_by_key;
 use runq_exec_search::strategies;
 use runq_exec_search::strategy::{Ready, Strategy};
 
@@ -349,7 +348,7 @@ impl Recorder {
             }
         }
         strips.retain(|strip| matches!(strip.state, TaskState::Ready | TaskState::Blocked));
-        sort_by_key(&mut strips, |strip| strip.leaf.id);
+        strips.sort_unstable_by_key(|strip| strip.leaf.id);
         let identify = |strip: &StripView| {
             let known = roster.find(strip.leaf.key, strip.leaf.id);
             known.unwrap_or_else(|| roster.add(strip.leaf.key))

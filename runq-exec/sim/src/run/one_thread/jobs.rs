@@ -3,14 +3,14 @@
 use std::future::poll_fn;
 use std::panic::Location;
 use std::rc::Rc;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::mpsc;
 use std::task::Poll;
 use std::thread;
 use std::time::Duration;
 
 use runq_exec_core::Runq;
 use runq_exec_core::seam::{
-    self, Job, JobDelay, JobRunner, RunqExt, SimulatedTime, catch, discard, lock_std,
+    self, Job, JobDelay, JobRunner, RunqExt, SimulatedTime, catch, discard,
 };
 use runq_exec_core::time::{Instant, sleep_until};
 use runq_exec_search::model::{Cause, OUTSIDE, Topic};
@@ -52,9 +52,7 @@ impl JobRunner for Jobs {
 impl Jobs {
     /// Returns the real time that it took.
     fn run_on_thread(&self, job: Job) -> Duration {
-        // A channel would do, but takes much longer to compile.
-        let outcome = Arc::new((Mutex::new(None), Condvar::new()));
-        let (shared, simulation) = (outcome.clone(), &self.simulation);
+        let ((done, finished), simulation) = (mpsc::channel(), &self.simulation);
         let (echoes, deviation_log) = (
             simulation.is_final_replay(),
             simulation.deviation_log.clone(),
@@ -71,18 +69,14 @@ impl Jobs {
             let took = began.elapsed();
             // The thread-local has no destructor.
             SimulatedTime::install(None);
-            let (slot, filled) = &*shared;
-            *lock_std(slot) = Some((took, panics::take(), escaped));
-            filled.notify_one();
+            let _run_may_be_over = done.send((took, panics::take(), escaped));
         });
         self.watchdog.watch(None);
-        let slot = lock_std(&outcome.0);
-        let waited = (outcome.1).wait_timeout_while(slot, self.watchdog.limit, |it| it.is_none());
-        let ended = waited.unwrap_or_else(PoisonError::into_inner).0.take();
+        let ended = finished.recv_timeout(self.watchdog.limit);
         let mut recorder = simulation.recorder.borrow_mut();
         let task = recorder.current;
         self.watchdog.watch(Some(task).filter(|_| task != OUTSIDE));
-        let Some((took, caught, escaped)) = ended else {
+        let Ok((took, caught, escaped)) = ended else {
             recorder.end(Some(Cause::Stuck(task, self.watchdog.limit)));
             return Duration::ZERO;
         };
