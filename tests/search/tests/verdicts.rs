@@ -231,8 +231,6 @@ mod livelock {
 }
 
 mod unsimulated {
-    use std::io::{Read, Write};
-    use std::net::{TcpListener, TcpStream};
     use std::thread;
 
     #[tokio::test]
@@ -247,59 +245,24 @@ mod unsimulated {
     }
 
     #[test]
-    fn blocking_sockets() {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-        assert_eq!(listener.accept().unwrap().1, client.local_addr().unwrap());
+    fn a_netlink_socket() {
+        // SAFETY: the call takes only numbers.
+        assert!(unsafe { libc::socket(libc::AF_NETLINK, libc::SOCK_RAW, 0) } >= 0);
     }
 
     #[tokio::test]
-    async fn a_real_server() {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        assert!(
-            tokio::net::TcpStream::connect(listener.local_addr().unwrap())
-                .await
-                .is_ok()
-        );
-    }
-
-    #[test]
-    fn a_read_of_a_pipe() {
-        let ((mut reader, mut writer), mut byte) = (std::io::pipe().unwrap(), [0]);
-        thread::spawn(move || writer.write_all(&[7]));
-        reader.read_exact(&mut byte).unwrap();
-        assert_eq!(byte, [7]);
-    }
-
-    #[test]
-    fn a_read_with_a_short_timeout() {
-        let (mut reader, mut writer) = std::os::unix::net::UnixStream::pair().unwrap();
-        // For real, the reader finds the byte however slow the writer is.
-        let limit = std::time::Duration::from_millis(20);
-        reader.set_read_timeout(Some(limit)).unwrap();
-        let tries = if runq_exec::sim::is_active() { 1 } else { 3000 };
-        thread::spawn(move || writer.write_all(&[7]));
-        assert!((0..tries).any(|_| reader.read_exact(&mut [0]).is_ok()));
+    async fn a_named_pipe() {
+        let path = std::env::temp_dir().join(format!("fifo-{}", std::process::id()));
+        rustix::fs::mkfifoat(rustix::fs::CWD, &path, rustix::fs::Mode::RWXU).unwrap();
+        let receiver = tokio::net::unix::pipe::OpenOptions::new().open_receiver(&path);
+        std::fs::remove_file(path).unwrap();
+        receiver.unwrap();
     }
 
     #[test]
     fn a_shell() {
         // SAFETY: the command is a C string.
         assert_eq!(unsafe { libc::system(c"true".as_ptr()) }, 0);
-    }
-
-    #[test]
-    fn a_timed_wait_in_c() {
-        let (mut mutex, mut condition) = (
-            libc::PTHREAD_MUTEX_INITIALIZER,
-            libc::PTHREAD_COND_INITIALIZER,
-        );
-        // SAFETY: both are initialised, and the mutex is locked for the wait.
-        let error = unsafe {
-            libc::pthread_mutex_lock(&mut mutex);
-            libc::pthread_cond_timedwait(&mut condition, &mut mutex, &std::mem::zeroed())
-        };
-        assert_eq!(error, libc::ETIMEDOUT);
     }
 
     /// Nothing tells the simulation that it differs from Linux here.
@@ -312,15 +275,13 @@ mod unsimulated {
 
     #[test]
     #[ignore = "it takes as long as the watchdog"]
-    fn a_spin_on_a_pipe() {
-        let (reader, mut writer) = std::io::pipe().unwrap();
-        thread::spawn(move || writer.write_all(&[7]));
-        let (pipe, mut unread) = (std::os::fd::AsRawFd::as_raw_fd(&reader), 0);
-        while unread == 0 {
-            // SAFETY: this request writes one number.
-            unsafe { libc::ioctl(pipe, libc::FIONREAD, &mut unread) };
+    fn a_spin_on_plain_memory() {
+        static mut IS_DONE: bool = false;
+        // SAFETY: this stands for C's flag, which is volatile. A byte is read and written whole.
+        unsafe {
+            thread::spawn(|| (&raw mut IS_DONE).write_volatile(true));
+            while !(&raw const IS_DONE).read_volatile() {}
         }
-        assert_eq!(unread, 1);
     }
 
     #[runq_exec::test(real)]
@@ -443,6 +404,19 @@ mod outside {
     async fn connects_or_skips() {
         if let Ok(mut server) = tokio::net::TcpStream::connect(("127.0.0.1", port())).await {
             assert_eq!(server.read_u8().await.unwrap(), b'y', "a wrong answer");
+        }
+    }
+
+    /// Each way to the server fails in a schedule, and the server would hear of one that did not.
+    #[test]
+    #[ignore = "it needs a port"]
+    fn tries_every_way_out() {
+        use rustix::net::{AddressFamily, SocketType, connect, socket};
+        if runq_exec::sim::is_active() {
+            let server = std::net::SocketAddr::from(([127, 0, 0, 1], port()));
+            std::net::TcpStream::connect(server).unwrap_err();
+            let past_libc = socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
+            connect(past_libc, &server).unwrap_err();
         }
     }
 

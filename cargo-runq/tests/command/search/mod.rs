@@ -1,5 +1,6 @@
 //! Searching the project in `tests/search`.
 
+mod descriptors;
 mod files;
 mod limits;
 mod moves;

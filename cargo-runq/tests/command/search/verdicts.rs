@@ -12,7 +12,7 @@ use crate::fixture::{Fixture, Ran, eventually, run};
 
 /// Each test that is named `racy` was found, and each other passed all its schedules.
 #[track_caller]
-fn assert_only_racy_fail((ran, lines): &(Ran, Lines), schedules: u64) {
+pub fn assert_only_racy_fail((ran, lines): &(Ran, Lines), schedules: u64) {
     for (name, line) in lines {
         match name.ends_with("racy") {
             true => assert_eq!(line["outcome"], "failed", "{line}"),
@@ -132,6 +132,8 @@ fn each_way_to_end_has_its_verdict() {
         .says("try `--multi-thread`")
         .says("a schedule took 24 h")
         .says("it is simulated")
+        .says("it uses a netlink socket, which is not modelled")
+        .says("a wait on a named pipe")
         .never_says("it tries to reach")
         .never_says("Not repeatable");
     assert_eq!(ran.stderr.matches("it is Instant").count(), 1);
@@ -140,9 +142,9 @@ fn each_way_to_end_has_its_verdict() {
 #[test]
 #[ignore = "builds a project"]
 fn a_wait_that_the_search_cannot_see_runs_for_real() {
-    let words = "--test verdicts --watchdog 500ms -- --ignored a_spin_on_a_pipe";
+    let words = "--test verdicts --watchdog 500ms -- --ignored a_spin_on_plain_memory";
     let (ran, lines) = search(&project(), words);
-    let line = &lines["unsimulated::a_spin_on_a_pipe"];
+    let line = &lines["unsimulated::a_spin_on_plain_memory"];
     assert_eq!(line["outcome"], "unsimulated", "{line}");
     ran.exits(0).says("stuck: ");
 }
