@@ -34,14 +34,15 @@ fn every_race_is_found_and_shrunk_and_no_fixed_twin_fails() {
     for seed in 1..3 {
         let found = search(
             &project,
-            &format!("--test races --schedules 1000 --seed {seed} racy"),
+            &format!("--test races --schedules 50 --seed {seed} racy"),
         );
-        assert_only_racy_fail(&found, 1000);
+        assert_only_racy_fail(&found, 50);
         for (name, line) in &found.1 {
-            let most = if name.starts_with("two_preemptions") || name.starts_with("parent_") {
-                2
-            } else {
-                1
+            let most = match name.trim_end_matches("::racy") {
+                "two_preemptions" | "parent_notifies" => 2,
+                "four_at_once" => 4,
+                "limit_of_three" => 7,
+                _ => 1,
             };
             assert!(line["deviations"].as_u64().unwrap() <= most, "{line}");
         }

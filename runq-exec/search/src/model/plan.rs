@@ -75,6 +75,8 @@ pub enum Method {
     AtGap {
         deviations: Vec<Deviation>,
         points: Vec<PollId>,
+        /// Whether the stopped strips then take turns, with one operation each.
+        in_step: bool,
     },
     /// As a run of an old release's search did. Only `format_one` knows what this holds. The record
     /// lists every choice.

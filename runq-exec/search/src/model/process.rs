@@ -123,6 +123,8 @@ pub struct GapKind {
     pub rival: Rival,
     /// The operations on each side. The second is absent if it was not contested.
     pub sites: (AtomicSite, Option<AtomicSite>),
+    /// How many other contested addresses the first site had touched before this one.
+    pub earlier_addresses: u8,
 }
 
 /// What comes just before a gap. The first is the likeliest to begin a race.
@@ -146,6 +148,8 @@ pub enum Rival {
     Held,
     /// It came later, and is stopped half way in its turn.
     Stopped,
+    /// It is one of several that come to the same gap. All are stopped there, and go on in step.
+    Crowd,
 }
 
 /// The operations before which a run preempts.

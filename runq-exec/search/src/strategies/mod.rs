@@ -29,7 +29,11 @@ pub fn for_method(method: Method) -> Box<dyn Strategy> {
             one_in,
             rng: Rng::seeded(seed),
         }),
-        Method::AtGap { deviations, points } => Box::new(at_gap::AtGap::new(&deviations, points)),
+        Method::AtGap {
+            deviations,
+            points,
+            in_step,
+        } => Box::new(at_gap::AtGap::new(&deviations, points, in_step)),
         Method::FormatOne(run) => format_one::strategy_for(&*run),
         Method::Random {
             method,

@@ -40,4 +40,8 @@ races![
     threads::two_preemptions,
     threads::peak_read_twice,
     threads::thread_and_task_deadlock,
+    threads::four_at_once,
+    threads::limit_of_three,
+    threads::among_private_calls,
+    threads::after_harmless_race,
 ];

@@ -87,3 +87,64 @@ pub async fn thread_and_task_deadlock(is_fixed: bool) {
     }
     other.join().unwrap();
 }
+
+fn crowd(count: usize, each: impl Fn() + Sync) {
+    thread::scope(|scope| (0..count).for_each(|_| _ = scope.spawn(&each)));
+}
+
+/// All four must be stopped in the same gap.
+pub async fn four_at_once(is_fixed: bool) {
+    let (inside, door) = (AtomicUsize::new(0), Mutex::new(()));
+    crowd(4, || {
+        let _guard = is_fixed.then(|| door.lock().unwrap());
+        assert!(inside.fetch_add(1, SeqCst) < 3);
+        inside.fetch_sub(1, SeqCst);
+    });
+}
+
+/// The last must pass the check before the third counts itself, and count before any leaves.
+pub async fn limit_of_three(is_fixed: bool) {
+    let used = AtomicUsize::new(0);
+    crowd(4, || {
+        let before = match is_fixed {
+            true => (used.fetch_update(SeqCst, SeqCst, |it| (it < 3).then_some(it + 1))).ok(),
+            false => (used.load(SeqCst) < 3).then(|| used.fetch_add(1, SeqCst)),
+        };
+        if let Some(before) = before {
+            assert!(before < 3);
+            used.fetch_sub(1, SeqCst);
+        }
+    });
+}
+
+/// Of each thread's 1,001 calls, only one is on shared data.
+pub async fn among_private_calls(is_fixed: bool) {
+    let add = |count: &Mutex<u32>| {
+        let seen = *count.lock().unwrap();
+        let mut count = count.lock().unwrap();
+        *count = 1 + if is_fixed { *count } else { seen };
+    };
+    let shared = Mutex::new(0);
+    crowd(2, || {
+        let own = Mutex::new(0);
+        (0..500).for_each(|_| add(&own));
+        add(&shared);
+        (0..500).for_each(|_| add(&own));
+    });
+    assert_eq!(shared.into_inner().unwrap(), 2);
+}
+
+/// The same lines first race for a statistic, which may lose counts.
+pub async fn after_harmless_race(is_fixed: bool) {
+    let add = |count: &AtomicUsize| match is_fixed {
+        true => _ = count.fetch_add(1, SeqCst),
+        false => count.store(count.load(SeqCst) + 1, SeqCst),
+    };
+    let (statistic, exact) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    crowd(2, || {
+        (0..300).for_each(|_| add(&statistic));
+        add(&exact);
+        (0..300).for_each(|_| add(&statistic));
+    });
+    assert_eq!(exact.into_inner(), 2);
+}

@@ -1,6 +1,6 @@
 //! Which atomic operations touch memory that another thread or task touches too.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use runq_exec_search::model::{AtomicSite, Moment, PollId, ProcessRecord, TaskIndex};
 use runq_exec_search::rng::scramble;
@@ -16,6 +16,9 @@ const SITES_AT_AN_ADDRESS: usize = 64;
 /// No more accesses than this are kept in their order, nor more at each site.
 const ACCESSES: usize = 1 << 16;
 const ACCESSES_AT_A_SITE: u32 = 128;
+/// After those, a site may still come to the one address that matters. So each logical thread's
+/// first access there to each address is kept too, up to this many in all.
+const LATE_ACCESSES: usize = 1 << 14;
 
 /// A moment at which a task could be preempted.
 #[derive(Clone, Copy)]
@@ -35,6 +38,7 @@ pub struct Contention {
     by_name: HashMap<(TaskIndex, u32), u32, FxBuildHasher>,
     addresses: HashMap<usize, Touches, FxBuildHasher>,
     accesses: Vec<Access>,
+    late: HashSet<(AtomicSite, usize, TaskIndex), FxBuildHasher>,
 }
 
 /// What has been done at one address.
@@ -75,7 +79,9 @@ impl Contention {
             site,
             rests,
         };
-        if earlier < ACCESSES_AT_A_SITE && self.accesses.len() < ACCESSES {
+        let is_kept = earlier < ACCESSES_AT_A_SITE
+            || self.late.len() < LATE_ACCESSES && self.late.insert((site, address, logical_thread));
+        if is_kept && self.accesses.len() < ACCESSES {
             self.accesses.push(access);
         }
         self.touch(access);

@@ -4,6 +4,7 @@
 //! Each gap lists the points at which a later run must preempt, to put the rival there.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use runq_exec_search::model::{
     AtomicSite, Distance, Follows, Gap, GapKind, Moment, PollId, Rival, TaskIndex,
@@ -14,6 +15,10 @@ use rustc_hash::FxBuildHasher;
 const GAPS: usize = 512;
 /// An operation's rival is looked for among this many others at its address, on each side.
 const NEIGHBOURS: usize = 64;
+/// How many logical threads make a crowd. The other kinds of rival do for two.
+const CROWD: RangeInclusive<usize> = 3..=16;
+/// A gap in the workspace is tried at this many addresses, as a race may be harmless at the first.
+const ADDRESSES_AT_A_GAP: usize = 4;
 
 /// The address that stands for the state of every task. It always counts as contested.
 pub const TASKS: usize = 1;
@@ -55,23 +60,32 @@ pub(super) struct History {
     /// For each, the next in the same poll.
     next: Vec<Option<usize>>,
     by_address: HashMap<usize, Vec<usize>, FxBuildHasher>,
+    /// For each site and address, the first access of each logical thread.
+    crowds: HashMap<(AtomicSite, usize), Vec<Access>, FxBuildHasher>,
 }
 
 impl History {
     pub fn new(accesses: Vec<Access>) -> Self {
         let mut next = vec![None; accesses.len()];
         let mut by_address = HashMap::<_, Vec<_>, _>::default();
+        let mut crowds = HashMap::<_, Vec<Access>, _>::default();
         let mut latest = HashMap::with_hasher(FxBuildHasher);
         for (index, access) in accesses.iter().enumerate() {
             by_address.entry(access.address).or_default().push(index);
             if let Some(previous) = latest.insert(access.poll, index) {
                 next[previous] = Some(index);
             }
+            let crowd = crowds.entry((access.site, access.address)).or_default();
+            let is_other = |it: &Access| it.logical_thread != access.logical_thread;
+            if crowd.len() < *CROWD.end() && crowd.iter().all(is_other) {
+                crowd.push(*access);
+            }
         }
         Self {
             accesses,
             next,
             by_address,
+            crowds,
         }
     }
 
@@ -86,9 +100,18 @@ impl History {
     /// The first gap of each kind, the most promising first.
     pub fn gaps(&self) -> Vec<Gap> {
         let (mut gaps, mut seen) = (Vec::new(), HashSet::with_hasher(FxBuildHasher));
-        for index in 0..self.accesses.len() {
-            for rival in [Rival::Free, Rival::Held, Rival::Stopped] {
-                let kind = self.kind_after(index, rival);
+        let mut by_site = HashMap::<_, Vec<_>, FxBuildHasher>::default();
+        for (index, access) in self.accesses.iter().enumerate() {
+            let addresses = by_site.entry(access.site).or_default();
+            if addresses.len() < ADDRESSES_AT_A_GAP && !addresses.contains(&access.address) {
+                addresses.push(access.address);
+            }
+            let place = addresses.iter().position(|it| *it == access.address);
+            for rival in [Rival::Free, Rival::Held, Rival::Stopped, Rival::Crowd] {
+                let mut kind = self.kind_after(index, rival);
+                if (kind.distance, rival) == (Distance::InWorkspace, Rival::Free) {
+                    kind.earlier_addresses = place.unwrap_or(0) as u8;
+                }
                 if !seen.contains(&kind)
                     && let Some(points) = self.points(index, rival)
                 {
@@ -98,12 +121,11 @@ impl History {
             }
         }
         gaps.sort_by_key(|Gap { kind, .. }| {
-            let needs_both_stopped = kind.rival == Rival::Stopped;
-            let follows = match needs_both_stopped {
-                true => kind.follows.max(Follows::Write),
-                false => kind.follows,
+            let follows = match kind.rival {
+                Rival::Free | Rival::Held => kind.follows,
+                Rival::Stopped | Rival::Crowd => kind.follows.max(Follows::Write),
             };
-            (kind.distance, follows, kind.rival)
+            (kind.distance, kind.earlier_addresses, follows, kind.rival)
         });
         gaps.truncate(GAPS);
         gaps
@@ -130,6 +152,7 @@ impl History {
             follows,
             rival,
             sites: (site, next),
+            earlier_addresses: 0,
         }
     }
 
@@ -157,6 +180,12 @@ impl History {
                 let other = later.find(conflicts)?;
                 self.next[index].and(self.next[other])?;
                 vec![gap, self.point_after(other)]
+            }
+            Rival::Crowd => {
+                let crowd = &self.crowds[&(access.site, access.address)];
+                self.next[index].filter(|_| CROWD.contains(&crowd.len()) && !access.is_count)?;
+                // What each does next may change, as the others have not gone on.
+                crowd.iter().map(|it| it.point(Moment::After)).collect()
             }
         })
     }

@@ -3,18 +3,20 @@
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use runq_exec_search::model::{Deviation, Distance, Gap, GapKind, Method, PollId, Record};
+use runq_exec_search::model::{Deviation, Distance, Gap, GapKind, Method, PollId, Record, Rival};
 
 /// No more kinds of gap than this are remembered.
 const KINDS: usize = 4096;
 /// A run with more deviations than this is not built on, as its failures would shrink slowly.
 const DEVIATIONS: usize = 256;
 
+type Waiting = (Rc<Origin>, Rival, Vec<PollId>);
+
 #[derive(Default)]
 pub(super) struct Sweep {
     known: HashSet<GapKind>,
     /// The nearest first, and then in the order in which they were seen.
-    waiting: BTreeMap<(Distance, usize), (Rc<Origin>, Vec<PollId>)>,
+    waiting: BTreeMap<(Distance, usize), Waiting>,
     runs: usize,
 }
 
@@ -38,7 +40,8 @@ impl Sweep {
         for Gap { kind, points } in gaps {
             if self.known.len() < KINDS && self.known.insert(*kind) {
                 let place = (kind.distance, self.known.len());
-                self.waiting.insert(place, (origin.clone(), points.clone()));
+                self.waiting
+                    .insert(place, (origin.clone(), kind.rival, points.clone()));
             }
         }
     }
@@ -51,8 +54,12 @@ impl Sweep {
             Distance::Elsewhere => 4,
         };
         self.runs += 1;
-        let (origin, points) = (self.runs % one_in == 1).then(|| first.remove())?;
-        let deviations = origin.deviations.clone();
-        Some((Method::AtGap { deviations, points }, origin.random_seed))
+        let (origin, rival, points) = (self.runs % one_in == 1).then(|| first.remove())?;
+        let method = Method::AtGap {
+            deviations: origin.deviations.clone(),
+            points,
+            in_step: rival == Rival::Crowd,
+        };
+        Some((method, origin.random_seed))
     }
 }
