@@ -46,6 +46,8 @@ pub struct Build {
     pub project: Project,
     pub arguments: CargoArguments,
     pub kind: Kind,
+    /// Whether the swap was declined, or cannot serve the project.
+    pub keeps_tokio: bool,
     /// Our own target folder.
     output: PathBuf,
     /// The folder of the generated crates.
@@ -58,8 +60,18 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn prepare(project: Project, arguments: CargoArguments, kind: Kind) -> Result<Self> {
-        warn_of_unstable(&project);
+    pub fn prepare(
+        project: Project,
+        arguments: CargoArguments,
+        kind: Kind,
+        no_swap: bool,
+    ) -> Result<Self> {
+        if kind == Kind::Plain && !no_swap && project.has_unstable_tokio() {
+            shell::warning(
+                "`--cfg tokio_unstable` is set, but `cargo runq` has only tokio's stable API, so \
+                 code that uses an unstable item will not compile",
+            );
+        }
         let target = create_target(&project.target_folder(&arguments)?)?;
         let ours = target.join("runq");
         let create = |folder: &Path| {
@@ -74,7 +86,8 @@ impl Build {
             kind => kind,
         };
         let name = project.root.file_name().unwrap_or_default().display();
-        let home = ours.join(format!("projects/{name}-{}", digest((&project.root, kind))));
+        let hash = digest((&project.root, kind, no_swap));
+        let home = ours.join(format!("projects/{name}-{hash}"));
         create(&home)?;
         let store = ours.join("crates");
         let resolver = Resolver {
@@ -83,11 +96,12 @@ impl Build {
             target: &target,
             store: &store,
             has_harness: kind != Kind::Plain,
+            no_swap,
             is_locked: arguments.has(&["--locked", "--frozen"]),
         };
         let resolution = resolver.resolve()?;
         resolution.announce();
-        if resolution.swaps_nothing() && kind == Kind::Plain {
+        if resolution.swaps_nothing() && kind == Kind::Plain && !no_swap {
             shell::warning("this project uses neither tokio nor runq-exec, so nothing is swapped");
         }
         let crates = Crates::write(resolver.store, &resolution.needs)?;
@@ -118,6 +132,7 @@ impl Build {
             project,
             arguments,
             kind,
+            keeps_tokio: no_swap || resolution.obstacle.is_some(),
             output: match &instrumentation {
                 Some(instrumentation) => ours.join(instrumentation.folder()),
                 None => ours,
@@ -265,16 +280,6 @@ fn as_one_string(words: &[String]) -> String {
         "env -S {}",
         Vec::from_iter(words.iter().map(quote)).join(r"\_")
     )
-}
-
-fn warn_of_unstable(project: &Project) {
-    let mut flags = project.platforms.iter().flat_map(|it| &it.rustflags);
-    if flags.any(|flag| flag.ends_with("tokio_unstable")) {
-        shell::warning(
-            "`--cfg tokio_unstable` is set, but `cargo runq` has only tokio's stable API, so code \
-             that uses an unstable item will not compile",
-        );
-    }
 }
 
 /// Cargo marks a target folder as a cache only if it is the one to create it.

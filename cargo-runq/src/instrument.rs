@@ -119,8 +119,14 @@ impl Instrumentation {
         format!("search-{}", &digest(inputs)[..8])
     }
 
-    /// What to add to a call of rustc. `is_users` says that the package is in the shadow.
-    pub fn flags(&self, arguments: &Arguments, is_users: bool) -> Vec<OsString> {
+    /// What to add to a call of rustc. `is_users` says that the package is in the shadow, and
+    /// `is_generated` tells our `tokio` from the real one.
+    pub fn flags(
+        &self,
+        arguments: &Arguments,
+        is_users: bool,
+        is_generated: bool,
+    ) -> Vec<OsString> {
         if arguments.value("--target") != self.target.as_deref().map(AsRef::as_ref) {
             return Vec::new();
         }
@@ -129,15 +135,16 @@ impl Instrumentation {
         let is_macro = arguments.value("--crate-type") == Some("proc-macro".as_ref());
         let flags = match is_macro || arguments.is_build_script() {
             true => Vec::new(),
-            false => code_flags(arguments, is_users),
+            false => code_flags(arguments, is_users, is_generated),
         };
         flags.into_iter().map(Into::into).chain([link]).collect()
     }
 }
 
 /// The flags for code that may run in a test.
-fn code_flags(arguments: &Arguments, is_users: bool) -> Vec<&'static str> {
-    let is_ours = env::var("CARGO_PKG_NAME").is_ok_and(|it| ours().any(|own| own == it));
+fn code_flags(arguments: &Arguments, is_users: bool, is_generated: bool) -> Vec<&'static str> {
+    let is_ours =
+        is_generated && env::var("CARGO_PKG_NAME").is_ok_and(|it| ours().any(|own| own == it));
     let is_set = |key: &str| arguments.after(key).is_some();
     let mut flags = Vec::new();
     // Cargo leaves this out where the level of optimisation implies it, and we change the level.

@@ -62,7 +62,7 @@ fn main() -> ExitCode {
 
 /// Cargo takes over the process, so signals, the terminal and the exit status are its own.
 fn become_cargo(subcommand: &str, arguments: CargoArguments) -> Result<ExitCode> {
-    let build = Build::prepare(Project::find(&arguments)?, arguments, Kind::Plain)?;
+    let build = Build::prepare(Project::find(&arguments)?, arguments, Kind::Plain, false)?;
     let mut cargo = build.cargo(subcommand, hooks::Hook::Runner)?;
     Err(cargo.args(&build.arguments.trailing).exec()).context("could not start cargo")
 }

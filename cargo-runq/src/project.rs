@@ -96,6 +96,28 @@ impl Project {
         self.metadata.packages.iter().map(|it| (folder(it), it))
     }
 
+    /// The names of the members that cargo's options select. A pattern is taken to match none.
+    pub fn selected_members(&self, arguments: &CargoArguments) -> impl Iterator<Item = &str> {
+        let is_selected = |package: &&Package| match arguments.has(&["--workspace", "--all"]) {
+            true => !arguments
+                .values("--exclude")
+                .any(|it| it == package.name.as_str()),
+            false if !self.selected.is_empty() => self.selects(&package.name),
+            false => self
+                .metadata
+                .workspace_default_members
+                .contains(&package.id),
+        };
+        let members = self.metadata.packages.iter();
+        members.filter(is_selected).map(|it| it.name.as_str())
+    }
+
+    /// Whether the flags turn on tokio's unstable API.
+    pub fn has_unstable_tokio(&self) -> bool {
+        let mut flags = self.platforms.iter().flat_map(|it| &it.rustflags);
+        flags.any(|flag| flag.ends_with("tokio_unstable"))
+    }
+
     /// What cargo says of the workspace that `manifest` is in. This touches no lock file.
     pub fn members_of(&self, manifest: &Path) -> Result<Metadata> {
         let mut cargo = tool::cargo("metadata", manifest);

@@ -34,6 +34,8 @@ pub struct Resolution {
     pub lock: String,
     /// The locked versions that could not be kept.
     upgrades: Vec<String>,
+    /// Why a search keeps the project's own tokio, though it was not asked to.
+    pub obstacle: Option<String>,
 }
 
 pub struct Resolver<'a> {
@@ -43,6 +45,7 @@ pub struct Resolver<'a> {
     /// Where the generated crates go.
     pub store: &'a Path,
     pub has_harness: bool,
+    pub no_swap: bool,
     /// Whether the project's lock file must be up to date.
     pub is_locked: bool,
 }
@@ -65,6 +68,11 @@ struct Locked {
 impl Resolution {
     /// Says how the build differs from what the user may expect.
     pub fn announce(&self) {
+        if let Some(obstacle) = &self.obstacle {
+            let text =
+                format_args!("the project's own tokio, to search as plain threads: {obstacle}");
+            shell::labelled(shell::NOTABLE, "Keeping", text);
+        }
         for upgrade in &self.upgrades {
             let text = format_args!("{upgrade} for this build only, as runq-exec needs it");
             shell::labelled(shell::NOTABLE, "Upgrading", text);
@@ -109,13 +117,18 @@ impl Resolver<'_> {
             Vec::from_iter(options.filter(|it| *it != "--offline")),
             &project.lock,
             Vec::from_iter(project.platforms.iter().map(|it| &it.name)),
-            (self.has_harness, self.is_locked),
+            (
+                self.has_harness,
+                self.is_locked,
+                project.has_unstable_tokio(),
+            ),
             crates::manifests(),
         ))
     }
 
     fn resolve_afresh(&self, inputs: String) -> Result<Resolution> {
-        self.refuse_patches_in_config()?;
+        // A search may turn out to keep tokio, and then a patch of it does no harm.
+        self.refuse_patches_in_config(!self.has_harness && !self.no_swap)?;
         if self.is_locked {
             let mut cargo = tool::cargo("metadata", &self.project.root.join("Cargo.toml"));
             cargo.args(&self.project.common_options);
@@ -140,23 +153,17 @@ impl Resolver<'_> {
         let manifest = shadow.root_manifest();
         let read_lock = || fs::read_to_string(manifest.with_file_name("Cargo.lock"));
         let mut metadata = self.settle(&manifest)?;
-        if let Some(old) = tokio_of(&metadata)?.filter(|it| it.version < OLDEST_TOKIO) {
-            self.upgrade_tokio(&manifest, old)?;
-            metadata = self.settle(&manifest)?;
-        }
-        let needs = Needs {
-            tokio: tokio_of(&metadata)?.cloned(),
+        let obstacle = self
+            .obstacle(&metadata)
+            .filter(|_| self.has_harness && !self.no_swap);
+        let needs = match self.no_swap || obstacle.is_some() {
+            true => Needs::default(),
+            false => self.needs_of_swap(&manifest, &mut metadata)?,
         };
-        if let Some(tokio) = &needs.tokio {
-            let is_member = metadata.workspace_members.contains(&tokio.id);
-            ensure!(
-                !is_member,
-                "tokio is a member of this workspace, so it cannot be swapped"
-            );
-        }
 
         // Then with ours.
         let mut patches = patches_for(&metadata);
+        patches.retain(|(_, name)| name != TOKIO || needs.tokio.is_some());
         let crates = Crates::write(self.store, &needs)?;
         let swap = |patches: &BTreeSet<_>| {
             let shadow = Shadow {
@@ -180,7 +187,7 @@ impl Resolver<'_> {
             lock = swap(&patches)?;
         }
         check_swap(&lock, &patches)?;
-        self.refuse_path_overrides(&manifest)?;
+        self.refuse_path_overrides(&manifest, &patches)?;
         fs::remove_dir_all(&folder)?;
         Ok(Resolution {
             inputs,
@@ -188,15 +195,53 @@ impl Resolver<'_> {
             patches,
             upgrades: upgrades(own_lock, &lock)?,
             lock,
+            obstacle,
         })
     }
 
+    /// Why the swap cannot serve the project as it is locked.
+    fn obstacle(&self, metadata: &Metadata) -> Option<String> {
+        let Package { id, version, .. } = tokio_of(metadata)?;
+        if metadata.workspace_members.contains(id) {
+            Some("it is a member of the workspace".to_owned())
+        } else if *version < OLDEST_TOKIO || version.major > 1 {
+            Some(format!(
+                "it is {version}, and the swap needs 1.x from {OLDEST_TOKIO} on"
+            ))
+        } else {
+            let is_unstable = self.project.has_unstable_tokio();
+            is_unstable.then(|| "the swap has no `tokio_unstable`".to_owned())
+        }
+    }
+
+    /// Finds the tokio to swap. If that is too old it is upgraded, and `metadata` with it.
+    fn needs_of_swap(&self, manifest: &Path, metadata: &mut Metadata) -> Result<Needs> {
+        self.refuse_patches_in_config(true)?;
+        if let Some(tokio @ Package { id, version, .. }) = tokio_of(metadata) {
+            ensure!(
+                !metadata.workspace_members.contains(id),
+                "tokio is a member of this workspace, so it cannot be swapped"
+            );
+            ensure!(version.major > 0, too_old(version));
+            ensure!(
+                version.major == 1,
+                "`cargo runq` supports tokio 1.x, not {version}"
+            );
+            if *version < OLDEST_TOKIO {
+                self.upgrade_tokio(manifest, tokio)?;
+                *metadata = self.settle(manifest)?;
+            }
+        }
+        let tokio = tokio_of(metadata).cloned();
+        Ok(Needs { tokio })
+    }
+
     /// Such a patch would compete with ours, and cannot be taken out.
-    fn refuse_patches_in_config(&self) -> Result<()> {
+    fn refuse_patches_in_config(&self, swaps_tokio: bool) -> Result<()> {
         for table in self.project.config.tables() {
             for (name, _) in manifest::dependencies(&mut table.clone()) {
                 ensure!(
-                    ![TOKIO, LIBRARY, MACROS].contains(&name.as_str()),
+                    !(name == LIBRARY || name == MACROS || name == TOKIO && swaps_tokio),
                     "could not swap {name}\n{PATCH_IN_CONFIG}"
                 );
             }
@@ -205,11 +250,16 @@ impl Resolver<'_> {
     }
 
     /// The key `paths` replaces a package after all patches, and leaves no trace in the lock file.
-    fn refuse_path_overrides(&self, manifest: &Path) -> Result<()> {
+    fn refuse_path_overrides(
+        &self,
+        manifest: &Path,
+        patches: &BTreeSet<(String, String)>,
+    ) -> Result<()> {
         if self.project.config.has("paths") {
             for it in self.settle(manifest)?.packages {
                 ensure!(
-                    !is_swapped(&it.name, &it.version) || it.manifest_path.starts_with(self.store),
+                    !is_patched(&it.name, &it.version, patches)
+                        || it.manifest_path.starts_with(self.store),
                     "could not swap {}, as `paths` in cargo's config overrides it\n\
                      Use a `[patch]` in `Cargo.toml` instead.",
                     it.name
@@ -284,19 +334,18 @@ fn too_old(version: &Version) -> String {
     )
 }
 
-/// The project's tokio 1.x.
-fn tokio_of(metadata: &Metadata) -> Result<Option<&Package>> {
+/// The project's tokio 1.x, or else another.
+fn tokio_of(metadata: &Metadata) -> Option<&Package> {
     let all = metadata.packages.iter().filter(|it| it.name == TOKIO);
-    let (ours, others): (Vec<_>, Vec<_>) = all.partition(|it| it.version.major == 1);
-    match (ours.iter().max_by_key(|it| &it.version), others.first()) {
-        (None, Some(old)) if old.version.major == 0 => bail!(too_old(&old.version)),
-        (None, Some(new)) => bail!("`cargo runq` supports tokio 1.x, not {}", new.version),
-        (found, _) => Ok(found.copied()),
-    }
+    all.max_by_key(|it| (it.version.major == 1, &it.version))
 }
 
 fn is_swapped(name: &str, version: &Version) -> bool {
     name == LIBRARY || name == MACROS || name == TOKIO && version.major == 1
+}
+
+fn is_patched(name: &str, version: &Version, patches: &BTreeSet<(String, String)>) -> bool {
+    is_swapped(name, version) && patches.iter().any(|(_, it)| it == name)
 }
 
 /// The key of a `[patch]` table for a source other than crates.io.
@@ -346,11 +395,10 @@ fn check_swap(lock: &str, patches: &BTreeSet<(String, String)>) -> Result<()> {
             source,
             dependencies,
         } = &package;
-        let is_patched = is_swapped(name, version) && patches.iter().any(|(_, it)| it == name);
         let is_ours =
             source.is_none() && (name != TOKIO || dependencies.iter().any(|it| it == BASE));
         ensure!(
-            is_ours || !is_patched,
+            is_ours || !is_patched(name, version, patches),
             "could not swap {name} {version}\n{PATCH_IN_CONFIG}"
         );
     }

@@ -11,8 +11,8 @@ use clap::Args;
 use runq_exec_search::variables::{Invalid, Seed, Variables, count, number, seed, time};
 use serde_json::Value;
 
-const KEYS: &str =
-    "schedules, max-time, seed, multi-thread, no-preempt, jitter, watchdog, timeout, once and real";
+const KEYS: &str = "schedules, max-time, seed, multi-thread, no-preempt, no-swap, jitter, watchdog, \
+    timeout, once and real";
 
 const DEFAULT_SCHEDULES: usize = 1000;
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
@@ -38,6 +38,9 @@ pub struct Settings {
     /// Switch only where a task or thread blocks or a poll returns, and instrument nothing
     #[arg(long, conflicts_with = "real")]
     pub no_preempt: bool,
+    /// Keep the project's own tokio, and search its runtime as plain threads
+    #[arg(long)]
+    pub no_swap: bool,
     /// Let a ready task or bytes in flight be up to this late, such as 10ms
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub jitter: Option<Duration>,
@@ -97,6 +100,7 @@ impl Settings {
             replay: self.replay.clone().or_else(|| other.replay.clone()),
             multi_thread: self.multi_thread || other.multi_thread,
             no_preempt: self.no_preempt || other.no_preempt,
+            no_swap: self.no_swap || other.no_swap,
             jitter: self.jitter.or(other.jitter),
             watchdog: self.watchdog.or(other.watchdog),
             timeout: self.timeout.or(other.timeout),
@@ -121,6 +125,7 @@ impl Settings {
         let options = [
             self.multi_thread.then(|| "--multi-thread".to_owned()),
             self.no_preempt.then(|| "--no-preempt".to_owned()),
+            self.no_swap.then(|| "--no-swap".to_owned()),
             self.jitter
                 .map(|it| format!("--jitter={it:?}").replace('µ', "u")),
             self.watchdog
@@ -182,6 +187,7 @@ impl Defaults {
             "seed" => self.settings.seed = Some(seed(&text)?),
             "multi-thread" => self.settings.multi_thread = switch()?,
             "no-preempt" => self.settings.no_preempt = switch()?,
+            "no-swap" => self.settings.no_swap = switch()?,
             "jitter" => self.settings.jitter = Some(time(&text)?),
             "watchdog" => self.settings.watchdog = Some(nonzero_time(&text)?),
             "timeout" => self.settings.timeout = Some(nonzero_time(&text)?),

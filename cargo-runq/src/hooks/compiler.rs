@@ -37,7 +37,7 @@ pub(super) fn rustc(context: &Context, words: Vec<OsString>) -> Result<ExitCode>
     if let Some(instrumentation) = &context.instrumentation {
         arguments
             .0
-            .extend(instrumentation.flags(&arguments, is_shadowed));
+            .extend(instrumentation.flags(&arguments, is_shadowed, is_generated));
     }
     if is_generated {
         harness::prepare(&mut arguments);

@@ -55,12 +55,15 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
         options.real || project.is_only_for(SEARCHED_TARGET),
         "the search needs Linux on x86-64 with glibc ({SEARCHED_TARGET}); run each test once with `--real`"
     );
-    let planner = Planner::new(&project, options, &libtest)?;
+    let mut planner = Planner::new(&project, &arguments, options, &libtest)?;
     // Before the build, which may read what a test has changed.
     let ours = project.target_folder(&arguments)?.join("runq");
     journal::recover(&ours).context("could not undo the changes that an earlier search left")?;
     let mut report = Report::create(options.report.as_deref())?;
-    let build = Build::prepare(project, arguments, planner.kind_of_build())?;
+    let build = Build::prepare(project, arguments, planner.kind_of_build(), planner.no_swap)?;
+    if build.keeps_tokio {
+        planner.give_up_multi_thread()?;
+    }
     if build.arguments.has(&["--no-run"]) {
         let status = build.cargo("test", Hook::Runner)?.status()?;
         return Ok(if status.success() { 0 } else { NOTHING_RAN }.into());
@@ -106,7 +109,8 @@ fn run_doc_tests(options: &TestOptions, arguments: CargoArguments) -> Result<Exi
         options.report.is_none() && options.settings.timeout.is_none(),
         "`--report` and `--timeout` do not cover doc tests"
     );
-    let build = Build::prepare(Project::find(&arguments)?, arguments, Kind::Plain)?;
+    let project = Project::find(&arguments)?;
+    let build = Build::prepare(project, arguments, Kind::Plain, options.settings.no_swap)?;
     let mut cargo = build.cargo("test", Hook::Runner)?;
     if let Some(threads) = options.test_threads {
         cargo.env("RUST_TEST_THREADS", threads.to_string());

@@ -1,8 +1,8 @@
 //! Which tests run, and how.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::time::Duration;
+use std::{env, mem};
 
 use anyhow::{Result, ensure};
 
@@ -15,11 +15,16 @@ use crate::project::Project;
 use crate::settings::{self, Defaults, Settings};
 use crate::shell;
 
+const NEEDS_SWAP: &str = "needs the swap, and this search keeps the project's own tokio; give a \
+    test `flavor = \"multi_thread\"` instead";
+
 pub struct Planner<'a> {
     options: &'a TestOptions,
     libtest: &'a LibtestOptions,
     /// Each member's defaults, by its name.
     defaults: BTreeMap<String, Defaults>,
+    /// One build serves all the selected packages, so this holds if any of them asks for it.
+    pub no_swap: bool,
 }
 
 /// A test that the filters select.
@@ -51,6 +56,7 @@ impl<'a> Planner<'a> {
     /// Refuses a bad setting, so that none is found only after a long build.
     pub fn new(
         project: &Project,
+        arguments: &CargoArguments,
         options: &'a TestOptions,
         libtest: &'a LibtestOptions,
     ) -> Result<Self> {
@@ -63,11 +69,35 @@ impl<'a> Planner<'a> {
             let own = shared.clone().with(&package.metadata, &scope)?;
             defaults.insert(package.name.to_string(), own);
         }
+        let asks = |name: &str| defaults[name].settings.no_swap && !options.real;
+        let no_swap = options.settings.no_swap || project.selected_members(arguments).any(asks);
+        defaults
+            .values_mut()
+            .for_each(|it| it.settings.no_swap = no_swap);
         Ok(Self {
             options,
             libtest,
             defaults,
+            no_swap,
         })
+    }
+
+    /// Only our runtime can change its flavour. No option undoes the key, so that is no error.
+    pub fn give_up_multi_thread(&mut self) -> Result<()> {
+        ensure!(
+            !self.options.settings.multi_thread,
+            "`--multi-thread` {NEEDS_SWAP}"
+        );
+        let mut was_set = false;
+        for defaults in self.defaults.values_mut() {
+            was_set |= mem::take(&mut defaults.settings.multi_thread);
+        }
+        if was_set && !self.options.real {
+            shell::warning(format_args!(
+                "the key `multi-thread` is ignored, as it {NEEDS_SWAP}"
+            ));
+        }
+        Ok(())
     }
 
     pub fn kind_of_build(&self) -> Kind {

@@ -51,6 +51,8 @@ pub struct Binary {
     pub program: PathBuf,
     /// Whether its atomic operations call the harness.
     pub is_instrumented: bool,
+    /// Whether its `tokio` is the project's own, and not ours.
+    pub keeps_tokio: bool,
     pub workspace_crates: BTreeSet<String>,
     /// The file that lists its functions, once a search has made it.
     pub functions: Mutex<Option<PathBuf>>,
@@ -148,6 +150,7 @@ impl Binary {
             launch,
             program: artifact.executable.clone().unwrap_or_default().into(),
             is_instrumented: build.kind == Kind::Instrumented,
+            keeps_tokio: build.keeps_tokio,
             workspace_crates: targets.map(|it| it.name.replace('-', "_")).collect(),
             functions: Mutex::default(),
         }))

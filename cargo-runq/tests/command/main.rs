@@ -7,6 +7,7 @@ mod config;
 mod fixture;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod linking;
+mod no_swap;
 mod scripts;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod search;

@@ -1,15 +1,14 @@
 //! Lists a test binary's functions, and whose code each is.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::hash::Hasher;
-use std::path::Path;
 
-use crate::instrument::ours;
 use anyhow::Result;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 
 use super::protocol::{Function, Kind};
+use crate::instrument::ours;
+use crate::test::suite::Binary;
 
 const STD: [&str; 3] = ["alloc", "core", "std"];
 /// They tell our `tokio` from a test target of that name.
@@ -22,9 +21,8 @@ pub fn is_mistaken_for_std(name: &str) -> bool {
     STD.contains(&name)
 }
 
-/// `workspace` has the names of the workspace's crates.
-pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function>> {
-    let bytes = fs::read(program)?;
+pub fn list(binary: &Binary) -> Result<Vec<Function>> {
+    let bytes = fs::read(&binary.program)?;
     let file = object::File::parse(&*bytes)?;
     let first = file.segments().map(|it| it.address()).min().unwrap_or(0);
     let mut all = Vec::new();
@@ -36,7 +34,7 @@ pub fn list(program: &Path, workspace: &BTreeSet<String>) -> Result<Vec<Function
         // Without its hash, a name is the same on every machine.
         let name = rustc_demangle::try_demangle(raw).map(|it| format!("{it:#}"));
         let kind = match &name {
-            Ok(name) => kind_of(name, workspace),
+            Ok(name) => kind_of(name, binary),
             _ if raw.starts_with("__tsan_") => Kind::Entry,
             _ if raw == "clock_gettime" => Kind::Clock,
             _ if ["pthread_create", "__runq_lock_event"].contains(&raw) => Kind::Ours,
@@ -67,14 +65,20 @@ fn hash(name: &str) -> u32 {
     (hasher.finish() >> 16) as u32
 }
 
-fn kind_of(name: &str, workspace: &BTreeSet<String>) -> Kind {
+fn kind_of(name: &str, binary: &Binary) -> Kind {
+    let workspace = &binary.workspace_crates;
     let of_path = |path: &str| {
         let path = path.trim_start_matches(['<', '&', '[', '(', ':']);
         let path = path.trim_start_matches("mut ").trim_start_matches("dyn ");
         let end = path.find(|it: char| !it.is_alphanumeric() && it != '_');
         match path.split_at(end.unwrap_or(0)) {
             (name, rest) if !rest.starts_with("::") || STD.contains(&name) => Kind::Std,
-            ("tokio", rest) if workspace.contains("tokio") && !is_in_tokio(rest) => Kind::Workspace,
+            ("tokio", rest)
+                if workspace.contains("tokio") && (binary.keeps_tokio || !is_in_tokio(rest)) =>
+            {
+                Kind::Workspace
+            }
+            ("tokio", _) if binary.keeps_tokio => Kind::Dependency,
             (name, _) if ours().any(|it| it.split('-').eq(name.split('_'))) => Kind::Ours,
             (name, _) if workspace.contains(name) => Kind::Workspace,
             // Our sockets call libc through the last two.

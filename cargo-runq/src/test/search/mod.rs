@@ -93,7 +93,7 @@ fn list_functions(binary: &Binary, scratch: &Path) -> Result<PathBuf> {
     if let Some(path) = &*listed {
         return Ok(path.clone());
     }
-    let list = functions::list(&binary.program, &binary.workspace_crates)
+    let list = functions::list(binary)
         .with_context(|| format!("could not read the symbols of {binary}"))?;
     let path = tempfile::NamedTempFile::new_in(scratch)?
         .into_temp_path()
