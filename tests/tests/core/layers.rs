@@ -129,7 +129,6 @@ fn the_executor_names_nothing_that_is_built_on_it() {
         "tokio layer",
         "multi-thread",
         "current-thread",
-        "whole_process",
         "replay token",
         "harness",
     ];

@@ -14,10 +14,8 @@ const ALLOWED: &[(&str, &str, &str)] = &[
         "one type and its builder"),
     ("runq-exec/core/src/runq/run", "bare.rs burst.rs nested.rs",
         "true recursion: a burst steps a sequence or subtask, which runs a burst of its own queue"),
-    ("runq-exec/sim/src/world/network/fabric", "link.rs mod.rs ports.rs tcp.rs udp.rs whole_process/mod.rs whole_process/unix.rs",
+    ("runq-exec/sim/src/world/network/fabric", "link.rs mod.rs ports.rs tcp.rs udp.rs",
         "the methods of one type, `Fabric`"),
-    ("runq-exec/sim/src/world/network/fabric", "link.rs mod.rs ports.rs tcp.rs udp.rs whole_process",
-        "the same, seen as files and a folder"),
 ];
 
 type Graph = BTreeMap<PathBuf, BTreeSet<PathBuf>>;
