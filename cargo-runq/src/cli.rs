@@ -56,6 +56,9 @@ pub struct TestOptions {
     /// Write one JSON object a line to FILE, for each test that the filters select
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+    /// Write the results to FILE as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
     /// Run at most N tests at a time [default: RUST_TEST_THREADS, or one for each core]
     #[arg(long, value_name = "N")]
     pub test_threads: Option<NonZeroUsize>,

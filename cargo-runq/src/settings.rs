@@ -1,5 +1,5 @@
 //! How a test is searched. Each setting comes from the first of these that has it: the command
-//! line, a `RUNQ_*` variable, `[package.metadata.runq]`, and `[workspace.metadata.runq]`.
+//! line, a `RUNQ_*` variable, and the metadata.
 
 use std::ffi::OsString;
 use std::fmt;
@@ -7,14 +7,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use runq_exec_search::variables::{Invalid, Seed, Variables, count, number, seed, time};
-use serde_json::Value;
 
-const KEYS: &str = "schedules, max-time, seed, multi-thread, no-preempt, no-swap, jitter, watchdog, \
-    timeout, once and real";
-
-const DEFAULT_SCHEDULES: usize = 1000;
+pub const DEFAULT_SCHEDULES: usize = 1000;
+const OF_TESTS: &str = "tests:";
 const DEFAULT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Args, Clone, Default)]
@@ -26,12 +23,22 @@ pub struct Settings {
     /// Search each test for at most this long, such as 30s or 5m
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "real")]
     pub max_time: Option<Duration>,
+    /// Limit the whole search, and spend its time where there is most left to try
+    #[arg(long, value_name = "TIME", value_parser = nonzero_time, conflicts_with = "real")]
+    pub budget: Option<Duration>,
     /// The seed of the search: a number, or `random` [default: 0]
     #[arg(long, value_name = "N", value_parser = seed, conflicts_with = "real")]
     pub seed: Option<Seed>,
     /// Run only the schedule that a failure's token names, and print the test's output
     #[arg(long, value_name = "TOKEN", conflicts_with_all = ["real", "shard"])]
     pub replay: Option<String>,
+    /// With --replay, stop in gdb or lldb at the failure, or at each deviation too
+    #[arg(long, value_name = "AT", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "failure", requires = "replay")]
+    pub debug: Option<Stops>,
+    /// Search the tests of each binary in one process, as `cargo test` runs them
+    #[arg(long, conflicts_with = "real")]
+    pub together: bool,
     /// Treat every tokio runtime as multi-thread
     #[arg(long, conflicts_with = "real")]
     pub multi_thread: bool,
@@ -50,9 +57,19 @@ pub struct Settings {
     /// Fail a real run that lasts longer than this
     #[arg(long, value_name = "TIME", value_parser = nonzero_time)]
     pub timeout: Option<Duration>,
-    /// Run part K of a search that N machines share, counting from 1
-    #[arg(long, value_name = "K/N", conflicts_with = "real")]
+    /// Fail if a test ran only for real, unless the metadata lists it under `real`
+    #[arg(long, conflicts_with = "real")]
+    pub deny_unsimulated: bool,
+    /// Run part K of N, counting from 1: of each test's schedules, or as tests:K/N, of the tests
+    #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
+}
+
+/// Where a debugger stops.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Stops {
+    Failure,
+    Deviations,
 }
 
 #[derive(Clone, Copy)]
@@ -60,16 +77,8 @@ pub struct Shard {
     /// From 1 to `count`.
     pub number: usize,
     pub count: usize,
-}
-
-/// What a package's metadata says, over its workspace's.
-#[derive(Clone, Default)]
-pub struct Defaults {
-    pub settings: Settings,
-    /// The tests that run in schedule 1 only.
-    pub once: Vec<String>,
-    /// The tests that run only for real.
-    pub real: Vec<String>,
+    /// Whether it has some of the tests, and not some schedules of each.
+    pub is_of_tests: bool,
 }
 
 impl Settings {
@@ -96,22 +105,26 @@ impl Settings {
         Self {
             schedules: self.schedules.or(other.schedules),
             max_time: self.max_time.or(other.max_time),
+            budget: self.budget.or(other.budget),
             seed: self.seed.or(other.seed),
             replay: self.replay.clone().or_else(|| other.replay.clone()),
+            debug: self.debug.or(other.debug),
+            together: self.together || other.together,
             multi_thread: self.multi_thread || other.multi_thread,
             no_preempt: self.no_preempt || other.no_preempt,
             no_swap: self.no_swap || other.no_swap,
             jitter: self.jitter.or(other.jitter),
             watchdog: self.watchdog.or(other.watchdog),
             timeout: self.timeout.or(other.timeout),
+            deny_unsimulated: self.deny_unsimulated || other.deny_unsimulated,
             shard: self.shard.or(other.shard),
         }
     }
 
-    /// The most schedules and the most time for one test. At least one of them is set.
+    /// The most schedules and the most time for one test. Only under a budget may both be absent.
     pub fn limits(&self) -> (Option<usize>, Option<Duration>) {
         match (self.schedules, self.max_time) {
-            (None, None) => (Some(DEFAULT_SCHEDULES), Some(DEFAULT_TIME)),
+            (None, None) if self.budget.is_none() => (Some(DEFAULT_SCHEDULES), Some(DEFAULT_TIME)),
             given => given,
         }
     }
@@ -146,80 +159,50 @@ impl fmt::Display for Settings {
             .into_iter()
             .chain(time.map(|it| format!("{it:?}")));
         let limits = Vec::from_iter(limits).join(" or ");
-        write!(out, "for up to {limits} each, with --seed={}", self.seed())?;
-        if let Some(Shard { number, count }) = self.shard {
-            write!(out, " --shard={number}/{count}")?;
+        if !limits.is_empty() {
+            write!(out, "for up to {limits} each, ")?;
+        }
+        if let Some(budget) = self.budget {
+            write!(out, "for up to {budget:?} in all, ")?;
+        }
+        write!(out, "with --seed={}", self.seed())?;
+        if let Some(Shard {
+            number,
+            count,
+            is_of_tests,
+        }) = self.shard
+        {
+            let prefix = if is_of_tests { OF_TESTS } else { "" };
+            write!(out, " --shard={prefix}{number}/{count}")?;
+        }
+        if self.together {
+            write!(out, " --together")?;
         }
         let options = self.options_of_replay();
         options.iter().try_for_each(|it| write!(out, " {it}"))
     }
 }
 
-impl Defaults {
-    /// Lays the table `runq` of `metadata` over these defaults. `scope` names it in an error.
-    pub fn with(mut self, metadata: &Value, scope: &str) -> Result<Self> {
-        let Some(table) = metadata.get("runq") else {
-            return Ok(self);
-        };
-        let table = table.as_object();
-        for (key, value) in table.with_context(|| format!("{scope} must be a table"))? {
-            let is_known = self.set(key, value);
-            if !is_known.with_context(|| format!("invalid value {value} for `{key}` in {scope}"))? {
-                bail!("unknown key `{key}` in {scope}\nThe keys are {KEYS}.");
-            }
-        }
-        Ok(self)
-    }
-
-    /// Returns whether there is such a key.
-    fn set(&mut self, key: &str, value: &Value) -> Result<bool> {
-        let text = value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned);
-        let switch = || value.as_bool().context("expected true or false");
-        let names = || {
-            let names = serde_json::from_value::<Vec<String>>(value.clone());
-            names.map_err(|_| anyhow!("expected a list of test names"))
-        };
-        match key {
-            "schedules" => self.settings.schedules = Some(count(&text)?),
-            "max-time" => self.settings.max_time = Some(time(&text)?),
-            "seed" => self.settings.seed = Some(seed(&text)?),
-            "multi-thread" => self.settings.multi_thread = switch()?,
-            "no-preempt" => self.settings.no_preempt = switch()?,
-            "no-swap" => self.settings.no_swap = switch()?,
-            "jitter" => self.settings.jitter = Some(time(&text)?),
-            "watchdog" => self.settings.watchdog = Some(nonzero_time(&text)?),
-            "timeout" => self.settings.timeout = Some(nonzero_time(&text)?),
-            "once" => self.once.extend(names()?),
-            "real" => self.real.extend(names()?),
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-}
-
-/// Whether an entry of `once` or `real` names a test. A `*` at its end stands for any text.
-pub fn names(entry: &str, test: &str) -> bool {
-    let prefix = entry.strip_suffix('*');
-    prefix.map_or(entry == test, |prefix| test.starts_with(prefix))
-}
-
 impl FromStr for Shard {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let (is_of_tests, text) = text
+            .strip_prefix(OF_TESTS)
+            .map_or((false, text), |it| (true, it));
         let parts = text.split_once('/').map(|(k, n)| (number(k), number(n)));
         match parts {
-            Some((Some(number @ 1..), Some(count))) if number <= count => {
-                Ok(Self { number, count })
-            }
-            _ => bail!("expected K/N with K from 1 to N, such as `2/4`"),
+            Some((Some(number @ 1..), Some(count))) if number <= count => Ok(Self {
+                number,
+                count,
+                is_of_tests,
+            }),
+            _ => bail!("expected K/N with K from 1 to N, such as `2/4` or `tests:2/4`"),
         }
     }
 }
 
-fn nonzero_time(text: &str) -> Result<Duration> {
+pub fn nonzero_time(text: &str) -> Result<Duration> {
     let time = Some(time(text)?).filter(|time| !time.is_zero());
     time.context("expected a time above zero")
 }

@@ -28,6 +28,7 @@ mod baton;
 mod callers;
 mod calls;
 mod current;
+mod debugger;
 mod descriptors;
 mod file_times;
 mod heap;

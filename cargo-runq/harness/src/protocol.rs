@@ -15,6 +15,8 @@ pub const FUNCTIONS_VARIABLE: &str = "RUNQ_FUNCTIONS";
 /// Asks for a run whose output is thrown away, or for one whose output is kept.
 pub const RUN_QUIETLY: u8 = 0;
 pub const RUN_ALOUD: u8 = 1;
+/// Asks for a run that waits for a debugger to attach.
+pub const RUN_IN_DEBUGGER: u8 = 2;
 
 /// The shared file starts with these numbers of 8 bytes each, and a message follows.
 #[derive(Clone, Copy)]

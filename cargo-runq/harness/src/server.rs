@@ -14,9 +14,11 @@ use runq_exec_core::seam::runtime::net::simulate_reactor;
 
 use crate::current::{self, with_process};
 use crate::process::{Process, start_time};
-use crate::protocol::{FUNCTIONS_VARIABLE, Field, RUN_QUIETLY, SHARED_FILE_VARIABLE};
+use crate::protocol::{
+    FUNCTIONS_VARIABLE, Field, RUN_IN_DEBUGGER, RUN_QUIETLY, SHARED_FILE_VARIABLE,
+};
 use crate::real::real;
-use crate::{calls, file_times, heap, shared_file};
+use crate::{calls, debugger, file_times, heap, shared_file};
 
 /// A bit for each width of atomic that the compiler has not instrumented.
 static UNSEEN_WIDTHS: AtomicU8 = AtomicU8::new(u8::MAX);
@@ -79,6 +81,9 @@ pub fn serve_if_asked() {
             for stream in silenced {
                 // SAFETY: both are open, and the standard streams have no owner.
                 unsafe { libc::dup2(nothing.as_raw_fd(), stream) };
+            }
+            if request == [RUN_IN_DEBUGGER] {
+                debugger::wait_until_attached();
             }
             return begin_schedule();
         }

@@ -7,10 +7,10 @@ use std::{env, mem};
 
 use anstyle::Style;
 
+use super::job::Mode;
 use super::outcome::{Outcome, Verdict};
-use super::plan::{Mode, Plan};
+use super::plan::Plan;
 use super::progress::State;
-use crate::arguments::CargoArguments;
 use crate::cli::LibtestOptions;
 use crate::shell::{self, BAD, GOOD, NOTABLE, counted};
 
@@ -21,9 +21,13 @@ const SLOW_REAL_RUN: Duration = Duration::from_secs(10);
 const CUT_SHORT: &str = "a schedule outlasted the time limit, and has no verdict; it may hang, which a \
     longer `--max-time` would show";
 
+const DENIED: &str = "`--deny-unsimulated` fails the run; list a test that needs the real world under \
+    `real` in `[package.metadata.runq]`";
+const TOO_FEW: &str = "a test that is marked THIN passed, but got too few schedules to try the gaps \
+    between its own lines; give it more time or schedules";
+
 pub struct Console<'a> {
     plan: &'a Plan<'a>,
-    arguments: &'a CargoArguments,
     is_quiet: bool,
     shows_output: bool,
     shows_progress: bool,
@@ -32,28 +36,23 @@ pub struct Console<'a> {
     /// When each running job started, and when it was last called slow.
     running: BTreeMap<usize, (Instant, Option<Instant>)>,
     outcomes: Vec<Outcome>,
-    /// How many schedules the searches have run.
-    schedules: u64,
-    /// How many more were cut short.
+    /// The schedules that were cut short.
     cut_short: u64,
+    /// The tests that got too few schedules, and those that `--deny-unsimulated` has denied.
+    thin: usize,
+    denied: usize,
     /// The lines that the summary repeats.
     repeated: Vec<(Outcome, String)>,
     advice: BTreeSet<String>,
 }
 
 impl<'a> Console<'a> {
-    pub fn start(
-        plan: &'a Plan<'a>,
-        arguments: &'a CargoArguments,
-        options: &LibtestOptions,
-        captures: bool,
-    ) -> Self {
+    pub fn start(plan: &'a Plan<'a>, options: &LibtestOptions, captures: bool) -> Self {
         let is_quiet = options.quiet || shell::is_quiet();
         announce(plan, is_quiet);
         let is_dumb = env::var_os("TERM").is_some_and(|it| it == "dumb");
         Self {
             plan,
-            arguments,
             is_quiet,
             shows_output: options.show_output || options.no_capture,
             shows_progress: io::stderr().is_terminal() && !is_dumb && captures,
@@ -61,22 +60,32 @@ impl<'a> Console<'a> {
             start: Instant::now(),
             running: BTreeMap::new(),
             outcomes: Vec::new(),
-            schedules: 0,
             cut_short: 0,
+            thin: 0,
+            denied: 0,
             repeated: Vec::new(),
             advice: BTreeSet::new(),
         }
     }
 
-    pub fn count(&self, outcome: Outcome) -> usize {
+    pub fn fails_the_run(&self) -> bool {
+        self.count(Outcome::Failed) + self.denied > 0
+    }
+
+    fn count(&self, outcome: Outcome) -> usize {
         self.outcomes.iter().filter(|it| **it == outcome).count()
     }
 
     pub fn started(&mut self, index: usize) {
-        self.running.insert(index, (Instant::now(), None));
+        // The terminal is the debugger's then.
+        if self.plan.jobs[index].settings.debug.is_some() {
+            self.shows_progress = false;
+        } else {
+            self.running.insert(index, (Instant::now(), None));
+        }
     }
 
-    /// The job will go on in a later round.
+    /// The job will go on later.
     pub fn deferred(&mut self, index: usize) {
         self.running.remove(&index);
     }
@@ -84,7 +93,6 @@ impl<'a> Console<'a> {
     pub fn stopped(&mut self, index: usize, schedules: u64) {
         if let Some((start, _)) = self.running.remove(&index) {
             self.erase();
-            self.schedules += schedules;
             shell::labelled(
                 NOTABLE,
                 "STOPPED",
@@ -99,17 +107,32 @@ impl<'a> Console<'a> {
         self.advice.extend(verdict.advice.iter().cloned());
         self.erase();
         let job = &self.plan.jobs[index];
-        let was_searched = job.settings().is_some() && verdict.outcome != Outcome::Unsimulated;
+        let was_searched = job.is_searched() && verdict.outcome != Outcome::Unsimulated;
         let schedules = if was_searched { verdict.schedules } else { 0 };
-        self.schedules += schedules;
         self.cut_short += verdict.cut_short;
-        let line = self.line(index, time, schedules);
-        let has_failed = verdict.outcome == Outcome::Failed;
-        let is_replay = job.settings().is_some_and(|it| it.replay.is_some());
+        let mut line = self.line(index, time, schedules);
+        let coverage = verdict
+            .coverage
+            .filter(|_| verdict.outcome == Outcome::Passed);
+        if let Some(coverage) = coverage {
+            line += &format!(": {coverage}");
+        }
+        let is_thin = coverage.is_some_and(|it| it.too_few) && job.mode != Mode::OnlyOnce;
+        self.thin += usize::from(is_thin);
+        self.denied += usize::from(verdict.is_denied);
+        let (has_failed, is_replay) = (verdict.has_failed(), job.is_replay());
         // A token that no longer fits never passes in silence.
-        if has_failed || is_replay || !self.is_quiet {
-            let (style, label) = label(verdict.outcome);
+        if has_failed || verdict.is_denied || is_replay || !self.is_quiet {
+            let (style, label) = if is_thin {
+                (NOTABLE, "THIN PASS")
+            } else {
+                label(verdict.outcome)
+            };
             shell::labelled(style, label, &line);
+            if !verdict.with.is_empty() {
+                let with = verdict.with.join(", ");
+                shell::labelled(Style::new(), "", format_args!("in one process with {with}"));
+            }
             if let Some(reason) = &verdict.reason {
                 shell::labelled(Style::new(), "", reason);
             }
@@ -127,12 +150,7 @@ impl<'a> Console<'a> {
         if has_failed || !self.is_quiet {
             blocks.push(verdict.report.clone());
         }
-        if let Some(token) = &verdict.token {
-            blocks.push(format!(
-                "replay: {}",
-                job.replay_command(token, self.arguments)
-            ));
-        }
+        blocks.extend(verdict.replay.iter().map(|it| format!("replay: {it}")));
         print_indented(&blocks);
         if has_failed || verdict.outcome == Outcome::Unsimulated {
             self.repeated.push((verdict.outcome, line));
@@ -153,7 +171,7 @@ impl<'a> Console<'a> {
         for (index, time, is_real) in slow {
             self.erase();
             let (label, schedules, more) = match is_real {
-                true if self.plan.jobs[index].timeout.is_some() => {
+                true if self.plan.jobs[index].settings.timeout.is_some() => {
                     ("SLOW", 0, " is still running for real")
                 }
                 true => (
@@ -187,27 +205,37 @@ impl<'a> Console<'a> {
         }
     }
 
-    pub fn finish(&mut self) {
+    /// `schedules` is how many the searches have run.
+    pub fn finish(&mut self, schedules: u64) {
         self.erase();
         let unfinished = self.plan.jobs.len() - self.outcomes.len();
         let mut text = format!("{} passed", self.count(Outcome::Passed));
+        if self.thin > 0 {
+            text += &format!(" ({} with too few schedules)", self.thin);
+            self.advice.insert(TOO_FEW.into());
+        }
+        if self.denied > 0 {
+            self.advice.insert(DENIED.into());
+        }
         let others = [
             (self.count(Outcome::Failed), "failed"),
+            (self.count(Outcome::Known), "known to fail"),
             (self.count(Outcome::Unsimulated), "unsimulated"),
             (self.count(Outcome::Ignored), "ignored"),
             (unfinished, "not finished"),
             (self.plan.filtered_out, "filtered out"),
+            (self.plan.in_other_shards, "in other shards"),
         ];
         for (count, what) in others.iter().filter(|(count, _)| *count > 0) {
             text += &format!(", {count} {what}");
         }
-        if self.schedules > 0 {
-            text += &format!("; {} in all", counted(self.schedules, "schedule"));
+        if schedules > 0 {
+            text += &format!("; {} in all", counted(schedules, "schedule"));
         }
         if self.cut_short > 0 {
             text += &format!(", and {} cut short with no verdict", self.cut_short);
         }
-        let style = if self.count(Outcome::Failed) + unfinished == 0 {
+        let style = if !self.fails_the_run() && unfinished == 0 {
             GOOD
         } else {
             BAD
@@ -225,11 +253,7 @@ impl<'a> Console<'a> {
             let (style, label) = label(*outcome);
             shell::labelled(style, label, line);
         }
-        let once = self
-            .plan
-            .jobs
-            .iter()
-            .filter(|it| matches!(it.mode, Mode::OnlyOnce(_)));
+        let once = self.plan.jobs.iter().filter(|it| it.mode == Mode::OnlyOnce);
         if let count @ 1.. = once.count() as u64 {
             let tests = counted(count, "test");
             let text = format_args!("the search of {tests} that the metadata lists under `once`");
@@ -241,7 +265,7 @@ impl<'a> Console<'a> {
         for advice in &self.advice {
             shell::labelled(NOTABLE, "Note", advice);
         }
-        if self.plan.jobs.is_empty() {
+        if self.plan.jobs.len() + self.plan.in_other_shards == 0 {
             shell::warning("no test was selected");
         }
     }
@@ -266,14 +290,11 @@ impl<'a> Console<'a> {
 fn announce(plan: &Plan<'_>, is_quiet: bool) {
     let mut counts = BTreeMap::new();
     for job in &plan.jobs {
-        let is_random = job
-            .settings()
-            .and_then(|it| it.seed)
-            .is_some_and(|it| it.is_random);
-        let how = match job.settings() {
-            Some(settings) => settings.to_string(),
-            None if matches!(job.mode, Mode::Ignore) => continue,
-            None => "once, for real".to_owned(),
+        let is_random = job.is_searched() && job.settings.seed.is_some_and(|it| it.is_random);
+        let how = match job.mode {
+            Mode::Ignore => continue,
+            _ if job.is_searched() => job.settings.to_string(),
+            _ => "once, for real".to_owned(),
         };
         if is_random || !is_quiet {
             *counts.entry(how).or_default() += 1;
@@ -292,6 +313,7 @@ fn label(outcome: Outcome) -> (Style, &'static str) {
     match outcome {
         Outcome::Passed => (GOOD, "PASS"),
         Outcome::Failed => (BAD, "FAIL"),
+        Outcome::Known => (NOTABLE, "KNOWN FAIL"),
         Outcome::Unsimulated => (NOTABLE, "UNSIMULATED"),
         Outcome::Ignored => (NOTABLE, "IGNORED"),
     }

@@ -59,6 +59,10 @@ impl Deferred {
         }
     }
 
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
+    }
+
     /// The command is stopping. A failure that there is no time to try again stands.
     pub fn give_up(self) -> Option<Next> {
         self.failure.map(|it| Next::Done(*it))

@@ -2,16 +2,20 @@
 
 mod console;
 mod deferred;
+mod job;
+mod metadata;
 mod outcome;
 mod output;
 mod plan;
 mod process;
 mod progress;
+mod queue;
 mod real;
 mod report;
 mod runner;
 mod search;
 mod suite;
+mod together;
 mod usage;
 
 use std::io::{self, Write};
@@ -23,7 +27,6 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use self::console::Console;
-use self::outcome::Outcome;
 use self::plan::{Plan, Planner};
 use self::process::Processes;
 use self::report::Report;
@@ -59,7 +62,7 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     // Before the build, which may read what a test has changed.
     let ours = project.target_folder(&arguments)?.join("runq");
     journal::recover(&ours).context("could not undo the changes that an earlier search left")?;
-    let mut report = Report::create(options.report.as_deref())?;
+    let mut report = Report::create(options, &project.root)?;
     let build = Build::prepare(project, arguments, planner.kind_of_build(), planner.no_swap)?;
     if build.keeps_tokio {
         planner.give_up_multi_thread()?;
@@ -86,17 +89,20 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     let journals = (!options.real).then(|| Journals::create(&ours)).transpose();
     let processes = journals.and_then(Processes::new);
     let processes = processes.context("could not get ready to run tests")?;
-    let runner = Runner::new(&plan.jobs, &processes, captures);
-    let mut console = Console::start(&plan, &build.arguments, &libtest, captures);
+    let runner = Runner::new(&plan.jobs, &build.arguments, &processes, captures);
+    report.start();
+    let mut console = Console::start(&plan, &libtest, captures);
     let result = runner.run(threads, &mut console, &mut report);
-    console.finish();
+    console.finish(runner.schedules());
+    let written = report.finish();
     processes.finish();
-    result?;
-    report.finish()?;
-    Ok(match console.count(Outcome::Failed) {
-        0 => ExitCode::SUCCESS,
-        _ => A_TEST_FAILED.into(),
-    })
+    result.and(written)?;
+    Ok(if console.fails_the_run() {
+        A_TEST_FAILED
+    } else {
+        0
+    }
+    .into())
 }
 
 /// rustdoc builds and runs these itself, so there is no list of them to search or report on.
@@ -106,8 +112,11 @@ fn run_doc_tests(options: &TestOptions, arguments: CargoArguments) -> Result<Exi
         "doc tests cannot be searched; run each once with `--real --doc`"
     );
     ensure!(
-        options.report.is_none() && options.settings.timeout.is_none(),
-        "`--report` and `--timeout` do not cover doc tests"
+        options.report.is_none()
+            && options.junit.is_none()
+            && options.settings.timeout.is_none()
+            && options.settings.shard.is_none(),
+        "`--report`, `--junit`, `--shard` and `--timeout` do not cover doc tests"
     );
     let project = Project::find(&arguments)?;
     let build = Build::prepare(project, arguments, Kind::Plain, options.settings.no_swap)?;

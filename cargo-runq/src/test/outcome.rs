@@ -1,19 +1,26 @@
 //! What became of a test.
 
+use std::fmt;
+use std::ops::Not;
+
 use serde::Serialize;
+
+use crate::shell::counted;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Passed,
     Failed,
+    /// It failed, and the metadata lists it under `known`.
+    Known,
     /// The test met something outside the simulation, so it ran once for real, and passed.
     Unsimulated,
     Ignored,
 }
 
 /// What is not skipped goes into the test's line of the report.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Verdict {
     pub outcome: Outcome,
     pub schedules: u64,
@@ -25,13 +32,24 @@ pub struct Verdict {
     pub deviations: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The tests that ran in its process when it failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub with: Vec<String>,
+    /// The command that replays `token`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
+    /// Whether it is unsimulated, and that fails the run.
+    #[serde(rename = "denied", skip_serializing_if = "Not::not")]
+    pub is_denied: bool,
     /// The schedules that outlasted the search's time, and have no verdict.
     #[serde(skip_serializing_if = "is_zero")]
     pub cut_short: u64,
     /// What the test printed.
     #[serde(skip)]
     pub output: String,
-    /// A failure's explanation. The command that replays `token` is printed after it.
+    /// A failure's explanation.
     #[serde(skip)]
     pub report: String,
     /// Printed under the test's line.
@@ -40,6 +58,46 @@ pub struct Verdict {
     /// Printed after the summary, once however many tests give it.
     #[serde(skip)]
     pub advice: Vec<String>,
+}
+
+/// What a search that passed has tried.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Coverage {
+    /// The tests that ran in one process, if there were several.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub tests: u64,
+    /// The most of each in any schedule.
+    pub tasks: u64,
+    pub threads: u64,
+    /// The distinct orders of steps.
+    pub orders: u64,
+    pub gaps_tried: u64,
+    pub gaps_seen: u64,
+    /// Whether the search could have changed anything.
+    pub varies: bool,
+    /// Whether it ended before it had tried what is most likely to fail.
+    pub too_few: bool,
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.varies {
+            return write!(out, "nothing to vary");
+        }
+        let gaps = format!("{} of {}", self.gaps_tried, counted(self.gaps_seen, "gap"));
+        let parts = [
+            (self.tests > 0).then(|| format!("{} tests together", self.tests)),
+            (self.tasks > 0).then(|| counted(self.tasks, "task")),
+            Some(counted(self.threads, "thread")),
+            Some(counted(self.orders, "order")),
+            (self.gaps_seen > 0).then_some(gaps),
+        ];
+        write!(
+            out,
+            "{}",
+            Vec::from_iter(parts.into_iter().flatten()).join(", ")
+        )
+    }
 }
 
 impl Verdict {
@@ -51,12 +109,24 @@ impl Verdict {
             token: None,
             deviations: None,
             reason: None,
+            with: Vec::new(),
+            replay: None,
+            coverage: None,
+            is_denied: false,
             cut_short: 0,
             output: String::new(),
             report: String::new(),
             warnings: Vec::new(),
             advice: Vec::new(),
         }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Failed | Outcome::Known)
+    }
+
+    pub fn fails_the_run(&self) -> bool {
+        self.outcome == Outcome::Failed || self.is_denied
     }
 
     /// The verdict of a real run that was made because of `cause`.

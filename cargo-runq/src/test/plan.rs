@@ -1,18 +1,21 @@
 //! Which tests run, and how.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
-use std::{env, mem};
+use std::env;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use runq_exec_search::token::Token;
 
+use super::job::{Job, Mode};
+use super::metadata::{Defaults, fits};
 use super::search;
 use super::suite::{Suite, TARGET_OPTIONS, Test};
 use crate::arguments::CargoArguments;
 use crate::build::Kind;
 use crate::cli::{LibtestOptions, TestOptions};
 use crate::project::Project;
-use crate::settings::{self, Defaults, Settings};
+use crate::settings::Settings;
 use crate::shell;
 
 const NEEDS_SWAP: &str = "needs the swap, and this search keeps the project's own tokio; give a \
@@ -25,24 +28,7 @@ pub struct Planner<'a> {
     defaults: BTreeMap<String, Defaults>,
     /// One build serves all the selected packages, so this holds if any of them asks for it.
     pub no_swap: bool,
-}
-
-/// A test that the filters select.
-pub struct Job<'a> {
-    pub test: &'a Test,
-    pub mode: Mode,
-    /// The limit of a real run.
-    pub timeout: Option<Duration>,
-}
-
-pub enum Mode {
-    Ignore,
-    Real,
-    /// For real though the others are searched, as the metadata asks.
-    OnlyReal,
-    Search(Settings),
-    /// A search of one schedule, as the metadata asks.
-    OnlyOnce(Settings),
+    keeps_tokio: bool,
 }
 
 pub struct Plan<'a> {
@@ -50,6 +36,8 @@ pub struct Plan<'a> {
     pub filtered_out: usize,
     /// What `cargo test` would have run too, and how to run it.
     pub skipped: Vec<String>,
+    /// The tests that `--shard` leaves to other machines.
+    pub in_other_shards: usize,
 }
 
 impl<'a> Planner<'a> {
@@ -60,7 +48,17 @@ impl<'a> Planner<'a> {
         options: &'a TestOptions,
         libtest: &'a LibtestOptions,
     ) -> Result<Self> {
-        Settings::from_variables(|name| env::var_os(name))?;
+        let given = (options.settings).or(&Settings::from_variables(|name| env::var_os(name))?);
+        if let Some(token) = given.replay.as_ref().filter(|_| !options.real) {
+            Token::parse(token).map_err(|why| anyhow!(why))?;
+        }
+        ensure!(
+            !options.real || given.shard.is_none_or(|it| it.is_of_tests),
+            "`--real` has no schedules to share out, so `--shard` must be given as `tests:K/N`"
+        );
+        if given.debug.is_some() {
+            search::find_debugger()?;
+        }
         let metadata = &project.metadata.workspace_metadata;
         let shared = Defaults::default().with(metadata, "[workspace.metadata.runq]")?;
         let mut defaults = BTreeMap::new();
@@ -79,6 +77,7 @@ impl<'a> Planner<'a> {
             libtest,
             defaults,
             no_swap,
+            keeps_tokio: false,
         })
     }
 
@@ -88,10 +87,10 @@ impl<'a> Planner<'a> {
             !self.options.settings.multi_thread,
             "`--multi-thread` {NEEDS_SWAP}"
         );
-        let mut was_set = false;
-        for defaults in self.defaults.values_mut() {
-            was_set |= mem::take(&mut defaults.settings.multi_thread);
-        }
+        self.keeps_tokio = true;
+        let is_set =
+            |it: &Defaults| it.settings.multi_thread || it.any_test_has("multi-thread", true);
+        let was_set = self.defaults.values().any(is_set);
         if was_set && !self.options.real {
             shell::warning(format_args!(
                 "the key `multi-thread` is ignored, as it {NEEDS_SWAP}"
@@ -101,10 +100,11 @@ impl<'a> Planner<'a> {
     }
 
     pub fn kind_of_build(&self) -> Kind {
-        let mut defaults = self.defaults.values();
+        let never_preempts =
+            |it: &Defaults| it.settings.no_preempt && !it.any_test_has("no-preempt", false);
         if self.options.real {
             Kind::Plain
-        } else if self.options.settings.no_preempt || defaults.all(|it| it.settings.no_preempt) {
+        } else if self.options.settings.no_preempt || self.defaults.values().all(never_preempts) {
             Kind::Harnessed
         } else {
             Kind::Instrumented
@@ -116,13 +116,12 @@ impl<'a> Planner<'a> {
             jobs: Vec::new(),
             filtered_out: 0,
             skipped: Vec::new(),
+            in_other_shards: 0,
         };
         let mut is_replay = !self.options.real && self.options.settings.replay.is_some();
         for test in &suite.tests {
-            let settings = self.settings(test)?;
-            let timeout = settings.timeout;
-            let token = settings.replay.as_ref().filter(|_| !self.options.real);
-            is_replay |= token.is_some();
+            let job = self.job(test)?;
+            is_replay |= job.is_replay();
             if !self.is_selected(test) {
                 plan.filtered_out += 1;
             } else if test.binary.has_custom_harness && !self.options.real {
@@ -130,30 +129,43 @@ impl<'a> Planner<'a> {
                 (plan.skipped).push(format!(
                     "{binary}, which has a custom harness; `--real` runs it"
                 ));
-            } else if let Some(token) = token {
-                match search::is_token_of(test, token)? {
-                    true => plan.jobs.push(Job {
-                        test,
-                        mode: Mode::Search(settings),
-                        timeout,
-                    }),
-                    false => plan.filtered_out += 1,
-                }
             } else {
-                let mode = self.mode(test, settings);
-                plan.jobs.push(Job {
-                    test,
-                    mode,
-                    timeout,
-                });
+                plan.jobs.push(job);
             }
         }
+        let selected = plan.jobs.len();
+        if let Some(shard) = self.options.settings.shard.filter(|it| it.is_of_tests) {
+            // Tests that run together stay together.
+            let goes_with =
+                |one: &Job, next: &Job| one.settings.together && is_same_binary(one, next);
+            let units = plan.jobs.chunk_by(goes_with).enumerate();
+            let owned = units.flat_map(|(index, jobs)| {
+                vec![index % shard.count + 1 == shard.number; jobs.len()]
+            });
+            let mut owned = Vec::from_iter(owned).into_iter();
+            plan.jobs.retain(|_| owned.next() == Some(true));
+            plan.in_other_shards = selected - plan.jobs.len();
+        }
         if is_replay {
+            for jobs in plan.jobs.chunk_by_mut(is_same_binary) {
+                let group = Test::together(&Vec::from_iter(jobs.iter().map(|it| it.test)));
+                let is_of_group = jobs.len() > 1 && search::is_token_of(&group, &jobs[0].settings)?;
+                for job in jobs {
+                    job.mode = match search::is_token_of(job.test, &job.settings)? {
+                        _ if is_of_group => Mode::ReplayTogether,
+                        true => Mode::Search,
+                        false => Mode::Ignore,
+                    };
+                }
+            }
+            plan.jobs.retain(Job::is_searched);
+            plan.filtered_out += selected - plan.jobs.len();
             ensure!(
                 !plan.jobs.is_empty(),
                 "no test matches this token\n\
                  Its test may have been renamed, or left out by a filter or by the choice of \
-                 packages, targets and features."
+                 packages, targets and features. A token of `--together` needs the names of \
+                 just the tests that ran together."
             );
             plan.skipped.clear();
         } else if !suite.packages_with_doc_tests.is_empty() {
@@ -179,8 +191,8 @@ impl<'a> Planner<'a> {
             let own = Defaults::default()
                 .with(&package.metadata, "")
                 .unwrap_or_default();
-            for entry in own.once.iter().chain(&own.real) {
-                if !tests.is_empty() && !tests.iter().any(|it| settings::names(entry, &it.name)) {
+            for entry in own.names() {
+                if !tests.is_empty() && !tests.iter().any(|it| fits(entry, &it.name)) {
                     shell::warning(format_args!(
                         "[package.metadata.runq] names `{entry}`, but {} has no such test",
                         package.name
@@ -201,77 +213,42 @@ impl<'a> Planner<'a> {
             && (test.is_ignored || !options.ignored)
     }
 
-    fn settings(&self, test: &Test) -> Result<Settings> {
+    fn job<'t>(&self, test: &'t Test) -> Result<Job<'t>> {
+        let absent = Defaults::default();
+        let defaults = self.defaults.get(&test.binary.package).unwrap_or(&absent);
         // The test's environment has what cargo's config sets, too.
         let variables = Settings::from_variables(|name| test.binary.launch.variable(name))?;
         let given = self.options.settings.or(&variables);
-        Ok(match self.defaults.get(&test.binary.package) {
-            Some(defaults) => given.or(&defaults.settings),
-            None => given,
-        })
-    }
-
-    fn mode(&self, test: &Test, settings: Settings) -> Mode {
-        let is_in = |list: fn(&Defaults) -> &[String]| {
-            let mut entries = self
-                .defaults
-                .get(&test.binary.package)
-                .into_iter()
-                .flat_map(list);
-            entries.any(|entry| settings::names(entry, &test.name))
-        };
-        if test.is_ignored && !self.libtest.ignored && !self.libtest.include_ignored {
+        let mut settings = given.or(&defaults.settings_of(&test.name)?);
+        settings.multi_thread &= !self.keeps_tokio;
+        let is_replay = settings.replay.is_some() && !self.options.real;
+        let mode = if is_replay {
+            Mode::Search
+        } else if test.is_ignored && !self.libtest.ignored && !self.libtest.include_ignored {
             Mode::Ignore
         } else if self.options.real {
             Mode::Real
-        } else if is_in(|it| &it.real) {
+        } else if defaults.real.has(&test.name) {
             Mode::OnlyReal
-        } else if is_in(|it| &it.once) {
-            Mode::OnlyOnce(Settings {
-                schedules: Some(1),
-                shard: None,
-                ..settings
-            })
+        } else if defaults.once.has(&test.name) {
+            (settings.schedules, settings.shard) = (Some(1), None);
+            Mode::OnlyOnce
         } else {
-            Mode::Search(settings)
-        }
+            Mode::Search
+        };
+        let is_serial = defaults.serial.has(&test.name) && !is_replay;
+        let is_apart = is_serial || is_replay || defaults.has_table_for(&test.name);
+        Ok(Job {
+            test,
+            mode,
+            joins: settings.together && mode == Mode::Search && !is_apart,
+            settings,
+            is_known: defaults.known.has(&test.name) && !is_replay,
+            is_serial,
+        })
     }
 }
 
-impl Job<'_> {
-    pub fn settings(&self) -> Option<&Settings> {
-        match &self.mode {
-            Mode::Search(settings) | Mode::OnlyOnce(settings) => Some(settings),
-            Mode::Ignore | Mode::Real | Mode::OnlyReal => None,
-        }
-    }
-
-    /// The command that replays `token`. It selects the same packages, since they decide the
-    /// features, and so the program.
-    pub fn replay_command(&self, token: &str, arguments: &CargoArguments) -> String {
-        let binary = &self.test.binary;
-        let mut words = Vec::from(["cargo", "runq", "test"].map(String::from));
-        let kept = arguments.without(&TARGET_OPTIONS);
-        words.extend(kept.iter().map(|it| it.to_string_lossy().into_owned()));
-        words.push(format!("--{}", binary.kind));
-        words.extend((binary.kind != "lib").then(|| binary.target.clone()));
-        words.extend(
-            self.settings()
-                .into_iter()
-                .flat_map(Settings::options_of_replay),
-        );
-        words.extend(["--replay", token, "--", &self.test.name, "--exact"].map(String::from));
-        Vec::from_iter(words.iter().map(|it| quoted(it))).join(" ")
-    }
-}
-
-/// `word` as a shell takes it.
-fn quoted(word: &str) -> String {
-    match word
-        .chars()
-        .all(|it| it.is_alphanumeric() || "-_=:,./+@".contains(it))
-    {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    }
+pub fn is_same_binary(one: &Job<'_>, other: &Job<'_>) -> bool {
+    Arc::ptr_eq(&one.test.binary, &other.test.binary)
 }

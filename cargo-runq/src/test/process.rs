@@ -30,6 +30,8 @@ struct State {
     groups: Vec<Pid>,
     janitor: Janitor,
     is_stopped: bool,
+    /// Whether Ctrl-C is meant for a debugger.
+    is_debugging: bool,
     /// The signal that interrupted the command.
     signal: Option<i32>,
 }
@@ -43,6 +45,7 @@ impl Processes {
             groups: Vec::new(),
             janitor: Janitor::start(&scratch, journals.as_deref())?,
             is_stopped: false,
+            is_debugging: false,
             signal: None,
         };
         let processes = Self {
@@ -53,6 +56,9 @@ impl Processes {
         let shared = processes.clone();
         thread::spawn(move || {
             for signal in &mut signals {
+                if signal == SIGINT && shared.state().is_debugging {
+                    continue;
+                }
                 // A second one does not wait for the report, and leaves the rest to the janitor.
                 if shared.state().signal.replace(signal).is_some() {
                     _ = emulate_default_handler(signal);
@@ -114,6 +120,14 @@ impl Processes {
             });
             self.wait(child)
         })
+    }
+
+    /// Runs a debugger, which has the terminal and Ctrl-C until it ends.
+    pub fn run_debugger(&self, debugger: &mut Command) -> io::Result<ExitStatus> {
+        self.state().is_debugging = true;
+        let status = debugger.status();
+        self.state().is_debugging = false;
+        status
     }
 
     /// Kills every process, and starts no more.

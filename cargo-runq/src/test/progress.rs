@@ -6,6 +6,8 @@ use std::time::Instant;
 #[derive(Clone, Copy, Default)]
 pub struct State {
     pub schedules: u64,
+    /// Those of the searches that it has led for the tests of its binary together.
+    pub group_schedules: u64,
     /// When its real run began, if it is in one.
     pub real_since: Option<Instant>,
 }

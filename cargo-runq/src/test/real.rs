@@ -32,6 +32,7 @@ pub struct Real<'a> {
     pub timeout: Option<Duration>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each real run")]
 pub enum Ended {
     Judged(Verdict),
     /// It was killed at the limit of a check, after this long.

@@ -1,9 +1,9 @@
 //! Runs jobs side by side, and hands each verdict to the console and the report.
 //!
-//! It goes in three rounds: the searches, the real runs, and one at a time, those that are tried again.
+//! It goes in rounds: the searches of serial tests, the other searches, the searches of tests
+//! together, the real runs, and one at a time, the real runs that are serial or are tried again.
 
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -11,13 +11,17 @@ use anyhow::Result;
 
 use super::console::Console;
 use super::deferred::{Deferred, Next};
+use super::job::{Job, Mode};
 use super::outcome::{Outcome, Verdict};
-use super::plan::{Job, Mode};
+use super::plan::is_same_binary;
 use super::process::Processes;
 use super::progress::Progress;
+use super::queue::Queue;
 use super::real::Real;
 use super::report::Report;
-use super::search;
+use super::search::{Search, Until};
+use super::together::{self, Member};
+use crate::arguments::CargoArguments;
 
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 /// What a test prints when another has taken its port, or the name of its file or database.
@@ -26,34 +30,62 @@ const TAKEN_NAME: &[&str] = &["AlreadyExists", "already exists", "File exists"];
 
 pub struct Runner<'a> {
     jobs: &'a [Job<'a>],
+    arguments: &'a CargoArguments,
     processes: &'a Processes,
     captures: bool,
     progress: Vec<Progress>,
 }
 
-/// A job's turn in one round.
-struct Turn {
-    index: usize,
-    /// Absent in the first round.
-    deferred: Option<Deferred>,
-    /// What its earlier turns took.
-    time: Duration,
+/// What a job does next, with the time that it has taken so far.
+struct Turn<'a>(Work<'a>, Duration);
+
+/// Each with its job's place.
+type Turns<'a> = Vec<(usize, Turn<'a>)>;
+
+enum Work<'a> {
+    Start,
+    Resume(Box<Search<'a>>),
+    /// It waits to be searched with the other tests of its binary. A replay has no search of its own.
+    Join(Option<Box<Search<'a>>>),
+    /// It leads that search, for the jobs at these places.
+    Lead(Vec<(usize, Duration, Member<'a>)>),
+    Run(Box<Deferred>),
 }
 
-enum Event {
+enum Event<'a> {
     Started(usize),
-    /// `None` if the job was stopped.
-    Ended(usize, Result<Option<Box<Next>>>, Duration),
+    Paused(usize),
+    /// It goes on in a later round.
+    Later(usize, Turn<'a>),
+    Done(usize, Box<Verdict>, Duration),
+    Stopped(usize, Option<anyhow::Error>),
+}
+
+/// The turns of one round. `deadline` is when the budget for them ends.
+struct Round<'a> {
+    queue: Queue<Turn<'a>>,
+    deadline: Option<Instant>,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(jobs: &'a [Job<'a>], processes: &'a Processes, captures: bool) -> Self {
+    pub fn new(
+        jobs: &'a [Job<'a>],
+        arguments: &'a CargoArguments,
+        processes: &'a Processes,
+        captures: bool,
+    ) -> Self {
         Self {
             jobs,
+            arguments,
             processes,
             captures,
             progress: jobs.iter().map(|_| Progress::default()).collect(),
         }
+    }
+
+    pub fn schedules(&self) -> u64 {
+        let states = self.progress.iter().map(Progress::get);
+        states.map(|it| it.schedules + it.group_schedules).sum()
     }
 
     /// Returns when every job has ended, or the run has been stopped by a signal or an error.
@@ -63,61 +95,96 @@ impl<'a> Runner<'a> {
         console: &mut Console<'_>,
         report: &mut Report,
     ) -> Result<()> {
-        let mut turns = Vec::from_iter((0..self.jobs.len()).map(|index| Turn {
-            index,
-            deferred: None,
-            time: Duration::ZERO,
-        }));
-        for threads in [threads, threads, 1] {
-            turns = self.round(turns, threads, console, report)?;
-        }
-        Ok(())
+        let (jobs, start) = (self.jobs, Instant::now());
+        let budget = jobs.iter().filter_map(|it| it.settings.budget).max();
+        // Each round has the budget until the tests so far have had their share.
+        let deadline = |is_so_far: fn(&Job<'_>) -> bool| {
+            let searched = jobs.iter().filter(|it| it.is_searched());
+            let share = searched.clone().filter(|it| is_so_far(it)).count() as f64;
+            start.checked_add(budget?.mul_f64(share / searched.count().max(1) as f64))
+        };
+        let mut round = |turns, threads, deadline| {
+            let queue = Queue::new(turns, threads);
+            self.round(&Round { queue, deadline }, console, report)
+        };
+        let is_serial = |(index, _): &(usize, Turn<'_>)| jobs[*index].is_serial;
+
+        let first = (0..jobs.len()).map(|index| (index, Turn(Work::Start, Duration::ZERO)));
+        let (serial, others) = first.partition(is_serial);
+        let mut later = round(serial, 1, deadline(|it| it.is_serial))?;
+        let end = deadline(|it| !it.joins);
+        later.extend(round(others, threads, end)?);
+        let (groups, mut real) = self.gather_groups(later);
+        real.extend(round(groups, threads, deadline(|_| true))?);
+        let (mut alone, others): (Vec<_>, _) = real.into_iter().partition(is_serial);
+        alone.extend(round(others, threads, None)?);
+        round(alone, 1, None).map(drop)
     }
 
-    /// Gives the turns of the next round.
-    fn round(
-        &self,
-        turns: Vec<Turn>,
-        threads: usize,
+    /// Makes one turn of those of each binary that wait to join, and gives the other turns apart.
+    fn gather_groups<'s>(&self, mut turns: Turns<'s>) -> (Turns<'s>, Turns<'s>)
+    where
+        'a: 's,
+    {
+        turns.sort_by_key(|it| it.0);
+        let (mut groups, mut others) = (Vec::<(usize, Vec<_>)>::new(), Vec::new());
+        for (index, turn) in turns {
+            let Turn(Work::Join(alone), time) = turn else {
+                others.push((index, turn));
+                continue;
+            };
+            let job = &self.jobs[index];
+            let member = (index, time, Member { job, alone });
+            match groups
+                .last_mut()
+                .filter(|it| is_same_binary(&self.jobs[it.0], job))
+            {
+                Some((_, members)) => members.push(member),
+                None => groups.push((index, vec![member])),
+            }
+        }
+        let lead = |(index, members)| (index, Turn(Work::Lead(members), Duration::ZERO));
+        (groups.into_iter().map(lead).collect(), others)
+    }
+
+    /// Gives the turns that are left for later rounds.
+    fn round<'s>(
+        &'s self,
+        round: &Round<'s>,
         console: &mut Console<'_>,
         report: &mut Report,
-    ) -> Result<Vec<Turn>> {
+    ) -> Result<Turns<'s>> {
         // With no buffer, a test's line is printed before the next test can print anything.
         let (sender, events) = mpsc::sync_channel(0);
-        let threads = threads.min(turns.len());
-        let turns = Mutex::new(turns.into_iter());
-        let next_turn = || turns.lock().unwrap_or_else(PoisonError::into_inner).next();
         let progress = |index: usize| self.progress[index].get();
         let (mut later, mut error) = (Vec::new(), None);
         thread::scope(|scope| {
-            for sender in vec![sender; threads] {
+            for sender in vec![sender; round.queue.threads()] {
                 scope.spawn(move || {
-                    while let Some(turn) = next_turn() {
-                        self.take(turn, threads == 1, &sender);
+                    while let Some((index, turn)) = round.queue.pop() {
+                        if let Err(error) = self.take(index, turn, round, &sender) {
+                            self.processes.stop();
+                            _ = sender.send(Event::Stopped(index, Some(error)));
+                        }
                     }
                 });
             }
             loop {
                 match events.recv_timeout(REDRAW_INTERVAL) {
                     Ok(Event::Started(index)) => console.started(index),
-                    Ok(Event::Ended(index, Ok(Some(next)), time)) => match *next {
-                        Next::Done(verdict) => {
-                            report.add(self.jobs[index].test, &verdict);
-                            console.ended(index, &verdict, time);
-                        }
-                        Next::Run(deferred) => {
-                            console.deferred(index);
-                            let deferred = Some(deferred);
-                            later.push(Turn {
-                                index,
-                                deferred,
-                                time,
-                            });
-                        }
-                    },
-                    Ok(Event::Ended(index, stopped, _)) => {
+                    Ok(Event::Paused(index)) => console.deferred(index),
+                    Ok(Event::Later(index, turn)) => {
+                        console.deferred(index);
+                        later.push((index, turn));
+                    }
+                    Ok(Event::Done(index, mut verdict, time)) => {
+                        self.jobs[index].conclude(&mut verdict, self.arguments);
+                        console.ended(index, &verdict, time);
+                        report.add(self.jobs[index].test, *verdict, time);
+                    }
+                    Ok(Event::Stopped(index, cause)) => {
                         console.stopped(index, progress(index).schedules);
-                        error = error.take().or(stopped.err());
+                        error = error.take().or(cause);
                     }
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => break,
@@ -125,68 +192,109 @@ impl<'a> Runner<'a> {
                 console.redraw(progress);
             }
         });
-        later.sort_by_key(|it| it.index);
         error.map_or(Ok(later), Err)
     }
 
-    fn take(
-        &self,
-        Turn {
-            index,
-            deferred,
-            time,
-        }: Turn,
-        is_alone: bool,
-        events: &SyncSender<Event>,
-    ) {
-        let start = Instant::now();
-        let next = if self.processes.is_stopped() {
-            Ok(deferred.and_then(Deferred::give_up))
-        } else {
-            _ = events.send(Event::Started(index));
-            self.advance(index, deferred, is_alone)
-        };
-        if next.is_err() {
-            self.processes.stop();
-        }
-        let next = next.map(|it| it.map(Box::new));
-        _ = events.send(Event::Ended(index, next, time + start.elapsed()));
-    }
-
-    fn advance(
-        &self,
+    fn take<'s>(
+        &'s self,
         index: usize,
-        deferred: Option<Deferred>,
-        is_alone: bool,
-    ) -> Result<Option<Next>> {
-        let Job {
-            test,
-            mode,
-            timeout,
-        } = &self.jobs[index];
-        let real = Real {
-            test,
-            processes: self.processes,
-            progress: &self.progress[index],
-            captures: self.captures,
-            timeout: *timeout,
+        Turn(work, earlier): Turn<'s>,
+        round: &Round<'s>,
+        events: &SyncSender<Event<'s>>,
+    ) -> Result<()> {
+        let (job, start) = (&self.jobs[index], Instant::now());
+        let (real, time) = (self.real(index), || earlier + start.elapsed());
+        let send = |event| _ = events.send(event);
+        let tell = |index, next, time| {
+            send(match next {
+                Some(Next::Done(verdict)) => Event::Done(index, verdict.into(), time),
+                Some(Next::Run(run)) => Event::Later(index, Turn(Work::Run(run.into()), time)),
+                None => Event::Stopped(index, None),
+            })
         };
-        let may_be_collision = |failure: &Verdict| {
-            let says = |signs: &[&str]| signs.iter().any(|it| failure.output.contains(it));
-            // `--real` undoes nothing, so a name that is taken would stay so.
-            !is_alone && (says(TAKEN_PORT) || says(TAKEN_NAME) && !matches!(mode, Mode::Real))
-        };
-        Ok(match (deferred, mode) {
-            (Some(deferred), _) => deferred.run(real, may_be_collision)?,
-            (None, Mode::Ignore) => Some(Next::Done(Verdict::new(Outcome::Ignored, 0))),
-            (None, Mode::Real) => Some(Next::Run(Deferred::plain())),
-            (None, Mode::OnlyReal) => {
+        let is_stopped = self.processes.is_stopped();
+        if !is_stopped {
+            send(Event::Started(index));
+        }
+        let next = match (work, job.mode) {
+            (Work::Run(deferred), _) if is_stopped => deferred.give_up(),
+            _ if is_stopped => None,
+            (Work::Run(deferred), _) => {
+                let is_alone = round.queue.threads() == 1;
+                deferred.run(real, |failure| !is_alone && may_be_collision(job, failure))?
+            }
+            (Work::Lead(members), _) => {
+                let (places, members): (Vec<_>, _) =
+                    members.into_iter().map(|it| ((it.0, it.1), it.2)).unzip();
+                let deadline = round.deadline.map(|it| round.queue.fair_end(it));
+                let ends = together::search(members, real, deadline)?;
+                let share = time() / places.len() as u32;
+                for ((index, earlier), next) in places.into_iter().zip(ends) {
+                    tell(index, next, earlier + share);
+                }
+                return Ok(());
+            }
+            (_, Mode::Ignore) => Some(Next::Done(Verdict::new(Outcome::Ignored, 0))),
+            (_, Mode::Real) => Some(Next::Run(Deferred::plain())),
+            (_, Mode::OnlyReal) => {
                 let cause = "the metadata lists it under `real`";
                 Some(Next::Run(Deferred::instead(cause.into())))
             }
-            (None, Mode::Search(settings) | Mode::OnlyOnce(settings)) => {
-                search::run(real, settings)?
+            (Work::Join(_), _) | (_, Mode::ReplayTogether) => {
+                send(Event::Later(index, Turn(Work::Join(None), time())));
+                return Ok(());
             }
-        })
+            (work, Mode::Search | Mode::OnlyOnce) => {
+                let deadline = round.deadline.filter(|_| job.settings.budget.is_some());
+                let (mut search, until) = match (work, deadline) {
+                    (Work::Resume(search), None) => (search, Until::End),
+                    (Work::Resume(search), Some(end)) => {
+                        (search, Until::Time(round.queue.next_pause(end, earlier)))
+                    }
+                    (_, None) if !job.joins => {
+                        (Search::new(real, &job.settings)?.into(), Until::End)
+                    }
+                    _ => (
+                        Search::new(real, &job.settings)?.into(),
+                        Until::FirstSchedule,
+                    ),
+                };
+                search.advance(until)?;
+                if job.joins && !search.can_join_others() && deadline.is_none() {
+                    search.advance(Until::End)?;
+                }
+                let has_time = deadline.is_none_or(|it| Instant::now() < it);
+                if job.joins && search.can_join_others() {
+                    search.pause()?;
+                    send(Event::Later(index, Turn(Work::Join(Some(search)), time())));
+                    return Ok(());
+                } else if let Some(promise) = search.promise().filter(|_| has_time) {
+                    search.pause()?;
+                    send(Event::Paused(index));
+                    let turn = Turn(Work::Resume(search), time());
+                    round.queue.push(index, turn, time().div_f64(promise));
+                    return Ok(());
+                }
+                search.finish()?
+            }
+        };
+        tell(index, next, time());
+        Ok(())
     }
+
+    fn real(&self, index: usize) -> Real<'_> {
+        Real {
+            test: self.jobs[index].test,
+            processes: self.processes,
+            progress: &self.progress[index],
+            captures: self.captures,
+            timeout: self.jobs[index].settings.timeout,
+        }
+    }
+}
+
+fn may_be_collision(job: &Job<'_>, failure: &Verdict) -> bool {
+    let says = |signs: &[&str]| signs.iter().any(|it| failure.output.contains(it));
+    // `--real` undoes nothing, so a name that is taken would stay so.
+    says(TAKEN_PORT) || says(TAKEN_NAME) && job.mode != Mode::Real
 }

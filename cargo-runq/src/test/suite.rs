@@ -38,6 +38,8 @@ pub struct Test {
     /// libtest's name for it. A binary with a custom harness is one test, named after its target.
     pub name: String,
     pub is_ignored: bool,
+    /// If it stands for several tests that run in one process, their names, in libtest's order.
+    pub members: Vec<String>,
     pub binary: Arc<Binary>,
 }
 
@@ -122,6 +124,17 @@ impl Suite {
 }
 
 impl Test {
+    /// Stands for these tests of one binary, of which there must be some.
+    pub fn together(tests: &[&Self]) -> Self {
+        let names = Vec::from_iter(tests.iter().map(|it| it.name.clone()));
+        Self {
+            name: names.join(" "),
+            is_ignored: false,
+            members: if names.len() > 1 { names } else { Vec::new() },
+            binary: tests[0].binary.clone(),
+        }
+    }
+
     /// The command that runs this test alone, even if it is ignored, with its output uncaptured.
     pub fn command(&self) -> Command {
         let mut command = self.binary.launch.command();
@@ -129,7 +142,10 @@ impl Test {
             command.env_remove(name);
         }
         if !self.binary.has_custom_harness {
-            command.args([&self.name, "--exact", "--include-ignored", "--nocapture"]);
+            command
+                .args(self.members.is_empty().then_some(&self.name))
+                .args(&self.members);
+            command.args(["--exact", "--include-ignored", "--nocapture"]);
         }
         command
     }
@@ -163,6 +179,7 @@ impl Binary {
         };
         let test = |name| Test {
             is_ignored: ignored.contains(&name),
+            members: Vec::new(),
             name,
             binary: self.clone(),
         };

@@ -131,6 +131,9 @@ pub fn read_vectored(process: &Process, number: c_int, vectors: Vectors) -> Resu
 }
 
 pub fn write(process: &Process, number: c_int, buffer: Array<u8>) -> Result<usize> {
+    if number == libc::STDOUT_FILENO {
+        process.hear_output(buffer.bytes());
+    }
     write_from(
         process,
         &*process.descriptors.get(number)?,

@@ -203,8 +203,8 @@ impl Process {
 
         self.ensure_step(task);
         self.steps.close_poll(task, &progress);
-        if progress.panic.is_some() && thread.number == ThreadNumber::TEST {
-            self.findings.note_escaped_panic(&recorder.borrow().record);
+        if progress.panic.is_some() && thread.is_test {
+            (self.findings).note_escaped_panic(&recorder.borrow().record, thread.task);
         }
         let steps = recorder.borrow().record.steps.len();
         let has_yielded = matches!(progress.outcome, Outcome::Yielded | Outcome::Spent);

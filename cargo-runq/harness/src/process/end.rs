@@ -12,13 +12,14 @@ use runq_exec_sim::run::{Harness, Test};
 use super::Process;
 use super::parts::threads::{Activity, ThreadNumber};
 use super::readiness::wait_for;
-use crate::shared_file;
+use crate::{debugger, shared_file};
 
 /// How often a run wastes memory, if it is asked to.
 const MOST_WASTE: u64 = 20_000;
 
 impl Harness for Process {
     fn note_deviation(&self) {
+        debugger::runq_deviation();
         self.count_event();
     }
 
@@ -43,8 +44,40 @@ impl Process {
             let task = self.threads.running().task_or_outside();
             self.end(Some(Cause::Death(task, Death::Exit(status))));
         }
-        let (recorder, test) = (&self.simulation.recorder, self.threads.test_task());
-        self.end((status != 0).then(|| (self.findings).why_failed(&recorder.borrow().record, test)))
+        self.end((status != 0).then(|| self.why_failed(ThreadNumber::TEST)))
+    }
+
+    /// Where tests run together, libtest joins each and then prints its verdict, which is the only
+    /// sign of whether a panic was expected.
+    pub fn hear_output(&self, text: &[u8]) {
+        if self.rules.is_together
+            && self.threads.running_number() == ThreadNumber::LIBTEST
+            && text.ends_with(b"FAILED")
+        {
+            self.end(Some(self.why_failed(self.findings.judged_test.get())));
+        }
+    }
+
+    fn why_failed(&self, test: ThreadNumber) -> Cause {
+        let task = self.threads.get(test).task;
+        (self.findings).why_failed(&self.simulation.recorder.borrow().record, task)
+    }
+
+    /// The number of the test that a failure is put down to, among those that run together.
+    fn blame(&self, cause: &Cause) -> usize {
+        match cause {
+            Cause::Panic(..) | Cause::Rejected => {
+                self.threads.get(self.findings.judged_test.get()).test
+            }
+            Cause::Death(..) => self.threads.running().test,
+            _ => self
+                .threads
+                .live_tests()
+                .iter()
+                .map(|it| it.test)
+                .min()
+                .unwrap_or(0),
+        }
     }
 
     fn end_without_verdict(&self, exit: Exit) -> ! {
@@ -76,6 +109,12 @@ impl Process {
 
     pub(super) fn end(&self, cause: Option<Cause>) -> ! {
         self.is_inside.set(true);
+        if cause
+            .as_ref()
+            .is_some_and(|it| !matches!(it, Cause::Panic(..)))
+        {
+            debugger::runq_failure();
+        }
         self.steps.close(Ending::Ended);
         self.descriptors.ip.hear_network();
         let (ip, unix) = (&self.descriptors.ip, &self.descriptors.unix);
@@ -92,6 +131,8 @@ impl Process {
             findings.lost_panic = Some(format!("{label} panicked, and nobody awaited it: {line}"));
         }
         drop(recorder);
+        findings.failed_test =
+            (cause.as_ref().filter(|_| self.rules.is_together)).map_or(0, |it| self.blame(it));
         findings.extra_steps = self.steps.extra();
         findings.hurried_clock = self.clock.has_hurried();
         findings.threads = self.threads.count() - 1;

@@ -8,6 +8,7 @@ use super::parts::contention::{Point, TASKS};
 use super::parts::threads::Activity;
 use super::parts::touches::{Effect, Touch};
 use crate::callers::{self, Frame, Operation};
+use crate::debugger;
 
 /// Keeps the names of calls apart from those of atomic operations, which earlier tokens count.
 const CALL_MARK: u32 = 0x6361_6c6c;
@@ -158,6 +159,7 @@ impl Process {
         drop(recorder);
         let spinner = others.spinner.and_then(|it| it.thread.acting_task());
         if !others.steps.is_empty() || spinner.is_some() {
+            debugger::runq_deviation();
             let thread = self.threads.running();
             self.end_step(&thread, Ending::Preempted);
             thread.activity.replace(Activity::Preempted(point.rest));

@@ -8,6 +8,7 @@ use runq_exec_search::model::{Ending, Event, OUTSIDE, TaskIndex, Topic};
 use super::Process;
 use super::parts::candidates::{Candidate, Candidates};
 use super::parts::threads::{Activity, MayPoll, Picked, Thread};
+use crate::debugger;
 
 impl Process {
     /// Runs other threads until `thread`, which is the caller, is picked.
@@ -64,6 +65,9 @@ impl Process {
         let known = Vec::from_iter(candidates.iter().map(identify));
         let place = recorder.choose_among(known.iter().copied(), is_preemption);
         drop(recorder);
+        if place > 0 && !is_preemption {
+            debugger::runq_deviation();
+        }
         let ((key, task, rest), chosen) = (known[place], candidates.swap_remove(place));
         self.steps.begin(task, rest);
         // A poll does this too, but the step may be a thread's.

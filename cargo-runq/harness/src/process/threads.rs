@@ -34,7 +34,7 @@ impl Process {
         let role = starting_thread();
         let (name, place) = match (number, role) {
             (ThreadNumber::LIBTEST, _) | (_, Some(ThreadRole::Worker)) => return None,
-            (ThreadNumber::TEST, _) => ("test", None),
+            _ if self.threads.running_number() == ThreadNumber::LIBTEST => ("test", None),
             (_, Some(ThreadRole::Job { place, .. })) => ("job", place),
             (_, None) => ("thread", None),
         };
@@ -99,6 +99,9 @@ impl Process {
             thread.joiner.set(Some(waker.clone()));
             matches!(*thread.activity.borrow(), Activity::Ended)
         });
+        if thread.is_test {
+            self.findings.judged_test.set(number);
+        }
     }
 
     /// Blocks until [`wake_futex`](Self::wake_futex) reaches this thread, unless the search ends the

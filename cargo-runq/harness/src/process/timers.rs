@@ -66,8 +66,14 @@ impl Process {
         if (self.rules.horizon).is_some_and(|horizon| simulation.world.elapsed() > horizon) {
             self.steps.add_extra(LATE_JUMP_STEPS);
         }
-        let (test, live) = (self.threads.test_task(), || self.live_tasks());
-        if self.rules.is_paced && !self.rules.is_native && self.clock.count_jump(test, live) {
+        let is_test = |task| {
+            self.threads
+                .live_tests()
+                .iter()
+                .any(|it| it.task == Some(task))
+        };
+        let live = || self.live_tasks();
+        if self.rules.is_paced && !self.rules.is_native && self.clock.count_jump(is_test, live) {
             self.end(Some(Cause::Livelock(live())));
         }
         // Whatever this has woken may be slow to run.

@@ -1,18 +1,21 @@
 //! Makes the runs that a search asks for, within its limits.
 
+use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result};
+use anyhow::{Context, Error, Result};
 use runq_exec_search::model::{Death, Plan};
 
+use super::debugger;
 use super::ran::Ran;
-use super::server::Server;
+use super::server::{Server, Use};
 use super::watch::{Limits, Watch};
-use crate::settings::Settings;
+use crate::settings::{Settings, Stops};
 use crate::test::process::Processes;
 use crate::test::suite::Test;
 use crate::test::usage::Usage;
+use crate::tool;
 
 /// A schedule may outlast the search's time by half of that, by at least this, and by twice what the
 /// first schedule took.
@@ -30,21 +33,29 @@ pub enum Purpose {
 }
 
 pub struct Forks<'a> {
-    test: &'a Test,
+    pub test: &'a Test,
     processes: &'a Processes,
     functions: Option<PathBuf>,
-    /// `None` once the command is stopping, or there is an error.
-    pub server: Option<Server<'a>>,
+    /// It is started again when it is next needed.
+    server: Option<Server<'a>>,
+    server_use: Use,
+    /// No run is made after one.
     pub error: Option<Error>,
     limits: Limits,
+    /// When the server was started, and the time that earlier ones took.
     began: Instant,
+    earlier: Duration,
     max_time: Option<Duration>,
     /// How long the first schedule took.
     first_time: Duration,
     /// Whether the latest run passed.
-    pub has_passed: bool,
+    has_passed: bool,
     /// Whether a run that passed has changed files.
     leaves_files: bool,
+    /// The latest run that was shown, and whether its server still has what it printed.
+    shown: Option<(Plan, bool)>,
+    /// What that run printed, once its server has ended.
+    pub output: String,
 }
 
 impl<'a> Forks<'a> {
@@ -54,9 +65,13 @@ impl<'a> Forks<'a> {
         functions: Option<PathBuf>,
         processes: &'a Processes,
     ) -> Result<Self> {
-        let is_replay = settings.replay.is_some();
+        let server_use = settings
+            .replay
+            .as_ref()
+            .map_or(Use::Search, |_| Use::Replay);
         Ok(Self {
-            server: Server::start(test, functions.as_deref(), is_replay, processes)?,
+            server: Server::start(test, functions.as_deref(), server_use, processes)?,
+            server_use,
             test,
             processes,
             functions,
@@ -66,19 +81,37 @@ impl<'a> Forks<'a> {
                 first: None,
             },
             began: Instant::now(),
+            earlier: Duration::ZERO,
             max_time: settings.limits().1,
             first_time: Duration::ZERO,
             has_passed: false,
             leaves_files: false,
+            shown: None,
+            output: String::new(),
         })
     }
 
-    /// The search's time so far, without its waits for other tests.
+    /// A bit for each width of atomic that is not instrumented.
+    pub fn unseen_widths(&self) -> u8 {
+        self.server.as_ref().map_or(0, |it| it.unseen_widths)
+    }
+
+    /// The search's time so far, without its pauses and its waits for other tests.
     fn spent(&self) -> Duration {
-        let waited = self.server.as_ref().map(|it| it.journal.waited());
-        self.began
-            .elapsed()
-            .saturating_sub(waited.unwrap_or_default())
+        let own = |it: &Server<'_>| self.began.elapsed().saturating_sub(it.journal.waited());
+        self.earlier + self.server.as_ref().map_or(Duration::ZERO, own)
+    }
+
+    /// `None` if the command is stopping, or there has been an error.
+    fn server(&mut self) -> Result<Option<&mut Server<'a>>> {
+        if self.processes.is_stopped() || self.error.is_some() {
+            return Ok(None);
+        } else if self.server.is_none() {
+            let functions = self.functions.as_deref();
+            self.server = Server::start(self.test, functions, self.server_use, self.processes)?;
+            self.began = Instant::now();
+        }
+        Ok(self.server.as_mut())
     }
 
     fn time_until_cut(&self) -> Option<Duration> {
@@ -90,16 +123,16 @@ impl<'a> Forks<'a> {
     fn try_run(&mut self, plan: &Plan, purpose: Purpose) -> Result<Ran> {
         let time_left = self.time_until_cut().filter(|_| purpose == Purpose::Search);
         let mut watch = Watch::new(self.limits, time_left);
-        let Some(server) = self
-            .server
-            .as_mut()
-            .filter(|_| !self.processes.is_stopped())
-        else {
+        let Some(server) = self.server()? else {
             return Ok(Ran::Stopped);
         };
         let ran = server.run(plan, purpose == Purpose::Shown, &mut watch)?;
+        let has_changes = ran.has_passed() && server.journal.has_changes();
+        self.leaves_files |= has_changes;
         self.has_passed = ran.has_passed();
-        self.leaves_files |= self.has_passed && server.journal.has_changes();
+        if purpose == Purpose::Shown {
+            self.shown = Some((plan.clone(), true));
+        }
         if self.limits.first.is_none() && (ran.has_verdict() || matches!(ran, Ran::Died(..))) {
             // A run that overran a limit must not raise the limits of the others.
             let is_killed = matches!(ran, Ran::Died(Death::Stuck(_) | Death::Memory(_), _));
@@ -127,15 +160,34 @@ impl<'a> Forks<'a> {
         self.max_time.is_none_or(|limit| self.spent() < limit)
     }
 
-    /// Has later runs share nothing with earlier ones, as if another command made them.
-    pub fn start_afresh(&mut self) {
-        // The new one takes its folder.
-        if self.server.take().is_some() {
-            match Server::start(self.test, self.functions.as_deref(), false, self.processes) {
-                Ok(server) => self.server = server,
-                Err(error) => self.error = Some(error),
-            }
+    /// Has later runs share nothing with earlier ones, as if another command made them. If it `keeps`,
+    /// the files of the latest run stand, provided that it passed.
+    pub fn end_server(&mut self, keeps: bool) -> io::Result<()> {
+        self.earlier = self.spent();
+        let Some(mut server) = self.server.take() else {
+            return Ok(());
+        };
+        if let Some((_, is_here @ true)) = &mut self.shown {
+            (self.output, *is_here) = (server.output(self.test)?, false);
         }
+        match std::mem::take(&mut self.has_passed) && keeps {
+            true => server.journal.keep(),
+            false => server.journal.undo(),
+        }
+    }
+
+    /// Makes the latest run that was shown once more, in a debugger.
+    pub fn debug(&mut self, stops: Stops) -> Result<()> {
+        self.server_use = Use::Debugging;
+        let (processes, shown) = (self.processes, self.shown.take());
+        if let Some(((plan, _), server)) = shown.zip(self.server()?) {
+            let mut debugger = debugger::attach(server.begin_debugging(&plan)?, stops)?;
+            let started = processes.run_debugger(&mut debugger);
+            started.with_context(|| tool::could_not_start(&debugger))?;
+        }
+        // This kills the process, if the debugger has left it running.
+        self.server = None;
+        Ok(())
     }
 
     /// Whether a run that passed has changed files, and the latest run is not one that passed.

@@ -1,5 +1,6 @@
 //! The search of one test's schedules. `schedules` plans them, and a server makes them.
 
+mod debugger;
 mod forks;
 mod functions;
 mod portfolio;
@@ -9,6 +10,7 @@ mod ran;
 mod records;
 mod schedules;
 mod server;
+mod tried;
 mod verdict;
 mod watch;
 
@@ -18,64 +20,117 @@ use std::sync::PoisonError;
 use anyhow::{Context, Result, anyhow};
 use runq_exec_search::token::{self, Token};
 
+pub use self::debugger::find_debugger;
 use self::forks::Forks;
+use self::schedules::Schedules;
+pub use self::schedules::Until;
 use self::verdict::Finding;
 use super::deferred::Next;
 use super::real::Real;
 use super::suite::{Binary, Test};
 use crate::settings::Settings;
 
-/// Searches the test that `real` would run, or replays it if `settings` has a token.
-///
-/// Returns `None` if the run was stopped before there was a verdict. An error ends the whole run.
-pub fn run(real: Real<'_>, settings: &Settings) -> Result<Option<Next>> {
-    let Real {
-        test,
-        processes,
-        progress,
-        ..
-    } = real;
-    let functions = match test.binary.is_instrumented && !settings.no_preempt {
-        true => Some(list_functions(&test.binary, processes.scratch())?),
-        false => None,
-    };
-    let mut forks = Forks::start(test, settings, functions.clone(), processes)?;
-    let unseen_widths = forks.server.as_ref().map_or(0, |it| it.unseen_widths);
-    let caveat = functions
-        .as_ref()
-        .and_then(|_| describe_unseen(unseen_widths));
-    let preempts = functions.is_some() && caveat.is_none();
-    let target = &test.binary.target;
-    let caveat = caveat.or((preempts && functions::is_mistaken_for_std(target)).then(|| {
-        format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
-    }));
-    let count = |schedules| progress.update(|it| it.schedules = schedules as u64);
-    let mut searched = schedules::search(hash_of(test), settings, preempts, &mut forks, &count);
-    if let Some(error) = forks.error.filter(|_| !processes.is_stopped()) {
-        return Err(error.context(format!("could not search {}", test.name)));
-    }
-    let Some(mut server) = forks.server else {
-        return Ok(None);
-    };
-    // The test leaves what one run would: this one, or else a real run that is still to come.
-    let is_final = matches!(searched.finding, Finding::Passed) && searched.unreached.is_none();
-    match is_final && forks.has_passed {
-        true => server.journal.keep()?,
-        false => server.journal.undo()?,
-    }
-    searched.verdict.output = server.output(test)?;
-    drop(server);
-    let mut next = verdict::judge(searched, real, settings.watchdog.is_some())?;
-    if let Some(Next::Done(verdict)) = &mut next {
-        verdict.advice.extend(caveat);
-    }
-    Ok(next)
+/// The search of one test, or its replay if the settings have a token. An error ends the whole run.
+pub struct Search<'a> {
+    real: Real<'a>,
+    settings: &'a Settings,
+    schedules: Schedules<'a>,
+    /// Why it preempts less than it was asked to.
+    caveat: Option<String>,
 }
 
-/// Whether `token` came from `test`. A malformed token is an error.
-pub fn is_token_of(test: &Test, token: &str) -> Result<bool> {
-    let token = Token::parse(token).map_err(|why| anyhow!(why))?;
-    Ok(token.contents.test == hash_of(test))
+impl<'a> Search<'a> {
+    /// For the test that `real` would run.
+    pub fn new(real: Real<'a>, settings: &'a Settings) -> Result<Self> {
+        let (test, processes) = (real.test, real.processes);
+        let functions = (test.binary.is_instrumented && !settings.no_preempt)
+            .then(|| list_functions(&test.binary, processes.scratch()))
+            .transpose()?;
+        let has_functions = functions.is_some();
+        let forks = Forks::start(test, settings, functions, processes)?;
+        let caveat = describe_unseen(forks.unseen_widths()).filter(|_| has_functions);
+        let (preempts, target) = (has_functions && caveat.is_none(), &test.binary.target);
+        let caveat = caveat.or((preempts && functions::is_mistaken_for_std(target)).then(|| {
+            format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
+        }));
+        Ok(Self {
+            real,
+            settings,
+            schedules: Schedules::new(hash_of(test), settings, preempts, forks),
+            caveat,
+        })
+    }
+
+    /// Runs schedules until one fails, its limits are reached, or it is time to pause.
+    pub fn advance(&mut self, until: Until) -> Result<()> {
+        let progress = self.real.progress;
+        let count = |schedules| progress.update(|it| it.schedules = schedules as u64);
+        self.schedules.advance(until, &count);
+        self.check()
+    }
+
+    /// Lets go of its process and its files, until it is used again.
+    pub fn pause(&mut self) -> Result<()> {
+        Ok(self.schedules.forks().end_server(false)?)
+    }
+
+    /// How much is left for it to try, as a weight. `None` once it is over.
+    pub fn promise(&self) -> Option<f64> {
+        self.schedules.promise()
+    }
+
+    pub fn can_join_others(&self) -> bool {
+        self.schedules.can_join_others()
+    }
+
+    /// The number of the schedule that has failed, if one has.
+    pub fn failure(&self) -> Option<usize> {
+        self.schedules.failure()
+    }
+
+    /// Explains any failure. `None` if the run was stopped before there was a verdict.
+    pub fn finish(self) -> Result<Option<Next>> {
+        Ok(self.conclude(true)?.1)
+    }
+
+    /// Like `finish`, but it leaves no files. Also gives the place of the test that has failed.
+    pub fn finish_together(self) -> Result<(usize, Option<Next>)> {
+        self.conclude(false)
+    }
+
+    fn conclude(mut self, leaves_files: bool) -> Result<(usize, Option<Next>)> {
+        let mut searched = self.schedules.conclude(leaves_files);
+        self.check()?;
+        let forks = self.schedules.forks();
+        // The test leaves what one run would: this one, or else a real run that is still to come.
+        let is_final = matches!(searched.finding, Finding::Passed) && searched.unreached.is_none();
+        forks.end_server(leaves_files && is_final)?;
+        searched.verdict.output = std::mem::take(&mut forks.output);
+        if let Some(stops) = self.settings.debug {
+            forks.debug(stops)?;
+        }
+        let place = searched.failed_test;
+        let mut next = verdict::judge(searched, self.real, self.settings.watchdog.is_some())?;
+        if let Some(Next::Done(verdict)) = &mut next {
+            verdict.advice.extend(self.caveat);
+        }
+        Ok((place, next))
+    }
+
+    fn check(&mut self) -> Result<()> {
+        let error = self.schedules.forks().error.take();
+        match error.filter(|_| !self.real.processes.is_stopped()) {
+            Some(error) => Err(error.context(format!("could not search {}", self.real.test.name))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether the token of `settings` came from `test`. A malformed token is an error.
+pub fn is_token_of(test: &Test, settings: &Settings) -> Result<bool> {
+    let token = settings.replay.as_deref().map(Token::parse).transpose();
+    let token = token.map_err(|why| anyhow!(why))?;
+    Ok(token.is_some_and(|it| it.contents.test == hash_of(test)))
 }
 
 /// Tokens depend on this function.

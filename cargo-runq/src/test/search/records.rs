@@ -9,8 +9,8 @@ use runq_exec_search::model::{
 use super::forks::{Forks, Purpose};
 use super::ran::Ran;
 
-pub(super) struct Records<'a, 'test> {
-    pub forks: &'a mut Forks<'test>,
+pub(super) struct Records<'a> {
+    pub forks: Forks<'a>,
     /// The date at which each run begins, in seconds since 1970.
     pub date: u64,
     pub prints_panics: bool,
@@ -27,6 +27,8 @@ pub(super) struct Seen {
     pub forbids_hurry: bool,
     pub met_current_thread: bool,
     pub cut_short: usize,
+    /// Of tests that run together, the place of the one that failed in the latest run that did.
+    pub failed_test: usize,
     pub lost_panic: Option<String>,
     pub unreached: Option<String>,
     /// Why the latest run with no verdict had none.
@@ -54,8 +56,8 @@ impl Seen {
     }
 }
 
-impl<'a, 'test> Records<'a, 'test> {
-    pub fn new(forks: &'a mut Forks<'test>, prints_panics: bool) -> Self {
+impl<'a> Records<'a> {
+    pub fn new(forks: Forks<'a>, prints_panics: bool) -> Self {
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         Self {
             forks,
@@ -96,6 +98,7 @@ impl<'a, 'test> Records<'a, 'test> {
         self.seen.adjust(&mut plan.rules);
         let process = plan.rules.process.get_or_insert_default();
         process.prints_panics = self.prints_panics;
+        process.is_together = !self.forks.test.members.is_empty();
         // The token's run never read the date.
         if process.date == 0 {
             process.date = self.date;
@@ -128,7 +131,15 @@ impl<'a, 'test> Records<'a, 'test> {
         seen.met_current_thread |= process.met_current_thread;
         seen.lost_panic = seen.lost_panic.take().or(process.lost_panic.take());
         seen.unreached = seen.unreached.take().or(process.unreached.clone());
-        record.cause.take_if(|_| process.exit.is_some());
+        if record.cause.take_if(|_| process.exit.is_some()).is_none() && record.cause.is_some() {
+            seen.failed_test = process.failed_test;
+        }
+        // libtest starts the tests in the order of their names.
+        let labels = record.tasks.iter_mut().map(|it| &mut it.label);
+        let tests = labels.filter(|it| it.is_thread && it.name.as_deref() == Some("test"));
+        for (label, name) in tests.zip(&self.forks.test.members) {
+            label.name = Some(name.as_str().into());
+        }
         record
     }
 
@@ -167,7 +178,7 @@ impl<'a, 'test> Records<'a, 'test> {
 }
 
 /// Stands for a run that is not made, and has the search ask for no more.
-pub(super) fn end_of_search() -> Record {
+fn end_of_search() -> Record {
     without_verdict(Exit::Stopped)
 }
 

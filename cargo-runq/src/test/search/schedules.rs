@@ -1,17 +1,20 @@
 //! The search of a test whose runs are whole processes, as `cargo runq test` makes them.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::mem;
 use std::time::{Duration, Instant};
 
 use runq_exec_search::model::{
-    Cause, Death, Exit, FailureKind, Identity, Method, Plan, ProcessRules, Record, Rules, SeedUse,
+    Cause, Death, Exit, FailureKind, Identity, Method, Plan, ProcessRules, Record, Rules,
 };
 use runq_exec_search::report::{Failure, compare_with_replay};
 use runq_exec_search::search::{Check, Options, Source, Summary, check};
 
 use super::forks::{Forks, Purpose};
-use super::portfolio::ProcessPortfolio;
-use super::records::{Records, end_of_search};
+use super::portfolio::{Gaps, ProcessPortfolio};
+use super::records::{Records, Seen};
+use super::tried::Tried;
 use super::verdict::{Finding, Searched};
 use crate::settings::Settings;
 use crate::test::outcome::{Outcome, Verdict};
@@ -22,8 +25,6 @@ const STEP_MARGIN: usize = 10;
 /// would look hung on tokio too.
 const TIME_MARGIN: u64 = 100;
 const SHRINK_TIME: Duration = Duration::from_secs(30);
-/// The schedules of a test in which only the order of a hash map can vary.
-const HASH_ORDERS: usize = 5;
 /// When the first schedule fails, this many others are tried for a pass, for no longer than this.
 const TRIES_FOR_A_PASS: usize = 100;
 const TIME_TO_FIND_A_PASS: Duration = Duration::from_secs(5);
@@ -36,57 +37,70 @@ const STALE_TOKEN: &str = "the program has changed, so this run was not the toke
 const TRY_MULTI_THREAD: &str = "some tests use tokio's current-thread runtime, whose tasks keep \
     their order; if this code runs on a multi-thread runtime in production, try `--multi-thread`";
 
-/// Searches or replays the test whose name has this hash. `progress` is told how many schedules have
-/// run.
-pub fn search(
-    hash: u32,
-    settings: &Settings,
-    preempts: bool,
-    forks: &mut Forks<'_>,
-    progress: &dyn Fn(usize),
-) -> Searched {
-    let is_replay = settings.replay.is_some();
-    let records = Records::new(forks, is_replay);
-    let mut search = Search {
-        options: options_of(hash, settings, preempts, records.date),
-        records,
-        schedules: 1,
-        first_time: Duration::ZERO,
-        is_token_stale: false,
-    };
-    let finding = match is_replay {
-        true => search.replay(),
-        false => search.explore(settings.schedules.is_none(), progress),
-    };
-    let (seen, has_passed) = (search.records.seen, matches!(finding, Finding::Passed));
-    let left_out = |why| format!("some schedules were left out, in which {why}");
-    let outlasted = |time: Duration| {
-        let hours = time.as_secs() / 3600;
-        format!("a schedule took {hours} h, far more than the first; a timeout may hide a hang")
-    };
-    let is_empty = search.schedules == 0 && search.options.shard.1 > 1;
-    let warnings = [
-        seen.lost_panic,
-        seen.discarded.map(left_out),
-        seen.longest.map(outlasted),
-        search.is_token_stale.then(|| STALE_TOKEN.to_owned()),
-        is_empty.then(|| "this shard has none of its schedules".to_owned()),
-    ];
-    let mut verdict = Verdict::new(Outcome::Passed, search.schedules as u64);
-    verdict.cut_short = seen.cut_short as u64;
-    if has_passed {
-        verdict.warnings.extend(warnings.into_iter().flatten());
-        (verdict.advice).extend(seen.met_current_thread.then(|| TRY_MULTI_THREAD.into()));
+/// When a search is to pause, unless it is over by then. Its first schedule runs in any case.
+#[derive(Clone, Copy)]
+pub enum Until {
+    FirstSchedule,
+    Time(Instant),
+    End,
+}
+
+pub struct Schedules<'a> {
+    settings: &'a Settings,
+    records: Records<'a>,
+    options: Options,
+    state: State,
+    plans: Plans,
+    tried: Tried,
+    summary: Summary,
+    /// The plan of the first schedule, once it has been run, and its virtual time.
+    first: Option<(Plan, Duration)>,
+    /// Whether some deviation of the latest replay met nothing to act on.
+    is_token_stale: bool,
+}
+
+enum State {
+    Open,
+    /// With whether it is the first schedule that has failed, and when the search began.
+    Failed(Box<Record>, bool, Instant),
+    Over(Finding),
+}
+
+/// The portfolio, as a search that may pause draws from it.
+struct Plans {
+    portfolio: ProcessPortfolio,
+    count: usize,
+}
+
+struct Turn<'a> {
+    plans: &'a mut Plans,
+    until: Until,
+    is_exhausted: &'a dyn Fn(Gaps) -> bool,
+    has_paused: bool,
+}
+
+impl Source for Turn<'_> {
+    fn next(&mut self) -> Option<(Method, u64)> {
+        if self.plans.count > 0 {
+            if (self.is_exhausted)(self.plans.portfolio.gaps()) {
+                return None;
+            }
+            self.has_paused = match self.until {
+                Until::FirstSchedule => true,
+                Until::Time(end) => Instant::now() >= end,
+                Until::End => false,
+            };
+        }
+        self.plans.count += usize::from(!self.has_paused);
+        (!self.has_paused).then(|| self.plans.portfolio.next_run())
     }
-    Searched {
-        finding: if seen.is_stopped {
-            Finding::Stopped
-        } else {
-            finding
-        },
-        verdict,
-        first_time: search.first_time,
-        unreached: seen.unreached.filter(|_| !is_replay),
+
+    fn learn(&mut self, record: &Record) {
+        self.plans.portfolio.learn(record);
+    }
+
+    fn first_number(&self) -> usize {
+        self.plans.count
     }
 }
 
@@ -95,7 +109,8 @@ fn options_of(hash: u32, settings: &Settings, preempts: bool, date: u64) -> Opti
         seed: settings.seed(),
         schedules: Some(settings.limits().0.unwrap_or(usize::MAX)),
         token: settings.replay.clone(),
-        shard: (settings.shard).map_or((0, 1), |it| (it.number - 1, it.count)),
+        shard: (settings.shard.filter(|it| !it.is_of_tests))
+            .map_or((0, 1), |it| (it.number - 1, it.count)),
         shrink_time: SHRINK_TIME,
         rules: Rules {
             jitter: settings.jitter.unwrap_or_default(),
@@ -119,75 +134,185 @@ fn options_of(hash: u32, settings: &Settings, preempts: bool, date: u64) -> Opti
     }
 }
 
-struct Search<'a, 'test> {
-    records: Records<'a, 'test>,
-    options: Options,
-    schedules: usize,
-    first_time: Duration,
-    /// Whether some deviation of the latest replay met nothing to act on.
-    is_token_stale: bool,
-}
-
-impl Search<'_, '_> {
-    /// If it `may_stop_early`, few schedules are run when little in the test could go otherwise.
-    fn explore(&mut self, may_stop_early: bool, progress: &dyn Fn(usize)) -> Finding {
-        let (method, seed) = ProcessPortfolio::new(self.options.seed).next_run();
-        let mut first_plan = Plan::new(method, self.options.rules, seed);
-        let began = Instant::now();
-        let first = self.records.of_schedule(first_plan.clone(), Purpose::Shown);
-        self.first_time = first.elapsed;
-        if let Some(finding) = outside_simulation(&first) {
-            return finding;
+impl<'a> Schedules<'a> {
+    /// For the test whose name has this hash.
+    pub fn new(hash: u32, settings: &'a Settings, preempts: bool, forks: Forks<'a>) -> Self {
+        let records = Records::new(forks, settings.replay.is_some());
+        let options = options_of(hash, settings, preempts, records.date);
+        let portfolio = ProcessPortfolio::new(options.seed);
+        Self {
+            settings,
+            records,
+            state: State::Open,
+            plans: Plans {
+                portfolio,
+                count: 0,
+            },
+            tried: Tried::default(),
+            summary: Summary::of_search(&options.rules),
+            options,
+            first: None,
+            is_token_stale: false,
         }
-        self.records.seen.adjust(&mut self.options.rules);
-        if self.records.seen.native.is_none() && first.cause.is_none() {
-            set_limits(&mut self.options.rules, &first);
-        }
-        let Some((failed, is_first)) = self.find_failure(first, may_stop_early, progress) else {
-            if self.records.forks.lacks_files_of_a_pass() {
-                first_plan.rules = self.options.rules;
-                self.records.of(first_plan, Purpose::Repeat);
-            }
-            return Finding::Passed;
-        };
-        if is_first && self.may_blame_simulation(&failed, began) {
-            return Finding::FailedAlways(self.explain(failed));
-        } else if !is_first && self.fails_again(first_plan, &failed) {
-            return Finding::Unrepeatable;
-        }
-        Finding::Failed(self.explain(failed))
     }
 
-    /// Goes through the schedules, of which `first` has been run. Says whether that is what failed.
-    fn find_failure(
-        &mut self,
-        first: Record,
-        may_stop_early: bool,
-        progress: &dyn Fn(usize),
-    ) -> Option<(Record, bool)> {
-        let (mut first, mut made, mut has_failed) = (Some(first), 0, false);
-        let mut enough = if may_stop_early { 1 } else { usize::MAX };
+    pub fn forks(&mut self) -> &mut Forks<'a> {
+        &mut self.records.forks
+    }
+
+    pub fn promise(&self) -> Option<f64> {
+        matches!(self.state, State::Open).then(|| self.tried.promise(self.plans.portfolio.gaps()))
+    }
+
+    /// Whether it has passed so far, with no options of its own and no need of a real run.
+    pub fn can_join_others(&self) -> bool {
+        let seen = &self.records.seen;
+        matches!(self.state, State::Open | State::Over(Finding::Passed))
+            && seen.native.is_none()
+            && seen.unreached.is_none()
+    }
+
+    pub fn failure(&self) -> Option<usize> {
+        matches!(self.state, State::Failed(..)).then_some(self.plans.count)
+    }
+
+    /// `progress` is told how many schedules have run.
+    pub fn advance(&mut self, until: Until, progress: &dyn Fn(usize)) {
+        if !matches!(self.state, State::Open) {
+            return;
+        } else if self.settings.replay.is_some() {
+            self.state = State::Over(self.replay());
+            return progress(1);
+        }
+        let began = Instant::now();
+        let first = self.first.is_none().then(|| self.run_first());
+        if let Some(finding) = first.as_ref().and_then(outside_simulation) {
+            self.state = State::Over(finding);
+            return;
+        }
+        let (mut first, mut has_failed) = (first, false);
+        let (mut is_first, tried) = (first.is_some(), RefCell::new(&mut self.tried));
         let mut run = |plan: Plan| {
             let record = match first.take() {
                 Some(first) => first,
                 // The same schedule is made again, with time passing under its spin.
-                None if has_failed && made == 1 => self.records.of(plan, Purpose::Shown),
+                None if has_failed && is_first => self.records.of(plan, Purpose::Shown),
                 None if has_failed => self.records.of(plan, Purpose::Repeat),
-                None if made >= enough => return end_of_search(),
-                None => self.records.of_schedule(plan, Purpose::Search),
+                None => {
+                    is_first = false;
+                    self.records.of_schedule(plan, Purpose::Search)
+                }
             };
-            made += usize::from(!has_failed);
             has_failed = record.cause.is_some();
-            enough = enough.max(schedules_worth_running(&record));
+            if !record.is_void() {
+                tried.borrow_mut().note(&record);
+            }
             record
         };
-        let mut summary = Summary::of_search(&self.options.rules);
+        let (settings, has_budget) = (self.settings, self.settings.budget.is_some());
+        let mut turn = Turn {
+            plans: &mut self.plans,
+            until,
+            is_exhausted: &|gaps| {
+                settings.schedules.is_none() && tried.borrow().is_exhausted(gaps, has_budget)
+            },
+            has_paused: false,
+        };
         let mut check = Check::new(&self.options, &mut run);
-        let portfolio = &mut ProcessPortfolio::new(self.options.seed);
-        let failed = check.search(portfolio, &mut summary, progress);
+        let failed = check.search(&mut turn, &mut self.summary, progress);
         self.options.rules = check.rules();
-        self.schedules = summary.schedules();
-        failed.map(|record| (record, made == 1))
+        self.state = match failed {
+            Some(record) => State::Failed(record.into(), is_first, began),
+            None if turn.has_paused => State::Open,
+            None => State::Over(Finding::Passed),
+        };
+    }
+
+    /// Runs the first schedule, and fits the rules of the others to it.
+    fn run_first(&mut self) -> Record {
+        let (method, seed) = ProcessPortfolio::new(self.options.seed).next_run();
+        let plan = Plan::new(method, self.options.rules, seed);
+        let first = self.records.of_schedule(plan.clone(), Purpose::Shown);
+        self.first = Some((plan, first.elapsed));
+        self.records.seen.adjust(&mut self.options.rules);
+        if self.records.seen.native.is_none() && first.cause.is_none() {
+            set_limits(&mut self.options.rules, &first);
+        }
+        first
+    }
+
+    /// Ends the search. If it `leaves_files` and has passed, its last run is one that passed.
+    pub fn conclude(&mut self, leaves_files: bool) -> Searched {
+        let (mut first_plan, first_time) = self.first.take().unzip();
+        first_plan
+            .iter_mut()
+            .for_each(|it| it.rules = self.options.rules);
+        let finding = match (mem::replace(&mut self.state, State::Open), first_plan) {
+            (State::Failed(failed, is_first, began), Some(first_plan)) => {
+                if is_first && self.may_blame_simulation(&failed, began) {
+                    Finding::FailedAlways(self.explain(*failed))
+                } else if !is_first && self.fails_again(first_plan, &failed) {
+                    Finding::Unrepeatable
+                } else {
+                    Finding::Failed(self.explain(*failed))
+                }
+            }
+            (State::Open | State::Over(Finding::Passed), Some(first_plan)) => {
+                if leaves_files && self.records.forks.lacks_files_of_a_pass() {
+                    self.records.of(first_plan, Purpose::Repeat);
+                }
+                Finding::Passed
+            }
+            (State::Over(finding), _) => finding,
+            (_, None) => Finding::Stopped,
+        };
+        let seen = mem::take(&mut self.records.seen);
+        let is_replay = self.settings.replay.is_some();
+        let schedules = if is_replay {
+            1
+        } else {
+            self.summary.schedules()
+        };
+        let mut verdict = Verdict::new(Outcome::Passed, schedules as u64);
+        verdict.cut_short = seen.cut_short as u64;
+        if matches!(finding, Finding::Passed) {
+            let (gaps, tests) = (
+                self.plans.portfolio.gaps(),
+                self.records.forks.test.members.len(),
+            );
+            verdict.coverage = (!is_replay).then(|| self.tried.coverage(gaps, tests));
+            verdict.warnings = self.warnings(&seen, schedules);
+            (verdict.advice).extend(seen.met_current_thread.then(|| TRY_MULTI_THREAD.into()));
+        }
+        Searched {
+            finding: if seen.is_stopped {
+                Finding::Stopped
+            } else {
+                finding
+            },
+            verdict,
+            first_time: first_time.unwrap_or_default(),
+            unreached: seen.unreached.filter(|_| !is_replay),
+            failed_test: seen.failed_test,
+        }
+    }
+
+    /// For a search that has passed.
+    fn warnings(&self, seen: &Seen, schedules: usize) -> Vec<String> {
+        let left_out = |why| format!("some schedules were left out, in which {why}");
+        let outlasted = |time: Duration| {
+            let hours = time.as_secs() / 3600;
+            format!("a schedule took {hours} h, far more than the first; a timeout may hide a hang")
+        };
+        let is_empty = schedules == 0 && self.options.shard.1 > 1;
+        let warnings = [
+            seen.lost_panic.clone(),
+            seen.discarded.as_ref().map(left_out),
+            seen.longest.map(outlasted),
+            self.is_token_stale.then(|| STALE_TOKEN.to_owned()),
+            is_empty.then(|| "this shard has none of its schedules".to_owned()),
+        ];
+        warnings.into_iter().flatten().collect()
     }
 
     /// Whether no schedule can be found that passes, though the first has failed.
@@ -207,7 +332,7 @@ impl Search<'_, '_> {
         portfolio.next_run();
         portfolio.learn(first);
         let allowed = self.options.schedules.unwrap_or(usize::MAX);
-        let others = schedules_worth_running(first).min(allowed) - 1;
+        let others = self.tried.worth_running().min(allowed) - 1;
         for _ in (0..others.min(TRIES_FOR_A_PASS)).take_while(|_| Instant::now() < deadline) {
             let (method, seed) = portfolio.next_run();
             let record =
@@ -225,7 +350,6 @@ impl Search<'_, '_> {
     /// Whether the first schedule, which has passed, can be made to fail like a later one with no
     /// change of order: by what the runs have left behind, or by what the search allocates.
     fn fails_again(&mut self, mut plan: Plan, later: &Record) -> bool {
-        plan.rules = self.options.rules;
         plan.rules.process.get_or_insert_default().wastes_memory = true;
         if !self
             .records
@@ -251,11 +375,14 @@ impl Search<'_, '_> {
             true => self.records.of(plan, Purpose::Shown),
             false => self.records.of(plan, Purpose::Repeat),
         };
-        let mut failure = Check::new(&self.options, &mut run).explain(failed, self.schedules);
+        let mut failure =
+            Check::new(&self.options, &mut run).explain(failed, self.summary.schedules());
         if is_long {
             return failure;
         }
-        self.records.forks.start_afresh();
+        if let Err(error) = self.records.forks.end_server(false) {
+            self.records.forks.error = Some(error.into());
+        }
         // The record of a process that dies ends before its last panics.
         self.records.prints_panics = failure.kind() == FailureKind::Crash;
         self.options.token = Some(failure.token().to_owned());
@@ -307,18 +434,4 @@ fn outside_simulation(first: &Record) -> Option<Finding> {
         )),
         (None, _) => return None,
     })
-}
-
-/// How many schedules can differ in a way that matters, going by one of them.
-fn schedules_worth_running(record: &Record) -> usize {
-    let Some(process) = record.process.as_deref() else {
-        return usize::MAX;
-    };
-    let has_orders =
-        record.choice_points > 0 || !process.contested.is_empty() || process.threads > 1;
-    match process.seed_use {
-        SeedUse::None if !has_orders => 1,
-        SeedUse::HashOrder if !has_orders => HASH_ORDERS,
-        _ => usize::MAX,
-    }
 }

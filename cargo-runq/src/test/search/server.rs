@@ -8,8 +8,9 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, ExitStatus};
+use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use runq_exec_search::model::{Death, Plan};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
@@ -24,6 +25,18 @@ use crate::test::suite::Test;
 use crate::tree::digest;
 
 const TEMPORARY: &str = "tmp";
+
+/// The most tests that run at once in one process. Any two can still meet, as one may be held.
+const MOST_SIDE_BY_SIDE: usize = 64;
+
+/// What a server is started for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Search,
+    Replay,
+    /// What the test prints goes straight to the terminal.
+    Debugging,
+}
 
 pub struct Server<'a> {
     processes: &'a Processes,
@@ -45,7 +58,7 @@ impl<'a> Server<'a> {
     pub fn start(
         test: &Test,
         functions: Option<&Path>,
-        is_replay: bool,
+        purpose: Use,
         processes: &'a Processes,
     ) -> Result<Option<Self>> {
         // A test may hash the names of its files, so they are the same in each command.
@@ -67,20 +80,21 @@ impl<'a> Server<'a> {
         let (socket, theirs) = UnixStream::pair()?;
 
         let mut command = test.command();
-        // With more, libtest would time the test.
-        command
-            .arg("--test-threads=1")
-            .env("TMPDIR", path(TEMPORARY));
-        if !is_replay {
+        // With more threads than tests, libtest would time a test that is alone.
+        let threads = test.members.len().clamp(1, MOST_SIDE_BY_SIDE);
+        (command.arg(format!("--test-threads={threads}"))).env("TMPDIR", path(TEMPORARY));
+        if purpose == Use::Search {
             // Each error that took a backtrace would be slow, and a report has the lines that matter.
             command.env("RUST_BACKTRACE", "0");
         }
         command.env(protocol::SHARED_FILE_VARIABLE, path("shared"));
         command.envs(functions.map(|it| (protocol::FUNCTIONS_VARIABLE, it)));
         command.stdin(OwnedFd::from(theirs));
-        command
-            .stdout(output.try_clone()?)
-            .stderr(output.try_clone()?);
+        if purpose != Use::Debugging {
+            command
+                .stdout(output.try_clone()?)
+                .stderr(output.try_clone()?);
+        }
         let journal = processes.journal().expect("a search has journals");
         let Some(child) = journal.start(true, || processes.spawn(&mut command))? else {
             return Ok(None);
@@ -132,13 +146,6 @@ impl<'a> Server<'a> {
         watch: &mut Watch,
         takes_turn: bool,
     ) -> Result<Ran> {
-        (self.journal).begin(Run::Schedule(self.folder.path().into()), takes_turn)?;
-        self.clear_temporary_folder()?;
-        let plan = postcard::to_allocvec(plan)?;
-        let mut fields = [0; FIELDS];
-        fields[Field::PlanLength as usize] = plan.len() as u64;
-        let message = [fields.map(u64::to_ne_bytes).as_flattened(), &plan].concat();
-        self.shared.write_all_at(&message, 0)?;
         if is_shown {
             self.output.set_len(0)?;
         }
@@ -147,7 +154,7 @@ impl<'a> Server<'a> {
         } else {
             protocol::RUN_QUIETLY
         };
-        self.socket.write_all(&[request])?;
+        self.begin(plan, request, takes_turn)?;
         let (status, killed_for) = self.wait(watch)?;
         if let Some(why) = self.journal.obstacle() {
             return Ok(Ran::Unsimulated(why));
@@ -162,6 +169,35 @@ impl<'a> Server<'a> {
             .signal()
             .map_or(Death::Exit(status.code().unwrap_or(0)), Death::Signal);
         Ok(killed_for.unwrap_or(Ran::Died(death, fields[Field::Events as usize])))
+    }
+
+    fn begin(&mut self, plan: &Plan, request: u8, takes_turn: bool) -> Result<()> {
+        (self.journal).begin(Run::Schedule(self.folder.path().into()), takes_turn)?;
+        self.clear_temporary_folder()?;
+        let plan = postcard::to_allocvec(plan)?;
+        let mut fields = [0; FIELDS];
+        fields[Field::PlanLength as usize] = plan.len() as u64;
+        let message = [fields.map(u64::to_ne_bytes).as_flattened(), &plan].concat();
+        self.shared.write_all_at(&message, 0)?;
+        Ok(self.socket.write_all(&[request])?)
+    }
+
+    /// Starts a run that waits for a debugger, with no watchdog, and gives its process's id.
+    pub fn begin_debugging(&mut self, plan: &Plan) -> Result<u32> {
+        self.begin(plan, protocol::RUN_IN_DEBUGGER, true)?;
+        loop {
+            match self.fields()?[Field::Process as usize] {
+                0 if self
+                    .child
+                    .as_mut()
+                    .is_some_and(|it| matches!(it.try_wait(), Ok(None))) =>
+                {
+                    thread::sleep(INTERVAL)
+                }
+                0 => bail!("the test's process has ended"),
+                process => return Ok(process as u32),
+            }
+        }
     }
 
     /// What the last run that was shown has printed.

@@ -50,6 +50,8 @@ pub struct Searched {
     pub first_time: Duration,
     /// An address or name outside the test that a schedule tried to reach, and passed without.
     pub unreached: Option<String>,
+    /// Of tests that ran together, the place of the one that has failed.
+    pub failed_test: usize,
 }
 
 /// `None` if the command is stopping.

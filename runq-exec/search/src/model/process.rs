@@ -28,6 +28,8 @@ pub struct ProcessRules {
     pub horizon: Option<Duration>,
     /// Whether the test is a `#[runq_exec::test]`, and the other rules include its options.
     pub is_native: bool,
+    /// Whether libtest runs several tests in it.
+    pub is_together: bool,
     /// Whether the final replay prints its panics, which its report has too.
     pub prints_panics: bool,
     /// Whether it allocates more than it needs to, which shows up a test that counts allocations.

@@ -171,6 +171,8 @@ pub struct ProcessRecord {
     pub hurried_clock: bool,
     /// The first address or name outside the test that it tried to reach.
     pub unreached: Option<String>,
+    /// Of tests that run together, the one that a failure is put down to, in the order that they started.
+    pub failed_test: usize,
     pub met_current_thread: bool,
     /// Whether it ran a current-thread runtime as a multi-thread one.
     pub forced_multi_thread: bool,

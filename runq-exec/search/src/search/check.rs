@@ -89,7 +89,7 @@ impl<'a> Check<'a> {
         let (options, limit) = (self.options, self.limit());
         let (began, mut next_progress) = (Instant::now(), FIRST_PROGRESS);
         let (shard, shards) = options.shard;
-        for number in 0.. {
+        for number in source.first_number()..limit {
             let Some((method, random_seed)) = source.next() else {
                 break;
             };

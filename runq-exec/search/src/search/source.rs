@@ -9,6 +9,11 @@ pub trait Source {
     /// Sees the record of the latest run.
     fn learn(&mut self, record: &Record);
 
+    /// The number of its next run, which is more than zero if a search goes on from a pause.
+    fn first_number(&self) -> usize {
+        0
+    }
+
     /// Whether it has given every schedule that there is.
     fn is_complete(&self) -> bool {
         false

@@ -146,8 +146,12 @@ impl Clock {
     }
 
     /// Counts a jump to a deadline. True if periodic timers have kept the run going for too long,
-    /// with no task asleep on a longer one. `test` is the task of the test's own thread.
-    pub fn count_jump(&self, test: Option<TaskIndex>, live: impl Fn() -> Vec<LiveTask>) -> bool {
+    /// with no task asleep on a longer one. `is_test` tells the task of a test's own thread.
+    pub fn count_jump(
+        &self,
+        is_test: impl Fn(TaskIndex) -> bool,
+        live: impl Fn() -> Vec<LiveTask>,
+    ) -> bool {
         let now = self.simulation.world.elapsed();
         self.jumps.update(|jumps| jumps + 1);
         if !self.jumps.get().is_multiple_of(JUMPS_BETWEEN_CHECKS) {
@@ -158,7 +162,7 @@ impl Clock {
         let recent = &steps[self.steps_at_check.replace(steps.len())..];
         let ran = HashSet::<_>::from_iter(recent.iter().map(|it| it.task as usize));
         let sleeps = |it: &LiveTask| it.waits.contains(&Wait::Timer) && !ran.contains(&it.task);
-        let is_test = |&it: &usize| Some(it) == test || recorder.roster.tasks[it].label.is_main;
+        let is_test = |&it: &usize| is_test(it) || recorder.roster.tasks[it].label.is_main;
         // Until a schedule has shown how long the test takes, its own loop may be as long.
         let may_loop = self.rules.horizon.is_none() && ran.iter().any(is_test);
         if may_loop || live.iter().any(sleeps) {

@@ -28,6 +28,8 @@ pub struct Threads {
     /// Those that have not ended, by their slots.
     live: RefCell<BTreeMap<Key, Rc<Thread>>>,
     running: Cell<ThreadNumber>,
+    /// How many libtest has started.
+    tests: Cell<usize>,
     /// Not worked out from `all`, as an allocator's atomic operation may come while that is growing.
     is_concurrent: Cell<bool>,
     /// Holds the forest between one thread and the next.
@@ -46,6 +48,10 @@ impl ThreadNumber {
 
 pub struct Thread {
     pub number: ThreadNumber,
+    /// Whether libtest has started it, to run a test.
+    pub is_test: bool,
+    /// The number of the test that it belongs to, which is zero unless tests run together.
+    pub test: usize,
     pub baton: &'static Baton,
     pub slot: ThreadSlot,
     /// What the record calls it. libtest's thread and a runtime's workers are not in the record.
@@ -108,6 +114,7 @@ impl Threads {
             all: RefCell::default(),
             live: RefCell::default(),
             running: Cell::new(ThreadNumber::LIBTEST),
+            tests: Cell::new(0),
             is_concurrent: Cell::new(false),
             forest: DetachedForest::default(),
         }
@@ -120,8 +127,20 @@ impl Threads {
         record: impl FnOnce(ThreadNumber, ThreadSlot) -> Option<TaskIndex>,
     ) -> ThreadNumber {
         let (number, slot) = (ThreadNumber(self.count()), ThreadSlot::new(&self.queue));
+        let is_test =
+            number != ThreadNumber::LIBTEST && self.running.get() == ThreadNumber::LIBTEST;
+        let test = match is_test {
+            true => self.tests.replace(self.tests.get() + 1),
+            false => self
+                .all
+                .borrow()
+                .get(self.running.get().0)
+                .map_or(0, |it| it.test),
+        };
         let thread = Rc::new(Thread {
             number,
+            is_test,
+            test,
             baton,
             slot,
             task: record(number, slot),
@@ -162,9 +181,9 @@ impl Threads {
         self.all.borrow()[number.0].clone()
     }
 
-    /// What the record calls the test's own thread.
-    pub fn test_task(&self) -> Option<TaskIndex> {
-        self.all.borrow().get(ThreadNumber::TEST.0)?.task
+    /// The own thread of each test that has not ended.
+    pub fn live_tests(&self) -> Vec<Rc<Thread>> {
+        Vec::from_iter(self.live().values().filter(|it| it.is_test).cloned())
     }
 
     pub fn running(&self) -> Rc<Thread> {

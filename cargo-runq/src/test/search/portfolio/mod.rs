@@ -8,6 +8,7 @@ use runq_exec_search::model::{Method, Record, Topic};
 use runq_exec_search::search::{Portfolio, Source};
 
 use self::sites::Sites;
+pub use self::sweep::Gaps;
 use self::sweep::Sweep;
 
 /// Of the runs that aim at no gap, the first two move tasks between workers, and then one in this many.
@@ -41,6 +42,10 @@ impl ProcessPortfolio {
         (self.add_moves(method, random_seed), random_seed)
     }
 
+    pub fn gaps(&self) -> Gaps {
+        self.sweep.gaps()
+    }
+
     fn random_method(&mut self) -> Method {
         let Some(aim) = self.sites.next_aim(&self.base.rng) else {
             return self.base.random_method();
@@ -71,14 +76,8 @@ impl ProcessPortfolio {
         let (base, one_in) = (Box::new(method), 1 << (earlier % scales));
         Method::Moving { base, one_in, seed }
     }
-}
 
-impl Source for ProcessPortfolio {
-    fn next(&mut self) -> Option<(Method, u64)> {
-        Some(self.next_run())
-    }
-
-    fn learn(&mut self, record: &Record) {
+    pub fn learn(&mut self, record: &Record) {
         self.base.learn(record);
         if let Some(process) = &record.process {
             self.sites.learn(process);

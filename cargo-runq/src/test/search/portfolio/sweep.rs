@@ -1,7 +1,7 @@
 //! The gaps that earlier runs have shown, each of which is tried once.
 
 use std::collections::{BTreeMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use runq_exec_search::model::{Deviation, Distance, Gap, GapKind, Method, PollId, Record, Rival};
 
@@ -10,7 +10,7 @@ const KINDS: usize = 4096;
 /// A run with more deviations than this is not built on, as its failures would shrink slowly.
 const DEVIATIONS: usize = 256;
 
-type Waiting = (Rc<Origin>, Rival, Vec<PollId>);
+type Waiting = (Arc<Origin>, Rival, Vec<PollId>);
 
 #[derive(Default)]
 pub(super) struct Sweep {
@@ -18,6 +18,13 @@ pub(super) struct Sweep {
     /// The nearest first, and then in the order in which they were seen.
     waiting: BTreeMap<(Distance, usize), Waiting>,
     runs: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Gaps {
+    pub seen: usize,
+    pub untried: usize,
+    pub nearest_untried: Option<Distance>,
 }
 
 /// What it takes to repeat the run that had a gap. Other runs may never get there.
@@ -33,7 +40,7 @@ impl Sweep {
         if deviations.clone().count() > DEVIATIONS {
             return;
         }
-        let origin = Rc::new(Origin {
+        let origin = Arc::new(Origin {
             deviations: deviations.copied().collect(),
             random_seed: record.random_seed,
         });
@@ -43,6 +50,14 @@ impl Sweep {
                 self.waiting
                     .insert(place, (origin.clone(), kind.rival, points.clone()));
             }
+        }
+    }
+
+    pub fn gaps(&self) -> Gaps {
+        Gaps {
+            seen: self.known.len(),
+            untried: self.waiting.len(),
+            nearest_untried: self.waiting.keys().next().map(|it| it.0),
         }
     }
 

@@ -1,0 +1,109 @@
+//! What a search has tried so far, and how much is left.
+
+use std::hash::{Hash, Hasher};
+
+use runq_exec_search::model::{Deviation, Distance, Record, SeedUse};
+use rustc_hash::{FxHashSet, FxHasher};
+
+use super::portfolio::Gaps;
+use crate::settings::DEFAULT_SCHEDULES;
+use crate::test::outcome::Coverage;
+
+/// The schedules of a test in which only the order of a hash map can vary.
+const HASH_ORDERS: usize = 5;
+/// A search has run dry once this many schedules, and so many times those before them, have all
+/// repeated earlier ones.
+const DRY_SCHEDULES: usize = 100;
+const DRY_FACTOR: usize = 3;
+/// With fewer schedules than this, each strategy has not had a turn.
+const FEW_SCHEDULES: usize = 12;
+/// No more schedules than this are told apart.
+const MOST_KNOWN: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Tried {
+    runs: usize,
+    /// A hash of the steps of each run, and one of its steps and answers.
+    orders: FxHashSet<u64>,
+    variants: FxHashSet<u64>,
+    /// The number of the last run that was unlike all before it.
+    last_new: usize,
+    tasks: usize,
+    threads: usize,
+    has_choices: bool,
+    seed_use: SeedUse,
+}
+
+impl Tried {
+    pub fn note(&mut self, record: &Record) {
+        let Some(process) = record.process.as_deref() else {
+            return;
+        };
+        self.runs += 1;
+        let mut hasher = FxHasher::default();
+        for step in &record.steps {
+            (record.tasks[step.task as usize].id, step.rest, step.ending).hash(&mut hasher);
+        }
+        let order = hasher.finish();
+        for deviation in &record.deviations {
+            if let Deviation::Answer { question, answer } = deviation {
+                (question, answer).hash(&mut hasher);
+            }
+        }
+        if self.variants.len() == MOST_KNOWN || self.variants.insert(hasher.finish()) {
+            self.last_new = self.runs;
+            self.orders
+                .extend((self.orders.len() < MOST_KNOWN).then_some(order));
+        }
+        let tasks = record.tasks.iter().skip(1).filter(|it| !it.label.is_thread);
+        self.tasks = self.tasks.max(tasks.count());
+        self.threads = self.threads.max(process.threads);
+        self.has_choices |=
+            record.choice_points > 0 || !process.contested.is_empty() || process.threads > 1;
+        self.seed_use = self.seed_use.max(process.seed_use);
+    }
+
+    /// How many schedules can differ in a way that matters.
+    pub fn worth_running(&self) -> usize {
+        match self.seed_use {
+            SeedUse::None if !self.has_choices => 1,
+            SeedUse::HashOrder if !self.has_choices => HASH_ORDERS,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Whether nothing is left to try. What a seed changes cannot be seen, so a test that uses one
+    /// never runs dry. Under a budget, it gets no more than it would without one.
+    pub fn is_exhausted(&self, gaps: Gaps, has_budget: bool) -> bool {
+        let is_dry = self.runs >= self.last_new * (1 + DRY_FACTOR) + DRY_SCHEDULES;
+        let is_seed_spent =
+            self.seed_use < SeedUse::Any || has_budget && self.runs >= DEFAULT_SCHEDULES;
+        self.runs >= self.worth_running() || gaps.untried == 0 && is_dry && is_seed_spent
+    }
+
+    /// Its weight in a budget. Untried gaps count most, and then how often a schedule is new.
+    pub fn promise(&self, gaps: Gaps) -> f64 {
+        let novelty = self.variants.len() as f64 / self.runs.max(1) as f64;
+        match gaps.nearest_untried {
+            Some(Distance::InWorkspace) => 16.0,
+            Some(Distance::BelowWorkspace) => 8.0,
+            Some(Distance::Elsewhere) => 2.0,
+            None if self.has_choices => 0.25 + novelty,
+            None => 0.25,
+        }
+    }
+
+    pub fn coverage(&self, gaps: Gaps, tests: usize) -> Coverage {
+        let has_near_gaps = gaps.nearest_untried == Some(Distance::InWorkspace);
+        Coverage {
+            tests: tests as u64,
+            tasks: self.tasks as u64,
+            threads: self.threads as u64,
+            orders: self.orders.len() as u64,
+            gaps_tried: (gaps.seen - gaps.untried) as u64,
+            gaps_seen: gaps.seen as u64,
+            varies: self.worth_running() > 1,
+            too_few: has_near_gaps || self.has_choices && self.runs < FEW_SCHEDULES,
+        }
+    }
+}
