@@ -176,6 +176,19 @@ pub fn status(number: c_int) -> io::Result<libc::stat> {
     }
 }
 
+pub fn is_socket(number: c_int) -> io::Result<bool> {
+    Ok(status(number)?.st_mode & libc::S_IFMT == libc::S_IFSOCK)
+}
+
+/// The numbers of the process's descriptors.
+pub fn descriptors() -> Vec<c_int> {
+    let entries = std::fs::read_dir("/proc/self/fd")
+        .into_iter()
+        .flatten()
+        .flatten();
+    Vec::from_iter(entries.filter_map(|it| it.file_name().to_str()?.parse().ok()))
+}
+
 /// The ids of the process, its user and its group, as `SO_PEERCRED` gives them.
 pub fn own_ids() -> [u32; 3] {
     // SAFETY: these have no precondition.
@@ -189,11 +202,22 @@ pub fn make_socket_file(path: &[u8]) -> io::Result<()> {
     checked(unsafe { system_call(libc::SYS_mknod, [path.as_ptr() as _, mode.into()]) }).map(drop)
 }
 
-pub fn is_blocked(signal: c_int) -> bool {
-    let mut blocked = 0_u64;
-    // SAFETY: the call writes one set of signals.
-    unsafe { system_call(libc::SYS_rt_sigprocmask, [0, 0, &raw mut blocked as _, 8]) };
-    blocked >> (signal - 1) & 1 == 1
+/// The calling thread takes a signal for the whole process, before this returns. If it has the signal
+/// blocked, it stands in for libtest's thread, which has not.
+pub fn signal_process(signal: c_int) {
+    let (own, mut before) = (1_u64 << (signal - 1), 0_u64);
+    let change = |how: c_int, new: *const u64, old: *mut u64| {
+        // SAFETY: the call reads one set of signals, and writes another unless that is null.
+        unsafe {
+            system_call(
+                libc::SYS_rt_sigprocmask,
+                [how.into(), new as _, old as _, 8],
+            )
+        };
+    };
+    change(libc::SIG_UNBLOCK, &own, &mut before);
+    raise(signal);
+    change(libc::SIG_SETMASK, &before, std::ptr::null_mut());
 }
 
 /// The calling thread takes the signal before this returns, unless it has it blocked.

@@ -17,7 +17,7 @@ use crate::process::{Process, start_time};
 use crate::protocol::{
     FUNCTIONS_VARIABLE, Field, RUN_IN_DEBUGGER, RUN_QUIETLY, SHARED_FILE_VARIABLE,
 };
-use crate::real::real;
+use crate::real::{self, real};
 use crate::{calls, debugger, file_times, heap, shared_file};
 
 /// A bit for each width of atomic that the compiler has not instrumented.
@@ -65,6 +65,8 @@ pub fn serve_if_asked() {
     if !shared_file::is_search() || HAS_SERVED.swap(true, Relaxed) {
         return;
     }
+    let mut inherited = real::descriptors();
+    inherited.retain(|&it| it > libc::STDERR_FILENO && real::is_socket(it).unwrap_or(false));
     let socket = std::io::stdin().as_fd().try_clone_to_owned();
     let mut socket = File::from(socket.expect("the command gives a socket"));
     let nothing = File::options().read(true).write(true).open("/dev/null");
@@ -85,7 +87,7 @@ pub fn serve_if_asked() {
             if request == [RUN_IN_DEBUGGER] {
                 debugger::wait_until_attached();
             }
-            return begin_schedule();
+            return begin_schedule(inherited);
         }
         shared_file::set(Field::Process, child as u64);
         // SAFETY: `status` is writable.
@@ -96,13 +98,13 @@ pub fn serve_if_asked() {
     unsafe { libc::_exit(0) }
 }
 
-fn begin_schedule() {
+fn begin_schedule(inherited: Vec<c_int>) {
     calls::stay_on_this_processor();
     file_times::begin();
     current::set(heap::set_up(|| {
         let plan = shared_file::read_plan();
         calls::START_TIME.get_or_init(|| start_time(plan.random_seed));
-        Process::begin(plan, || with_process(|process| process.clocks()))
+        Process::begin(plan, inherited, || with_process(|process| process.clocks()))
     }));
     simulate_reactor(|| {
         with_process(|process| process.reactor()).unwrap_or(Err(ErrorKind::Unsupported.into()))

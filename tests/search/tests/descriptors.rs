@@ -32,6 +32,10 @@ races![
     shared_temporary_name,
     rename_past_libc,
     truncated_under_a_reader,
+    listed_then_removed,
+    shared_offset,
+    removed_while_unwinding,
+    working_folder,
     one_variable,
     one_read_of_a_request,
     interleaved_writes,
@@ -89,6 +93,58 @@ async fn truncated_under_a_reader(is_fixed: bool) {
     };
     let ((), read) = tokio::try_join!(save, tokio::fs::read(&path)).unwrap();
     assert_eq!(read.len(), 3);
+}
+
+fn listed_then_removed(is_fixed: bool) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("old"), "").unwrap();
+    on_two_threads(|index| match index {
+        0 => (fs::read_dir(&folder).unwrap())
+            .for_each(|entry| assert!(entry.unwrap().metadata().is_ok() || is_fixed)),
+        _ => fs::remove_file(folder.path().join("old")).unwrap(),
+    });
+}
+
+fn shared_offset(is_fixed: bool) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "aabb").unwrap();
+    on_two_threads(|_| {
+        let mut pair = [0; 2];
+        for part in pair.chunks_mut(if is_fixed { 2 } else { 1 }) {
+            file.as_file().read_exact(part).unwrap();
+        }
+        assert_eq!(pair[0], pair[1]);
+    });
+}
+
+fn removed_while_unwinding(is_fixed: bool) {
+    struct Guard<F: FnMut()>(F);
+    impl<F: FnMut()> Drop for Guard<F> {
+        fn drop(&mut self) {
+            self.0();
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("pid");
+    fs::write(&path, "").unwrap();
+    let failures = on_two_threads(|_| {
+        let mut has_failed = false;
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            let _guard = Guard(|| has_failed = path.exists() && fs::remove_file(&path).is_err());
+            panic!("as expected");
+        }));
+        has_failed && !is_fixed
+    });
+    assert_eq!(failures, [false; 2]);
+}
+
+fn working_folder(is_fixed: bool) {
+    let turn = std::sync::Mutex::new(());
+    on_two_threads(|index| {
+        let (_turn, own) = (is_fixed.then(|| turn.lock()), ["/", "/proc"][index]);
+        env::set_current_dir(own).unwrap();
+        assert_eq!(env::current_dir().unwrap().to_str(), Some(own));
+    });
 }
 
 fn one_variable(is_fixed: bool) {
@@ -221,6 +277,56 @@ fn a_copy_passes_through_a_file_a_pipe_and_a_socket() {
     drop(near);
     far.read_to_string(&mut copy).unwrap();
     assert_eq!(copy, "contents");
+}
+
+#[test]
+fn two_copies_from_one_pipe_share_its_bytes() {
+    let ((source, mut feed), (mut drain, target)) = (io::pipe().unwrap(), io::pipe().unwrap());
+    thread::spawn(move || feed.write_all(&[7; 200_000]));
+    let drained = thread::spawn(move || io::copy(&mut drain, &mut io::sink()).unwrap());
+    on_two_threads(|_| io::copy(&mut &source, &mut &target).unwrap());
+    drop(target);
+    assert_eq!(drained.join().unwrap(), 200_000);
+}
+
+#[test]
+fn what_was_written_before_a_sleep_has_all_arrived() {
+    let (mut near, mut far) = connected();
+    near.write_all(b"hello world").unwrap();
+    thread::sleep(Duration::from_millis(100));
+    assert_eq!(far.read(&mut [0; 16]).unwrap(), 11);
+}
+
+/// This test and the next take one lock, each in its own process.
+#[test]
+fn a_lock_that_another_test_holds_is_waited_for() {
+    let file = fs::File::open(env::current_exe().unwrap()).unwrap();
+    for _ in 0..50 {
+        file.lock().unwrap();
+        thread::sleep(Duration::from_millis(1));
+        file.unlock().unwrap();
+    }
+}
+
+#[test]
+fn a_lock_that_another_test_holds_is_waited_for_again() {
+    a_lock_that_another_test_holds_is_waited_for();
+}
+
+#[test]
+fn select_stays_within_its_sets_whatever_its_count() {
+    let (_reader, writer) = io::pipe().unwrap();
+    // SAFETY: each is a whole set, and Linux looks no further than the open descriptors.
+    unsafe {
+        let mut sets: [libc::fd_set; 2] = std::mem::zeroed();
+        sets.iter_mut()
+            .for_each(|set| libc::FD_SET(writer.as_raw_fd(), set));
+        let none = std::ptr::null_mut();
+        assert_eq!(
+            libc::select(1 << 20, none, &mut sets[0], none, none.cast()),
+            1
+        );
+    }
 }
 
 /// Linux would kill a thread that blocked the signal by which such calls are trapped.

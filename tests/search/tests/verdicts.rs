@@ -250,6 +250,27 @@ mod unsimulated {
         assert!(unsafe { libc::socket(libc::AF_NETLINK, libc::SOCK_RAW, 0) } >= 0);
     }
 
+    #[test]
+    fn a_socket_in_proc() {
+        let (socket, _) = std::os::unix::net::UnixStream::pair().unwrap();
+        let link = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&socket));
+        std::fs::read_link(link).unwrap();
+    }
+
+    /// As a logger's that is set up before `main`.
+    #[test]
+    fn a_socket_from_before_the_test() {
+        use std::os::unix::net::UnixStream;
+        static PAIR: std::sync::OnceLock<(UnixStream, UnixStream)> = std::sync::OnceLock::new();
+        extern "C" fn open() {
+            PAIR.get_or_init(|| UnixStream::pair().unwrap());
+        }
+        #[used]
+        #[unsafe(link_section = ".init_array")]
+        static CONSTRUCTOR: extern "C" fn() = open;
+        assert_eq!(rustix::io::write(&PAIR.get().unwrap().0, &[7]), Ok(1));
+    }
+
     #[tokio::test]
     async fn a_named_pipe() {
         let path = std::env::temp_dir().join(format!("fifo-{}", std::process::id()));

@@ -8,14 +8,15 @@ use std::ffi::{c_int, c_long};
 use std::io::IoSlice;
 use std::mem::offset_of;
 
-use libc::{EFAULT, EINVAL, iovec, mmsghdr, msghdr, socklen_t};
+use libc::{EFAULT, EINVAL, iovec, mmsghdr, msghdr, pollfd, socklen_t};
 
 use crate::descriptors::{Error, Result, require};
 use crate::process::Process;
-use crate::real::system_call;
+use crate::real::{self, system_call};
 
 /// The most buffers that one call takes: `UIO_MAXIOV`.
 const MOST_BUFFERS: usize = 1024;
+const SET_SIZE: c_int = libc::FD_SETSIZE as _;
 
 /// A call's number and words, as they came.
 #[derive(Clone, Copy)]
@@ -99,7 +100,11 @@ arguments! {
     |words| -> Header { Header(Pointer(words.next() as _)) }
     |words| -> Headers { Headers(Array::new(words.next() as _, words.next() as u32 as _)) }
     |words| -> Sets {
-        let count = words.next() as c_int;
+        // Linux looks no further than the open descriptors, so a caller may give a count that is huge.
+        let count = match words.next() as c_int {
+            count @ ..=SET_SIZE => count,
+            count => real::descriptors().into_iter().fold(SET_SIZE, |end, it| end.max(it + 1)).min(count),
+        };
         let length = (count.max(0) as usize).div_ceil(8);
         Sets(count, [(); 3].map(|()| Array::new(words.next() as _, length)))
     }
@@ -293,28 +298,48 @@ impl Room {
     }
 }
 
+/// C leaves the fields that only the kernel writes uninitialised, so no struct is read whole.
+macro_rules! field {
+    ($pointer:expr, $type:ty, $name:ident) => {
+        $pointer.field(offset_of!($type, $name))
+    };
+}
+
 /// A `msghdr`.
 pub struct Header(Pointer<msghdr>);
 
 impl Header {
     /// Its address, its buffers and its ancillary data.
     pub fn parts(&self) -> Result<(Array<u8>, Buffers, Array<u8>)> {
-        let it = self.0.read()?;
-        require(it.msg_iovlen <= MOST_BUFFERS, libc::EMSGSIZE)?;
+        require(!self.0.is_null(), EFAULT)?;
+        let count = field!(self.0, msghdr, msg_iovlen).read()?;
+        require(count <= MOST_BUFFERS, libc::EMSGSIZE)?;
+        let name_size: socklen_t = field!(self.0, msghdr, msg_namelen).read()?;
+        let controls_size = field!(self.0, msghdr, msg_controllen).read()?;
         Ok((
-            Array::new(it.msg_name.cast(), it.msg_namelen as _),
-            Vectors(Array::new(it.msg_iov, it.msg_iovlen)).buffers()?,
-            Array::new(it.msg_control.cast(), it.msg_controllen),
+            Array::new(field!(self.0, msghdr, msg_name).read()?, name_size as _),
+            Vectors(Array::new(field!(self.0, msghdr, msg_iov).read()?, count)).buffers()?,
+            Array::new(field!(self.0, msghdr, msg_control).read()?, controls_size),
         ))
     }
 
     pub fn finish(&self, address_size: usize, controls_size: usize, flags: c_int) -> Result<usize> {
-        let mut it = self.0.read()?;
-        if !it.msg_name.is_null() {
-            it.msg_namelen = address_size as _;
+        if field!(self.0, msghdr, msg_name).read() != Ok(0_usize) {
+            field!(self.0, msghdr, msg_namelen).write(address_size as socklen_t)?;
         }
-        (it.msg_controllen, it.msg_flags) = (controls_size, flags);
-        self.0.write(it)
+        field!(self.0, msghdr, msg_controllen).write(controls_size)?;
+        field!(self.0, msghdr, msg_flags).write(flags)
+    }
+}
+
+impl Pointer<pollfd> {
+    /// Its descriptor and the events that it asks for, and the place for those that are found.
+    pub fn parts(&self) -> Result<(c_int, u16, Pointer<u16>)> {
+        let (number, events) = (
+            field!(self, pollfd, fd).read()?,
+            field!(self, pollfd, events).read()?,
+        );
+        Ok((number, events, field!(self, pollfd, revents)))
     }
 }
 

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use libc::{EINVAL, O_CLOEXEC, O_NONBLOCK};
 
 use super::arguments::{Call, Pointer};
-use crate::descriptors::file::Kind;
+use crate::descriptors::file::{ANY, Kind};
 use crate::descriptors::{Counter, Error, File, PipeEnd, Result, fail, not_modelled, require};
 use crate::process::Process;
 
@@ -35,10 +35,14 @@ pub fn counter(process: &Process, value: u32, flags: c_int) -> Result<usize> {
 /// The kernel closes the number itself.
 pub fn close(process: &Process, call: Call, number: c_int) -> Result<usize> {
     process.open_files.set(number, None);
-    process.file_locks.note_change();
-    process.descriptors.get(number)?;
+    process.file_locks.notify(ANY);
+    let was_simulated = process.descriptors.get(number).is_ok();
     process.descriptors.set(number, None);
-    call.make()
+    if was_simulated {
+        call.make()
+    } else {
+        Err(Error::Real)
+    }
 }
 
 pub fn close_range(
@@ -51,17 +55,17 @@ pub fn close_range(
     call.make()?;
     if flags & libc::CLOSE_RANGE_CLOEXEC == 0 {
         process.descriptors.close_range(first, last);
-        process.file_locks.note_change();
+        process.file_locks.notify(ANY);
     }
     Ok(0)
 }
 
 /// For each call whose result is a duplicate of `number`.
 pub fn duplicate(process: &Process, call: Call, number: c_int) -> Result<usize> {
-    let copy = call.make()?;
-    (process.descriptors).set(copy as c_int, process.descriptors.get(number).ok());
+    let (file, copy) = (process.descriptors.find(number)?, call.make()?);
+    process.descriptors.set(copy as c_int, file);
     (process.open_files).set(copy as c_int, process.open_files.get(number));
-    process.file_locks.note_change();
+    process.file_locks.notify(ANY);
     Ok(copy)
 }
 

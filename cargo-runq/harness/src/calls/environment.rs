@@ -1,4 +1,4 @@
-//! The environment, whose variables threads may race for.
+//! The environment and the working folder, which threads may race for.
 
 use std::ffi::{CStr, c_char, c_int};
 
@@ -9,6 +9,7 @@ use crate::real::{errno, real, replace, set_errno};
 replace!(getenv = get);
 replace!(setenv = set);
 replace!(unsetenv = remove);
+replace!(getcwd = working_folder);
 
 unsafe extern "C" {
     /// This differs from `getenv` only in a set-user-id program. An allocator may read a variable
@@ -51,4 +52,14 @@ unsafe extern "C" fn set(name: *const c_char, value: *const c_char, replaces: c_
 unsafe extern "C" fn remove(name: *const c_char) -> c_int {
     // SAFETY: as in `get`.
     unsafe { touching(name, Effect::Writes, || real!(unsetenv(name))) }
+}
+
+unsafe extern "C" fn working_folder(buffer: *mut c_char, size: usize) -> *mut c_char {
+    // SAFETY: the caller's arguments are passed on (rule 3).
+    let call = || (unsafe { real!(getcwd(buffer, size)) }, errno());
+    let touches = || vec![(Touched::WORKING_FOLDER, Effect::Reads)];
+    let simulated = with_process(|process| process.around_call(None, touches, call));
+    let (result, error) = simulated.unwrap_or_else(call);
+    set_errno(error);
+    result
 }

@@ -5,26 +5,29 @@ use std::ffi::{CStr, c_char, c_int, c_long};
 use std::rc::Rc;
 
 use libc::*;
-use runq_exec_search::model::Wait;
 use runq_exec_sim::run::Harness;
 
 use super::arguments::Call;
 use super::paths::{Change, PathAt, paths_of};
-use super::random;
+use super::{file_locks, random};
 use crate::current::with_process;
-use crate::descriptors::file::{IN, Kind};
+use crate::descriptors::file::Kind;
 use crate::file_times::{self, note_change, note_given, note_lookup};
 use crate::process::{Effect, Process};
-use crate::real::{self, errno, real, replace, set_errno, simulate, system_call};
+use crate::real::{self, errno, real, replace, set_errno, simulate};
+use crate::shared_file::is_search;
 
 /// Gives what the kernel would.
 #[allow(non_upper_case_globals)]
 pub fn make(process: &Process, call: Call) -> c_long {
     let (words, (paths, change)) = (call.words(), paths_of(&call));
     let number = words[0] as c_int;
+    if paths[0].is_some_and(|it| shows_what_is_simulated(process, it)) {
+        process.refuse("it looks at its sockets or pipes in `/proc`, which is not modelled");
+    }
     let result = match (call.number(), words[1] as c_int) {
         (SYS_flock, _) | (SYS_fcntl, F_SETLK | F_SETLKW | F_OFD_SETLK | F_OFD_SETLKW) => {
-            lock(process, call)
+            file_locks::lock(process, call)
         }
         // This sees what was written in some other way, such as by `fs::copy`.
         (SYS_close, _) => {
@@ -66,26 +69,33 @@ pub fn make(process: &Process, call: Call) -> c_long {
         _ if change == Change::Entry => paths.into_iter().flatten().for_each(note_entry),
         _ => {}
     }
-    if let (SYS_open | SYS_openat, Some(path)) = (call.number(), paths[0]) {
-        note_open(process, path, result);
+    if let (SYS_open | SYS_openat, Some(path), 0..) = (call.number(), paths[0], result) {
+        note_open(process, path, result as c_int);
     }
     result
 }
 
-fn note_open(process: &Process, path: PathAt<'_>, result: c_long) {
-    let name = path.1.to_str().unwrap_or_default();
-    let number = name
-        .strip_prefix("/dev/fd/")
-        .or(name.strip_prefix("/proc/self/fd/"));
-    if number
-        .and_then(|it| process.descriptors.get(it.parse().ok()?).ok())
-        .is_some()
-    {
-        process.refuse("it opens a socket or a pipe again through `/proc`, which is not modelled");
-    } else if result >= 0 {
-        let touched = || path.touched(process).map(|it| it[1]);
-        process.quiet_call(|| process.open_files.set(result as c_int, touched()));
-    }
+fn note_open(process: &Process, path: PathAt<'_>, number: c_int) {
+    process.quiet_call(|| {
+        process
+            .open_files
+            .open(number, path.touched(process).map(|it| it[1]))
+    });
+}
+
+/// Whether it is where the kernel shows a simulated descriptor, or its sockets.
+fn shows_what_is_simulated(process: &Process, PathAt(_, path): PathAt<'_>) -> bool {
+    let path = path.to_str().unwrap_or_default();
+    let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+    let is_simulated = || {
+        name.parse()
+            .is_ok_and(|it| process.descriptors.get(it).is_ok())
+    };
+    let last = folder
+        .strip_prefix("/proc")
+        .and_then(|it| it.rsplit('/').next());
+    last == Some("net")
+        || (folder == "/dev/fd" || matches!(last, Some("fd" | "fdinfo"))) && is_simulated()
 }
 
 fn note_descriptor(descriptor: c_int, has_written: bool) {
@@ -95,7 +105,9 @@ fn note_descriptor(descriptor: c_int, has_written: bool) {
     }
 }
 
-/// A path has been made or removed, which changes its folder too.
+/// A path has been made or removed, which changes its folder too. Its buffer must stay out of other
+/// calls, as one that reports a stack overflow has little room.
+#[inline(never)]
 fn note_entry(PathAt(folder, path): PathAt<'_>) {
     let (bytes, mut parent) = (path.to_bytes(), [0; PATH_MAX as usize + 1]);
     let slash = bytes.iter().rposition(|&byte| byte == b'/');
@@ -176,51 +188,21 @@ fn correct_dates(it: &mut stat) {
     ] = dates;
 }
 
-/// Takes or releases a lock. The kernel is only ever asked to try, and any wait is simulated.
-#[allow(non_upper_case_globals)]
-fn lock(process: &Process, call: Call) -> c_long {
-    let (mut words, locks) = (call.words(), &process.file_locks);
-    let asked = words[1] as c_int;
-    let tried = match (call.number(), asked) {
-        (SYS_flock, _) => asked | LOCK_NB,
-        (_, F_SETLKW) => F_SETLK,
-        (_, F_OFD_SETLKW) => F_OFD_SETLK,
-        _ => asked,
-    };
-    words[1] = tried.into();
-    // SAFETY: this command takes the same arguments as the caller's.
-    let try_lock = || unsafe { system_call(call.number(), words) };
-    let is_done = |result| tried == asked || result != -c_long::from(EAGAIN);
-    process.quiet_call(|| {
-        let file = real::status(words[0] as c_int).map_or((0, 0), |it| (it.st_dev, it.st_ino));
-        let mut result = try_lock();
-        // Even an attempt that fails may give up a shared lock.
-        locks.note_change();
-        if !is_done(result) {
-            if !locks.taken.borrow().contains(&file) {
-                process.refuse("it waits for a lock on a file that another process holds");
-            }
-            let wait = Wait::Other("a lock on a file".into());
-            process.wait_until(wait, &[(&locks.changes, IN)], None, || {
-                result = try_lock();
-                is_done(result)
-            });
-        }
-        (locks.taken.borrow_mut()).extend((result == 0).then_some(file));
-        result
-    })
-}
-
 replace!(opendir = open_folder);
 
 unsafe extern "C" fn open_folder(path: *const c_char) -> *mut DIR {
     // SAFETY: the path is a C string, and is passed on (rule 3).
     let (name, open) = unsafe { (CStr::from_ptr(path), || real!(opendir(path))) };
     let simulated = with_process(|process| {
-        let touched = || PathAt(AT_FDCWD, name).touched(process);
-        let touches = || Vec::from_iter(touched().map(|it| (it[1], Effect::Reads)));
+        let touched = || PathAt(AT_FDCWD, name).touched(process).into_iter();
+        let touches = || Vec::from_iter(touched().map(|[_, it]| (it.listing(), Effect::Reads)));
         note_lookup(None);
-        process.around_call(None, touches, || (open(), errno()))
+        let (folder, error) = process.around_call(None, touches, || (open(), errno()));
+        if !folder.is_null() {
+            // SAFETY: it has just been opened.
+            note_open(process, PathAt(AT_FDCWD, name), unsafe { dirfd(folder) });
+        }
+        (folder, error)
     });
     let (folder, error) = simulated.unwrap_or_else(|| (open(), errno()));
     set_errno(error);
@@ -241,10 +223,6 @@ simulate! {
     }
 
     fn futimens(file: c_int, times: *const timespec) -> c_int {
-        let result = real!(futimens(file, times));
-        if result == 0 {
-            note_times(times);
-        }
-        Some(result)
+        is_search().then(|| syscall(SYS_utimensat, file, 0_usize, times, 0) as c_int)
     }
 }

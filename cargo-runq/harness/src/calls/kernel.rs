@@ -121,7 +121,7 @@ same_as_calls! {
     statx = SYS_statx 5, access = SYS_access 2, readlink = SYS_readlink 3, utimensat = SYS_utimensat 4,
     mkdir = SYS_mkdir 2, rmdir = SYS_rmdir 1, unlink = SYS_unlink 1, unlinkat = SYS_unlinkat 3,
     rename = SYS_rename 2, renameat = SYS_renameat 4, link = SYS_link 2, linkat = SYS_linkat 5,
-    symlink = SYS_symlink 2, chmod = SYS_chmod 2, truncate = SYS_truncate 2,
+    chdir = SYS_chdir 1, symlink = SYS_symlink 2, chmod = SYS_chmod 2, truncate = SYS_truncate 2,
 
     socket = SYS_socket 3, bind = SYS_bind 3, listen = SYS_listen 2, connect = SYS_connect 3,
     accept = SYS_accept 3, accept4 = SYS_accept4 4, shutdown = SYS_shutdown 2,

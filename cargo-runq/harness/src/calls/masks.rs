@@ -22,7 +22,18 @@ unsafe fn harmless(how: c_int, set: *const sigset_t) -> Option<sigset_t> {
     }
 }
 
+fn refuse_if_ours(signal: c_int) {
+    if signal == SIGSYS {
+        with_process(|process| process.refuse("it handles `SIGSYS`, which the search needs"));
+    }
+}
+
 simulate! {
+    fn signal(number: c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
+        refuse_if_ours(number);
+        None
+    }
+
     fn sigprocmask(how: c_int, set: *const sigset_t, old: *mut sigset_t) -> c_int {
         harmless(how, set).map(|set| real!(sigprocmask(how, &raw const set, old)))
     }
@@ -33,9 +44,7 @@ simulate! {
 
     fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
         new.as_ref().filter(|_| is_search()).copied().map(|mut new| {
-            if signal == SIGSYS {
-                with_process(|process| process.refuse("it handles `SIGSYS`, which the search needs"));
-            }
+            refuse_if_ours(signal);
             sigdelset(&mut new.sa_mask, SIGSYS);
             real!(sigaction(signal, &raw const new, old))
         })

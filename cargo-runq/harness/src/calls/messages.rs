@@ -63,7 +63,7 @@ fn send(
             for number in data.chunks_exact(size_of::<c_int>()).flat_map(int) {
                 message.descriptors.push(Passed {
                     number: real::duplicate(number)?,
-                    file: process.descriptors.get(number).ok(),
+                    file: process.descriptors.find(number)?,
                 });
             }
         } else {

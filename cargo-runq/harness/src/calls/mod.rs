@@ -6,6 +6,7 @@
 mod arguments;
 mod descriptors;
 mod environment;
+mod file_locks;
 mod files;
 mod kernel;
 mod masks;

@@ -29,7 +29,7 @@ pub const NUMBERS: &[c_long] = &[
     SYS_renameat2,
     SYS_linkat,
     SYS_symlinkat,
-    SYS_utimensat,
+    SYS_readlinkat,
     SYS_pread64,
     SYS_pwrite64,
     SYS_ftruncate,
@@ -64,8 +64,10 @@ pub fn paths_of(call: &Call) -> ([Option<PathAt<'_>>; 2], Change) {
     match call.number() {
         SYS_open => ([plain(0), None], of_flags(words[1])),
         SYS_openat => ([at(0), None], of_flags(words[2])),
-        SYS_stat | SYS_lstat | SYS_access | SYS_readlink => ([plain(0), None], Change::None),
-        SYS_newfstatat | SYS_statx => ([at(0), None], Change::None),
+        SYS_stat | SYS_lstat | SYS_access | SYS_readlink | SYS_chdir => {
+            ([plain(0), None], Change::None)
+        }
+        SYS_newfstatat | SYS_statx | SYS_readlinkat => ([at(0), None], Change::None),
         SYS_chmod | SYS_truncate => ([plain(0), None], Change::Contents),
         SYS_utimensat => ([at(0), None], Change::Contents),
         SYS_mkdir | SYS_rmdir | SYS_unlink => ([plain(0), None], Change::Entry),
@@ -86,7 +88,7 @@ impl PathAt<'_> {
             (AT_FDCWD, _) => {
                 Touched::ROOT.walk(std::env::current_dir().ok()?.as_os_str().as_bytes())[1]
             }
-            (folder, _) => process.open_files.get(folder)?,
+            (folder, _) => process.open_files.get(folder)?.path,
         };
         Some(start.walk(self.1.to_bytes()))
     }
@@ -94,43 +96,54 @@ impl PathAt<'_> {
 
 #[allow(non_upper_case_globals)]
 pub fn touches(process: &Process, call: Call) -> Vec<Touch> {
-    let on_descriptor = |effect: Effect| {
-        let number = call.words()[0] as c_int;
-        Vec::from_iter(match process.descriptors.get(number) {
-            // A read takes what another could have read.
-            Ok(file) if call.number() != SYS_fstat => {
-                Some((Touched::channel(file.channel()), Writes))
-            }
-            _ => process.open_files.get(number).map(|path| (path, effect)),
-        })
+    let (number, command) = (call.words()[0] as c_int, call.words()[1] as c_int);
+    // With what the call does to a real file, and whether it moves that file's offset.
+    let on_descriptor = |effect: Option<Effect>, moves: bool| match process.descriptors.get(number)
+    {
+        // A read takes what another could have read.
+        Ok(file) => vec![(Touched::channel(file.channel()), Writes)],
+        Err(_) => process.open_files.get(number).map_or(Vec::new(), |file| {
+            let touches = [
+                effect.map(|it| (file.path, it)),
+                moves.then_some((file.offset, Writes)),
+            ];
+            touches.into_iter().flatten().collect()
+        }),
     };
     match call.number() {
-        SYS_read | SYS_readv | SYS_pread64 | SYS_fstat => on_descriptor(Reads),
-        SYS_close if process.descriptors.get(call.words()[0] as c_int).is_err() => Vec::new(),
-        SYS_write | SYS_writev | SYS_pwrite64 | SYS_ftruncate | SYS_lseek | SYS_flock
-        | SYS_close | SYS_sendfile | SYS_bind | SYS_listen | SYS_accept | SYS_accept4
+        SYS_fcntl if [F_GETFD, F_SETFD, F_DUPFD, F_DUPFD_CLOEXEC].contains(&command) => Vec::new(),
+        SYS_pread64 | SYS_fstat => on_descriptor(Some(Reads), false),
+        SYS_read | SYS_readv | SYS_lseek => on_descriptor(Some(Reads), true),
+        SYS_close => on_descriptor(None, false),
+        SYS_write | SYS_writev | SYS_pwrite64 | SYS_ftruncate | SYS_flock | SYS_fcntl
+        | SYS_ioctl | SYS_sendfile | SYS_bind | SYS_listen | SYS_accept | SYS_accept4
         | SYS_connect | SYS_shutdown | SYS_sendto | SYS_recvfrom | SYS_sendmsg | SYS_recvmsg
         | SYS_sendmmsg | SYS_recvmmsg | SYS_epoll_ctl | SYS_epoll_wait | SYS_epoll_pwait
-        | SYS_epoll_pwait2 | SYS_timerfd_settime => on_descriptor(Writes),
-        _ => {
-            let (paths, change) = paths_of(&call);
-            let touched = paths
-                .into_iter()
-                .flatten()
-                .filter_map(|it| it.touched(process));
-            let mut touches = Vec::new();
-            for [folder, file] in touched {
-                touches.push((
-                    file,
-                    if change == Change::None {
-                        Reads
-                    } else {
-                        Writes
-                    },
-                ));
-                touches.extend((change == Change::Entry).then_some((folder, Amends)));
-            }
-            touches
-        }
+        | SYS_epoll_pwait2 | SYS_timerfd_settime => on_descriptor(Some(Writes), false),
+        SYS_chdir => vec![(Touched::WORKING_FOLDER, Writes)],
+        _ => touches_of_paths(process, call),
     }
+}
+
+fn touches_of_paths(process: &Process, call: Call) -> Vec<Touch> {
+    let ((paths, change), mut touches) = (paths_of(&call), Vec::new());
+    for path in paths.into_iter().flatten() {
+        let Some([folder, file]) = path.touched(process) else {
+            continue;
+        };
+        let is_relative = path.0 == AT_FDCWD && !path.1.to_bytes().starts_with(b"/");
+        touches.push((
+            file,
+            if change == Change::None {
+                Reads
+            } else {
+                Writes
+            },
+        ));
+        // The folder may be renamed or removed.
+        touches.push((folder, Reads));
+        touches.extend(is_relative.then_some((Touched::WORKING_FOLDER, Reads)));
+        touches.extend((change == Change::Entry).then_some((folder.listing(), Amends)));
+    }
+    touches
 }

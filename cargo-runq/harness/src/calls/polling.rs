@@ -92,8 +92,8 @@ fn counting_down(
 fn poll_for(process: &Process, entries: Array<pollfd>, limit: Option<Duration>) -> Result<usize> {
     entries.check(libc::EFAULT)?;
     let watch = |entry: Pointer<pollfd>| {
-        let pollfd { fd, events, .. } = entry.read()?;
-        let events = Events::from(events.cast_unsigned()) | ERROR | HUNG_UP | CLOSED;
+        let (fd, events, _) = entry.parts()?;
+        let events = Events::from(events) | ERROR | HUNG_UP | CLOSED;
         Ok((Watched::find(process, fd)?, events))
     };
     let found = wait(
@@ -102,11 +102,7 @@ fn poll_for(process: &Process, entries: Array<pollfd>, limit: Option<Duration>) 
         limit,
     );
     for (entry, events) in entries.items().zip(&found) {
-        let revents = *events as _;
-        entry.write(pollfd {
-            revents,
-            ..entry.read()?
-        })?;
+        entry.parts()?.2.write(*events as u16)?;
     }
     Ok(found.iter().filter(|it| **it != 0).count())
 }

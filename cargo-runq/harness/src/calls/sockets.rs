@@ -26,12 +26,10 @@ pub fn with_socket(
     number: c_int,
     call: impl FnOnce(&dyn Socket) -> Result<usize>,
 ) -> Result<usize> {
-    match process.descriptors.get(number) {
-        Ok(file) => call(as_socket(&*file).ok_or(Error::Number(libc::ENOTSOCK))?),
-        Err(_) if real::status(number)?.st_mode & libc::S_IFMT == libc::S_IFSOCK => {
-            not_modelled("a socket that was opened before the test began")
-        }
-        Err(_) => fail(libc::ENOTSOCK),
+    match process.descriptors.find(number)? {
+        Some(file) => call(as_socket(&*file).ok_or(Error::Number(libc::ENOTSOCK))?),
+        None if real::is_socket(number)? => not_modelled("a real socket"),
+        None => fail(libc::ENOTSOCK),
     }
 }
 

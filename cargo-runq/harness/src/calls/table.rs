@@ -48,7 +48,8 @@ table! {
     SYS_fcntl => descriptors::control,
     SYS_ioctl => descriptors::request,
     SYS_lseek => descriptors::seek,
-    SYS_preadv2 | SYS_pwritev2 | SYS_tee | SYS_vmsplice | SYS_flock => descriptors::refuse_if_simulated,
+    SYS_preadv2 | SYS_pwritev2 | SYS_tee | SYS_vmsplice | SYS_flock | SYS_fchmod | SYS_fchown
+        | SYS_fstatfs | SYS_utimensat | SYS_fsetxattr | SYS_fgetxattr => descriptors::refuse_if_simulated,
 
     SYS_socket => sockets::open,
     SYS_socketpair => sockets::pair,

@@ -12,6 +12,7 @@ use super::descriptors::open;
 use super::time::deadline;
 use crate::descriptors::{Countdown, Error, Result, Timer, not_modelled, require};
 use crate::process::Process;
+use crate::real;
 
 pub fn span(time: timespec) -> Result<Duration> {
     require(
@@ -135,12 +136,12 @@ pub fn set_alarm(
     Ok(0)
 }
 
-pub fn kill(process: &Process, call: Call, target: u32, signal: c_int) -> Result<usize> {
+pub fn kill(_: &Process, call: Call, target: u32, signal: c_int) -> Result<usize> {
     if !(1..=libc::SIGRTMAX()).contains(&signal) {
         return call.make();
     } else if target != std::process::id() {
         return not_modelled("a signal to another process");
     }
-    process.send_signal(signal);
+    real::signal_process(signal);
     Ok(0)
 }

@@ -11,7 +11,7 @@ use std::os::unix::fs::FileExt;
 use libc::{MSG_DONTWAIT, MSG_NOSIGNAL, MSG_PEEK, MSG_WAITALL};
 
 use super::arguments::{Array, Buffers, Pointer, Vectors};
-use crate::descriptors::file::{IN, Kind, Message, OUT, Outgoing, READ_CLOSED};
+use crate::descriptors::file::{ERROR, IN, Kind, Message, OUT, Outgoing, READ_CLOSED};
 use crate::descriptors::{Error, File, Result, not_modelled, require};
 use crate::process::Process;
 use crate::real;
@@ -106,12 +106,17 @@ fn read_into(process: &Process, file: &dyn File, buffers: Buffers) -> Result<usi
     Ok(bytes.len().min(buffers.len()))
 }
 
-fn write_from(process: &Process, file: &dyn File, bytes: Vec<IoSlice<'_>>) -> Result<usize> {
+fn write_from(
+    process: &Process,
+    file: &dyn File,
+    bytes: Vec<IoSlice<'_>>,
+    flags: c_int,
+) -> Result<usize> {
     let message = Message {
         bytes,
         ..Message::default()
     };
-    send(process, file, message, 0)
+    send(process, file, message, flags)
 }
 
 pub fn read(process: &Process, number: c_int, buffer: Array<u8>) -> Result<usize> {
@@ -138,6 +143,7 @@ pub fn write(process: &Process, number: c_int, buffer: Array<u8>) -> Result<usiz
         process,
         &*process.descriptors.get(number)?,
         Buffers::one(buffer)?.slices(),
+        0,
     )
 }
 
@@ -146,6 +152,7 @@ pub fn write_vectored(process: &Process, number: c_int, vectors: Vectors) -> Res
         process,
         &*process.descriptors.get(number)?,
         vectors.buffers()?.slices(),
+        0,
     )
 }
 
@@ -157,22 +164,32 @@ pub fn send_file(
     offset: Pointer<u64>,
     count: usize,
 ) -> Result<usize> {
-    let (source, target) = (process.descriptors.get(from), process.descriptors.get(to));
-    let write = |bytes: &[u8]| match &target {
+    let (source, target) = (
+        process.descriptors.find(from)?,
+        process.descriptors.find(to)?,
+    );
+    let write = |bytes: &[u8], flags| match &target {
         _ if bytes.is_empty() => Ok(0),
-        Ok(target) => write_from(process, &**target, vec![IoSlice::new(bytes)]),
-        Err(_) => Ok(fs::File::from(real::duplicate(to)?).write(bytes)?),
+        Some(target) => write_from(process, &**target, vec![IoSlice::new(bytes)], flags),
+        None => Ok(fs::File::from(real::duplicate(to)?).write(bytes)?),
     };
-    if let Ok(source) = source {
+    if let Some(source) = source {
         require(offset.is_null(), libc::ESPIPE)?;
         require(source.is_stream(), libc::EINVAL)?;
-        let written = write(&receive(process, &*source, count.min(CHUNK), MSG_PEEK)?.bytes)?;
-        return Ok(if written > 0 {
-            source.receive(written, false)?.bytes.len()
-        } else {
-            0
-        });
-    } else if target.is_err() {
+        // No wait may come between looking at the bytes and taking them, or another reader could too.
+        loop {
+            let bytes = receive(process, &*source, count.min(CHUNK), MSG_PEEK)?.bytes;
+            match (write(&bytes, MSG_DONTWAIT), target.as_deref()) {
+                (Err(Error::WOULD_BLOCK), Some(target)) if may_block(target, 0) => {
+                    let has_room =
+                        || require(target.readiness() & (OUT | ERROR) != 0, libc::EAGAIN);
+                    process.block_on_file(target, OUT, has_room)?;
+                }
+                (Ok(written @ 1..), _) => return Ok(source.receive(written, false)?.bytes.len()),
+                (result, _) => return result,
+            }
+        }
+    } else if target.is_none() {
         return Err(Error::Real);
     }
     let mut source = fs::File::from(real::duplicate(from)?);
@@ -181,7 +198,7 @@ pub fn send_file(
     };
     let mut bytes = vec![0; count.min(CHUNK)];
     let length = source.read_at(&mut bytes, start)?;
-    let written = write(&bytes[..length])?;
+    let written = write(&bytes[..length], 0)?;
     if offset.write(start + written as u64).is_err() {
         source.seek(SeekFrom::Start(start + written as u64))?;
     }
@@ -195,10 +212,9 @@ pub fn splice(
     count: usize,
     flags: u32,
 ) -> Result<usize> {
-    process
-        .descriptors
-        .get(from)
-        .or(process.descriptors.get(to))?;
+    (process.descriptors.find(from)?)
+        .or(process.descriptors.find(to)?)
+        .ok_or(Error::Real)?;
     match target_offset.is_null() && flags & libc::SPLICE_F_NONBLOCK == 0 {
         true => send_file(process, to, from, offset, count),
         false => not_modelled("`splice` with `SPLICE_F_NONBLOCK` or an offset to write at"),

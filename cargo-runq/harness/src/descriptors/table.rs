@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use runq_exec_sim::run::Simulation;
 
-use super::error::{Error, Result};
+use super::error::{Error, Result, not_modelled};
 use super::file::File;
 use super::socket::{IpSockets, UnixSockets};
 use super::timer::Timers;
@@ -17,15 +17,18 @@ use crate::real;
 pub struct Descriptors {
     /// By number.
     files: RefCell<Vec<Option<Rc<dyn File>>>>,
+    /// The real sockets that were open before the test began.
+    inherited: RefCell<Vec<c_int>>,
     pub ip: Rc<IpSockets>,
     pub unix: Rc<UnixSockets>,
     pub timers: Rc<Timers>,
 }
 
 impl Descriptors {
-    pub fn new(simulation: &Rc<Simulation>) -> Self {
+    pub fn new(simulation: &Rc<Simulation>, inherited: Vec<c_int>) -> Self {
         Self {
             files: RefCell::default(),
+            inherited: inherited.into(),
             ip: Rc::new(IpSockets::new(simulation.clone())),
             unix: Rc::new(UnixSockets::new(simulation.clone())),
             timers: Rc::default(),
@@ -38,14 +41,22 @@ impl Descriptors {
         self.files.try_borrow().is_ok_and(|it| !it.is_empty())
     }
 
-    pub fn get(&self, number: c_int) -> Result<Rc<dyn File>> {
+    /// `None` if it is real, and the kernel may make calls on it.
+    pub fn find(&self, number: c_int) -> Result<Option<Rc<dyn File>>> {
+        if self.inherited.borrow().contains(&number) {
+            return not_modelled("a socket that was opened before the test began");
+        }
         // It is borrowed already if this is an allocator's call, made as the table grows.
-        let find = || self.files.try_borrow().ok()?.get(number as usize)?.clone();
-        find().ok_or(Error::Real)
+        Ok((self.files.try_borrow().ok()).and_then(|it| it.get(number as usize)?.clone()))
+    }
+
+    pub fn get(&self, number: c_int) -> Result<Rc<dyn File>> {
+        self.find(number)?.ok_or(Error::Real)
     }
 
     /// Gives `number` another file, or makes it real. A file closes with its last number.
     pub fn set(&self, number: c_int, file: Option<Rc<dyn File>>) {
+        self.inherited.borrow_mut().retain(|it| *it != number);
         if file.is_some() || self.get(number).is_ok() {
             let (mut files, index) = (self.files.borrow_mut(), number as usize);
             let length = files.len().max(index + 1);

@@ -62,13 +62,13 @@ use runq_exec_sim::run::{DeviationLog, Recorder, Simulation};
 use self::parts::clock::Clock;
 use self::parts::contention::{Contention, Point};
 use self::parts::executors::KnownExecutors;
-use self::parts::file_locks::FileLocks;
 use self::parts::findings::Findings;
 use self::parts::locks::LockLog;
 use self::parts::reactor::Reactor;
 use self::parts::steps::Steps;
 use self::parts::threads::Threads;
 use self::parts::touches::OpenFiles;
+use crate::descriptors::file::State;
 use crate::descriptors::{Countdown, Descriptors};
 
 pub struct Process {
@@ -82,7 +82,8 @@ pub struct Process {
     contention: RefCell<Contention>,
     pub descriptors: Descriptors,
     pub open_files: OpenFiles,
-    pub file_locks: FileLocks,
+    /// Changes whenever a lock on a file may have been released.
+    pub file_locks: State,
     reactor: Reactor,
     /// The timer that sends `SIGALRM`.
     pub alarm: Cell<Countdown>,
@@ -96,8 +97,8 @@ pub struct Process {
 
 impl Process {
     /// Begins the run, on libtest's main thread. The next thread to start is the test's.
-    /// `read_clocks` calls [`clocks`](Self::clocks) on the result.
-    pub fn begin(plan: Plan, read_clocks: fn() -> Option<Clocks>) -> Rc<Self> {
+    /// `inherited` has the real sockets that are open. `read_clocks` calls [`clocks`](Self::clocks) on the result.
+    pub fn begin(plan: Plan, inherited: Vec<i32>, read_clocks: fn() -> Option<Clocks>) -> Rc<Self> {
         let rules = plan.rules.process.unwrap_or_default();
         let (seed, last_event) = (plan.random_seed, plan.last_event);
         let log = Arc::new(DeviationLog::new(None, None, plan.rules));
@@ -112,9 +113,9 @@ impl Process {
             steps: Steps::new(simulation.clone(), last_event),
             findings: Findings::default(),
             contention: RefCell::default(),
-            descriptors: Descriptors::new(&simulation),
+            descriptors: Descriptors::new(&simulation, inherited),
             open_files: OpenFiles::default(),
-            file_locks: FileLocks::default(),
+            file_locks: State::default(),
             reactor: Reactor::default(),
             alarm: Cell::default(),
             locks: is_traced.then(RefCell::default),

@@ -2,6 +2,7 @@
 //! file, a descriptor or the environment.
 
 use runq_exec_search::model::{AtomicSite, Ending, Moment, TaskIndex};
+use runq_exec_sim::run::is_printing_panic;
 
 use super::Process;
 use super::parts::contention::{Point, TASKS};
@@ -64,7 +65,7 @@ impl Process {
         let may_preempt = self.threads.is_concurrent()
             && self.rules.preempts
             && self.may_switch()
-            && !std::thread::panicking();
+            && !is_printing_panic();
         let Some(task) = may_preempt
             .then(|| self.threads.running().acting_task())
             .flatten()

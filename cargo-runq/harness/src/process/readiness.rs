@@ -18,6 +18,8 @@ use crate::descriptors::{Epoll, Error, File, Result};
 const CALLS_IN_A_SPIN: u32 = 5000;
 /// What a call that found nothing counts as.
 const EMPTY_CALL: u32 = 25;
+/// A thread that keeps looking gets what has been written after this many looks.
+const EMPTY_CALLS_BEFORE_A_FLUSH: u32 = 10;
 /// Threads that never all block must not keep a write held back for more steps than this.
 const STEPS_BETWEEN_FLUSHES: u64 = 64;
 
@@ -27,7 +29,7 @@ pub(super) fn wait_for(kind: Kind) -> Wait {
         Kind::StreamSocket | Kind::MessageSocket => return Wait::Socket,
         Kind::Pipe => "a pipe",
         Kind::Counter => "an eventfd",
-        Kind::Timer => return Wait::Timer,
+        Kind::Timer => "a timerfd",
         Kind::Epoll => "`poll` or epoll",
     }))
 }
@@ -69,6 +71,9 @@ impl Process {
         let is_empty = result.as_ref().map_or(true, |it| asks && *it == 0);
         let calls = &self.threads.running().descriptor_calls;
         calls.update(|it| it + if is_empty { EMPTY_CALL } else { 1 });
+        if is_empty && calls.get() >= EMPTY_CALLS_BEFORE_A_FLUSH * EMPTY_CALL {
+            self.flush_writes();
+        }
         if calls.get() >= CALLS_IN_A_SPIN {
             calls.set(0);
             self.stop_spinner_on_calls();

@@ -9,7 +9,7 @@ use runq_exec_core::seam::{InstantExt, QueueId, Timers};
 use runq_exec_core::task::Id;
 use runq_exec_core::time::{Instant, ManualClock};
 use runq_exec_search::model::{Cause, OUTSIDE};
-use runq_exec_sim::run::{Executors, Harness, Shuffle, is_inner};
+use runq_exec_sim::run::{Executors, Shuffle, is_inner};
 
 use super::Process;
 use super::parts::executors::KnownExecutor;
@@ -107,16 +107,8 @@ impl Process {
         let mut alarm = self.alarm.get();
         if alarm.deadline.is_some() && alarm.advance(self.now()) > 0 {
             self.alarm.set(alarm);
-            self.send_signal(libc::SIGALRM);
+            real::signal_process(libc::SIGALRM);
         }
-    }
-
-    /// Sends a signal to the process. The running thread takes it, as Linux would let any.
-    pub fn send_signal(&self, signal: i32) {
-        if real::is_blocked(signal) {
-            self.refuse("it sends itself a signal that a thread has blocked");
-        }
-        real::raise(signal);
     }
 
     /// Lets the search make the machine slow, so that time passes before the next step.

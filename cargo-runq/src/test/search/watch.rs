@@ -137,6 +137,7 @@ fn describe(call: &str) -> &'static str {
         "1" | "20" => "a write to a named pipe or a device",
         "2" | "257" => "the opening of a named pipe",
         "61" | "247" => "a wait for a child process",
+        "72" | "73" => "a wait for another process's lock on a file",
         _ => "a system call that is not simulated",
     }
 }

@@ -20,15 +20,18 @@ pub(super) fn advice(record: &Record, cause: &Cause) -> impl Iterator<Item = &'s
         "Lines are missing where this binary has no line tables. Build it with \
          `debug = \"line-tables-only\"` or more in its Cargo profile, and without `strip`.",
     );
-    let [reasons, moved, flag, split] = match is_process {
-        true => advice_for_process(record, cause),
-        false => [usual_reasons(record, cause), None, None, None],
+    let reasons = match is_process {
+        true => Vec::from(advice_for_process(record, cause)),
+        false => vec![usual_reasons(record, cause)],
     };
-    let advice = [timer, reasons, moved, flag, split, network, lines];
-    advice.into_iter().flatten()
+    [timer]
+        .into_iter()
+        .chain(reasons)
+        .chain([network, lines])
+        .flatten()
 }
 
-fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 4] {
+fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 6] {
     let reasons = match cause {
         Cause::Livelock(_) => Some(
             "Something spins or ticks for ever, and the test does not end. It may be deadlocked \
@@ -46,10 +49,18 @@ fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 
         "This test asks for a current-thread runtime, and `--multi-thread` gave it a multi-thread \
          one. If it passes without that flag, it may be the test that assumes tokio's order.",
     );
-    let is_split = |it: &Deviation| matches!(it.topic(), Some(Topic::Split | Topic::ShortWrite));
-    let split = record.deviations.iter().any(is_split).then_some(
-        "This needs TCP to deliver part of a write, as it may. If only the test counts on one \
-         `read` getting it all, it is the test that assumes too much.",
+    let needs = |topic| record.deviations.iter().any(|it| it.topic() == Some(topic));
+    let split = (needs(Topic::Split) || needs(Topic::ShortWrite) || needs(Topic::Merge)).then_some(
+        "This needs TCP to deliver part of a write, or to deliver it a moment later, as it may. If \
+         only the test counts on one `read` getting it all, it is the test that assumes too much.",
+    );
+    let port = needs(Topic::ReusePort).then_some(
+        "Linux may hand a port out again as soon as it is closed. To keep a free port, keep the \
+         socket that was bound to it, and pass that on.",
+    );
+    let wake = needs(Topic::SpuriousWake).then_some(
+        "A `Condvar` or `park_timeout` may wake for no reason. Check the condition in a loop, as \
+         `wait_while` does.",
     );
     let has_moved = (record.events.iter()).any(|(_, event)| matches!(event, Event::Moved));
     let is_by_move = record.deviations.iter().any(Deviation::is_move)
@@ -59,7 +70,7 @@ fn advice_for_process(record: &Record, cause: &Cause) -> [Option<&'static str>; 
          then sees that thread's id and `thread_local!` values. `tokio::task_local!` values \
          follow the task.",
     );
-    [reasons, moved, flag, split]
+    [reasons, moved, flag, split, port, wake]
 }
 
 /// Why a deadlocked task's timer does not end the deadlock, if there is such a timer.

@@ -18,6 +18,7 @@ mod trace;
 pub use deviation_log::DeviationLog;
 pub use frames::{Frame, Frames};
 pub(crate) use one_thread::{Watchdog, block_on_test, run};
+pub use panics::is_printing_panic;
 pub use recorder::Recorder;
 pub use simulation::{Executors, Harness, Shuffle, Simulation, Test, is_inner};
 pub use trace::Trace;

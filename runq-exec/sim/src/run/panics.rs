@@ -1,7 +1,7 @@
 //! Learning where a thread panicked, and keeping a search's panics out of the output.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::{self, PanicHookInfo};
 use std::sync::{Arc, Once};
 
@@ -53,6 +53,13 @@ per_thread! {
     static LOG: RefCell<Option<Log>> = RefCell::new(None);
 }
 
+thread_local!(static IS_PRINTING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether the thread is printing a panic, as only some runs of a schedule do.
+pub fn is_printing_panic() -> bool {
+    IS_PRINTING.get()
+}
+
 /// Records the thread's panics while it lives.
 pub(super) struct Capture(Option<Log>);
 
@@ -66,7 +73,9 @@ impl Capture {
                 let earlier = panic::take_hook();
                 panic::set_hook(Box::new(move |info| {
                     if record(info) != Some(false) {
+                        IS_PRINTING.set(true);
                         earlier(info);
+                        IS_PRINTING.set(false);
                     }
                 }));
             });

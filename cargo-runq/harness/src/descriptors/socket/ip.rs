@@ -28,6 +28,8 @@ use crate::descriptors::file::{
 const LOOPBACK_CAPACITY: usize = 2_500_000;
 /// What a receiver takes of that, beyond the sender's own buffer.
 const WINDOW: usize = 64 * 1024;
+/// The parts of a write arrive within this time of each other.
+const LONGEST_SPLIT: Duration = Duration::from_millis(1);
 /// The most datagrams that one call may send by `UDP_SEGMENT`, and the most bytes.
 const SEGMENTS: usize = 128;
 const SEGMENTED_BYTES: usize = 65_507;
@@ -52,6 +54,8 @@ pub struct IpSocket {
     all: Rc<IpSockets>,
     /// Its stage and its ends, when its watchers last heard of it.
     told: Cell<(Stage, Events)>,
+    /// When bytes last arrived, on the world's clock.
+    arrival: Cell<Duration>,
     /// Linux tells of room to write only once there has been none.
     was_full: Cell<bool>,
     /// Whether `connect` has yet to give the outcome of its handshake.
@@ -91,6 +95,7 @@ impl IpSockets {
             told: Cell::new((handle.stage(), 0)),
             handle,
             all: self.clone(),
+            arrival: Cell::new(self.simulation.world.elapsed()),
             was_full: Cell::new(false),
             is_connecting: Cell::new(false),
             is_read_shut: Cell::new(false),
@@ -199,6 +204,9 @@ impl IpSocket {
     fn hear(&self, direction: Direction) {
         let ends = self.readiness() & (ERROR | HUNG_UP | READ_CLOSED);
         let now = (self.handle.stage(), ends);
+        if direction == Direction::Read {
+            self.arrival.set(self.all.simulation.world.elapsed());
+        }
         match direction {
             _ if self.told.replace(now) != now && now.0 != Stage::Listening => {
                 self.state.notify(ANY)
@@ -222,6 +230,10 @@ impl IpSocket {
             ![Stage::Unconnected, Stage::Listening].contains(&stage),
             libc::ENOTCONN,
         )?;
+        let age = self.all.simulation.world.elapsed() - self.arrival.get();
+        if age >= LONGEST_SPLIT && self.all.has_linuxs_limits() {
+            self.handle.forbid_split();
+        }
         let mut bytes = vec![0; room.min(self.handle.arrived())];
         let count = self.handle.read(&mut bytes, peeks).map_err(Error::from);
         if !peeks && count.as_ref().map_or(true, |it| *it < bytes.len()) {

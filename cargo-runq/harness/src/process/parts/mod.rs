@@ -4,7 +4,6 @@ pub mod candidates;
 pub mod clock;
 pub mod contention;
 pub mod executors;
-pub mod file_locks;
 pub mod findings;
 mod gaps;
 pub mod locks;

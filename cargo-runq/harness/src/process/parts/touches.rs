@@ -1,6 +1,6 @@
 //! What a call touches. A path, a descriptor or a variable is contested as an address is.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
 use std::hash::BuildHasher;
 
@@ -23,6 +23,7 @@ pub type Touch = (Touched, Effect);
 impl Touched {
     pub const ROOT: Self = Self(0);
     pub const ENVIRONMENT: Self = Self(1);
+    pub const WORKING_FOLDER: Self = Self(usize::MAX);
 
     pub fn channel(channel: usize) -> Self {
         Self(2).entry(&channel.to_ne_bytes())
@@ -30,6 +31,11 @@ impl Touched {
 
     pub fn entry(self, name: &[u8]) -> Self {
         Self(FxBuildHasher.hash_one((self.0, name)) as usize | 1 << (usize::BITS - 1))
+    }
+
+    /// The entries of this folder, as against its own name.
+    pub fn listing(self) -> Self {
+        self.entry(b"/")
     }
 
     /// The folder of what `path` leads to from here, and then that itself. Links and `..` are not
@@ -41,23 +47,38 @@ impl Touched {
     }
 }
 
-/// The path by which each real descriptor was opened.
+/// What a real descriptor leads to.
+#[derive(Clone, Copy)]
+pub struct OpenFile {
+    /// The path by which it was opened.
+    pub path: Touched,
+    /// Only its duplicates share this.
+    pub offset: Touched,
+}
+
+/// By number, with how many have been opened.
 #[derive(Default)]
-pub struct OpenFiles(RefCell<Vec<Option<Touched>>>);
+pub struct OpenFiles(RefCell<Vec<Option<OpenFile>>>, Cell<u64>);
 
 impl OpenFiles {
-    pub fn get(&self, number: c_int) -> Option<Touched> {
+    pub fn open(&self, number: c_int, path: Option<Touched>) {
+        let serial = self.1.replace(self.1.get() + 1);
+        let offset = Touched(3).entry(&serial.to_ne_bytes());
+        self.set(number, path.map(|path| OpenFile { path, offset }));
+    }
+
+    pub fn get(&self, number: c_int) -> Option<OpenFile> {
         *self.0.try_borrow().ok()?.get(number as usize)?
     }
 
-    pub fn set(&self, number: c_int, path: Option<Touched>) {
+    pub fn set(&self, number: c_int, file: Option<OpenFile>) {
         // It is borrowed already if this is an allocator's call, made as the list grows.
-        if (path.is_some() || self.get(number).is_some())
+        if (file.is_some() || self.get(number).is_some())
             && let Ok(mut all) = self.0.try_borrow_mut()
         {
             let length = all.len().max(number as usize + 1);
             all.resize(length, None);
-            all[number as usize] = path;
+            all[number as usize] = file;
         }
     }
 }
