@@ -13,9 +13,10 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 /// The variables that would change what these tests see.
-const CLEARED: [&str; 9] = [
+const CLEARED: [&str; 10] = [
     "CARGO_BUILD_TARGET",
     "CARGO_TERM_COLOR",
+    "GITHUB_ACTIONS",
     "RUNQ_MAX_TIME",
     "RUNQ_REPLAY",
     "RUNQ_SCHEDULES",

@@ -1,11 +1,15 @@
 //! Searching the project in `tests/search`.
 
+mod budget;
+mod ci;
+mod debugger;
 mod descriptors;
 mod files;
 mod limits;
 mod moves;
 mod native;
 mod reports;
+mod together;
 mod verdicts;
 
 use std::collections::BTreeMap;
