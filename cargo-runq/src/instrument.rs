@@ -91,7 +91,7 @@ impl Instrumentation {
     pub fn prepare(project: &Project, home: &Path, names_target: bool) -> Result<Self> {
         let entries = home.join(format!("entries-{}.o", &digest(ENTRIES)[..8]));
         if !entries.exists() {
-            let (source, partial) = (home.join("entries.rs"), home.join("entries.o"));
+            let (source, partial) = (home.join("runq_entries.rs"), home.join("entries.o"));
             fs::write(&source, ENTRIES)?;
             let mut rustc = compiler(project);
             rustc

@@ -21,7 +21,7 @@ def runq_select(event):
     while frame:
         source = frame.find_sal().symtab
         path = source.fullname() if source else ''
-        if path.endswith('.rs') and not any(it in path for it in ('/rustc/', '/rustlib/', '/registry/src/', '/runq/crates/')):
+        if path.endswith('.rs') and not any(it in path for it in ('/rustc/', '/rustlib/', '/registry/src/', '/runq/crates/', '/runq_entries.rs')):
             frame.select()
             return gdb.execute('frame')
         frame = frame.older()

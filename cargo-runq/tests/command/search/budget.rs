@@ -25,11 +25,9 @@ fn a_search_that_pauses_finds_what_one_that_does_not_would() {
             &format!("--test races --test-threads 1 {limit} racy"),
         )
         .1;
-        Vec::from_iter(
-            lines
-                .into_values()
-                .map(|it| (it["schedules"].clone(), it["token"].clone())),
-        )
+        // Tokens would differ, as some hold the date.
+        let summary = |it: serde_json::Value| (it["schedules"].clone(), it["location"].clone());
+        Vec::from_iter(lines.into_values().map(summary))
     };
     assert_eq!(
         found("--budget 1h --schedules 100"),

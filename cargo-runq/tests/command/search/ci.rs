@@ -190,7 +190,7 @@ fn a_malformed_option_or_key_is_named_before_anything_is_built() {
             "",
             "unknown key `budget` in `tests.\"racy\"`",
         ),
-        ("", "--budget 5", "--budget"),
+        ("", "--budget soon", "--budget"),
         ("", "--shard test:1/2", "`tests:2/4`"),
         ("", "--real --shard 1/2", "`tests:K/N`"),
         ("", "--debug", "--replay"),

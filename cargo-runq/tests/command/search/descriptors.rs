@@ -9,7 +9,7 @@ use crate::fixture::Fixture;
 
 /// The cases of `tests/kernel` that use something which the simulation does not model.
 const NOT_MODELLED: [&str; 8] = [
-    "connecting_to_no_family_disconnects",
+    "connecting_to_no_family_disconnects::v",
     "disconnecting_gives_up_a_port_that_the_kernel_chose",
     "epoll_pwait_lets_a_pending_signal_in",
     "fcntl_rejects_a_negative_floor_and_unknown_commands",
