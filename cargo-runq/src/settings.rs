@@ -34,7 +34,7 @@ pub struct Settings {
     pub replay: Option<String>,
     /// With --replay, stop in gdb or lldb at the failure, or at each deviation too
     #[arg(long, value_name = "AT", num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "failure", requires = "replay")]
+    #[arg(default_missing_value = "failure", requires = "replay", conflicts_with_all = ["real", "shard"])]
     pub debug: Option<Stops>,
     /// Search the tests of each binary in one process, as `cargo test` runs them
     #[arg(long, conflicts_with = "real")]

@@ -19,7 +19,7 @@ const SLOW: Duration = Duration::from_secs(60);
 /// A real run has no limit unless the user sets one, so it is first named after this long.
 const SLOW_REAL_RUN: Duration = Duration::from_secs(10);
 const CUT_SHORT: &str = "a schedule outlasted the time limit, and has no verdict; it may hang, which a \
-    longer `--max-time` would show";
+    longer `--max-time` or `--budget` would show";
 
 const DENIED: &str = "`--deny-unsimulated` fails the run; list a test that needs the real world under \
     `real` in `[package.metadata.runq]`";
@@ -117,7 +117,7 @@ impl<'a> Console<'a> {
         if let Some(coverage) = coverage {
             line += &format!(": {coverage}");
         }
-        let is_thin = coverage.is_some_and(|it| it.too_few) && job.mode != Mode::OnlyOnce;
+        let is_thin = coverage.is_some_and(|it| it.too_few);
         self.thin += usize::from(is_thin);
         self.denied += usize::from(verdict.is_denied);
         let (has_failed, is_replay) = (verdict.has_failed(), job.is_replay());

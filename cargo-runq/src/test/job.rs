@@ -46,9 +46,14 @@ impl Job<'_> {
     pub fn conclude(&self, verdict: &mut Verdict, arguments: &CargoArguments) {
         verdict.replay =
             (verdict.token.as_ref()).map(|it| self.replay_command(it, &verdict.with, arguments));
+        if let (Some(coverage), Mode::OnlyOnce) = (&mut verdict.coverage, self.mode) {
+            coverage.too_few = false;
+        }
+        let is_whole = verdict.coverage.is_some_and(|it| !it.too_few)
+            && self.settings.shard.is_none_or(|it| it.is_of_tests);
         match verdict.outcome {
             Outcome::Failed if self.is_known => verdict.outcome = Outcome::Known,
-            Outcome::Passed if self.is_known && self.is_searched() => {
+            Outcome::Passed if self.is_known && is_whole => {
                 verdict.advice.push(format!(
                     "{} has passed, though the metadata lists it under `known`; if its bug is mended, take it off that list",
                     self.test.name

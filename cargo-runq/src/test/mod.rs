@@ -94,7 +94,7 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     let mut console = Console::start(&plan, &libtest, captures);
     let result = runner.run(threads, &mut console, &mut report);
     console.finish(runner.schedules());
-    let written = report.finish();
+    let written = report.finish(plan.jobs.iter().map(|it| it.test));
     processes.finish();
     result.and(written)?;
     Ok(if console.fails_the_run() {
@@ -119,25 +119,37 @@ fn run_doc_tests(options: &TestOptions, arguments: CargoArguments) -> Result<Exi
         "`--report`, `--junit`, `--shard` and `--timeout` do not cover doc tests"
     );
     let project = Project::find(&arguments)?;
+    let mut report = Report::create(options, &project.root)?;
     let build = Build::prepare(project, arguments, Kind::Plain, options.settings.no_swap)?;
     let mut cargo = build.cargo("test", Hook::Runner)?;
     if let Some(threads) = options.test_threads {
         cargo.env("RUST_TEST_THREADS", threads.to_string());
     }
+    report.start();
     let status = cargo.args(&build.arguments.trailing).status()?;
+    report.finish([].into_iter())?;
     Ok(if status.success() { 0 } else { A_TEST_FAILED }.into())
 }
 
 fn thread_count(options: &TestOptions, libtest: &LibtestOptions, plan: &Plan<'_>) -> Result<usize> {
-    if let Some(count) = libtest.test_threads.or(options.test_threads) {
-        return Ok(count.get());
-    }
     // The tests' environment has what cargo's config sets, too.
     let launch = plan.jobs.first().map(|job| &job.test.binary.launch);
-    let Some(value) = launch.and_then(|it| it.variable("RUST_TEST_THREADS")) else {
-        return Ok(thread::available_parallelism().map_or(1, NonZeroUsize::get));
-    };
-    let count = value.to_str().and_then(|it| it.parse().ok());
-    let count = count.map(NonZeroUsize::get);
-    count.with_context(|| format!("RUST_TEST_THREADS must be a positive number, not {value:?}"))
+    let variable = launch
+        .and_then(|it| it.variable("RUST_TEST_THREADS"))
+        .map(|value| {
+            let count = value.to_str().and_then(|it| it.parse().ok());
+            count.with_context(|| {
+                format!("RUST_TEST_THREADS must be a positive number, not {value:?}")
+            })
+        });
+    let of_libtest = libtest.test_threads.map(Ok).or(variable).transpose()?;
+    ensure!(
+        of_libtest != Some(NonZeroUsize::MIN) || !plan.jobs.iter().any(|it| it.joins),
+        "`--together` runs tests side by side, which RUST_TEST_THREADS=1 or `-- --test-threads=1` \
+         rules out; to use one core, pass `--test-threads 1` before any `--`"
+    );
+    let count = libtest.test_threads.or(options.test_threads).or(of_libtest);
+    Ok(count
+        .or(thread::available_parallelism().ok())
+        .map_or(1, NonZeroUsize::get))
 }

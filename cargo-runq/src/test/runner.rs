@@ -4,6 +4,7 @@
 //! together, the real runs, and one at a time, the real runs that are serial or are tried again.
 
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -34,6 +35,8 @@ pub struct Runner<'a> {
     processes: &'a Processes,
     captures: bool,
     progress: Vec<Progress>,
+    /// What explaining failures has added to the budget, so that one takes no time from other tests.
+    overtime: Mutex<Duration>,
 }
 
 /// What a job does next, with the time that it has taken so far.
@@ -80,6 +83,7 @@ impl<'a> Runner<'a> {
             processes,
             captures,
             progress: jobs.iter().map(|_| Progress::default()).collect(),
+            overtime: Mutex::default(),
         }
     }
 
@@ -114,14 +118,14 @@ impl<'a> Runner<'a> {
         let mut later = round(serial, 1, deadline(|it| it.is_serial))?;
         let end = deadline(|it| !it.joins);
         later.extend(round(others, threads, end)?);
-        let (groups, mut real) = self.gather_groups(later);
-        real.extend(round(groups, threads, deadline(|_| true))?);
+        let (searches, mut real) = self.gather_groups(later);
+        real.extend(round(searches, threads, deadline(|_| true))?);
         let (mut alone, others): (Vec<_>, _) = real.into_iter().partition(is_serial);
         alone.extend(round(others, threads, None)?);
         round(alone, 1, None).map(drop)
     }
 
-    /// Makes one turn of those of each binary that wait to join, and gives the other turns apart.
+    /// Makes one turn of those of each binary that wait to join. Gives the searches, and the real runs.
     fn gather_groups<'s>(&self, mut turns: Turns<'s>) -> (Turns<'s>, Turns<'s>)
     where
         'a: 's,
@@ -144,7 +148,8 @@ impl<'a> Runner<'a> {
             }
         }
         let lead = |(index, members)| (index, Turn(Work::Lead(members), Duration::ZERO));
-        (groups.into_iter().map(lead).collect(), others)
+        let turns = groups.into_iter().map(lead).chain(others);
+        turns.partition(|(_, turn)| !matches!(turn.0, Work::Run(_)))
     }
 
     /// Gives the turns that are left for later rounds.
@@ -212,6 +217,10 @@ impl<'a> Runner<'a> {
                 None => Event::Stopped(index, None),
             })
         };
+        let overtime = || self.overtime.lock().unwrap_or_else(PoisonError::into_inner);
+        let extend_budget =
+            |since: Instant| *overtime() += since.elapsed() / round.queue.threads() as u32;
+        let deadline = round.deadline.and_then(|it| it.checked_add(*overtime()));
         let is_stopped = self.processes.is_stopped();
         if !is_stopped {
             send(Event::Started(index));
@@ -226,8 +235,9 @@ impl<'a> Runner<'a> {
             (Work::Lead(members), _) => {
                 let (places, members): (Vec<_>, _) =
                     members.into_iter().map(|it| ((it.0, it.1), it.2)).unzip();
-                let deadline = round.deadline.map(|it| round.queue.fair_end(it));
+                let deadline = deadline.map(|it| round.queue.fair_end(it));
                 let ends = together::search(members, real, deadline)?;
+                deadline.inspect(|it| extend_budget(*it));
                 let share = time() / places.len() as u32;
                 for ((index, earlier), next) in places.into_iter().zip(ends) {
                     tell(index, next, earlier + share);
@@ -245,11 +255,13 @@ impl<'a> Runner<'a> {
                 return Ok(());
             }
             (work, Mode::Search | Mode::OnlyOnce) => {
-                let deadline = round.deadline.filter(|_| job.settings.budget.is_some());
+                let deadline = deadline.filter(|_| job.settings.budget.is_some());
+                let may_join = job.joins && matches!(work, Work::Start);
                 let (mut search, until) = match (work, deadline) {
                     (Work::Resume(search), None) => (search, Until::End),
                     (Work::Resume(search), Some(end)) => {
-                        (search, Until::Time(round.queue.next_pause(end, earlier)))
+                        let pause = round.queue.next_pause(end, earlier);
+                        (search, Until::Time { pause, end })
                     }
                     (_, None) if !job.joins => {
                         (Search::new(real, &job.settings)?.into(), Until::End)
@@ -260,13 +272,15 @@ impl<'a> Runner<'a> {
                     ),
                 };
                 search.advance(until)?;
-                if job.joins && !search.can_join_others() && deadline.is_none() {
-                    search.advance(Until::End)?;
-                }
                 let has_time = deadline.is_none_or(|it| Instant::now() < it);
-                if job.joins && search.can_join_others() {
+                if may_join && (search.can_join_others() || search.promise().is_some()) {
+                    // Its share of a budget is in the round of the groups, even if it cannot join one.
                     search.pause()?;
-                    send(Event::Later(index, Turn(Work::Join(Some(search)), time())));
+                    let work = match search.can_join_others() {
+                        true => Work::Join(Some(search)),
+                        false => Work::Resume(search),
+                    };
+                    send(Event::Later(index, Turn(work, time())));
                     return Ok(());
                 } else if let Some(promise) = search.promise().filter(|_| has_time) {
                     search.pause()?;
@@ -275,7 +289,10 @@ impl<'a> Runner<'a> {
                     round.queue.push(index, turn, time().div_f64(promise));
                     return Ok(());
                 }
-                search.finish()?
+                let failed_at = search.failure().map(|_| Instant::now());
+                let next = search.finish()?;
+                failed_at.inspect(|it| extend_budget(*it));
+                next
             }
         };
         tell(index, next, time());

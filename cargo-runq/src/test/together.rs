@@ -3,6 +3,7 @@
 //! Each has passed its first schedule alone. A failure is narrowed to the fewest tests that can
 //! still fail, and is put down to one of them. The search then begins again without that one.
 
+use std::mem;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -21,6 +22,7 @@ const MARGIN: usize = 3;
 const LEAST_SCHEDULES: usize = 60;
 const NARROWING_TIME: Duration = Duration::from_secs(30);
 
+const BESIDE: &str = "it ran beside the failure, and may not have ended";
 const LOST: &str = "one of these tests failed, and not when the same schedules were run again";
 
 pub struct Member<'a> {
@@ -49,7 +51,7 @@ struct Group<'a> {
 pub fn search<'a>(
     mut members: Vec<Member<'a>>,
     real: Real<'a>,
-    deadline: Option<Instant>,
+    mut deadline: Option<Instant>,
 ) -> Result<Vec<Option<Next>>> {
     let group = Group {
         tests: members.iter().map(|it| it.job.test).collect(),
@@ -58,22 +60,25 @@ pub fn search<'a>(
     };
     let mut ends = Vec::from_iter(members.iter().map(|_| None));
     let (mut left, mut rest) = (Vec::from_iter(0..members.len()), None);
-    let until = deadline.map_or(Until::End, Until::Time);
     while left.len() > 1 {
-        let (fewest, schedules) = match group.settings.replay {
-            Some(_) => (left.clone(), None),
-            None => match group.probe(&left, None, until)? {
-                Found::Failure(schedule) => {
-                    let schedules = Some(LEAST_SCHEDULES.max(MARGIN * schedule));
-                    (group.narrow(left.clone(), schedules)?, schedules)
-                }
+        let failure = match group.settings.replay {
+            Some(_) => None,
+            None => match group.probe(&left, None, Until::end_at(deadline))? {
+                Found::Failure(schedule) => Some(schedule),
                 Found::Nothing(next) => {
                     rest = next;
                     break;
                 }
             },
         };
+        let failed_at = Instant::now();
+        let schedules = failure.map(|it| LEAST_SCHEDULES.max(MARGIN * it));
+        let fewest = match schedules {
+            Some(_) => group.narrow(left.clone(), schedules)?,
+            None => left.clone(),
+        };
         let (place, mut next) = group.explain(&fewest, schedules)?;
+        deadline = deadline.and_then(|it| it.checked_add(failed_at.elapsed()));
         let culprit = fewest[place];
         if let Some(Next::Done(verdict)) = &mut next
             && verdict.has_failed()
@@ -87,9 +92,14 @@ pub fn search<'a>(
             break;
         }
     }
+    let has_failure = (ends.iter()).any(|it| matches!(it, Some(Next::Done(it)) if it.has_failed()));
     for place in left.into_iter().filter(|_| !real.processes.is_stopped()) {
         ends[place] = match members[place].alone.take() {
-            Some(alone) => finish(*alone, rest.as_ref(), until)?,
+            Some(alone) => finish(*alone, rest.as_mut(), Until::end_at(deadline))?,
+            None if has_failure => Some(Next::Done(Verdict {
+                reason: Some(BESIDE.into()),
+                ..Verdict::new(Outcome::Ignored, 0)
+            })),
             None => Some(Next::Done(Verdict::new(Outcome::Passed, 1))),
         };
     }
@@ -98,19 +108,25 @@ pub fn search<'a>(
 
 /// Ends the search of a member that has not failed. Unless `rest` says that it has passed beside the
 /// others, it is searched alone.
-fn finish(mut alone: Search<'_>, rest: Option<&Next>, until: Until) -> Result<Option<Next>> {
-    let passed = match rest {
-        Some(Next::Done(verdict)) if verdict.outcome == Outcome::Passed => Some(verdict),
-        _ => None,
-    };
-    if passed.is_none() {
+fn finish(mut alone: Search<'_>, rest: Option<&mut Next>, until: Until) -> Result<Option<Next>> {
+    let has_passed = matches!(&rest, Some(Next::Done(all)) if all.outcome == Outcome::Passed);
+    if !has_passed {
         alone.advance(until)?;
     }
     let mut next = alone.finish()?;
     if let Some(Next::Done(own)) = &mut next {
-        match (passed, rest) {
-            (Some(all), _) => (own.schedules, own.coverage) = (all.schedules, all.coverage),
-            (None, Some(Next::Run(run))) => own.warnings.push(format!(
+        match rest {
+            Some(Next::Done(all)) if has_passed => {
+                (own.schedules, own.coverage) = (all.schedules, all.coverage);
+                own.cut_short += mem::take(&mut all.cut_short);
+                // They are about no one member, so they are printed once.
+                let warnings = all
+                    .warnings
+                    .drain(..)
+                    .map(|it| format!("among tests that ran together, {it}"));
+                own.advice.extend(warnings.chain(all.advice.drain(..)));
+            }
+            Some(Next::Run(run)) => own.warnings.push(format!(
                 "it was searched alone, as beside the other tests {}",
                 run.cause().unwrap_or("it leaves the simulation")
             )),
@@ -130,13 +146,9 @@ impl Group<'_> {
         work: impl FnOnce(Search<'_>) -> Result<T>,
     ) -> Result<T> {
         let test = Test::together(&Vec::from_iter(places.iter().map(|it| self.tests[*it])));
-        let (most, time) = self.settings.limits();
         let settings = Settings {
-            schedules: schedules.or(most),
-            // The limit is for each test.
-            max_time: time
-                .map(|it| it.saturating_mul(places.len() as u32))
-                .filter(|_| schedules.is_none()),
+            schedules: schedules.or(self.settings.schedules),
+            max_time: self.settings.max_time.filter(|_| schedules.is_none()),
             shard: self.settings.shard.filter(|_| schedules.is_none()),
             ..self.settings.clone()
         };
@@ -174,7 +186,7 @@ impl Group<'_> {
                     places.get(start + size..).unwrap_or_default(),
                 ]
                 .concat();
-                match self.probe(&rest, schedules, Until::Time(end))? {
+                match self.probe(&rest, schedules, Until::end_at(Some(end)))? {
                     Found::Failure(_) => places = rest,
                     Found::Nothing(_) => start += size,
                 }

@@ -188,13 +188,9 @@ fn waits_time_out() {
     let (start, lock) = (Instant::now(), Mutex::new(()));
     let (_sender, receiver) = crossbeam::channel::unbounded::<()>();
     assert!(receiver.recv_timeout(HOUR).is_err());
-    assert!(
-        Condvar::new()
-            .wait_timeout(lock.lock().unwrap(), HOUR)
-            .unwrap()
-            .1
-            .timed_out()
-    );
+    let changed = Condvar::new();
+    let waited = changed.wait_timeout_while(lock.lock().unwrap(), HOUR, |()| true);
+    assert!(waited.unwrap().1.timed_out());
     let lock = parking_lot::Mutex::new(());
     assert!(
         parking_lot::Condvar::new()

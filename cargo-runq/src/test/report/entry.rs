@@ -45,7 +45,14 @@ impl Entry {
                 .max()
                 .map_or(&*verdict.report, |end| &verdict.report[..end]);
             let text = verdict.reason.as_deref().unwrap_or(cause).trim();
-            message = Some(text.to_owned());
+            // libtest prints the error that a test returns.
+            let error = verdict.output.lines().rfind(|it| it.starts_with("Error: "));
+            message = Some(
+                match error.filter(|_| verdict.kind.as_deref() == Some("error")) {
+                    Some(error) => format!("{text}\n{error}"),
+                    None => text.to_owned(),
+                },
+            );
             location = [text, &verdict.report]
                 .iter()
                 .find_map(|it| first_location(it, root));

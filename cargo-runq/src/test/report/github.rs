@@ -23,15 +23,12 @@ impl Annotations {
         Some(Self { token })
     }
 
-    pub fn finish(self, entries: &[Entry], root: &Path) {
+    pub fn finish<'a>(self, entries: impl Iterator<Item = &'a Entry>, root: &Path) {
         shell::line(format_args!("::{}::", self.token));
         let repository =
             env::var_os("GITHUB_WORKSPACE").and_then(|it| Path::new(&it).canonicalize().ok());
         let folder = repository.and_then(|it| root.strip_prefix(it).ok());
-        for entry in entries
-            .iter()
-            .filter(|it| it.verdict.has_failed() || it.verdict.is_denied)
-        {
+        for entry in entries.filter(|it| it.verdict.has_failed() || it.verdict.is_denied) {
             let level = if entry.verdict.fails_the_run() {
                 "error"
             } else {

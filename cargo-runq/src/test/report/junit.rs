@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use anstream::adapter::strip_str;
 use quick_xml::events::{BytesDecl, BytesText, Event};
@@ -11,8 +12,8 @@ use crate::test::outcome::Outcome;
 
 type Writer = quick_xml::Writer<BufWriter<File>>;
 
-pub fn write(file: File, entries: &[Entry]) -> io::Result<()> {
-    let mut out = Writer::new_with_indent(BufWriter::new(file), ' ', 2);
+pub fn write(path: &Path, entries: &[Entry]) -> io::Result<()> {
+    let mut out = Writer::new_with_indent(BufWriter::new(File::create(path)?), ' ', 2);
     out.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     write_group(&mut out, "testsuites", "cargo runq test", entries, |out| {
         for suite in entries.chunk_by(|one, next| one.binary == next.binary) {

@@ -46,6 +46,8 @@ pub struct Forks<'a> {
     began: Instant,
     earlier: Duration,
     max_time: Option<Duration>,
+    /// The end of a budget.
+    pub deadline: Option<Instant>,
     /// How long the first schedule took.
     first_time: Duration,
     /// Whether the latest run passed.
@@ -82,7 +84,10 @@ impl<'a> Forks<'a> {
             },
             began: Instant::now(),
             earlier: Duration::ZERO,
-            max_time: settings.limits().1,
+            // The limit is for each test.
+            max_time: (settings.limits().1)
+                .map(|it| it.saturating_mul(test.members.len().max(1) as u32)),
+            deadline: None,
             first_time: Duration::ZERO,
             has_passed: false,
             leaves_files: false,
@@ -115,9 +120,14 @@ impl<'a> Forks<'a> {
     }
 
     fn time_until_cut(&self) -> Option<Duration> {
-        let limit = self.max_time?;
-        let grace = LEAST_GRACE.max(limit / 2) + self.first_time * 2;
-        Some(limit.saturating_add(grace).saturating_sub(self.spent()))
+        let own = self.max_time.map(|limit| {
+            let end = limit.saturating_add(LEAST_GRACE.max(limit / 2) + self.first_time * 2);
+            end.saturating_sub(self.spent())
+        });
+        let budget = self.deadline.map(|end| {
+            end.saturating_duration_since(Instant::now()) + LEAST_GRACE + self.first_time * 2
+        });
+        own.into_iter().chain(budget).min()
     }
 
     fn try_run(&mut self, plan: &Plan, purpose: Purpose) -> Result<Ran> {

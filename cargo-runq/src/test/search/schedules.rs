@@ -41,8 +41,18 @@ const TRY_MULTI_THREAD: &str = "some tests use tokio's current-thread runtime, w
 #[derive(Clone, Copy)]
 pub enum Until {
     FirstSchedule,
-    Time(Instant),
+    /// A schedule that lasts much beyond `end` is cut short.
+    Time {
+        pause: Instant,
+        end: Instant,
+    },
     End,
+}
+
+impl Until {
+    pub fn end_at(deadline: Option<Instant>) -> Self {
+        deadline.map_or(Self::End, |end| Self::Time { pause: end, end })
+    }
 }
 
 pub struct Schedules<'a> {
@@ -87,7 +97,7 @@ impl Source for Turn<'_> {
             }
             self.has_paused = match self.until {
                 Until::FirstSchedule => true,
-                Until::Time(end) => Instant::now() >= end,
+                Until::Time { pause, .. } => Instant::now() >= pause,
                 Until::End => false,
             };
         }
@@ -190,9 +200,13 @@ impl<'a> Schedules<'a> {
             self.state = State::Over(finding);
             return;
         }
+        if let Until::Time { end, .. } = until {
+            self.records.forks.deadline = Some(end);
+        }
         let (mut first, mut has_failed) = (first, false);
         let (mut is_first, tried) = (first.is_some(), RefCell::new(&mut self.tried));
         let mut run = |plan: Plan| {
+            let is_at_gap = matches!(plan.method, Method::AtGap { .. });
             let record = match first.take() {
                 Some(first) => first,
                 // The same schedule is made again, with time passing under its spin.
@@ -205,7 +219,7 @@ impl<'a> Schedules<'a> {
             };
             has_failed = record.cause.is_some();
             if !record.is_void() {
-                tried.borrow_mut().note(&record);
+                tried.borrow_mut().note(&record, is_at_gap);
             }
             record
         };
@@ -221,6 +235,7 @@ impl<'a> Schedules<'a> {
         let mut check = Check::new(&self.options, &mut run);
         let failed = check.search(&mut turn, &mut self.summary, progress);
         self.options.rules = check.rules();
+        self.records.forks.deadline = None;
         self.state = match failed {
             Some(record) => State::Failed(record.into(), is_first, began),
             None if turn.has_paused => State::Open,
@@ -323,6 +338,8 @@ impl<'a> Schedules<'a> {
             Some(Cause::Death(_, Death::Stuck(_))) => process.is_some_and(|it| it.threads > 1),
             Some(cause) if cause.is_overrun() => true,
             Some(Cause::Livelock(_)) => !self.passes_otherwise(first, began + TIME_FOR_HANGS),
+            // Each of them has passed in the simulation, and a few real runs may miss a flake.
+            _ if self.records.forks.test.members.len() > 1 => false,
             _ => !self.passes_otherwise(first, began + TIME_TO_FIND_A_PASS),
         }
     }

@@ -23,6 +23,8 @@ const MOST_KNOWN: usize = 1 << 20;
 #[derive(Default)]
 pub(super) struct Tried {
     runs: usize,
+    /// Of those, the ones that aimed at a gap. Another shard may run a gap that this one has planned.
+    runs_at_gaps: usize,
     /// A hash of the steps of each run, and one of its steps and answers.
     orders: FxHashSet<u64>,
     variants: FxHashSet<u64>,
@@ -35,11 +37,12 @@ pub(super) struct Tried {
 }
 
 impl Tried {
-    pub fn note(&mut self, record: &Record) {
+    pub fn note(&mut self, record: &Record, is_at_gap: bool) {
         let Some(process) = record.process.as_deref() else {
             return;
         };
         self.runs += 1;
+        self.runs_at_gaps += usize::from(is_at_gap);
         let mut hasher = FxHasher::default();
         for step in &record.steps {
             (record.tasks[step.task as usize].id, step.rest, step.ending).hash(&mut hasher);
@@ -100,7 +103,7 @@ impl Tried {
             tasks: self.tasks as u64,
             threads: self.threads as u64,
             orders: self.orders.len() as u64,
-            gaps_tried: (gaps.seen - gaps.untried) as u64,
+            gaps_tried: self.runs_at_gaps as u64,
             gaps_seen: gaps.seen as u64,
             varies: self.worth_running() > 1,
             too_few: has_near_gaps || self.has_choices && self.runs < FEW_SCHEDULES,

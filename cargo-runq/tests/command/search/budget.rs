@@ -118,3 +118,34 @@ fn slow_five_races_among_a_thousand_tests_are_found_in_two_minutes() {
             .all(|(name, it)| name.ends_with("true") == (it["outcome"] == "failed"))
     );
 }
+
+#[test]
+#[ignore = "builds a project"]
+fn a_shard_counts_only_the_gaps_that_it_has_run() {
+    let tried = |shard| {
+        let words = format!("--test correct --schedules 200 --shard {shard} rayon_adds_up");
+        let lines = search(&project(), &words).1;
+        lines["rayon_adds_up"]["coverage"]["gaps_tried"]
+            .as_u64()
+            .unwrap()
+    };
+    assert!(tried("8/8") < tried("1/1"));
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_schedule_that_outlasts_the_budget_is_cut_short() {
+    let source = "fn main() {}
+        #[test]
+        fn slow_unless_in_order() {
+            let is_set = std::sync::atomic::AtomicBool::new(false);
+            let order = std::sync::atomic::Ordering::SeqCst;
+            std::thread::scope(|scope| {
+                scope.spawn(|| is_set.store(true, order));
+                scope.spawn(|| if !is_set.load(order) { loop { std::hint::black_box(()) } });
+            });
+        }";
+    let (ran, lines) = search(&Fixture::app("", source), "--budget 3s --watchdog 1h");
+    ran.exits(0).says("outlasted the time limit");
+    assert_eq!(lines["slow_unless_in_order"]["cut_short"], 1);
+}

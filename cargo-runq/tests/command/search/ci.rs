@@ -130,6 +130,22 @@ fn each_format_has_the_failure_and_keeps_its_text_as_text() {
 
 #[test]
 #[ignore = "builds a project"]
+fn a_run_that_is_stopped_does_not_look_like_a_pass_in_junit() {
+    let source = r#"fn main() {}
+        #[test]
+        fn interrupts() {
+            let command = std::os::unix::process::parent_id().to_string();
+            std::process::Command::new("sh").args(["-c", "kill -INT $0", &command]).status().unwrap();
+            loop { std::thread::park() }
+        }"#;
+    let project = Fixture::app("", source);
+    project.runq("test --real --junit junit.xml");
+    let xml = project.read("junit.xml");
+    assert!(xml.contains("stopped before this test ended"), "{xml}");
+}
+
+#[test]
+#[ignore = "builds a project"]
 fn a_known_failure_is_shown_and_fails_nothing_and_one_that_passes_is_named() {
     let project = project("known = ['racy', 'threaded']");
     let (ran, lines) = search(&project, "-- racy threaded");
@@ -140,6 +156,8 @@ fn a_known_failure_is_shown_and_fails_nothing_and_one_that_passes_is_named() {
     .says("threaded has passed, though the metadata lists it under `known`");
     let token = lines["racy"]["token"].as_str().unwrap();
     assert_eq!(lines["racy"]["outcome"], "known");
+    let (thin, _) = search(&project, "--schedules 1 racy");
+    thin.exits(0).says("THIN").never_says("under `known`");
     search(&project, &format!("--replay {token}")).0.exits(1);
 }
 
@@ -194,6 +212,7 @@ fn a_malformed_option_or_key_is_named_before_anything_is_built() {
         ("", "--shard test:1/2", "`tests:2/4`"),
         ("", "--real --shard 1/2", "`tests:K/N`"),
         ("", "--debug", "--replay"),
+        ("", "--debug --shard 1/2", "--shard"),
         ("", "--replay runq2-x", "token"),
         (
             "",

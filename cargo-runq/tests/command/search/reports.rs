@@ -90,7 +90,7 @@ fn preemptions_name_a_line_of_the_dependency(reports: &Reports) {
 }
 
 fn jobs_and_threads_say_what_they_are(reports: &Reports) {
-    let held = "hold the 1st step of job#2 (File::write, called at <writes the file>:";
+    let held = "job#2 (File::write, called at <writes the file>:";
     let read = "job#3 (fs::read, called at <reads the file>:";
     let create = "job#1 (File::create, called at <creates the file>:";
     reports.says("unflushed_write", &[held, read, create]);
