@@ -1,12 +1,14 @@
 //! Links the harness into libtest binaries, whose sources do not name it.
 //!
-//! rustc links only the crates that a source names. So the harness is built as a static library
-//! too, which holds all its dependencies, and that ends the linker's arguments. A linker takes from
+//! rustc links only the crates that a source names. So the harness is built as a static library,
+//! which holds all its dependencies, and that ends the linker's arguments. A linker takes from
 //! an archive only the objects that it lacks, so the binary has one copy of the executor and of std.
 //! That holds only while objects are linked as they were compiled, and so LTO is off.
 
-use std::env;
 use std::ffi::OsString;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
 
 use crate::crates::HARNESS;
 use crate::rustc::Arguments;
@@ -19,15 +21,25 @@ const STATIC_LIBC: &str = "+crt-static";
 
 /// Has the harness compiled to one object. libc already defines the functions that it replaces, so
 /// the linker would pass over an object that had only those.
-pub fn prepare(arguments: &mut Arguments) {
-    if env::var_os("CARGO_PKG_NAME").is_some_and(|it| it == HARNESS) {
-        arguments.0.push("-Ccodegen-units=1".into());
+pub fn prepare(arguments: &mut Arguments) -> Result<()> {
+    if env::var_os("CARGO_PKG_NAME").is_none_or(|it| it != HARNESS) {
+        return Ok(());
     }
+    let flags = ["-Ccodegen-units=1", "-Clto=off"];
+    arguments.0.extend(flags.map(OsString::from));
+    // Cargo passes on only an rlib. Nothing reads it, so an empty one saves its time and space.
+    arguments.take("--crate-type", "rlib");
+    let output = arguments.output().context("the harness has no output")?;
+    let name = output.file_name().unwrap_or_default().display();
+    Ok(fs::write(
+        output.with_file_name(format!("lib{name}.rlib")),
+        "",
+    )?)
 }
 
 /// Hides the dependency from the crate and its lints, and links it if the crate is a libtest binary.
 pub fn link(arguments: &mut Arguments) {
-    let library = arguments.take_extern(&HARNESS.replace('-', "_"));
+    let library = arguments.take("--extern", &format!("{}=", HARNESS.replace('-', "_")));
     let Some(library) = library.filter(|_| arguments.has("--test")) else {
         return;
     };

@@ -29,13 +29,25 @@ pub fn ours() -> impl Iterator<Item = &'static str> {
         .chain(["runq-bridge", HARNESS, TOKIO])
 }
 
-/// For our packages. A debug build reuses the generic instances of the crates below it, unless
-/// those are optimised.
+/// For our packages. Below this level, crates reuse each other's generic instances, which would mix
+/// instrumented code with ours.
 const OUR_FLAGS: &[&str] = &[
     "-Copt-level=2",
+    "-Clto=off",
+    "-Ccodegen-units=1",
     "-Cdebuginfo=line-tables-only",
     "-Cforce-frame-pointers=yes",
     "--cfg=runq_preempt",
+];
+
+/// In place of LLVM's passes for that level, which take longer and gain a schedule little.
+/// Inlining matters most: without it a schedule can take over three times as long.
+const OUR_PASSES: &[&str] = &[
+    "-Cno-prepopulate-passes",
+    "-Cpasses=function(lower-expect,sroa,simplifycfg) globalopt",
+    "-Cpasses=cgscc(inline,function(sroa,early-cse<memssa>,jump-threading,\
+     instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt)) globaldce",
+    "-Cllvm-args=-inline-threshold=60",
 ];
 
 /// For every other package. The pass is that of ThreadSanitizer, which without its attribute turns
@@ -62,7 +74,10 @@ pub struct Instrumentation {
 /// writes in `scratch`, which no other command may be using.
 pub fn is_supported(project: &Project, scratch: &Path) -> Result<bool> {
     let mut rustc = compiler(project);
-    rustc.args(USER_FLAGS).args(["--emit=obj", "-", "-o"]);
+    rustc
+        .args(OUR_PASSES)
+        .args(USER_FLAGS)
+        .args(["--emit=obj", "-", "-o"]);
     rustc.arg(scratch.join("empty.o"));
     let output = rustc
         .stdin(Stdio::null())
@@ -112,6 +127,7 @@ impl Instrumentation {
         let inputs = (
             Vec::from_iter(ours()),
             OUR_FLAGS,
+            OUR_PASSES,
             USER_FLAGS,
             ENTRIES,
             &self.target,
@@ -143,17 +159,16 @@ impl Instrumentation {
 
 /// The flags for code that may run in a test.
 fn code_flags(arguments: &Arguments, is_users: bool, is_generated: bool) -> Vec<&'static str> {
-    let is_ours =
-        is_generated && env::var("CARGO_PKG_NAME").is_ok_and(|it| ours().any(|own| own == it));
+    let package = env::var("CARGO_PKG_NAME").unwrap_or_default();
+    let is_ours = is_generated && ours().any(|own| own == package);
     let is_set = |key: &str| arguments.after(key).is_some();
     let mut flags = Vec::new();
-    // Cargo leaves this out where the level of optimisation implies it, and we change the level.
-    if is_ours && !is_set("opt-level=") && !is_set("debug-assertions=") {
+    // The layer has tokio's assertions. Cargo leaves this out where the old level implied it.
+    if is_ours && package == TOKIO && !is_set("opt-level=") && !is_set("debug-assertions=") {
         flags.push("-Cdebug-assertions=on");
     }
-    // These halve the time that the level takes.
-    if is_ours && !is_set("opt-level=") && !is_set("lto") && !is_set("linker-plugin-lto") {
-        flags.extend(["-Clto=off", "-Ccodegen-units=4"]);
+    if is_ours {
+        flags.extend(OUR_PASSES);
     }
     // A report names the user's lines, whatever the profile.
     if is_users && !is_set("debuginfo=") {
@@ -166,7 +181,7 @@ fn code_flags(arguments: &Arguments, is_users: bool, is_generated: bool) -> Vec<
         flags.extend((!is_set("debug-assertions=")).then_some("-Cdebug-assertions=off"));
     }
     // Our copy of tokio tells a search what its locks do.
-    if env::var("CARGO_PKG_NAME").is_ok_and(|it| it == BASE) {
+    if package == BASE {
         flags.push("--cfg=runq_preempt");
     }
     flags.extend(if is_ours { OUR_FLAGS } else { USER_FLAGS });

@@ -25,15 +25,18 @@ impl Arguments {
         rest.map(OsStr::from_bytes)
     }
 
-    /// Removes the dependency `name`, and gives its file. Cargo may name its metadata apart.
-    pub fn take_extern(&mut self, name: &str) -> Option<PathBuf> {
-        let (prefix, mut file) = (format!("{name}="), None);
-        let file_in = |word: &OsString| Some(word.to_str()?.strip_prefix(&prefix)?.into());
-        while let Some(index) = self.0.iter().position(|it| file_in(it).is_some()) {
-            file = file_in(&self.0[index]);
-            self.0.drain(index - 1..=index);
+    /// Removes each `option` whose value starts with `prefix`, and gives the rest of the last.
+    pub fn take(&mut self, option: &str, prefix: &str) -> Option<PathBuf> {
+        let rest_of = |pair: &[OsString]| {
+            let rest = pair[1].as_bytes().strip_prefix(prefix.as_bytes())?;
+            (pair[0] == option).then(|| OsStr::from_bytes(rest).into())
+        };
+        let mut rest = None;
+        while let Some(index) = self.0.windows(2).position(|it| rest_of(it).is_some()) {
+            rest = rest_of(&self.0[index..]);
+            self.0.drain(index..index + 2);
         }
-        file
+        rest
     }
 
     /// The crate's root file.

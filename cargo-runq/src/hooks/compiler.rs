@@ -33,6 +33,8 @@ pub(super) fn rustc(context: &Context, words: Vec<OsString>) -> Result<ExitCode>
     if is_generated {
         // Cargo does so for a registry's crates. Of several caps, the first counts.
         arguments.0.insert(0, "--cap-lints=allow".into());
+        // Nobody edits them, and this data would be half of the target folder.
+        arguments.take("-C", "incremental=");
     }
     if let Some(instrumentation) = &context.instrumentation {
         arguments
@@ -40,7 +42,7 @@ pub(super) fn rustc(context: &Context, words: Vec<OsString>) -> Result<ExitCode>
             .extend(instrumentation.flags(&arguments, is_shadowed, is_generated));
     }
     if is_generated {
-        harness::prepare(&mut arguments);
+        harness::prepare(&mut arguments)?;
     } else if is_member {
         harness::link(&mut arguments);
     }
