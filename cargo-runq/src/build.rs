@@ -88,6 +88,7 @@ impl Build {
         let name = project.root.file_name().unwrap_or_default().display();
         let hash = digest((&project.root, kind, no_swap));
         let home = ours.join(format!("projects/{name}-{hash}"));
+        let is_new = !home.exists();
         create(&home)?;
         let store = ours.join("crates");
         let resolver = Resolver {
@@ -128,15 +129,22 @@ impl Build {
                  `--real` keeps that feature",
             );
         }
+        let output = match &instrumentation {
+            Some(instrumentation) => ours.join(instrumentation.folder()),
+            None => ours,
+        };
+        if kind != Kind::Plain && (is_new || !output.exists()) {
+            shell::status(
+                "Preparing",
+                "a first search: runq-exec and the dependencies are built once, and then reused",
+            );
+        }
         Ok(Self {
             project,
             arguments,
             kind,
             keeps_tokio: no_swap || resolution.obstacle.is_some(),
-            output: match &instrumentation {
-                Some(instrumentation) => ours.join(instrumentation.folder()),
-                None => ours,
-            },
+            output,
             store,
             home,
             instrumentation,

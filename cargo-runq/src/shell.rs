@@ -1,9 +1,11 @@
 //! Messages in cargo's style, on the standard error.
 
-use std::env;
 use std::fmt::Display;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, thread};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
@@ -54,6 +56,19 @@ pub fn status(label: &str, text: impl Display) {
     if !is_quiet() {
         labelled(GOOD, label, text);
     }
+}
+
+/// Does `work`, with a status line if that takes over a second.
+pub fn status_if_slow<T>(label: &str, text: &str, work: impl FnOnce() -> T) -> T {
+    thread::scope(|scope| {
+        let (_working, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            if ended.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                status(label, text);
+            }
+        });
+        work()
+    })
 }
 
 pub fn warning(text: impl Display) {

@@ -12,7 +12,7 @@ use cargo_metadata::{Artifact, Message, Package};
 
 use crate::build::{Build, Kind};
 use crate::hooks::{Hook, Launch};
-use crate::{manifest, tool};
+use crate::{manifest, shell, tool};
 
 /// Cargo's options that choose targets. With any of them, `cargo test` runs no doc tests.
 pub const TARGET_OPTIONS: [&str; 10] = [
@@ -93,6 +93,10 @@ fn member<'a>(build: &'a Build, artifact: &Artifact) -> Option<&'a Package> {
 impl Suite {
     pub fn build(build: &Build) -> Result<Self> {
         let built = compile(build)?;
+        shell::status_if_slow("Listing", "the tests", || Self::list(build, &built))
+    }
+
+    fn list(build: &Build, built: &[Artifact]) -> Result<Self> {
         for artifact in built.iter().filter(|_| build.kind != Kind::Plain) {
             // Cargo gives development dependencies, such as the harness, only to members.
             ensure!(
