@@ -14,7 +14,7 @@ use cargo_metadata::{Metadata, Package};
 use serde::{Deserialize, Serialize};
 
 use crate::crates::{
-    self, BASE, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO,
+    self, BASE, CORE, Crates, LIBRARY, MACROS, NEWEST_TOKIO, Needs, OLDEST_TOKIO, TOKIO,
 };
 use crate::project::Project;
 use crate::shadow::Shadow;
@@ -233,7 +233,10 @@ impl Resolver<'_> {
             }
         }
         let tokio = tokio_of(metadata).cloned();
-        Ok(Needs { tokio })
+        // The metadata lacks what only other platforms use.
+        let lock = locked(&fs::read_to_string(manifest.with_file_name("Cargo.lock"))?)?;
+        let has_both = tokio.is_some() && lock.iter().any(|it| it.name == CORE);
+        Ok(Needs { tokio, has_both })
     }
 
     /// Such a patch would compete with ours, and cannot be taken out.

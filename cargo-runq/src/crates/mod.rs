@@ -1,13 +1,14 @@
 //! The crates that the command adds to a build. They are embedded in it, and written out here.
 //!
 //! ```text
-//! macros/, search/, probe/   the crates that do not lead to tokio
-//! <variant>/base/            runq-tokio-base: the project's own tokio; see `base`
-//!           tokio/           the crate that stands in for tokio
-//!           core/ ...        every other embedded folder
+//! macros/, search/, probe/   the crates that never lead to tokio
+//! native/core/ ...           every other embedded folder, but for the layer
+//! tokio-<version>/base/      runq-tokio-base: the project's own tokio; see `base`
+//!                 tokio/     the layer, which stands in for tokio
+//!                 both/      the layer and `native` again, where core may have `tokio-io`
 //! ```
 //!
-//! A variant depends only on [`Needs`], so projects that share a target folder share these builds.
+//! A folder depends only on [`Needs`], so projects that share a target folder share these builds.
 //! Sources are written as they are. In a manifest, what the workspace gave is filled in, and each
 //! dependency on a generated package is pointed at its folder.
 
@@ -31,7 +32,8 @@ pub const LIBRARY: &str = "runq-exec";
 pub const MACROS: &str = "runq-exec-macros";
 pub const TOKIO: &str = "tokio";
 pub const HARNESS: &str = "runq-harness";
-const CORE: &str = "runq-exec-core";
+pub const CORE: &str = "runq-exec-core";
+const NATIVE: &str = "native";
 /// The library's packages, of which a build must hold only our copies.
 pub const LIBRARY_PACKAGES: [&str; 6] = [
     LIBRARY,
@@ -46,6 +48,8 @@ pub const LIBRARY_PACKAGES: [&str; 6] = [
 #[derive(Default, Serialize, Deserialize)]
 pub struct Needs {
     pub tokio: Option<Package>,
+    /// Whether the project depends on runq-exec as well as on that tokio.
+    pub has_both: bool,
 }
 
 /// The folder of each generated package.
@@ -59,7 +63,7 @@ impl Needs {
 
     fn variant(&self) -> String {
         let Some(tokio) = &self.tokio else {
-            return "native".to_owned();
+            return NATIVE.to_owned();
         };
         let mut name = format!("tokio-{}", tokio.version);
         if !tokio.source.as_ref().is_some_and(|it| it.is_crates_io()) {
@@ -74,7 +78,11 @@ impl Crates {
         let drafts = drafts(needs)?;
         let folder = |name: &str| match name {
             "macros" | "search" | "probe" => store.join(name),
-            _ => store.join(needs.variant()).join(name),
+            _ if needs.has_both && name != "base" => {
+                store.join(needs.variant()).join("both").join(name)
+            }
+            "base" | TOKIO => store.join(needs.variant()).join(name),
+            _ => store.join(NATIVE).join(name),
         };
         let folders = drafts
             .iter()
@@ -98,7 +106,8 @@ impl Crates {
     /// Points each dependency on a generated package at its folder.
     fn connect(&self, manifest: &mut Table) {
         for (package, dependency) in manifest::dependencies(manifest) {
-            if let Some(folder) = self.0.get(&package) {
+            // A `tokio` that is left is core's, and unused. Its manifest must suit every project.
+            if let Some(folder) = self.0.get(&package).filter(|_| package != TOKIO) {
                 manifest::redirect(dependency, folder);
             }
         }
@@ -132,7 +141,7 @@ fn drafts(needs: &Needs) -> Result<BTreeMap<&'static str, Draft>> {
     drafts.insert(TOKIO, layer);
     // These two stand below the layer, so the tokio that they mean is the project's own.
     for draft in drafts.values_mut() {
-        if [TOKIO, CORE].contains(&draft.package()) {
+        if draft.package() == TOKIO || draft.package() == CORE && needs.has_both {
             let dependencies = manifest::dependencies(&mut draft.manifest).into_iter();
             for (_, dependency) in dependencies.filter(|(package, _)| package == TOKIO) {
                 dependency.insert("package".into(), BASE.into());

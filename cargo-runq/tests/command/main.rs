@@ -11,6 +11,8 @@ mod no_swap;
 mod scripts;
 #[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
 mod search;
+#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+mod sharing;
 mod stopping;
 mod swap;
 mod testing;

@@ -1,0 +1,63 @@
+//! Projects with one target folder share the builds of the crates that the command adds.
+
+use std::collections::BTreeMap;
+
+use cargo_metadata::{Artifact, Message};
+
+use crate::fixture::Fixture;
+
+/// Builds a new project for a search, and gives what cargo says of each target, by its name.
+fn build(folder: &Fixture, name: &str, tokio: &str) -> BTreeMap<String, Artifact> {
+    let rest = format!("[dependencies]\ntokio = {{ version = '{tokio}', features = ['full'] }}");
+    folder.package(name, name, &rest);
+    let main = "fn main() {} #[tokio::test] async fn passes() {}";
+    folder.file(&format!("{name}/src/main.rs"), main);
+    let words = format!("test --no-run --message-format json --manifest-path {name}/Cargo.toml");
+    let ran = folder.runq(&words);
+    ran.exits(0).says("a first search");
+    folder.runq(&words).exits(0).never_says("a first search");
+    let artifact = |message: Result<_, _>| match message.unwrap() {
+        Message::CompilerArtifact(it) => Some((it.target.name.clone(), it)),
+        _ => None,
+    };
+    let messages = Message::parse_stream(ran.stdout.as_bytes());
+    messages.filter_map(artifact).collect()
+}
+
+/// Files are compared, as an earlier run may have left a build for each project.
+#[test]
+#[ignore = "builds a project"]
+fn two_projects_compile_our_crates_once() {
+    let folder = Fixture::empty();
+    let first = build(&folder, "first", "1");
+    let second = build(&folder, "second", "1");
+    let compiled = second.iter().filter(|(_, it)| !it.fresh);
+    assert_eq!(Vec::from_iter(compiled.map(|it| it.0)), ["second"]);
+    for name in ["runq_harness", "tokio"] {
+        assert_eq!(first[name].filenames, second[name].filenames);
+    }
+
+    let older = build(&folder, "older", "~1.53");
+    assert_ne!(first["tokio"].filenames, older["tokio"].filenames);
+    assert_eq!(
+        first["runq_harness"].filenames,
+        older["runq_harness"].filenames
+    );
+    assert!(older["runq_harness"].fresh);
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_project_with_the_library_too_leaves_the_others_builds_alone() {
+    let tokio = "[dependencies]\ntokio = { version = '1', features = ['rt'] }";
+    let library = concat!(env!("CARGO_MANIFEST_DIR"), "/../runq-exec");
+    let both = format!("{tokio}\nrunq-exec = {{ path = {library:?}, default-features = false }}");
+    let project = Fixture::app(tokio, "fn main() {}");
+    project.package("../both", "both", &both);
+    project.file("../both/src/lib.rs", "");
+    project.runq("check").exits(0);
+    project
+        .runq("check --manifest-path ../both/Cargo.toml")
+        .exits(0);
+    project.runq("check").exits(0).never_says("Checking");
+}
