@@ -10,10 +10,12 @@ steps:
   cost   the time of a schedule of the reqwest test, of a suite on one core and on two, and of a
          command with nothing to build; and the command's memory
   plain  the processor time of a suite of 2,000 tests with nothing to search, beside `cargo test`
+  first  the processor time and the space of a first search of examples/seats, beside `cargo test`,
+         and of a copy that then shares its target folder
   slow   the time to each verdict on the spins and the hangs beside timers in tests/search
 
 Builds are kept in target/search, or in the folder that CARGO_TARGET_DIR names. CARGO_RUNQ may
-name a build of the command. Run the last three on an idle machine.
+name a build of the command. Run the last four on an idle machine.
 """
 
 import argparse
@@ -21,6 +23,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -200,6 +203,13 @@ def cost(_):
     row("Seconds added to cargo's, with nothing to build", spread(added))
 
 
+def processor_time(folder, program, *words):
+    total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = total()
+    subprocess.run([program, "test", *words], cwd=folder, capture_output=True, check=True)
+    return total() - before
+
+
 def plain(_):
     bodies = {
         "empty": "#[test] fn test_N() { assert_eq!(N + 1, 1 + N) }",
@@ -214,18 +224,24 @@ def plain(_):
         tests = (body.replace("N", str(number)) for number in range(2000))
         (folder / f"tests/{name}.rs").write_text("\n".join(tests))
 
-    def processor_time(program, *words):
-        total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        before = total()
-        subprocess.run([program, "test", *words], cwd=folder, capture_output=True, check=True)
-        return total() - before
-
     row("2,000 tests", "Schedules each", "`cargo runq test`, s", "`cargo test`, s")
     for name in bodies:
         counts = {it["schedules"] for it in search(folder, f"--test {name}").values()}
-        processor_time("cargo", "--test", name)
+        processor_time(folder, "cargo", "--test", name)
         programs = os.environ["CARGO_RUNQ"], "cargo"
-        row(name, *counts, *(spread([processor_time(it, "--test", name) for _ in range(3)]) for it in programs))
+        row(name, *counts, *(spread([processor_time(folder, it, "--test", name) for _ in range(3)]) for it in programs))
+
+
+def first(_):
+    row("Build", "Processor time", "Space added")
+    with tempfile.TemporaryDirectory() as scratch:
+        target, runq = Path(scratch, "target"), os.environ["CARGO_RUNQ"]
+        size = lambda: int(output("du", "-sm", scratch).split()[0])
+        for name, program in ("cargo test", "cargo"), ("First search", runq), ("Second project", runq):
+            folder = shutil.copytree(REPOSITORY / "examples/seats", Path(scratch, name))
+            before = size()
+            taken = processor_time(folder, program, "--no-run", "--target-dir", target)
+            row(name, f"{taken:.0f} s", f"{size() - before} MiB")
 
 
 def slow(_):
@@ -250,7 +266,7 @@ def peak_memory(schedules):
 
 
 def main():
-    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, slow)}
+    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, first, slow)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
