@@ -27,7 +27,7 @@ fn build(folder: &Fixture, name: &str, tokio: &str) -> BTreeMap<String, Artifact
 /// Files are compared, as an earlier run may have left a build for each project.
 #[test]
 #[ignore = "builds a project"]
-fn two_projects_compile_our_crates_once() {
+fn slow_two_projects_compile_our_crates_once() {
     let folder = Fixture::empty();
     let first = build(&folder, "first", "1");
     let second = build(&folder, "second", "1");
