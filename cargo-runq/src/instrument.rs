@@ -66,6 +66,8 @@ const USER_FLAGS: &[&str] = &[
 pub struct Instrumentation {
     /// The object file of the entries.
     entries: PathBuf,
+    /// On aarch64 they call a helper for each operation, and a linker has passed std's by then.
+    needs_libgcc: bool,
     /// The `--target` of the calls to instrument, if the build names one.
     target: Option<String>,
 }
@@ -119,7 +121,11 @@ impl Instrumentation {
             fs::rename(partial, &entries)?;
         }
         let target = names_target.then(|| project.platforms[0].name.clone());
-        Ok(Self { entries, target })
+        Ok(Self {
+            entries,
+            needs_libgcc: project.platforms[0].name.starts_with("aarch64"),
+            target,
+        })
     }
 
     /// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
@@ -153,7 +159,13 @@ impl Instrumentation {
             true => Vec::new(),
             false => code_flags(arguments, is_users, is_generated),
         };
-        flags.into_iter().map(Into::into).chain([link]).collect()
+        let libgcc = self.needs_libgcc.then(|| "-Clink-arg=-lgcc".into());
+        flags
+            .into_iter()
+            .map(Into::into)
+            .chain([link])
+            .chain(libgcc)
+            .collect()
     }
 }
 

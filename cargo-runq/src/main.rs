@@ -16,7 +16,11 @@ mod hooks;
 mod instrument;
 mod janitor;
 #[cfg_attr(
-    not(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64")),
+    not(all(
+        target_os = "linux",
+        target_env = "gnu",
+        any(target_arch = "x86_64", target_arch = "aarch64")
+    )),
     path = "journal/absent.rs"
 )]
 mod journal;

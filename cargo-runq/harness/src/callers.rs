@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use runq_exec_search::model::{AtomicSite, Moment};
 
+use crate::processor::frame_pointer;
 use crate::protocol::{Function, Kind};
 
 /// The most frames that are looked at, and the most of them after the workspace's first.
@@ -166,10 +167,7 @@ fn locate_from(start: Option<&Frame>, is_first: impl Fn(Kind) -> bool) -> Option
 #[inline(always)]
 fn callers(functions: &Functions, first: Option<&Frame>) -> impl Iterator<Item = (u32, u32, Kind)> {
     let start = (&raw const __executable_start).addr();
-    let mut frame: *const Frame;
-    // SAFETY: this only copies the frame pointer.
-    unsafe { std::arch::asm!("mov {}, rbp", out(reg) frame, options(nomem, nostack)) };
-    frame = first.map_or(frame, std::ptr::from_ref);
+    let mut frame = first.map_or(frame_pointer(), std::ptr::from_ref);
     std::iter::from_fn(move || {
         // SAFETY: it is null, `first`, or the frame of a Rust function that has not returned (rule 5).
         let [outer, returns_to] = *unsafe { frame.as_ref() }?;

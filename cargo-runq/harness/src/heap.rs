@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use crate::baton::outside_schedule;
 use crate::current::with_process;
+use crate::processor::jump;
 use crate::real::{next, real};
 
 /// Only what is used takes memory. Past this, the program's heap is used.
@@ -34,11 +35,11 @@ macro_rules! program_heap {
 // The names are weak, as a program may bring an allocator that replaces them all itself.
 std::arch::global_asm!(
     ".weak malloc, calloc, posix_memalign, realloc, free",
-    ".type malloc, @function; malloc: jmp {}",
-    ".type calloc, @function; calloc: jmp {}",
-    ".type posix_memalign, @function; posix_memalign: jmp {}",
-    ".type realloc, @function; realloc: jmp {}",
-    ".type free, @function; free: jmp {}",
+    concat!(".type malloc, @function; malloc: ", jump!()),
+    concat!(".type calloc, @function; calloc: ", jump!()),
+    concat!(".type posix_memalign, @function; posix_memalign: ", jump!()),
+    concat!(".type realloc, @function; realloc: ", jump!()),
+    concat!(".type free, @function; free: ", jump!()),
     sym allocate, sym allocate_zeroed, sym allocate_aligned, sym reallocate, sym release,
 );
 

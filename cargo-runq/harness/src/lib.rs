@@ -19,7 +19,11 @@
 //! 4. **Nothing unwinds.** All entries are `extern "C"`, so a panic in one aborts.
 //! 5. **A frame is followed only out of Rust code**, all of which is built with frame pointers.
 
-#![cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
+#![cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
 #![deny(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
 
 #[cfg(runq_preempt)]
@@ -33,6 +37,7 @@ mod descriptors;
 mod file_times;
 mod heap;
 mod process;
+mod processor;
 mod protocol;
 mod real;
 mod server;

@@ -4,6 +4,8 @@ use std::ffi::{CString, c_int, c_long, c_void};
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 
+use crate::processor::{self, AFFINITY_VERSION, numbers::SYS_mknod};
+
 /// Calls libc's own function. It is `unsafe` in the same way. The declaration in the `libc` crate gives
 /// its signature, or after `as`, the types of the arguments and the result do.
 macro_rules! real {
@@ -61,7 +63,7 @@ macro_rules! replace {
         std::arch::global_asm!(
             concat!(".globl ", stringify!($name)),
             concat!(".type ", stringify!($name), ", @function"),
-            concat!(stringify!($name), ": jmp {}"),
+            concat!(stringify!($name), ": ", $crate::processor::jump!()),
             sym $function,
         );
     };
@@ -73,7 +75,7 @@ pub(crate) use {infer, next, real, replace, simulate};
 /// `name` ends with a zero.
 pub unsafe fn find(name: &str) -> *mut c_void {
     // `dlsym` may give the oldest version of a function, and these differ in their types.
-    let version = name.contains("affinity").then_some(c"GLIBC_2.3.4");
+    let version = name.contains("affinity").then_some(AFFINITY_VERSION);
     // SAFETY: both are C strings.
     unsafe {
         match version {
@@ -96,21 +98,8 @@ pub fn status_of(error: c_int) -> c_int {
     if error == 0 { 0 } else { set_errno(error) }
 }
 
-// The one place from which a system call is never trapped. The registers are those of syscall(2).
-std::arch::global_asm!(
-    ".globl __runq_system_call, __runq_after_system_call",
-    ".hidden __runq_system_call, __runq_after_system_call",
-    "__runq_system_call: .cfi_startproc",
-    "mov rax, rdi; mov r11, rsi",
-    "mov rdi, [r11]; mov rsi, [r11 + 8]; mov rdx, [r11 + 16]",
-    "mov r10, [r11 + 24]; mov r8, [r11 + 32]; mov r9, [r11 + 40]",
-    "syscall",
-    "__runq_after_system_call: ret",
-    ".cfi_endproc",
-);
-
 unsafe extern "C" {
-    fn __runq_system_call(number: c_long, arguments: &[c_long; 6]) -> c_long;
+    /// Follows the one instruction whose system calls are never trapped.
     fn __runq_after_system_call();
 }
 
@@ -125,8 +114,8 @@ pub fn system_call_address() -> usize {
 /// The arguments suit the call.
 pub unsafe fn system_call<const N: usize>(number: c_long, arguments: [c_long; N]) -> c_long {
     let arguments = std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0));
-    // SAFETY: the caller says so, and the code above changes only what a C function may.
-    unsafe { __runq_system_call(number, &arguments) }
+    // SAFETY: the caller says so.
+    unsafe { processor::system_call(number, &arguments) }
 }
 
 fn checked(raw: c_long) -> io::Result<c_int> {
@@ -199,7 +188,7 @@ pub fn own_ids() -> [u32; 3] {
 pub fn make_socket_file(path: &[u8]) -> io::Result<()> {
     let (path, mode) = (CString::new(path)?, libc::S_IFSOCK | 0o777);
     // SAFETY: the path is a C string.
-    checked(unsafe { system_call(libc::SYS_mknod, [path.as_ptr() as _, mode.into()]) }).map(drop)
+    checked(unsafe { system_call(SYS_mknod, [path.as_ptr() as _, mode.into()]) }).map(drop)
 }
 
 /// The calling thread takes a signal for the whole process, before this returns. If it has the signal

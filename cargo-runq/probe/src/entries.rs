@@ -65,7 +65,8 @@ entries!(16 AtomicU16, u16);
 entries!(32 AtomicU32, u32);
 entries!(64 AtomicU64, u64);
 
-/// Stable Rust has no other operation of this width.
+/// Stable Rust has no other operation of this width, and none on aarch64.
+#[cfg(target_arch = "x86_64")]
 #[unsafe(no_mangle)]
 #[target_feature(enable = "cmpxchg16b")]
 pub unsafe extern "C" fn __tsan_atomic128_compare_exchange_val(

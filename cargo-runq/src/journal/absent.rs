@@ -29,7 +29,7 @@ pub enum Run {
 impl Journals {
     pub fn create(_: &Path) -> io::Result<Arc<Self>> {
         Err(io::Error::other(
-            "the search needs Linux on x86-64 with glibc",
+            "the search needs Linux with glibc, on x86-64 or aarch64",
         ))
     }
 
@@ -78,6 +78,10 @@ pub fn recover(_: &Path) -> io::Result<()> {
 }
 
 pub use recover as undo_all;
+
+pub fn describe_wait(_: Option<std::ffi::c_long>) -> &'static str {
+    ""
+}
 
 pub fn relay() -> io::Result<()> {
     Ok(())

@@ -7,10 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use libc::{AT_SYMLINK_FOLLOW, AT_SYMLINK_NOFOLLOW, O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY};
-
 use super::change::Change;
 use super::filter::{Rule, Stopped};
+use super::numbers::*;
 use super::paths;
 
 const WRITES: c_int = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
@@ -32,63 +31,64 @@ pub enum Call {
 
 type Decoder = fn(&Caller<'_>) -> io::Result<Call>;
 
-/// Each call's number on x86-64, and how to read its arguments.
+/// Each call's number, and how to read its arguments.
 #[rustfmt::skip]
 const CALLS: &[(c_long, Decoder)] = &[
-    (libc::SYS_open, |it| it.open(it.path(0)?, it.flags(1))),
-    (libc::SYS_openat, |it| it.open(it.path_at(0)?, it.flags(2))),
-    (libc::SYS_openat2, |it| it.open(it.path_at(0)?, c_int::from_ne_bytes(it.array(2)?))),
-    (libc::SYS_creat, |it| it.open(it.path(0)?, O_WRONLY | O_CREAT)),
-    (libc::SYS_truncate, |it| it.name(Change::Truncate, it.resolve(&it.path(0)?, true))),
-    (libc::SYS_mkdir, |it| it.name(Change::Create, it.path(0)?)),
-    (libc::SYS_mkdirat, |it| it.name(Change::Create, it.path_at(0)?)),
-    (libc::SYS_mknod, |it| it.name(Change::Create, it.path(0)?)),
-    (libc::SYS_mknodat, |it| it.name(Change::Create, it.path_at(0)?)),
-    (libc::SYS_symlink, |it| it.name(Change::Create, it.path(1)?)),
-    (libc::SYS_symlinkat, |it| it.name(Change::Create, it.path_at(1)?)),
-    (libc::SYS_unlink, |it| it.name(Change::Remove, it.path(0)?)),
-    (libc::SYS_unlinkat, |it| it.name(Change::Remove, it.path_at(0)?)),
-    (libc::SYS_rmdir, |it| it.name(Change::Remove, it.path(0)?)),
-    (libc::SYS_link, |it| it.link(it.path(0)?, it.path(1)?, 0)),
-    (libc::SYS_linkat, |it| it.link(it.path_at(0)?, it.path_at(2)?, it.flags(4))),
-    (libc::SYS_rename, |it| it.rename(it.path(0)?, it.path(1)?, 0)),
-    (libc::SYS_renameat, |it| it.rename(it.path_at(0)?, it.path_at(2)?, 0)),
-    (libc::SYS_renameat2, |it| it.rename(it.path_at(0)?, it.path_at(2)?, it.flags(4))),
-    (libc::SYS_chmod, |it| it.attributes(it.path(0)?, 0)),
-    (libc::SYS_fchmod, |it| it.attributes(it.descriptor(0), 0)),
-    (libc::SYS_fchmodat, |it| it.attributes(it.path_at(0)?, 0)),
-    (libc::SYS_fchmodat2, |it| it.attributes(it.path_at(0)?, it.flags(3))),
-    (libc::SYS_chown, |it| it.attributes(it.path(0)?, 0)),
-    (libc::SYS_fchown, |it| it.attributes(it.descriptor(0), 0)),
-    (libc::SYS_lchown, |it| it.attributes(it.path(0)?, AT_SYMLINK_NOFOLLOW)),
-    (libc::SYS_fchownat, |it| it.attributes(it.path_at(0)?, it.flags(4))),
-    (libc::SYS_utime, |it| it.attributes(it.path(0)?, 0)),
-    (libc::SYS_utimes, |it| it.attributes(it.path(0)?, 0)),
-    (libc::SYS_futimesat, |it| it.attributes(it.path_at(0)?, 0)),
-    (libc::SYS_utimensat, |it| it.attributes(it.path_at(0)?, it.flags(3))),
-    (libc::SYS_setxattr, |it| it.attributes(it.path(0)?, 0)),
-    (libc::SYS_fsetxattr, |it| it.attributes(it.descriptor(0), 0)),
-    (libc::SYS_lsetxattr, |it| it.attributes(it.path(0)?, AT_SYMLINK_NOFOLLOW)),
+    (SYS_open, |it| it.open(it.path(0)?, it.flags(1))),
+    (SYS_openat, |it| it.open(it.path_at(0)?, it.flags(2))),
+    (SYS_openat2, |it| it.open(it.path_at(0)?, c_int::from_ne_bytes(it.array(2)?))),
+    (SYS_creat, |it| it.open(it.path(0)?, O_WRONLY | O_CREAT)),
+    (SYS_truncate, |it| it.name(Change::Truncate, it.resolve(&it.path(0)?, true))),
+    (SYS_mkdir, |it| it.name(Change::Create, it.path(0)?)),
+    (SYS_mkdirat, |it| it.name(Change::Create, it.path_at(0)?)),
+    (SYS_mknod, |it| it.name(Change::Create, it.path(0)?)),
+    (SYS_mknodat, |it| it.name(Change::Create, it.path_at(0)?)),
+    (SYS_symlink, |it| it.name(Change::Create, it.path(1)?)),
+    (SYS_symlinkat, |it| it.name(Change::Create, it.path_at(1)?)),
+    (SYS_unlink, |it| it.name(Change::Remove, it.path(0)?)),
+    (SYS_unlinkat, |it| it.name(Change::Remove, it.path_at(0)?)),
+    (SYS_rmdir, |it| it.name(Change::Remove, it.path(0)?)),
+    (SYS_link, |it| it.link(it.path(0)?, it.path(1)?, 0)),
+    (SYS_linkat, |it| it.link(it.path_at(0)?, it.path_at(2)?, it.flags(4))),
+    (SYS_rename, |it| it.rename(it.path(0)?, it.path(1)?, 0)),
+    (SYS_renameat, |it| it.rename(it.path_at(0)?, it.path_at(2)?, 0)),
+    (SYS_renameat2, |it| it.rename(it.path_at(0)?, it.path_at(2)?, it.flags(4))),
+    (SYS_chmod, |it| it.attributes(it.path(0)?, 0)),
+    (SYS_fchmod, |it| it.attributes(it.descriptor(0), 0)),
+    (SYS_fchmodat, |it| it.attributes(it.path_at(0)?, 0)),
+    (SYS_fchmodat2, |it| it.attributes(it.path_at(0)?, it.flags(3))),
+    (SYS_chown, |it| it.attributes(it.path(0)?, 0)),
+    (SYS_fchown, |it| it.attributes(it.descriptor(0), 0)),
+    (SYS_lchown, |it| it.attributes(it.path(0)?, AT_SYMLINK_NOFOLLOW)),
+    (SYS_fchownat, |it| it.attributes(it.path_at(0)?, it.flags(4))),
+    (SYS_utime, |it| it.attributes(it.path(0)?, 0)),
+    (SYS_utimes, |it| it.attributes(it.path(0)?, 0)),
+    (SYS_futimesat, |it| it.attributes(it.path_at(0)?, 0)),
+    (SYS_utimensat, |it| it.attributes(it.path_at(0)?, it.flags(3))),
+    (SYS_setxattr, |it| it.attributes(it.path(0)?, 0)),
+    (SYS_fsetxattr, |it| it.attributes(it.descriptor(0), 0)),
+    (SYS_lsetxattr, |it| it.attributes(it.path(0)?, AT_SYMLINK_NOFOLLOW)),
     (SETXATTRAT, |it| it.attributes(it.path_at(0)?, it.flags(2))),
-    (libc::SYS_removexattr, |it| it.attributes(it.path(0)?, 0)),
-    (libc::SYS_fremovexattr, |it| it.attributes(it.descriptor(0), 0)),
-    (libc::SYS_lremovexattr, |it| it.attributes(it.path(0)?, AT_SYMLINK_NOFOLLOW)),
+    (SYS_removexattr, |it| it.attributes(it.path(0)?, 0)),
+    (SYS_fremovexattr, |it| it.attributes(it.descriptor(0), 0)),
+    (SYS_lremovexattr, |it| it.attributes(it.path(0)?, AT_SYMLINK_NOFOLLOW)),
     (REMOVEXATTRAT, |it| it.attributes(it.path_at(0)?, it.flags(2))),
-    (libc::SYS_bind, |it| it.bind()),
-    (libc::SYS_connect, |it| Ok(if it.has_port()? { Call::Connect } else { Call::Harmless })),
-    (libc::SYS_execve, |it| it.path(0).map(Call::Execute)),
-    (libc::SYS_execveat, |it| it.path_at(0).map(Call::Execute)),
-    (libc::SYS_io_uring_setup, |_| Ok(Call::Bypass("io_uring"))),
-    (libc::SYS_seccomp, |_| Ok(Call::Bypass("a seccomp listener of its own"))),
+    (SYS_bind, |it| it.bind()),
+    (SYS_connect, |it| Ok(if it.has_port()? { Call::Connect } else { Call::Harmless })),
+    (SYS_execve, |it| it.path(0).map(Call::Execute)),
+    (SYS_execveat, |it| it.path_at(0).map(Call::Execute)),
+    (SYS_io_uring_setup, |_| Ok(Call::Bypass("io_uring"))),
+    (SYS_seccomp, |_| Ok(Call::Bypass("a seccomp listener of its own"))),
 ];
 
+#[allow(non_upper_case_globals)]
 pub fn rules() -> impl Iterator<Item = Rule> {
     CALLS.iter().map(|&(number, _)| Rule {
         number,
         only_with: match number {
-            libc::SYS_open => Some((1, WRITES as u32)),
-            libc::SYS_openat => Some((2, WRITES as u32)),
-            libc::SYS_seccomp => Some((1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as u32)),
+            SYS_open => Some((1, WRITES as u32)),
+            SYS_openat => Some((2, WRITES as u32)),
+            SYS_seccomp => Some((1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as u32)),
             _ => None,
         },
     })
@@ -103,6 +103,19 @@ pub fn decode(call: &Stopped) -> io::Result<Call> {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error),
         // The caller has died, or has passed a bad pointer, which the kernel will refuse too.
         decoded => Ok(decoded.unwrap_or(Call::Harmless)),
+    }
+}
+
+/// Says what a thread that sleeps in the call with this number is waiting for.
+#[allow(non_upper_case_globals)]
+pub fn describe_wait(number: Option<c_long>) -> &'static str {
+    match number {
+        Some(SYS_read | SYS_readv) => "a read of a named pipe or a device",
+        Some(SYS_write | SYS_writev) => "a write to a named pipe or a device",
+        Some(SYS_open | SYS_openat) => "the opening of a named pipe",
+        Some(SYS_wait4 | SYS_waitid) => "a wait for a child process",
+        Some(SYS_fcntl | SYS_flock) => "a wait for another process's lock on a file",
+        _ => "a system call that is not simulated",
     }
 }
 

@@ -11,11 +11,12 @@ use std::time::Duration;
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, sock_filter};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::numbers;
+
 /// Where `seccomp_data` has the call's number, its architecture and its first argument.
 const NUMBER: u32 = 0;
 const ARCHITECTURE: u32 = 4;
 const ARGUMENTS: u32 = 16;
-const X86_64: u32 = 0xc000_003e;
 /// Has the caller and the listener take turns on one processor, which is several times as fast.
 const SYNC_WAKE_UP: c_ulong = 1;
 
@@ -88,7 +89,7 @@ fn compile(rules: impl Iterator<Item = Rule>) -> Vec<sock_filter> {
     let unless_equal = |value, skip| instruction(BPF_JMP | BPF_JEQ, value, 0, skip);
     let allow = instruction(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0);
     let stop = instruction(BPF_RET, libc::SECCOMP_RET_USER_NOTIF, 0, 0);
-    let is_native = instruction(BPF_JMP | BPF_JEQ, X86_64, 1, 0);
+    let is_native = instruction(BPF_JMP | BPF_JEQ, numbers::ARCHITECTURE, 1, 0);
     let mut program = vec![load(ARCHITECTURE), is_native, allow, load(NUMBER)];
     for Rule { number, only_with } in rules {
         match only_with {

@@ -27,6 +27,8 @@ mod entries;
 mod entry;
 mod filter;
 mod log;
+#[path = "../../embedded/harness/src/processor/numbers.rs"]
+mod numbers;
 mod others;
 mod paths;
 mod recorder;
@@ -35,6 +37,7 @@ mod supervisor;
 mod turns;
 mod writers;
 
+pub use calls::describe_wait;
 pub use log::SCRATCH_PREFIX;
 pub use recorder::Run;
 pub use store::{Journals, recover, undo_all};

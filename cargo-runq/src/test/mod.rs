@@ -40,7 +40,11 @@ use crate::journal::{self, Journals};
 use crate::project::Project;
 use crate::shell;
 
-const SEARCHED_TARGET: &str = "x86_64-unknown-linux-gnu";
+/// The journal knows only the system calls of the command's own processor.
+const SEARCHED_TARGET: &str = match cfg!(target_arch = "aarch64") {
+    true => "aarch64-unknown-linux-gnu",
+    false => "x86_64-unknown-linux-gnu",
+};
 const A_TEST_FAILED: u8 = 1;
 pub const NOTHING_RAN: u8 = 2;
 
@@ -56,7 +60,7 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     let project = Project::find(&arguments)?;
     ensure!(
         options.real || project.is_only_for(SEARCHED_TARGET),
-        "the search needs Linux on x86-64 with glibc ({SEARCHED_TARGET}); run each test once with `--real`"
+        "the search needs Linux with glibc, on x86-64 or aarch64, and a build for that machine ({SEARCHED_TARGET}); run each test once with `--real`"
     );
     let mut planner = Planner::new(&project, &arguments, options, &libtest)?;
     // Before the build, which may read what a test has changed.

@@ -4,7 +4,6 @@
 use std::ffi::{CStr, c_char, c_int, c_long};
 use std::rc::Rc;
 
-use libc::*;
 use runq_exec_sim::run::Harness;
 
 use super::arguments::Call;
@@ -14,6 +13,7 @@ use crate::current::with_process;
 use crate::descriptors::file::Kind;
 use crate::file_times::{self, note_change, note_given, note_lookup};
 use crate::process::{Effect, Process};
+use crate::processor::numbers::*;
 use crate::real::{self, errno, real, replace, set_errno, simulate};
 use crate::shared_file::is_search;
 
@@ -55,7 +55,7 @@ pub fn make(process: &Process, call: Call) -> c_long {
             } else {
                 1
             };
-            // SAFETY: as above, and on x86-64 the kernel's `stat` is libc's.
+            // SAFETY: as above, and on both processors the kernel's `stat` is libc's.
             let found = unsafe { &mut *(words[place] as *mut stat) };
             correct_dates(found);
             if let Some(simulated) = identity(process, number, paths[0]) {

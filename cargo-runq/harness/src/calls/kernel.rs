@@ -2,7 +2,6 @@
 
 use std::ffi::{c_int, c_long};
 
-use libc::*;
 use runq_exec_sim::run::Harness;
 
 use super::arguments::Call;
@@ -11,6 +10,7 @@ use crate::callers::Frame;
 use crate::current::with_process;
 use crate::descriptors::{Epoll, Error};
 use crate::process::Process;
+use crate::processor::numbers::*;
 use crate::real::{next, replace, result_of};
 use crate::shared_file::is_search;
 
@@ -80,7 +80,7 @@ unsafe fn make_for_libc(
     let [a, b, c, d, e, f] = words;
     // glibc before 2.33 lacks some of them.
     let own = (!is_search()).then(own).filter(|it| !it.is_null());
-    // SAFETY: the caller says so. On x86-64 a function ignores the arguments that it does not take.
+    // SAFETY: the caller says so. A function ignores the arguments that it does not take.
     unsafe {
         match own {
             Some(own) => std::mem::transmute::<*mut c_void, Function>(own)(a, b, c, d, e, f),
@@ -89,8 +89,8 @@ unsafe fn make_for_libc(
     }
 }
 
-/// Replaces functions that take the first so many words of a system call. On x86-64 the words arrive
-/// alike whatever their types, and whether or not the function is variadic.
+/// Replaces functions that take the first so many words of a system call. On both processors the words
+/// arrive alike whatever their types, and whether or not the function is variadic.
 macro_rules! same_as_calls {
     ($($name:ident = $number:ident $count:literal,)*) => {$(
         mod $name {

@@ -3,11 +3,10 @@
 use std::ffi::{CStr, c_int, c_long};
 use std::os::unix::ffi::OsStrExt;
 
-use libc::*;
-
 use super::arguments::Call;
 use crate::process::Effect::{self, Amends, Reads, Writes};
 use crate::process::{Process, Touch, Touched};
+use crate::processor::numbers::*;
 
 /// The calls that take a path, or that only a real file answers.
 pub const NUMBERS: &[c_long] = &[

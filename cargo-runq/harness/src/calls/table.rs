@@ -2,12 +2,11 @@
 
 use std::ffi::c_long;
 
-use libc::*;
-
 use super::arguments::{Call, Handler};
 use super::{descriptors, messages, polling, sockets, timers, transfers};
 use crate::descriptors::{Error, Result, not_modelled};
 use crate::process::Process;
+use crate::processor::numbers::*;
 
 /// Before `;` come the calls that have a handler. A number in brackets says that a call has only so
 /// many of its handler's words, and zeros stand for the rest. After it come those that are refused.

@@ -16,9 +16,8 @@ use super::arguments::Call;
 use super::kernel::{Caller, make};
 use super::{paths, table, waits};
 use crate::callers::is_in_program;
+use crate::processor::{numbers::ARCHITECTURE, set_result, trapped_call};
 use crate::real::{real, system_call_address};
-
-const X86_64: u32 = 0xc000_003e;
 
 /// Lasts for the life of the process, and of its forks. There must be no other thread.
 pub fn trap_other_ways() {
@@ -72,7 +71,7 @@ fn filter() -> Vec<sock_filter> {
     let numbers = [table::NUMBERS, paths::NUMBERS, waits::NUMBERS].concat();
     let mut program = vec![
         load(offset_of!(seccomp_data, arch)),
-        compare(X86_64, 1, 0),
+        compare(ARCHITECTURE, 1, 0),
         allow,
     ];
     // The number comes first, so that Linux can tell which calls never need the filter.
@@ -96,15 +95,13 @@ fn filter() -> Vec<sock_filter> {
 
 extern "C" fn handle(_: c_int, _: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the thread's registers, and restores them when this returns.
-    let registers = unsafe { &mut (*context.cast::<ucontext_t>()).uc_mcontext.gregs };
-    let read = |register: c_int| registers[register as usize];
-    let words = [REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9].map(read);
-    let frame = [read(REG_RBP) as usize, read(REG_RIP) as usize];
+    let registers = unsafe { &mut (*context.cast::<ucontext_t>()).uc_mcontext };
+    let (number, words, frame) = trapped_call(registers);
     let caller = match is_in_program(frame[1]) {
         true => Caller::Program(Some(&frame)),
         false => Caller::Library,
     };
     // SAFETY: the thread was about to make this very call.
-    let call = unsafe { Call::new(read(REG_RAX), words) };
-    registers[REG_RAX as usize] = make(call, caller);
+    let call = unsafe { Call::new(number, words) };
+    set_result(registers, make(call, caller));
 }

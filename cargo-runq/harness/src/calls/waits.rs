@@ -12,6 +12,7 @@ use super::{random, time};
 use crate::baton::kernel_id;
 use crate::current::with_process;
 use crate::process::Process;
+use crate::processor::numbers;
 use crate::real::simulate;
 
 /// The calls that wait, or ask for the time or for randomness, and that a filter may trap.
@@ -42,7 +43,7 @@ pub fn simulate(call: Call) -> Option<c_long> {
                 time::sleep_for(first as _, second as _, third as _).map(negate)
             }
             libc::SYS_sched_yield => with_process(|process| process.yield_thread()).map(|()| 0),
-            libc::SYS_clone | libc::SYS_clone3 | libc::SYS_fork => {
+            libc::SYS_clone | libc::SYS_clone3 | numbers::SYS_fork => {
                 with_process(|process| process.refuse("it starts a child process"))
             }
             libc::SYS_tgkill | libc::SYS_tkill if !is_for_own_thread(call) => {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use runq_exec_search::model::Death;
 
 use super::ran::Ran;
-use crate::journal::Pulse;
+use crate::journal::{Pulse, describe_wait};
 use crate::test::usage::{GIBIBYTE, Usage};
 
 pub const INTERVAL: Duration = Duration::from_millis(50);
@@ -116,7 +116,7 @@ impl Watch {
         let step = self.limits.step(now.threads);
         if self.looks_asleep >= LOOKS_TO_BLOCK {
             let call = fs::read_to_string(format!("{folder}/syscall")).unwrap_or_default();
-            let call = describe(call.split(' ').next().unwrap_or_default());
+            let call = describe_wait(call.split(' ').next().and_then(|it| it.parse().ok()));
             Some(Ran::Unsimulated(format!("it blocks in {call}")))
         } else if let Some(limit) = self.limits.memory().filter(|it| now.memory > *it) {
             died(Death::Memory(limit))
@@ -127,17 +127,5 @@ impl Watch {
         } else {
             (self.time_left == Some(Duration::ZERO)).then_some(Ran::CutShort)
         }
-    }
-}
-
-/// Takes the number of a system call on x86-64.
-fn describe(call: &str) -> &'static str {
-    match call {
-        "0" | "19" => "a read of a named pipe or a device",
-        "1" | "20" => "a write to a named pipe or a device",
-        "2" | "257" => "the opening of a named pipe",
-        "61" | "247" => "a wait for a child process",
-        "72" | "73" => "a wait for another process's lock on a file",
-        _ => "a system call that is not simulated",
     }
 }
