@@ -28,7 +28,7 @@ impl Usage {
         Self {
             processor_time: TICK * (14..=17).map(field).sum::<u64>() as u32,
             threads: field(20),
-            memory: field(24) * 4096,
+            memory: field(24) * rustix::param::page_size() as u64,
         }
     }
 

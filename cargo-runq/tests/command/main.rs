@@ -19,8 +19,6 @@ mod scripts;
     any(target_arch = "x86_64", target_arch = "aarch64")
 ))]
 mod search;
-#[cfg(all(target_os = "linux", target_env = "gnu", target_arch = "x86_64"))]
-mod sharing;
 mod stopping;
 mod swap;
 mod testing;

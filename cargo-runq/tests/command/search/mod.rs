@@ -9,6 +9,7 @@ mod limits;
 mod moves;
 mod native;
 mod reports;
+mod sharing;
 mod together;
 mod verdicts;
 
