@@ -336,7 +336,7 @@ fn calls_pass_libc_by_with_every_signal_blocked() {
     unsafe {
         libc::pthread_sigmask(
             libc::SIG_BLOCK,
-            &std::mem::transmute([u8::MAX; 128]),
+            &std::mem::transmute::<[u8; 128], libc::sigset_t>([u8::MAX; 128]),
             std::ptr::null_mut(),
         )
     };
