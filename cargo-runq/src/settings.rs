@@ -129,6 +129,11 @@ impl Settings {
         }
     }
 
+    /// The shard, if it has some schedules of each test.
+    pub fn shard_of_schedules(&self) -> Option<Shard> {
+        self.shard.filter(|it| !it.is_of_tests)
+    }
+
     pub fn seed(&self) -> u64 {
         self.seed.map_or(0, |seed| seed.value)
     }

@@ -50,7 +50,7 @@ impl Job<'_> {
             coverage.too_few = false;
         }
         let is_whole = verdict.coverage.is_some_and(|it| !it.too_few)
-            && self.settings.shard.is_none_or(|it| it.is_of_tests);
+            && self.settings.shard_of_schedules().is_none();
         match verdict.outcome {
             Outcome::Failed if self.is_known => verdict.outcome = Outcome::Known,
             Outcome::Passed if self.is_known && is_whole => {

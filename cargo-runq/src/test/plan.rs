@@ -53,7 +53,7 @@ impl<'a> Planner<'a> {
             Token::parse(token).map_err(|why| anyhow!(why))?;
         }
         ensure!(
-            !options.real || given.shard.is_none_or(|it| it.is_of_tests),
+            !options.real || given.shard_of_schedules().is_none(),
             "`--real` has no schedules to share out, so `--shard` must be given as `tests:K/N`"
         );
         if given.debug.is_some() {

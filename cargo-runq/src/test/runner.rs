@@ -250,7 +250,7 @@ impl<'a> Runner<'a> {
                 let cause = "the metadata lists it under `real`";
                 Some(Next::Run(Deferred::instead(cause.into())))
             }
-            (Work::Join(_), _) | (_, Mode::ReplayTogether) => {
+            (_, Mode::ReplayTogether) => {
                 send(Event::Later(index, Turn(Work::Join(None), time())));
                 return Ok(());
             }

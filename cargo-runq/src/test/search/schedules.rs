@@ -119,7 +119,8 @@ fn options_of(hash: u32, settings: &Settings, preempts: bool, date: u64) -> Opti
         seed: settings.seed(),
         schedules: Some(settings.limits().0.unwrap_or(usize::MAX)),
         token: settings.replay.clone(),
-        shard: (settings.shard.filter(|it| !it.is_of_tests))
+        shard: settings
+            .shard_of_schedules()
             .map_or((0, 1), |it| (it.number - 1, it.count)),
         shrink_time: SHRINK_TIME,
         rules: Rules {
