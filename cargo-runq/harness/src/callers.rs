@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 use runq_exec_search::model::{AtomicSite, Caller, Moment};
 
 use crate::processor::frame_pointer;
-use crate::protocol::{Function, Kind, Role};
+use crate::protocol::{Function, Kind, Role, Side};
 
 /// The most frames that are looked at, and the most of them after the workspace's first.
 const FRAMES: usize = 48;
@@ -218,16 +218,17 @@ pub fn hash_stack() -> u64 {
 }
 
 #[inline(never)]
-pub fn caller() -> Caller {
-    let innermost = FUNCTIONS.get().and_then(|functions| {
-        let (offset, ..) = callers(functions, None).find(|it| it.2 == Kind::Workspace)?;
-        functions.at(offset as usize)
-    });
-    match innermost {
-        Some((.., true, _)) => Caller::Test,
-        Some((.., false, _)) => Caller::CodeUnderTest,
-        None => Caller::Unknown,
-    }
+pub fn caller(is_accept: bool) -> Caller {
+    let Some(functions) = FUNCTIONS.get() else {
+        return Caller::Unknown;
+    };
+    let own = callers(functions, None).filter(|it| it.2 == Kind::Workspace);
+    let sides = own.filter_map(|it| Some(Side::ALL[functions.at(it.0 as usize)?.3 as usize]));
+    sides.fold(Caller::Unknown, |inner, side| match side {
+        Side::Accept if is_accept => Caller::Unknown,
+        Side::Test if inner != Caller::CodeUnderTest => Caller::Test,
+        _ => Caller::CodeUnderTest,
+    })
 }
 
 fn mix(hash: u64, offset: u32) -> u64 {

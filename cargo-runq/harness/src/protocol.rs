@@ -40,8 +40,22 @@ pub const FIELDS: usize = 5;
 pub const MESSAGE_OFFSET: u64 = 8 * FIELDS as u64;
 
 /// Where a function starts, counted from the start of the program; a hash of its name; its `Kind`;
-/// whether it is a test's own; and its `Role`. The list is sorted.
-pub type Function = (u32, u32, u8, bool, u8);
+/// its `Side`; and its `Role`. The list is sorted.
+pub type Function = (u32, u32, u8, u8, u8);
+
+/// What `--faults` must know of a function of the workspace's.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Test,
+    UnderTest,
+    /// It is under test and named `accept`, so it leaves a failed `accept` to its caller.
+    Accept,
+}
+
+impl Side {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 3] = [Self::Test, Self::UnderTest, Self::Accept];
+}
 
 /// What else `--weak-memory` must know of a function.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]

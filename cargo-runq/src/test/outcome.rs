@@ -129,6 +129,8 @@ pub struct Faults {
     pub told: u64,
     /// Those that were seen to be possible, and that the search ended too soon to try.
     pub untried: u64,
+    /// Those of the first schedule that were left out, as they would try only the test's own calls.
+    pub spared: u64,
     /// Those that a failure needs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub met: Vec<MetFault>,
@@ -158,7 +160,11 @@ impl fmt::Display for Faults {
             return write!(out, "no fault to try");
         }
         write!(out, "{} tried", counted(self.tried, "fault"))?;
-        let others = [(self.told, "told"), (self.untried, "left to try")];
+        let others = [
+            (self.told, "told"),
+            (self.untried, "left to try"),
+            (self.spared, "spared in the test's own calls"),
+        ];
         let mut others = others.iter().filter(|it| it.0 > 0);
         others.try_for_each(|(count, what)| write!(out, ", {count} {what}"))
     }

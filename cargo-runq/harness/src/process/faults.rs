@@ -65,7 +65,7 @@ impl Process {
             topic,
             ordinal: task.questions[topic as usize],
         };
-        let caller = callers::caller();
+        let caller = callers::caller(topic == Topic::FailAccept);
         if caller.is_scaffolding(topic, self.rules.under_test) {
             // A token's replay spares nothing, and must count alike.
             task.questions[topic as usize] = question.ordinal.wrapping_add(1);
@@ -89,6 +89,7 @@ impl Process {
         let fault = Fault {
             deviation: recorder.record.spans.len() - 1,
             topic,
+            caller,
             action: action(faults[answer]),
             place: None,
             earlier_panics: recorder.record.panics.len(),

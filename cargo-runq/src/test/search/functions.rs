@@ -6,7 +6,7 @@ use std::hash::Hasher;
 use anyhow::Result;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 
-use super::protocol::{Function, Kind, Role};
+use super::protocol::{Function, Kind, Role, Side};
 use super::roles::Roles;
 use crate::instrument::ours;
 use crate::test::suite::Binary;
@@ -43,13 +43,12 @@ pub fn list(binary: &Binary) -> Result<Vec<Function>> {
             _ => Kind::Foreign,
         };
         let name = name.unwrap_or_default();
-        let is_tests = kind == Kind::Workspace && is_tests_own(&name, binary);
         let role = roles.as_ref().map_or(Role::None, |it| it.find(&name, kind));
         all.push((
             u32::try_from(start)?,
             hash(&name),
             kind as u8,
-            is_tests,
+            side_of(&name, binary) as u8,
             role as u8,
         ));
         // What follows a function belongs to none, unless another starts there.
@@ -62,7 +61,13 @@ pub fn list(binary: &Binary) -> Result<Vec<Function>> {
 }
 
 fn no_function(start: u32) -> Function {
-    (start, 0, Kind::Foreign as u8, false, Role::None as u8)
+    (
+        start,
+        0,
+        Kind::Foreign as u8,
+        Side::UnderTest as u8,
+        Role::None as u8,
+    )
 }
 
 /// Tokens depend on this function.
@@ -117,12 +122,18 @@ fn kind_of(name: &str, binary: &Binary) -> Kind {
     }
 }
 
-/// Whether a function of the workspace's is in an integration test, or in a module of tests.
-fn is_tests_own(name: &str, binary: &Binary) -> bool {
+/// A function is a test's own if it is in an integration test, or in a module of tests.
+fn side_of(name: &str, binary: &Binary) -> Side {
     let path = name.trim_start_matches('<').split(['<', ' ']).next();
     let mut parts = path.unwrap_or_default().split("::");
     let is_in_target = parts.next() == Some(&binary.target.replace('-', "_"));
-    is_in_target && binary.kind == "test" || parts.any(|it| ["test", "tests"].contains(&it))
+    if is_in_target && binary.kind == "test" || parts.any(|it| ["test", "tests"].contains(&it)) {
+        Side::Test
+    } else if name.trim_end_matches("::{{closure}}").ends_with("::accept") {
+        Side::Accept
+    } else {
+        Side::UnderTest
+    }
 }
 
 fn is_in_tokio(path: &str) -> bool {

@@ -265,7 +265,7 @@ impl<'a> Schedules<'a> {
         if self.records.seen.native.is_none() && first.cause.is_none() {
             set_limits(&mut self.options.rules, &first);
         }
-        spare_scaffolding(&mut self.options.rules, &mut first);
+        self.tried.spared_faults = spare_scaffolding(&mut self.options.rules, &mut first);
         first
     }
 
@@ -342,6 +342,7 @@ impl<'a> Schedules<'a> {
             tried: self.tried.faults.max(met.len()) as u64,
             told: seen.told as u64,
             untried: self.plans.portfolio.untried_faults() as u64,
+            spared: self.tried.spared_faults,
             met,
             cause,
         })
@@ -486,15 +487,19 @@ fn set_limits(rules: &mut Rules, first: &Record) {
 }
 
 /// Where the code under test makes calls of a class itself, the test's own only serve that code. Few
-/// mock servers ride out a failed `accept`, and their failures would hide all others.
-fn spare_scaffolding(rules: &mut Rules, first: &mut Record) {
+/// mock servers ride out a failed `accept`, and their failures would hide all others. Gives how many
+/// faults are left out.
+fn spare_scaffolding(rules: &mut Rules, first: &mut Record) -> u64 {
     let points = &mut first.process.get_or_insert_default().fault_points;
     let under_test = &mut rules.process.get_or_insert_default().under_test;
     let of_code = points
         .iter()
         .filter(|it| it.caller == Caller::CodeUnderTest);
     under_test.extend(of_code.filter_map(|it| it.question.topic.class()));
-    points.retain(|it| !it.caller.is_scaffolding(it.question.topic, *under_test));
+    let spared = points.extract_if(.., |it| {
+        it.caller.is_scaffolding(it.question.topic, *under_test)
+    });
+    spared.map(|it| u64::from(it.faults)).sum()
 }
 
 /// Why a test cannot be searched, going by its first schedule.

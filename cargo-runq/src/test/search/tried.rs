@@ -31,6 +31,7 @@ pub(super) struct Tried {
     /// The number of the last run that was unlike all before it.
     last_new: usize,
     pub faults: usize,
+    pub spared_faults: u64,
     stale_reads: usize,
     tasks: usize,
     threads: usize,

@@ -55,7 +55,7 @@ fn silence_finds_its_bugs() {
 #[test]
 #[ignore = "builds a project"]
 fn disk_finds_its_bugs() {
-    assert_finds_only_bugs("disk", 10);
+    assert_finds_only_bugs("disk", 11);
     let words = "--test faults --faults disk --schedules 2 -- --ignored disk::spares";
     search(&project(), words)
         .0
@@ -105,6 +105,27 @@ pub fn save_on_a_thread() -> thread::Result<()> {
     thread::spawn(save_or_panic).join()
 }
 
+#[track_caller]
+pub fn save_for_caller() {
+    save("data").unwrap();
+}
+
+pub fn write_with(write: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<fs::File> {
+    let mut file = fs::File::create(std::env::temp_dir().join("data"))?;
+    _ = write(&mut file);
+    Ok(file)
+}
+
+pub fn load_missing() -> io::Result<Vec<u8>> {
+    fs::read(std::env::temp_dir().join("missing"))
+}
+
+pub fn save_or_hang() {
+    if save("data").is_err() {
+        thread::sleep(std::time::Duration::from_secs(60));
+    }
+}
+
 fn main() {}
 
 #[cfg(test)]
@@ -130,7 +151,32 @@ mod tests {
         assert!(fs::write(std::env::temp_dir().join("fixture"), "text").is_ok());
         save("data").unwrap()
     }
-    #[test] fn has_none() {}
+    #[test] fn told_deep_in_an_arm() {
+        match save("data") {
+            Ok(()) => {}
+            Err(_) => {
+                println!("no luck");
+                panic!("not saved")
+            }
+        }
+    }
+    #[test] fn fails_after_an_arm() {
+        match save("data").or(Ok::<_, ()>(())) {
+            Err(_) => {}
+            Ok(_) => if fs::read(std::env::temp_dir().join("data")).is_ok_and(|it| it.is_empty()) { panic!("lost") }
+        }
+    }
+    #[test] fn fails_in_a_tracked_function() { save_for_caller() }
+    #[test] fn fails_in_a_closure() {
+        let file = write_with(|file| io::Write::write_all(file, b"text")).unwrap();
+        assert_eq!(file.metadata().unwrap().len(), 4);
+    }
+    #[test] fn fails_by_a_guards_timeout() {
+        let (done, wait) = std::sync::mpsc::channel();
+        thread::spawn(move || done.send(save_or_hang()));
+        wait.recv_timeout(std::time::Duration::from_secs(5)).unwrap();
+    }
+    #[test] fn has_none() { assert_eq!(load_missing().unwrap_err().kind(), io::ErrorKind::NotFound) }
     #[test] fn is_spared() { save_or_panic() }
     #[test] fn leaves_a_file() { _ = fs::write("left", "all of it") }
 }
@@ -151,11 +197,10 @@ fn a_test_that_is_told_passes_and_failures_with_one_cause_are_grouped() {
             "{line}\n{}",
             ran.stderr
         );
-        assert_eq!(
-            line["faults"]["told"].as_u64() > Some(0),
-            name.contains("told_"),
-            "{line}"
-        );
+        if line["outcome"] == "passed" {
+            let was_told = line["faults"]["told"].as_u64() > Some(0);
+            assert_eq!(was_told, name.contains("told_"), "{line}");
+        }
     }
     let cause = "a panic at src/main.rs:9:18";
     ran.exits(1)
@@ -164,6 +209,7 @@ fn a_test_that_is_told_passes_and_failures_with_one_cause_are_grouped() {
         .says("The cause is that of tests::fails_in_the_code")
         .says(&format!("Cause {cause}: tests::fails_in_the_code"))
         .says("1 test had no fault to try")
+        .says("spared in the test's own calls")
         .never_says("nobody awaited it");
     assert_eq!(
         project
@@ -181,6 +227,50 @@ fn a_test_that_is_told_passes_and_failures_with_one_cause_are_grouped() {
         .says("Replayed from a token, with 1 deviation");
 }
 
+const SERVER: &str = r#"
+use std::io;
+use std::net::{TcpListener, TcpStream};
+
+pub fn accept(listener: &TcpListener) -> io::Result<TcpStream> {
+    Ok(listener.accept()?.0)
+}
+
+pub fn serve(listener: &TcpListener) -> io::Result<()> {
+    accept(listener).map(drop)
+}
+
+fn main() {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn connected() -> TcpListener {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        listener
+    }
+
+    #[test] fn own() { connected().accept().unwrap(); }
+    #[test] fn wrapped() { accept(&connected()).unwrap(); }
+    #[test] fn served() { serve(&connected()).unwrap() }
+}
+"#;
+
+#[test]
+#[ignore = "builds a project"]
+fn a_failed_accept_is_the_fault_of_whoever_calls_it() {
+    let (ran, lines) = search(&Fixture::app("", SERVER), "--schedules 30 --faults net");
+    for (name, outcome) in [
+        ("own", "passed"),
+        ("wrapped", "passed"),
+        ("served", "failed"),
+    ] {
+        let line = &lines[&format!("tests::{name}")];
+        assert_eq!(line["outcome"], outcome, "{line}\n{}", ran.stderr);
+    }
+}
+
 #[test]
 fn an_unknown_class_is_refused() {
     let expected = "unknown class of fault `dsk`; expected any of net, silence, disk, clock, late";
@@ -189,6 +279,10 @@ fn an_unknown_class_is_refused() {
         .runq("test --faults net,dsk")
         .exits(2)
         .says(expected);
+    project
+        .runq("test --faults none,disk")
+        .exits(2)
+        .says("`none` cannot go with a class");
     project
         .runq("test")
         .exits(2)

@@ -12,7 +12,7 @@ use std::{fmt, fs};
 
 use futures_io::{AsyncSeek as _, AsyncWrite as _};
 use runq_exec_core::fs as native;
-use runq_exec_core::seam::runtime::net::sync_after_write;
+use runq_exec_core::seam::runtime::sync_after_write;
 
 use crate::io::{AsyncRead, AsyncSeek, AsyncWrite, ReadBuf, read_into};
 use crate::runtime::require_pool;

@@ -97,14 +97,6 @@ impl File {
             .await
     }
 
-    #[cfg(feature = "runtime")]
-    pub(crate) async fn sync_after_write(
-        &self,
-        sync: impl FnOnce(&fs::File) -> io::Result<()> + Send + 'static,
-    ) -> io::Result<()> {
-        self.0.after_transfer(nothing, sync).await
-    }
-
     /// Cuts the file short or pads it with zeros. The position stays where it is.
     pub async fn set_len(&self, size: u64) -> io::Result<()> {
         self.0
@@ -152,6 +144,15 @@ impl File {
         assert!(max_buf_size > 0, "`max_buf_size` must be greater than 0");
         self.0.limit = max_buf_size;
     }
+}
+
+/// Runs `sync` after the write in progress, and keeps that write's error for the next write or flush.
+#[cfg(feature = "runtime")]
+pub async fn sync_after_write(
+    file: &File,
+    sync: impl FnOnce(&fs::File) -> io::Result<()> + Send + 'static,
+) -> io::Result<()> {
+    file.0.after_transfer(nothing, sync).await
 }
 
 impl AsyncRead for File {

@@ -13,7 +13,7 @@
 //! ```
 
 mod dir;
-mod file;
+pub(crate) mod file;
 mod options;
 
 use std::fs::{Metadata, Permissions};

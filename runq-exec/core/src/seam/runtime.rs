@@ -12,6 +12,8 @@ pub use crate::blocking::spawn::{set_pool_finder, spawn_job_on};
 pub use crate::blocking::threads::{Pool, PoolThreads};
 pub use crate::choice::is_simulated;
 pub use crate::executor::{MainOutput, Parts, Spinner, outside_executors};
+#[cfg(all(feature = "net", unix))]
+pub use crate::fs::file::sync_after_write;
 pub use crate::reactor::{
     LazyReactor, SharedReactor, in_background, is_current as is_current_reactor,
 };
@@ -37,14 +39,6 @@ pub mod net {
     pub use crate::signal::listener::Listener as SignalListener;
     pub use crate::signal::watcher::Watcher as SignalWatcher;
     pub use crate::sys::{set_nonblocking, with_file};
-
-    /// Runs `sync` after the write in progress, and keeps that write's error for the next write or flush.
-    pub async fn sync_after_write(
-        file: &crate::fs::File,
-        sync: impl FnOnce(&std::fs::File) -> std::io::Result<()> + Send + 'static,
-    ) -> std::io::Result<()> {
-        file.sync_after_write(sync).await
-    }
 }
 
 use super::{QueueId, Timers, Unspawned, on_exit};

@@ -11,6 +11,7 @@ pub struct Fault {
     /// Its place among the run's deviations.
     pub deviation: usize,
     pub topic: Topic,
+    pub caller: Caller,
     /// What was done, as an order to the simulation about a task, "it".
     pub action: String,
     /// The line that met it, in the final replay.
@@ -32,7 +33,7 @@ pub struct FaultPoint {
     pub caller: Caller,
 }
 
-/// Whose is the innermost function of the workspace's that makes a call.
+/// Whose a call is. It is the test's only if no code under test is on its stack, which might see its error.
 #[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Caller {

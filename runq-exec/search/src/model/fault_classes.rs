@@ -57,7 +57,10 @@ impl FromStr for FaultClasses {
             match FaultClass::ALL.into_iter().find(|it| it.name() == name) {
                 Some(class) => classes.extend([class]),
                 None if name == "all" => classes.extend(FaultClass::ALL),
-                None if name == "none" => {}
+                None if list.trim() == "none" => {}
+                None if name == "none" => {
+                    return Err("`none` cannot go with a class of fault".into());
+                }
                 None => {
                     let known = FaultClass::ALL.map(FaultClass::name).join(", ");
                     return Err(format!(

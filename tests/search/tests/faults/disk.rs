@@ -2,6 +2,8 @@ use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, IoSlice, Read, Write};
 
+use tokio::io::AsyncWriteExt;
+
 use crate::support::block_on;
 
 twins!(
@@ -14,7 +16,8 @@ twins!(
     rename,
     open,
     stdio,
-    in_tokio
+    in_tokio,
+    unflushed_in_tokio
 );
 
 const TEXT: &[u8] = b"eight by";
@@ -146,6 +149,19 @@ fn in_tokio(reports_it: bool) {
             .map_or(8, |it| it.len()),
         8
     );
+}
+
+/// tokio's `sync_all` waits for the write before it, and keeps that write's error for a later flush.
+fn unflushed_in_tokio(flushes: bool) {
+    block_on(async {
+        let mut file = tokio::fs::File::from_std(tempfile::tempfile().unwrap());
+        file.write_all(TEXT).await.unwrap();
+        if flushes {
+            file.flush().await.unwrap();
+        }
+        file.sync_all().await.unwrap();
+        assert_eq!(file.metadata().await.unwrap().len(), 8);
+    });
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::process::Process;
 use crate::processor::numbers::*;
 use crate::real;
 
-/// The calls that are trapped only so that they can fail.
+/// The folders of the system's own files.
 const SPARED: [&str; 8] = [
     "/proc",
     "/sys",
@@ -70,6 +70,10 @@ pub fn disturb(process: &Process, call: Call, is_programs: bool) -> Result<Call,
         SYS_open | SYS_openat | SYS_rename | SYS_renameat | SYS_renameat2 => of_path(process, call),
         SYS_close => {
             take_filled(number);
+            None
+        }
+        SYS_dup2 | SYS_dup3 => {
+            take_filled(call.words()[1] as c_int);
             None
         }
         _ => None,
@@ -155,13 +159,13 @@ fn of_sync(process: &Process, number: c_int) -> Option<Fault> {
     Some(fault)
 }
 
-/// An open or a rename. Only one that makes a name needs space.
+/// An open or a rename. Only one that makes a name needs space, and one of a missing file fails as it is.
 #[allow(non_upper_case_globals)]
 fn of_path(process: &Process, call: Call) -> Option<Fault> {
-    let (verb, flags) = match call.number() {
-        SYS_open => ("open", call.words()[1] as c_int),
-        SYS_openat => ("open", call.words()[2] as c_int),
-        _ => ("rename", 0),
+    let (is_rename, flags) = match call.number() {
+        SYS_open => (false, call.words()[1] as c_int),
+        SYS_openat => (false, call.words()[2] as c_int),
+        _ => (true, 0),
     };
     let PathAt(folder, name) = paths_of(&call).0[0]?;
     let name = Path::new(OsStr::from_bytes(name.to_bytes()));
@@ -178,8 +182,9 @@ fn of_path(process: &Process, call: Call) -> Option<Fault> {
         let kind = fs::metadata(&path).ok().map(|it| it.file_type());
         let is_on_disk = kind.is_none_or(|it| it.is_file() || it.is_dir()) && !is_spared(&path);
         let needs_space = match kind {
-            Some(_) => verb == "rename" || flags & O_TMPFILE == O_TMPFILE,
-            None => flags & O_CREAT != 0,
+            Some(_) => is_rename || flags & O_TMPFILE == O_TMPFILE,
+            None if flags & O_CREAT != 0 => true,
+            None => return None,
         };
         is_on_disk.then_some((path, needs_space))
     })?;
@@ -187,7 +192,7 @@ fn of_path(process: &Process, call: Call) -> Option<Fault> {
         process,
         Topic::FailDisk,
         &ERRORS[..1 + usize::from(needs_space)],
-        verb,
+        if is_rename { "rename" } else { "open" },
         &path,
     )
 }

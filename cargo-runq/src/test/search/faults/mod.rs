@@ -1,6 +1,7 @@
 //! What a run's faults mean for its verdict.
 
 mod cause;
+mod syntax;
 mod test_code;
 mod told;
 

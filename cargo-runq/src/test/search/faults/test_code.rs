@@ -7,9 +7,11 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use super::syntax::{Callee, Place};
 
 const FOLDERS: [&str; 4] = ["test", "tests", "benches", "examples"];
+/// An attribute makes a test if its name has one of these words.
+const MARKS: [&str; 4] = ["proptest", "quickcheck", "rstest", "test"];
 
 pub struct Sources<'a> {
     /// The workspace's folder.
@@ -32,41 +34,75 @@ impl<'a> Sources<'a> {
         }
     }
 
+    /// Whether a panic at `site` is the test's own. One in a `#[track_caller]` function has its caller's site.
     pub fn is_tests_own(&mut self, site: &str) -> bool {
-        let look = || {
-            let Some((file, line, _)) = parse(site) else {
-                return false;
+        if let Some(known) = self.known.get(site) {
+            return *known;
+        }
+        let is_here = parse(site).is_some_and(|(file, line, column)| {
+            self.is_in_test(&self.root.join(file), line, column)
+        });
+        let is_own = is_here
+            && match self.place(site).and_then(|it| it.callee()) {
+                Some(Callee::Function(name, _)) if !["expect", "unwrap"].contains(&&*name) => {
+                    !self.tracks_caller_under_test(&name)
+                }
+                _ => true,
             };
-            let file = file.strip_prefix(self.root).unwrap_or(file);
-            let mut folders = file.iter().rev().take_while(|it| *it != "src");
-            folders.any(|it| FOLDERS.iter().any(|name| it == *name))
-                || is_in_test_item(&self.root.join(file), line)
-        };
-        *self.known.entry(site.to_owned()).or_insert_with(look)
+        self.known.insert(site.to_owned(), is_own);
+        is_own
     }
 
-    /// The source that leads up to `site`, from the line above it on, and the rest of its line.
-    pub fn around(&self, site: &str) -> Option<(String, String)> {
+    pub fn place(&self, site: &str) -> Option<Place> {
         let (file, line, column) = parse(site)?;
-        let text = fs::read_to_string(self.root.join(file)).ok()?;
-        let mut lines = [""]
-            .into_iter()
-            .chain(text.lines())
-            .skip(line.checked_sub(1)?);
-        let (above, own) = (lines.next()?, lines.next()?);
-        let (before, rest) = own.split_at(own.char_indices().nth(column.checked_sub(1)?)?.0);
-        Some((format!("{above}{before}"), rest.to_owned()))
+        Place::find(&read(&self.root.join(file))?, line, column)
+    }
+
+    fn is_in_test(&self, file: &Path, line: usize, column: usize) -> bool {
+        let inside = file.strip_prefix(self.root).unwrap_or(file);
+        let mut folders = inside.iter().rev().take_while(|it| *it != "src");
+        folders.any(|it| FOLDERS.iter().any(|name| it == *name))
+            || is_in_test_item(file, line, column)
+    }
+
+    /// Whether the code under test has a `#[track_caller]` function of this name.
+    fn tracks_caller_under_test(&self, name: &str) -> bool {
+        let files = ignore::Walk::new(self.root).flatten();
+        let mut files = files.filter(|it| it.path().extension().is_some_and(|it| it == "rs"));
+        files.any(|file| {
+            let source = read(file.path()).unwrap_or_default();
+            occurrences(&source, &format!("fn {name}")).any(|(line, column)| {
+                let place = Place::find(&source, line, column).unwrap_or_default();
+                place.attributes().any(|it| it == "track_caller")
+                    && !self.is_in_test(file.path(), line, column)
+            })
+        })
     }
 }
 
-fn is_in_test_item(file: &Path, line: usize) -> bool {
-    let tokens = fs::read_to_string(file).ok().and_then(|it| it.parse().ok());
-    tokens.is_some_and(|it| is_marked(it, line))
-        || declaration_of(file).is_some_and(|(parent, line)| is_in_test_item(&parent, line))
+/// rustc counts a tab as four columns.
+fn read(file: &Path) -> Option<String> {
+    Some(fs::read_to_string(file).ok()?.replace('\t', "    "))
 }
 
-/// The file and the line that declare the module in `file`.
-fn declaration_of(file: &Path) -> Option<(PathBuf, usize)> {
+/// The line and the column of each place where `source` has `words`, and they end a word.
+fn occurrences(source: &str, words: &str) -> impl Iterator<Item = (usize, usize)> {
+    (1..).zip(source.lines()).filter_map(move |(line, text)| {
+        let (before, after) = text.split_once(words)?;
+        let goes_on = after.starts_with(|it: char| it.is_alphanumeric() || it == '_');
+        (!goes_on).then(|| (line, 1 + before.chars().count()))
+    })
+}
+
+fn is_in_test_item(file: &Path, line: usize, column: usize) -> bool {
+    let place = read(file).and_then(|it| Place::find(&it, line, column));
+    place.is_some_and(|it| is_marked(&it))
+        || declaration_of(file)
+            .is_some_and(|(parent, (line, column))| is_in_test_item(&parent, line, column))
+}
+
+/// The file and the place that declare the module in `file`.
+fn declaration_of(file: &Path) -> Option<(PathBuf, (usize, usize))> {
     let module = if file.ends_with("mod.rs") {
         file.parent()?
     } else {
@@ -75,56 +111,25 @@ fn declaration_of(file: &Path) -> Option<(PathBuf, usize)> {
     let (folder, name) = (module.parent()?, module.file_stem()?.to_str()?);
     let parents = ["lib.rs", "main.rs", "mod.rs"].map(|it| folder.join(it));
     let mut parents = parents.into_iter().chain([folder.with_extension("rs")]);
-    let declaration = format!("mod {name};");
     // A crate's root has no parent.
     parents.find_map(|parent| {
-        let text = fs::read_to_string(&parent)
-            .ok()
-            .filter(|_| !["lib", "main"].contains(&name))?;
-        Some((
-            parent,
-            1 + text.lines().position(|it| it.contains(&declaration))?,
-        ))
+        let source = read(&parent).filter(|_| !["lib", "main"].contains(&name))?;
+        let place = occurrences(&source, &format!("mod {name};")).next()?;
+        Some((parent, place))
     })
 }
 
-/// Whether `line` is in an item among `tokens` that only a test build has.
-fn is_marked(tokens: TokenStream, line: usize) -> bool {
-    let (mut is_test, mut signs) = (false, String::new());
-    for token in tokens {
-        let is_here = (token.span().start().line..=token.span().end().line).contains(&line);
-        match &token {
-            _ if is_here && is_test => return true,
-            TokenTree::Punct(sign) if sign.as_char() == ';' => is_test = false,
-            TokenTree::Punct(sign) => {
-                signs.push(sign.as_char());
-                continue;
-            }
-            TokenTree::Group(group) if signs.ends_with("#!") && marks_test(group.stream()) => {
-                return true;
-            }
-            TokenTree::Group(group) if signs.ends_with('#') => {
-                is_test |= marks_test(group.stream())
-            }
-            TokenTree::Group(group) if is_here && is_marked(group.stream(), line) => return true,
-            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => is_test = false,
-            _ => {}
+/// Whether the place is in an item that only a test build has.
+fn is_marked(place: &Place) -> bool {
+    place.attributes().any(|text| {
+        let mut words = text.split(['(', ',', ')']);
+        match text.split(['(', '=']).next().unwrap_or_default() {
+            // Under these, other builds have the item too.
+            "cfg" if text.contains("not(test") || text.starts_with("cfg(any(") => false,
+            "cfg" => words.any(|it| it == "test"),
+            path => path.split([':', '_']).any(|it| MARKS.contains(&it)),
         }
-        signs.clear();
-    }
-    false
-}
-
-fn marks_test(attribute: TokenStream) -> bool {
-    let text = attribute.to_string().replace(' ', "");
-    match text.split(['(', '=']).next().unwrap_or_default() {
-        "cfg" => {
-            // Under `any`, other builds have the item too.
-            let is_optional = text.contains("not(test") || text.starts_with("cfg(any(");
-            text.split(['(', ',', ')']).any(|it| it == "test") && !is_optional
-        }
-        path => path.contains("test"),
-    }
+    })
 }
 
 #[cfg(test)]
@@ -155,16 +160,31 @@ mod tests {
                 async fn passes() {
                     run(); // own
                 }
+                #[latest]
                 fn code() {}
+            }
+            #[test]
+            fn generic<A, B>() {
+                run(); // own
+            }
+            fn arms() {
+                match kind {
+                    #[cfg(test)]
+                    0 => (),
+                    _ => { fn code() {} }
+                }
+            }
+            mod whole {
+                #![cfg(test)]
+                fn first() {}
+                fn second() {} // own
             }
         "##;
         for (index, line) in source.lines().enumerate() {
             if line.contains("// own") || line.contains("fn code") {
-                assert_eq!(
-                    is_marked(source.parse().unwrap(), index + 1),
-                    line.contains("// own"),
-                    "{line}"
-                );
+                let column = 1 + line.len() - line.trim_start().len();
+                let place = Place::find(source, index + 1, column).unwrap();
+                assert_eq!(is_marked(&place), line.contains("// own"), "{line}");
             }
         }
     }

@@ -1,7 +1,8 @@
 //! Whether a test was told of a fault that correct code may report. Such a run passes.
 
-use runq_exec_search::model::{Caught, Cause, FaultClass, Record};
+use runq_exec_search::model::{Caller, Caught, Cause, Fault, FaultClass, Record, Topic};
 
+use super::syntax::Callee;
 use super::test_code::Sources;
 
 /// How `unwrap` and tokio-test's `assert_ok!` begin to speak of an `Err`.
@@ -9,10 +10,10 @@ const UNWRAPS: [&str; 2] = [
     "called `Result::unwrap()` on an `Err` value",
     "assertion failed: Err(",
 ];
-/// What comes before a `panic!` that stands in for `unwrap`.
-const HANDLERS: [&str; 2] = ["Err(", "unwrap_or_else("];
-/// What its message may have instead.
+/// How an error of the system's is printed.
 const ERRORS: [&str; 2] = ["(os error ", "Os { code: "];
+/// How `unwrap` prints those that a failed `accept` gives.
+const OF_ACCEPT: [&str; 2] = ["Os { code: 24,", "Os { code: 103,"];
 /// How the errors of tokio's and std's timeouts are printed.
 const TIMEOUTS: [&str; 2] = [": Elapsed(())", ": Timeout"];
 
@@ -21,11 +22,10 @@ const TIMEOUTS: [&str; 2] = [": Elapsed(())", ": Timeout"];
 pub fn was_told(record: &Record, sources: &mut Sources<'_>) -> bool {
     // What an earlier boot was told is no excuse for one that cannot recover.
     let last_stop = record.deviations.iter().rposition(|it| it.is_stop());
-    let mut faults = record
-        .faults()
-        .iter()
-        .filter(|it| Some(it.deviation) > last_stop);
-    let Some(fault) = faults.find(|it| it.topic.may_be_reported()) else {
+    let faults = record.faults().iter();
+    let mut faults = faults.filter(|it| Some(it.deviation) > last_stop);
+    let Some(fault) = faults.find(|it| it.topic.may_be_reported() || ended_own_accept(record, it))
+    else {
         return false;
     };
     let panics = record
@@ -53,6 +53,13 @@ pub fn was_told(record: &Record, sources: &mut Sources<'_>) -> bool {
     }
 }
 
+/// Whoever calls `accept` must ride out its failure. A test that unwraps its own says nothing of other code.
+fn ended_own_accept(record: &Record, fault: &Fault) -> bool {
+    let next = record.panics.get(fault.earlier_panics);
+    (fault.topic, fault.caller) == (Topic::FailAccept, Caller::Test)
+        && next.is_some_and(|(_, it)| OF_ACCEPT.iter().any(|text| it.message.contains(text)))
+}
+
 /// The site of the first of `panics` that the code under test has made, and not for a poisoned lock.
 pub(super) fn panic_under_test<'a>(
     panics: impl Iterator<Item = &'a Caught>,
@@ -64,23 +71,25 @@ pub(super) fn panic_under_test<'a>(
 }
 
 fn is_unwrap(Caught { message, site, .. }: &Caught, sources: &Sources<'_>) -> bool {
-    let source = site.as_ref().and_then(|it| sources.around(it));
-    let (before, call) = source.unwrap_or_default();
+    let place = site.as_ref().and_then(|it| sources.place(it));
+    let place = place.unwrap_or_default();
+    let callee = place.callee();
     if UNWRAPS.iter().any(|it| message.starts_with(it)) {
         true
-    } else if call.starts_with("expect(") {
+    } else if let Some(Callee::Function(name, arguments)) = &callee
+        && name == "expect"
+    {
         // That of an `Option` adds no error to its text.
-        message.contains(": ") && !call.contains(message)
-    } else if message.starts_with("assertion") || call.starts_with("assert") {
+        message.contains(": ") && !arguments.contains(message)
+    } else if let Some(condition) = message.strip_prefix("assertion failed: ") {
         // `assert!(result.is_ok())` is an `unwrap` in other words.
-        let condition = message
-            .strip_prefix("assertion failed: ")
-            .unwrap_or_default();
         condition.ends_with(".is_ok()")
             && !condition.starts_with('!')
             && !["&&", "||"].iter().any(|it| condition.contains(it))
+    } else if matches!(&callee, Some(Callee::Macro(name)) if name.contains("assert")) {
+        false
     } else {
-        HANDLERS.iter().any(|it| before.contains(it))
-            || ERRORS.iter().any(|it| message.contains(it))
+        !message.starts_with("assertion")
+            && (place.handles_error() || ERRORS.iter().any(|it| message.contains(it)))
     }
 }
