@@ -82,6 +82,10 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `RUNQ_SEED=7`, `RUNQ_SEED=random` | Replaces each test's seed. A random one is printed. |
 /// | `RUNQ_MAX_TIME=30s` | Searches each test for that long, or until `RUNQ_SCHEDULES` is reached. |
 /// | `RUNQ_REPLAY=token` | Replays a failure in the test that it came from. Others run as usual. |
+///
+/// An empty variable is unset, and a malformed one is an error. `RUNQ_MAX_TIME` also lifts a test's
+/// own `schedules`, unless the test is exhaustive. `#[should_panic]` passes if any schedule fails,
+/// and looks for `expected` in the cause and the deviations.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     entry::expand(Kind::Test, options.into(), item.into()).into()

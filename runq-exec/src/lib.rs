@@ -22,6 +22,15 @@
 //! | `hyper` | no | The module `hyper`, which serves axum and other tower services. Unix only |
 //! | `tokio-io` | no | tokio's `AsyncRead` and `AsyncWrite` for sockets. Unix only |
 //! | `tracing` | no | A `tracing` span for each task |
+//!
+//! To build faster, turn `sim` on only in `[dev-dependencies]`.
+//!
+//! # Spans
+//!
+//! With `tracing`, each spawned task has an `INFO` span named `task`, with the target
+//! `runq_exec::task` and the fields `id`, `name` and `group`. It has no parent, and follows from
+//! the span that was current at the spawn. The subscriber is asked only then, so install it first.
+//! The future of a `block_on`, a bare strip and a blocking job get no span.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]

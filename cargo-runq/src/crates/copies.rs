@@ -3,6 +3,10 @@
 //! Cargo gives a package one version and one set of features in a build, and compiles all that is
 //! above it again when either differs. A project has no say in these copies, so the crates above
 //! them are compiled once for every project that shares the target folder.
+//!
+//! The first project in a target folder decides their versions. The layer stands on the project's
+//! own tokio, so it is shared only if that and its dependencies have the same versions and
+//! features.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -19,6 +19,8 @@
 //! server makes for the test. It takes another's write for the test's if that one opens a file while
 //! the test has it open, and has not closed it by the end. It leaves the times of folders as they
 //! are, and a removed file that it has saved has one link more.
+//!
+//! Power cuts cannot use it, as it sees no writes, and a host's cut must happen inside the process.
 
 mod calls;
 mod change;

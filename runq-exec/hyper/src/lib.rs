@@ -4,6 +4,9 @@
 //! and [`Io`] are what hyper's own connection builders ask of a runtime, and [`Connector`] opens the
 //! connections of hyper-util's pooled client. All of it runs unchanged in a simulation.
 //!
+//! Under plain `cargo test`, hyper still reads the real clock for the `Date` header, and for
+//! HTTP/2's memory of reset streams.
+//!
 //! ```
 //! use axum::{Router, routing::get};
 //! use runq_exec::hyper::{Io, serve};

@@ -121,7 +121,8 @@ impl<L: Listener, S> Serve<L, S> {
     /// a malformed request, a reset or a header timeout. The server carries on.
     ///
     /// An error that ends only one HTTP/2 stream is not reported. With the feature `tracing`, each
-    /// reported error is also an event, whether or not there is a hook.
+    /// reported error is also an event, whether or not there is a hook. Its target is
+    /// `runq_exec::hyper`, and its level is `ERROR` for an `accept` and `DEBUG` for a connection.
     pub fn on_error(mut self, hook: impl Fn(ServeError<L::Addr>) + 'static) -> Self {
         self.reporter = Some(Box::new(Reporter::new(hook)));
         self

@@ -18,6 +18,9 @@ use super::run::{self, DeviationLog, Simulation, Test, Watchdog};
 /// unpromised, and never break what exclusive queues, sequences, priorities and pauses promise.
 /// The test is called once for each run, and must make its own state afresh.
 ///
+/// A blocking job may outlast a deadline only if it really takes that long. A search with such a
+/// job may not repeat from its seed, but its tokens replay.
+///
 /// ```
 /// use std::{cell::Cell, rc::Rc};
 /// use runq_exec::{sim::Sim, spawn};

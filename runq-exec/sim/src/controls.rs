@@ -27,6 +27,10 @@ pub fn is_active() -> bool {
 
 /// Whether this run is the one that a report describes: the last of a search that failed, or the
 /// replay of a token. A log filter can use this to keep the search's other runs quiet.
+///
+/// With tracing-subscriber, that filter is `dynamic_filter_fn(|_, _| !sim::is_active() ||
+/// sim::is_final_replay())`. `filter_fn` will not do, as it remembers its first answer for each log
+/// statement.
 pub fn is_final_replay() -> bool {
     Simulation::current().is_some_and(|simulation| simulation.is_final_replay())
 }

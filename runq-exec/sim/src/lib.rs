@@ -1,7 +1,7 @@
 //! The deterministic simulation of [runq-exec](https://docs.rs/runq-exec), which is the crate to
 //! depend on.
 //!
-//! It makes the runs that the search plans: a `Plan` goes in, the test runs on the production
+//! It makes the runs that the search plans: a `Plan` goes in, the test runs on the library's
 //! executor with its choices, clock and network supplied from here, and a `Record` comes out.
 
 #![forbid(unsafe_code)]

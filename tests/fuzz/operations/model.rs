@@ -1,4 +1,4 @@
-//! The rules of `docs/runqs.md` and `docs/groups.md`, one poll at a time, on plain vectors.
+//! The documented rules of `Strip`, `Runq` and `Group`, one poll at a time, on plain vectors.
 
 use std::collections::VecDeque;
 use std::{iter, mem};

@@ -36,6 +36,9 @@ macro_rules! halves {
 
         impl $Stream {
             /// Borrows the two directions, so that one task can use both at once.
+            ///
+            /// With `futures::AsyncReadExt` in scope, `stream.split()` is that trait's method,
+            /// which consumes the stream. Write `TcpStream::split(&mut stream)` to call this one.
             pub fn split(&mut self) -> (ReadHalf<'_>, WriteHalf<'_>) {
                 (ReadHalf { stream: self }, WriteHalf { stream: self })
             }

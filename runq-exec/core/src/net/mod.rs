@@ -4,6 +4,11 @@
 //! Every type is `Send + Sync`. A socket can be made outside an executor and dropped anywhere: each
 //! of its directions binds to the executor that polls it. No write raises `SIGPIPE`.
 //!
+//! Polling one outside an executor gives an error, and so does a first wait when no descriptor is
+//! free for the executor's reactor, which holds four on Linux. Tasks that wait in the same socket's
+//! `async` methods are woken one at a time, oldest first. `socket2::SockRef` reaches any option
+//! that has no method.
+//!
 //! In a simulation, TCP and UDP use its in-memory network. What it does not simulate gives an error
 //! of kind `Unsupported`, and `as_fd` panics.
 //!

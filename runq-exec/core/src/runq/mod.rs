@@ -14,6 +14,23 @@
 //! | `run` | The run loop |
 //! | `queue` | `Runq` |
 //! | `main_slot`, `thread_slot` | The slots of a `block_on`'s future and of a simulated thread |
+//!
+//! # The life of a task
+//!
+//! | From | To | When | Function |
+//! |---|---|---|---|
+//! | | Ready | `spawn` | `Forest::add_task` |
+//! | | In transit | `Handle::spawn` on another thread | `Remote::send` |
+//! | In transit | Ready | The executor looks outside its queues | `Core::adopt_remote_work` |
+//! | In transit | Ended | The executor is dropped | `Task::drop` |
+//! | Ready | Running | It reaches the front | `start_front` |
+//! | Running | Ready | Pending, and woken during the poll | `Continuation::after_step` |
+//! | Running | Blocked | Pending otherwise | `Continuation::after_step` |
+//! | Blocked | Ready | A wake, or `abort` | `Forest::wake_quietly` |
+//! | Running | Ended | It completes, panics or is found aborted | `Task::poll`, `finish` |
+//! | Running | Ended | Pending, and killed during the poll | `suspend` |
+//! | Ready, Blocked | Killed | `kill`, or the executor is dropped | `Forest::mark_killed` |
+//! | Killed | Ended | Every killed strip has been taken out; for a group, after the caller's poll | `drop_killed` |
 
 mod forest;
 mod ids;

@@ -25,6 +25,9 @@ pub use handle::ScopedJoinHandle;
 ///
 /// Dropping the future drops the body and every child, there and then.
 ///
+/// An early `return` or `?` in the body still waits for the children, so abort any that would never
+/// end. The future is not `Send`.
+///
 /// ```
 /// runq_exec::block_on(async {
 ///     let words = vec!["run", "queue"];

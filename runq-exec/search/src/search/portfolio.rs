@@ -52,6 +52,8 @@ impl Portfolio {
         Some(Method::Replay(vec![Deviation::Answer { question, answer }]))
     }
 
+    /// Of 12 runs, six are a weighted random walk (URW), three have random priorities (PCT), two
+    /// draw those again at each poll (POS), and one is uniform.
     pub fn random_method(&mut self) -> Method {
         self.random_runs += 1;
         let method = match self.random_runs % 12 {

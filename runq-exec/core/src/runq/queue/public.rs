@@ -17,6 +17,9 @@ use crate::runq::thread::local;
 /// When the last handle to a tree of queues is dropped, so are its strips. A strip that owns a
 /// handle to its own queue is a cycle, as with `Rc`, until it ends or is [killed](Self::kill).
 ///
+/// A thread holds at most 2³² − 1 strips, tasks and turns, and at most 65,535 live threads may have
+/// used queues. On 32-bit targets those limits are 2²² − 1 and 1,023. Passing one panics.
+///
 /// ```
 /// use std::{cell::RefCell, rc::Rc};
 /// use runq_exec::{Runq, Strip, yield_now};
