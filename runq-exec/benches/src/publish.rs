@@ -24,9 +24,6 @@ const HEADLINES: [&str; 7] = [
     "blocked/timers",
 ];
 
-/// The page's whole tables, and what their rows' ids start with.
-const WHOLE_TABLES: [(&str, &str); 2] = [("multi", "tokio/multi/"), ("busy", "tokio/busy/")];
-
 /// The page's short tables, and their rows.
 const TABLES: [(&str, &[&str]); 3] = [
     (
@@ -69,7 +66,6 @@ pub fn check(sections: &[Section]) -> Result<(), String> {
     }
     let rows = || sections.iter().flat_map(|section| &section.rows);
     let mut parts = vec![(README, "tokio"), (PAGE, "tokio"), (PAGE, "host")];
-    parts.extend(WHOLE_TABLES.map(|(name, _)| (PAGE, name)));
     for (name, ids) in TABLES {
         parts.push((PAGE, name));
         if let Some(id) = ids.iter().find(|&id| !rows().any(|row| row.id == *id)) {
@@ -101,11 +97,6 @@ pub fn write(
     }
     for file in [README, PAGE] {
         put(file, "tokio", |old| run.headlines(old))?;
-    }
-    for (name, prefix) in WHOLE_TABLES {
-        put(PAGE, name, |old| {
-            run.table(old, &run.rows(prefix), report::full)
-        })?;
     }
     TABLES.into_iter().try_for_each(|(name, ids)| {
         let rows: Vec<_> = ids.iter().map(|id| run.row(id)).collect();
