@@ -86,6 +86,9 @@ pub fn main(options: TokenStream, item: TokenStream) -> TokenStream {
 /// An empty variable is unset, and a malformed one is an error. `RUNQ_MAX_TIME` also lifts a test's
 /// own `schedules`, unless the test is exhaustive. `#[should_panic]` passes if any schedule fails,
 /// and looks for `expected` in the cause and the deviations.
+///
+/// Under `cargo runq test` the command makes the search, except that a test which is `exhaustive`
+/// or `#[should_panic]` still searches itself. Under `--real` the test keeps its own simulation.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     entry::expand(Kind::Test, options.into(), item.into()).into()

@@ -25,12 +25,19 @@
 //!
 //! To build faster, turn `sim` on only in `[dev-dependencies]`.
 //!
+//! # Coming from tokio
+//!
+//! Timers and sockets can be made outside an executor. `poll_recv` and its kin take slices, and a
+//! Unix socket's address is std's. `task::Builder` returns the handle itself, not a `Result`, and
+//! `JoinSet` has no `spawn_local_on` or `spawn_blocking_on`.
+//!
 //! # Spans
 //!
 //! With `tracing`, each spawned task has an `INFO` span named `task`, with the target
 //! `runq_exec::task` and the fields `id`, `name` and `group`. It has no parent, and follows from
 //! the span that was current at the spawn. The subscriber is asked only then, so install it first.
-//! The future of a `block_on`, a bare strip and a blocking job get no span.
+//! The future of a `block_on`, a bare strip and a blocking job get no span. A subscriber's panic
+//! during a poll counts as the task's.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![forbid(unsafe_code)]

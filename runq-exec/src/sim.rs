@@ -23,6 +23,30 @@
 //!
 //! Tasks interleave only where a poll returns. Races between threads are for
 //! `cargo runq test`.
+//!
+//! # Limits
+//!
+//! Other crates' choices are not searched, and may keep a failure from replaying: their `select!`s,
+//! `tokio::sync::watch` and `HashMap` order are random, and async-lock reads the real clock. A run
+//! records every poll, so its memory grows with its length.
+//!
+//! # The network's buffers
+//!
+//! The search assumes Linux's defaults on Ethernet, which loopback often exceeds. A TCP write is
+//! whole if it fits in 16 KiB, or the `set_send_buffer_size`, beside the unacknowledged bytes. Past
+//! that it may be short, or wait. Bytes count as acknowledged once the peer has answered, or after
+//! 200 ms. By default a stream holds 256 KiB unread. A UDP socket holds as much as Linux's would,
+//! and drops the rest.
+//!
+//! A connection is reset if its host crashes, if it is closed with bytes unread or a zero linger, or
+//! if bytes reach it after it is closed. The peer may then miss any that Linux might not have sent:
+//!
+//! - those past the first 10 unacknowledged segments, of 1,448 bytes each;
+//! - without `nodelay` or a shutdown, those of a write that follows an unacknowledged one;
+//! - those past the 64,000 unread bytes that the peer has room for, or its smaller
+//!   `set_recv_buffer_size`.
+//!
+//! To lose none, shut down and read to the end before you drop the stream.
 
 pub use runq_exec_sim::{
     Boot, Cancellable, Durability, Ending, Failure, FailureKind, Sim, Step, Stepper, Summary,

@@ -35,7 +35,7 @@ pub trait Search {
 /// The kind of a runtime, which says in what orders it may run its ready tasks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flavor {
-    /// In the order that they became ready.
+    /// In the order that they became ready, as many good tests assert after one `yield_now`.
     CurrentThread,
     /// In any order, and on any worker.
     MultiThread,

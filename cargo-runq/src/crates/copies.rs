@@ -7,6 +7,9 @@
 //! The first project in a target folder decides their versions. The layer stands on the project's
 //! own tokio, so it is shared only if that and its dependencies have the same versions and
 //! features.
+//!
+//! A project that depends on runq-exec, or has patches in cargo's config, uses no copies. It shares
+//! our crates only with projects that have the same versions and features of all their dependencies.
 
 use std::collections::BTreeSet;
 use std::fs;

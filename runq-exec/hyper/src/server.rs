@@ -32,7 +32,8 @@ const MAX_CLOSING_RETRIES: u8 = u8::MAX;
 /// Serves HTTP/1 and HTTP/2 (by prior knowledge) on `listener`, with upgrades, once awaited.
 ///
 /// `service` is an axum `Router` or any other tower service, and is cloned for each request.
-/// Neither it nor its futures need be `Send`. Each request carries a [`PeerAddr`].
+/// Neither it nor its futures need be `Send`. Each request carries a [`PeerAddr`], and each TCP
+/// connection has `TCP_NODELAY` set.
 ///
 /// End a `Router` with `.with_state(..)`, giving `()` if it has no state. Otherwise axum builds the
 /// route and its layers anew for each request: that is slower, and a layer's state is not shared.
@@ -123,6 +124,7 @@ impl<L: Listener, S> Serve<L, S> {
     /// An error that ends only one HTTP/2 stream is not reported. With the feature `tracing`, each
     /// reported error is also an event, whether or not there is a hook. Its target is
     /// `runq_exec::hyper`, and its level is `ERROR` for an `accept` and `DEBUG` for a connection.
+    /// It has the field `error`, and a connection's also has `peer`.
     pub fn on_error(mut self, hook: impl Fn(ServeError<L::Addr>) + 'static) -> Self {
         self.reporter = Some(Box::new(Reporter::new(hook)));
         self

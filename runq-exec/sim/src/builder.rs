@@ -86,6 +86,9 @@ impl Sim {
     /// Runs every schedule once, by rising number of deviations from production's order. It stops
     /// after 1,000,000 unless [`schedules`](Self::schedules) says otherwise, and
     /// [`Summary::is_complete`] tells whether it finished.
+    ///
+    /// It chooses only among the first 128 ready tasks, and holds none back for more than 1,000
+    /// polls. A search that meets either limit is not complete.
     pub fn exhaustive(mut self) -> Self {
         self.options.exhaustive = true;
         self

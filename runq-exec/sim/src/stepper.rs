@@ -16,7 +16,7 @@ use runq_exec_search::model::Ending;
 ///
 /// Tasks go by their names, or by their [ids](JoinHandle::id) if they have none. While it lives,
 /// the stepper is the thread's [current executor](Executor::enter), so sleeps and groups that are
-/// made outside its tasks belong to it too.
+/// made outside its tasks belong to it too. It does not simulate sockets.
 ///
 /// ```
 /// use std::time::Duration;

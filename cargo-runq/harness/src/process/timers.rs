@@ -90,7 +90,8 @@ impl Process {
         all.has_work() || self.skip_paused_clock() && all.has_work()
     }
 
-    /// Moves one of tokio's paused clocks to its next deadline. False if none may move.
+    /// Moves one of tokio's paused clocks to its next deadline. False if none may move. As under
+    /// tokio, that does not move std's clock.
     fn skip_paused_clock(&self) -> bool {
         let all = self.all_timers();
         let timers = all.driven().into_iter().map(|it| it.0);

@@ -12,7 +12,8 @@ use crate::time::Instant;
 /// to any thread.
 ///
 /// `Display` gives an indented line for each group and task, with names quoted and escaped. That
-/// text is for people and may change; programs read the fields.
+/// text is for people and may change; programs read the fields. A scope's children are not tasks,
+/// and are not listed.
 ///
 /// ```
 /// use runq_exec::{Executor, diagnostics::TaskState};

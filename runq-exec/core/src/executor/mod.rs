@@ -47,6 +47,9 @@ use crate::unwind::{catch, discard};
 /// Its ready queue is a [`Runq`], fair or exclusive. When nothing is ready, the thread sleeps.
 /// Dropping the executor drops every task, and their handles report that they were cancelled.
 ///
+/// A busy executor takes in timers, I/O and other threads' wakes at least every 61 polls. One that
+/// another thread has just woken may spin for up to 50 µs before it sleeps again.
+///
 /// Only one executor runs on a thread at a time: each method that runs tasks panics if it is
 /// called inside a task. Each also unwinds with the panic of a bare strip, and with a task's as
 /// [`UnhandledPanic`] says; the executor stays usable.

@@ -19,7 +19,8 @@ use crate::sys::{self, with_file};
 /// one reader and one writer. Closing does nothing: drop the value to close the descriptor. The
 /// async methods serve any number of tasks at once, and lose nothing if dropped before they end.
 ///
-/// It binds to the executor that polls it. Outside an executor, polling gives an error.
+/// It binds to the executor that polls it. Outside an executor, polling gives an error. A regular
+/// file is always ready and would block the thread, so use `fs::File` for one.
 ///
 /// ```
 /// use std::io::{Read, Write};

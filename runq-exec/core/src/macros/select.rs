@@ -38,7 +38,8 @@
 /// ```
 ///
 /// # Panics
-/// If every branch is disabled and there is no `else`.
+/// If every branch is disabled and there is no `else`. If several of the futures' destructors panic,
+/// only the first panic unwinds.
 #[macro_export]
 macro_rules! select {
     ($(biased;)?) => {

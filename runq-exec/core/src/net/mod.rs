@@ -9,6 +9,10 @@
 //! `async` methods are woken one at a time, oldest first. `socket2::SockRef` reaches any option
 //! that has no method.
 //!
+//! Dropping a pending read, write, `accept` or `recv` loses nothing, but helpers such as
+//! `read_exact` and `write_all` lose their progress. A vectored call passes at most 1,024 buffers.
+//! A host name is resolved on the threads of `spawn_blocking`, and its addresses are tried in turn.
+//!
 //! In a simulation, TCP and UDP use its in-memory network. What it does not simulate gives an error
 //! of kind `Unsupported`, and `as_fd` panics.
 //!

@@ -9,6 +9,9 @@
 //! # }).unwrap();
 //! ```
 //!
+//! A listener holds no descriptor. All share one pair of sockets, which the executor watches. On
+//! another crate's executor, or with no descriptor free, one thread watches instead.
+//!
 //! Once a program has listened for a signal, that signal no longer ends the process, even after
 //! every listener has been dropped. In a simulation no signal arrives.
 

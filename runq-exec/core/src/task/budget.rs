@@ -15,6 +15,9 @@ use crate::runq::budget;
 /// All that a task polls shares its budget, such as the children of a [`scope`](crate::scope()) or
 /// of a `FuturesUnordered`. On another crate's executor this is always ready.
 ///
+/// Joining a task takes no unit, and `now_or_never` is never refused for want of one. Another
+/// crate's `block_on` inside a task cannot give way, so its budget is renewed.
+///
 /// Dropping the future does nothing.
 ///
 /// ```

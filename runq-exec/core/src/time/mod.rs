@@ -1,4 +1,7 @@
 //! Sleeps, timeouts and intervals, on the executor's clock.
+//!
+//! A deadline is not rounded to milliseconds, and timers fire in the order of their deadlines.
+//! Setting a timer allocates nothing once the executor's queue of them has grown.
 
 mod clock;
 pub(crate) mod current;

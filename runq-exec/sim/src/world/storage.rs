@@ -14,11 +14,21 @@ use std::{env, fs, process};
 pub const MAY_HAVE_DISKS: bool = cfg!(feature = "check");
 
 /// What a power cut may lose, for [`power_cuts_with`](crate::power_cuts_with).
+///
+/// Each variant has these rules.
+///
+/// | Rule | Why |
+/// |---|---|
+/// | Data that was not synced may be lost, by blocks of 4 KiB and in any order. | Linux writes dirty pages back in no promised order. |
+/// | A change of length may be lost, and an append may read as zeros. | The XFS FAQ explains such zeros. |
+/// | A rename saves no data. | btrfs saves it first only with `flushoncommit`, which is off by default. ext4's `auto_da_alloc` covers only a file that is replaced, and its manual calls programs that count on that broken. |
+/// | After a failed sync the data may be gone, though the next sync succeeds. | Linux reports such an error once. |
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Durability {
     /// What ext4, XFS or btrfs can lose. Changes to names survive in order, and syncing a file saves
-    /// its name.
+    /// its name, as all three journal or log their names. btrfs logs only the file that is synced,
+    /// so a later change to another name may still be lost.
     #[default]
     Linux,
     /// Also any name whose folder was not synced.

@@ -1,3 +1,16 @@
+//! These are the bugs that 67 short tests of 21 crates found, in 300 schedules each. 54 of those that
+//! passed then ran 100 more with `--jitter 10ms`, which found nothing further. Besides the crates
+//! here, they covered async-broadcast, async-channel, async-lock, async-shutdown, async_singleflight,
+//! flume, h2, kanal, mobc, moka, quick_cache, ractor, thingbuf, tokio-graceful and
+//! tokio-graceful-shutdown.
+//!
+//! Three other failures are left out. kanal documents that a cancelled receive can lose a message,
+//! and moka does not promise that `or_insert` is atomic. In one schedule moka's `entry_count` stayed
+//! wrong after `run_pending_tasks`, which could not be repeated on tokio.
+//!
+//! Of 99 tests that ship with bb8, deadpool, deadqueue and leaky-bucket, two met deadqueue's bug in up
+//! to 50 schedules with `--multi-thread`. Eleven others failed as they assume one thread's order.
+
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
