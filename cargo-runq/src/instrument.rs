@@ -19,8 +19,11 @@ use crate::rustc::Arguments;
 use crate::shell;
 use crate::tree::digest;
 
-/// The functions that an instrumented program calls in place of atomic operations.
-const ENTRIES: &str = include_str!("../embedded/probe/src/entries.rs");
+/// The functions that an instrumented program calls in place of atomic operations, and their module.
+const ENTRIES: [&str; 2] = [
+    include_str!("../embedded/probe/src/entries.rs"),
+    include_str!("../embedded/probe/src/protocol.rs"),
+];
 
 /// The generated packages whose code is never preempted. tokio's own code is not among them.
 pub fn ours() -> impl Iterator<Item = &'static str> {
@@ -137,7 +140,8 @@ impl Instrumentation {
         let entries = home.join(format!("entries-{}.o", &digest(ENTRIES)[..8]));
         if !entries.exists() {
             let (source, partial) = (home.join("runq_entries.rs"), home.join("entries.o"));
-            fs::write(&source, ENTRIES)?;
+            fs::write(&source, ENTRIES[0])?;
+            fs::write(home.join("protocol.rs"), ENTRIES[1])?;
             let mut rustc = compiler(project);
             rustc.args(OUR_FLAGS).args(is_weak.then_some(WEAK)).args([
                 "--edition=2024",

@@ -3,14 +3,16 @@
 
 use std::ffi::{c_int, c_void};
 use std::hint::black_box;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize};
 
 use libc::{pthread_mutex_t, pthread_rwlock_t, sem_t};
 use runq_exec_core::seam::{Observed, set_observer};
 use runq_exec_search::model::{AccessKind, Ordering};
+use runq_probe::protocol::{Kind, MemoryHook};
 
-use crate::callers::with_own_frame;
+use crate::callers::{Frame, with_own_frame};
 use crate::current::{process, with_process};
 use crate::protocol::{UNSEEN_ACCESSES, UNSEEN_ALLOCATIONS};
 use crate::real::{real, simulate};
@@ -18,23 +20,9 @@ use crate::real::{real, simulate};
 /// glibc gives a larger block a mapping of its own, whose addresses anything may get once it is freed.
 const LARGEST_IN_HEAP: usize = 128 << 10;
 
+// SAFETY: the entries define it, with this type.
 unsafe extern "C" {
-    /// Defined beside the functions that stand in for accesses.
     safe static __runq_memory_hook: AtomicPtr<()>;
-}
-
-/// The entries have the same.
-#[derive(Clone, Copy, PartialEq)]
-#[repr(u32)]
-#[expect(dead_code, reason = "only the entries make one")]
-enum Kind {
-    Read,
-    Write,
-    Load,
-    Store,
-    Update,
-    FailedExchange,
-    Fence,
 }
 
 static HAS_ALLOCATED: AtomicBool = AtomicBool::new(false);
@@ -69,9 +57,9 @@ pub fn install() -> u8 {
         UNSEEN_ALLOCATIONS
     };
     WORDS.store(words.as_ptr().addr(), Relaxed);
-    __runq_memory_hook.store(note as _, Relaxed);
+    __runq_memory_hook.store(note as MemoryHook as _, Relaxed);
     runq_probe::probe_memory(&mut words, &AtomicU8::new(0));
-    __runq_memory_hook.store(hook as _, Relaxed);
+    __runq_memory_hook.store(hook as MemoryHook as _, Relaxed);
     unseen
         | if SEEN.load(Relaxed) == 15 {
             0
@@ -88,14 +76,25 @@ extern "C" fn hook(
     old: u64,
     new: u64,
 ) -> u64 {
-    use Ordering::{AcqRel, Acquire, Release, SeqCst};
     let range = address..address + size;
-    if let Kind::Read | Kind::Write = kind {
-        if let Some(process) = process() {
-            with_own_frame(|frame| process.before_access(range, kind == Kind::Write, frame));
-        }
-        return 0;
+    if !matches!(kind, Kind::Read | Kind::Write) {
+        return with_own_frame(|frame| after_atomic(kind, range, ordering, old, new, frame));
+    } else if let Some(process) = process() {
+        with_own_frame(|frame| process.before_access(range, matches!(kind, Kind::Write), frame));
     }
+    0
+}
+
+#[inline(never)]
+fn after_atomic(
+    kind: Kind,
+    range: Range<usize>,
+    ordering: u32,
+    old: u64,
+    new: u64,
+    frame: &Frame,
+) -> u64 {
+    use Ordering::{AcqRel, Acquire, Release, SeqCst};
     let ordering =
         [Ordering::Relaxed, Acquire, Acquire, Release, AcqRel, SeqCst][ordering as usize];
     let kind = match kind {
@@ -108,8 +107,7 @@ extern "C" fn hook(
             return 0;
         }
     };
-    with_own_frame(|frame| with_process(|it| it.after_operation(kind, range, old, new, frame)))
-        .unwrap_or(new)
+    with_process(|it| it.after_operation(kind, range, old, new, frame)).unwrap_or(new)
 }
 
 /// The calling thread has just begun, perhaps on the stack of one that has ended.
@@ -164,7 +162,8 @@ macro_rules! ordering {
     ($($type:ty: $($name:ident)*;)*) => {$($(
         simulate! {
             fn $name(lock: *mut $type) -> c_int {
-                with_process(|process| process.ordered(|| real!($name(lock))))
+                // Not `with_process`, which would undo the `errno` of a semaphore's call.
+                process().map(|process| process.ordered(|| real!($name(lock))))
             }
         }
     )*)*};

@@ -131,9 +131,22 @@ pub fn find_accessor(first: &Frame, is_free: bool) -> Accessor {
     let Some(functions) = FUNCTIONS.get() else {
         return found;
     };
-    for (site, _, kind, role) in frames(functions, Some(first)).take(FRAMES) {
+    let mut frames = frames(functions, Some(first)).take(FRAMES);
+    for (site, _, kind, role) in &mut frames {
         if role == Role::Harness {
             break;
+        } else if role == Role::DropGlue {
+            // A report needs the line that has dropped the value.
+            let is_lineless =
+                |kind, role| matches!(kind, Kind::Std | Kind::Count) || role == Role::DropGlue;
+            let line = frames.find(|it| !is_lineless(it.2, it.3));
+            let line = line.filter(|it| matches!(it.2, Kind::Dependency | Kind::Workspace));
+            let site = line.map_or(site, |it| it.0);
+            return Accessor {
+                site,
+                kind,
+                ..found
+            };
         } else if found.role == Role::None || role == Role::Unpark {
             found.role = role;
         }

@@ -57,11 +57,13 @@ pub enum Role {
     Scope,
     /// Its crate has a fence in assembly.
     Fenced,
+    /// The compiler wrote it, to drop a dependency's type. It has no line of its own.
+    DropGlue,
 }
 
 impl Role {
     /// In the order of their numbers.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::None,
         Self::Harness,
         Self::Volatile,
@@ -69,6 +71,7 @@ impl Role {
         Self::Unpark,
         Self::Scope,
         Self::Fenced,
+        Self::DropGlue,
     ];
 }
 

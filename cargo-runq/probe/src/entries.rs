@@ -1,8 +1,8 @@
 //! What an instrumented program calls in place of each atomic operation.
 //!
-//! The command compiles this file alone, and links it into every instrumented program. It is not
-//! instrumented itself, and needs nothing of std. Each function calls the harness's hook, if there
-//! is one, before and after it makes the operation in the strongest order.
+//! The command compiles this file with only `protocol.rs`, and links it into every instrumented program.
+//! It is not instrumented itself, and needs nothing of std. Each function calls the harness's hook, if
+//! there is one, before and after it makes the operation in the strongest order.
 //!
 //! Under `--weak-memory` it is compiled with `runq_weak`. The harness then also hears what each
 //! operation did, and may change that, and plain reads and writes call in here too.
@@ -13,8 +13,13 @@
     reason = "the compiler passes what it would have used itself"
 )]
 
+#[allow(dead_code, reason = "only `runq_weak` has plain accesses")]
+mod protocol;
+
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{self, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use protocol::{Kind, MemoryHook};
 
 /// Null, or an `extern "C" fn(address: usize, writes: bool)`. After an operation, the address is 0,
 /// and `writes` is false for a compare-and-swap that failed.
@@ -30,28 +35,13 @@ fn announce(address: usize, writes: bool) {
     }
 }
 
-/// Null, or an `extern "C" fn(Kind, address: usize, size: usize, ordering: u32, old: u64, new: u64) -> u64`.
-/// The ordering has its number in C. The result is what a load is to give, or what a store is to leave.
+/// Null, or a `MemoryHook`.
 #[unsafe(export_name = "__runq_memory_hook")]
 pub static MEMORY_HOOK: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
-/// The harness has the same.
-#[derive(Clone, Copy)]
-#[repr(u32)]
-#[allow(dead_code, reason = "only `runq_weak` has plain accesses")]
-enum Kind {
-    Read,
-    Write,
-    Load,
-    Store,
-    Update,
-    FailedExchange,
-    Fence,
-}
-
 #[inline(always)]
 fn tell(kind: Kind, address: usize, size: usize, ordering: u32, old: u64, new: u64) -> u64 {
-    type Hook = Option<extern "C" fn(Kind, usize, usize, u32, u64, u64) -> u64>;
+    type Hook = Option<MemoryHook>;
     // SAFETY: `MEMORY_HOOK` holds null or such a function, and that is how a `Hook` is represented.
     match unsafe { core::mem::transmute::<*mut (), Hook>(MEMORY_HOOK.load(Relaxed)) } {
         Some(hook) if cfg!(runq_weak) => hook(kind, address, size, ordering, old, new),
@@ -173,7 +163,23 @@ pub extern "C" fn __tsan_atomic_signal_fence(ordering: u32) {
 
 #[cfg(runq_weak)]
 mod plain {
-    use super::{Kind, tell};
+    use core::sync::atomic::AtomicUsize;
+    use core::sync::atomic::Ordering::Relaxed;
+
+    use super::protocol::{CHUNK, Ignored, Kind};
+    use super::tell;
+
+    #[unsafe(export_name = "__runq_ignored")]
+    pub static IGNORED: Ignored = [const { AtomicUsize::new(0) }; 256];
+
+    #[inline(always)]
+    fn tell_range(kind: Kind, start: usize, size: usize) {
+        // It is the chunk of the last byte only if the whole access is in one.
+        let ignored = IGNORED[start / CHUNK % IGNORED.len()].load(Relaxed);
+        if size > CHUNK || size > 0 && ignored != start.wrapping_add(size - 1) / CHUNK {
+            tell(kind, start, size, 0, 0, 0);
+        }
+    }
 
     macro_rules! access {
         ($($name:expr, $size:literal, $kind:expr;)*) => {$(
@@ -181,7 +187,7 @@ mod plain {
                 #[unsafe(export_name = concat!("__tsan_", $name, $size))]
                 pub extern "C" fn entry(address: usize) {
                     if let Some(kind) = $kind {
-                        tell(kind, address, $size, 0, 0, 0);
+                        tell_range(kind, address, $size);
                     }
                 }
             };
@@ -206,8 +212,8 @@ mod plain {
 
     #[unsafe(no_mangle)]
     pub unsafe extern "C" fn __tsan_memmove(to: *mut u8, from: *const u8, size: usize) -> *mut u8 {
-        tell(Kind::Read, from.addr(), size, 0, 0, 0);
-        tell(Kind::Write, to.addr(), size, 0, 0, 0);
+        tell_range(Kind::Read, from.addr(), size);
+        tell_range(Kind::Write, to.addr(), size);
         // SAFETY: the program was about to make this copy.
         unsafe { to.copy_from(from, size) };
         to
@@ -221,7 +227,7 @@ mod plain {
 
     #[unsafe(no_mangle)]
     pub unsafe extern "C" fn __tsan_memset(to: *mut u8, byte: i32, size: usize) -> *mut u8 {
-        tell(Kind::Write, to.addr(), size, 0, 0, 0);
+        tell_range(Kind::Write, to.addr(), size);
         // SAFETY: the program was about to fill these bytes.
         unsafe { to.write_bytes(byte as u8, size) };
         to

@@ -2,6 +2,8 @@
 
 #![no_std]
 
+pub mod protocol;
+
 use core::sync::atomic::Ordering::{Release, SeqCst};
 use core::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 

@@ -13,9 +13,10 @@ steps:
   first  the processor time and the space of a first search of examples/seats, beside `cargo test`,
          and of a copy that then shares its target folder
   slow   the time to each verdict on the spins and the hangs beside timers in tests/search
+  weak   the processor time of a schedule with `--weak-memory` and without, and its memory
 
 Builds are kept in target/search, or in the folder that CARGO_TARGET_DIR names. CARGO_RUNQ may
-name a build of the command. Run the last four on an idle machine.
+name a build of the command. Run the last five on an idle machine.
 """
 
 import argparse
@@ -252,6 +253,33 @@ def slow(_):
         row(*reversed(cells))
 
 
+def weak(_):
+    tests = {f"cost::{it}": (RACES, "--test memory") for it in "channel counter tasks map sort copy".split()}
+    tests |= {f"cost::{it}_thread": (CLIENTS, "--features search --test search") for it in ("current", "multi")}
+
+    def usage(name, schedules, option, **variables):
+        """Processor time in milliseconds."""
+        project, words = tests[name]
+        total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        before = total()
+        line = search(project, f"{words} {option} --schedules {schedules} --max-time 5m -- --exact {name}", **variables)[name]
+        assert (line["outcome"], line["schedules"]) == ("passed", schedules), line
+        return (total() - before) * 1000
+
+    def each(name, option):
+        """Of one more schedule, so without the command's start."""
+        many = 110 if "thread" in name else 40
+        return (usage(name, many, option) - usage(name, 10, option)) / (many - 10)
+
+    options = "", "--weak-memory"
+    row("Test", "A schedule, ms", "With `--weak-memory`, ms", "Ratio")
+    for name in tests:
+        for option in options:
+            usage(name, 1, option)
+        rounds = [[each(name, option) for option in options] for _ in range(3)]
+        row(name, *(f"{statistics.median(it):.1f}" for it in zip(*rounds)), spread([it[1] / it[0] for it in rounds]))
+
+
 def peak_memory(schedules):
     """Of the command alone, as cargo's would hide it."""
     words = f"test --test races --schedules {schedules} load_then_store::fixed".split()
@@ -266,7 +294,7 @@ def peak_memory(schedules):
 
 
 def main():
-    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, first, slow)}
+    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, first, slow, weak)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

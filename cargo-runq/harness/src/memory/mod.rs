@@ -5,10 +5,11 @@
 //! 1. Each thread has a vector clock, which says what happens before its next access (`clock.rs`).
 //! 2. Each atomic has its last few stores, in their order of modification (`history.rs`). A load may read
 //!    any that is not followed by one which its thread must know of. A store may take its place before
-//!    such stores. Real memory always holds the last.
+//!    such stores. Real memory always holds the last. All threads know of a store once the virtual clock
+//!    has jumped, or has gone on by a millisecond.
 //! 3. The order of `SeqCst` operations is the order in which they are made. A `SeqCst` fence is ordered
 //!    after all earlier ones.
-//! 4. Each 8 bytes of memory have their last few accesses (`shadow.rs`). A plain write or a free races with
+//! 4. Each 8 bytes of memory have their last few accesses (`chunk.rs`). A plain write or a free races with
 //!    any of them that does not happen before it, and so does any access with such a write.
 //!
 //! # Order that cannot be seen
@@ -33,8 +34,10 @@
 
 #![deny(unsafe_code)]
 
+mod chunk;
 mod clock;
 mod history;
+pub mod ignored;
 mod shadow;
 mod state;
 mod threads;

@@ -1,44 +1,24 @@
-//! The last accesses to each byte that has been touched, and the histories of the atomics there.
+//! Finds the chunks of the memory that has been touched.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use runq_exec_search::model::{Access, AccessKind};
+use runq_probe::protocol::CHUNK;
 use rustc_hash::FxBuildHasher;
 
-use super::clock::{Clock, Event, Slot, Time};
+use super::chunk::{Chunk, Touch};
+use super::clock::{Clock, Event};
 use super::history::History;
+use super::ignored;
 
-/// Bytes are followed in words, and words are allocated in chunks.
-const WORD: usize = 8;
-const CHUNK: usize = 256;
-/// The most accesses that are kept for a word.
-const KEPT: usize = 3;
 /// How many chunks can be found without a hash.
 const RECENT: usize = 256;
 
-#[derive(Clone, Copy, Default)]
-struct Touch {
-    time: Time,
-    site: u32,
-    task: u32,
-    slot: Slot,
-    /// A bit for each byte of the word. Zero if it stands for no access.
-    bytes: u8,
-    kind: u8,
-}
-
-#[derive(Default)]
-struct Chunk {
-    words: [[Touch; KEPT]; CHUNK / WORD],
-    atomics: Vec<History>,
-}
-
 pub struct Shadow {
-    /// By address, in chunks.
+    /// The place in `chunks` for each chunk's number.
     places: HashMap<usize, u32, FxBuildHasher>,
-    #[expect(clippy::vec_box, reason = "a chunk is too large to move")]
-    chunks: Vec<Box<Chunk>>,
+    chunks: Vec<Chunk>,
     /// What `places` gives for some chunks.
     recent: [(usize, Option<u32>); RECENT],
     /// The places of the chunks that have been removed.
@@ -47,20 +27,13 @@ pub struct Shadow {
     kinds: Vec<AccessKind>,
 }
 
-/// The numbers of the kinds that write. An atomic store counts as a read, as it races only with a plain write.
-const WRITES: Range<u8> = 0..2;
-
-fn writes(kind: u8) -> bool {
-    WRITES.contains(&kind)
-}
-
-/// The parts of `range` in each word: the word's address, and a bit for each byte.
+/// The parts of `range` in each chunk.
 #[inline]
-fn words(range: Range<usize>) -> impl Iterator<Item = (usize, u8)> {
-    (range.start / WORD..range.end.div_ceil(WORD)).map(move |word| {
-        let word = word * WORD;
-        let (first, end) = (range.start.saturating_sub(word), WORD.min(range.end - word));
-        (word, ((1_u16 << end) - (1 << first)) as u8)
+fn parts(mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let part = range.start..range.end.min((range.start / CHUNK + 1) * CHUNK);
+        range.start = part.end;
+        (!part.is_empty()).then_some(part)
     })
 }
 
@@ -71,17 +44,24 @@ impl Shadow {
             chunks: Vec::new(),
             recent: [(usize::MAX, None); RECENT],
             spare: Vec::new(),
-            kinds: vec![AccessKind::Write, AccessKind::Free],
+            // In the order that `Touch::writes` expects.
+            kinds: vec![AccessKind::Write, AccessKind::Free, AccessKind::Read],
         }
     }
 
     #[inline]
     fn find(&mut self, address: usize) -> Option<usize> {
-        let (number, recent) = (address / CHUNK, &mut self.recent[address / CHUNK % RECENT]);
-        if recent.0 != number {
-            *recent = (number, self.places.get(&number).copied());
+        let number = address / CHUNK;
+        if self.recent[number % RECENT].0 != number {
+            self.make_recent(number);
         }
-        recent.1.map(|it| it as usize)
+        self.recent[number % RECENT].1.map(|it| it as usize)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_recent(&mut self, number: usize) {
+        self.recent[number % RECENT] = (number, self.places.get(&number).copied());
     }
 
     #[inline]
@@ -95,9 +75,10 @@ impl Shadow {
     #[cold]
     fn add_chunk(&mut self, number: usize) -> usize {
         let place = self.spare.pop().unwrap_or_else(|| {
-            self.chunks.push(Box::default());
+            self.chunks.push(Chunk::new());
             self.chunks.len() as u32 - 1
         });
+        ignored::remove(number * CHUNK);
         self.places.insert(number, place);
         self.recent[number % RECENT] = (number, Some(place));
         place as usize
@@ -105,40 +86,26 @@ impl Shadow {
 
     #[inline]
     pub fn is_untouched(&mut self, range: Range<usize>) -> bool {
-        (range.start / CHUNK..range.end.div_ceil(CHUNK)).all(|it| self.find(it * CHUNK).is_none())
+        parts(range).all(|it| self.find(it.start).is_none())
     }
 
-    /// Whether the thread has made as strong an access there since its last release, so that this one
-    /// can show nothing new.
+    /// Like `Chunk::repeats`. It is false for an access to several chunks.
     #[inline]
     pub fn repeats(&mut self, range: Range<usize>, is_write: bool, now: Event) -> bool {
-        words(range).all(|(word, bytes)| {
-            let Some(chunk) = self.find(word).map(|it| &self.chunks[it]) else {
-                return false;
-            };
-            let covers = |it: &Touch| {
-                (it.slot, it.time) == (now.slot, now.time)
-                    && bytes & !it.bytes == 0
-                    && (!is_write || writes(it.kind) && chunk.atomics.is_empty())
-            };
-            chunk.words[word % CHUNK / WORD].iter().any(covers)
-        })
+        range.start / CHUNK == (range.end - 1) / CHUNK
+            && (self.find(range.start))
+                .is_some_and(|it| self.chunks[it].repeats(range, is_write, now))
     }
 
     /// The parts of `range` that have a chunk.
     pub fn touched(&mut self, range: Range<usize>) -> Vec<Range<usize>> {
-        let numbers = range.start / CHUNK..range.end.div_ceil(CHUNK);
-        let found = match numbers.len() > self.places.len() {
-            true => Vec::from_iter(
-                self.places
-                    .keys()
-                    .copied()
-                    .filter(|it| numbers.contains(it)),
-            ),
-            false => Vec::from_iter(numbers.filter(|it| self.find(it * CHUNK).is_some())),
-        };
-        let part = |number| range.start.max(number * CHUNK)..range.end.min((number + 1) * CHUNK);
-        Vec::from_iter(found.into_iter().map(part))
+        // A stack or a mapping may be far larger than all that has been touched.
+        if range.len() / CHUNK <= self.places.len() {
+            return Vec::from_iter(parts(range).filter(|it| self.find(it.start).is_some()));
+        }
+        let part =
+            |number: &usize| range.start.max(number * CHUNK)..range.end.min((number + 1) * CHUNK);
+        Vec::from_iter(self.places.keys().map(part).filter(|it| !it.is_empty()))
     }
 
     /// An earlier access in `range` with which one would race, by a thread that has this clock.
@@ -148,75 +115,43 @@ impl Shadow {
         is_write: bool,
         clock: &Clock,
     ) -> Option<(Access, Event)> {
-        words(range).find_map(|(word, bytes)| {
-            let chunk = self.find(word)?;
-            let races = |it: &&Touch| {
-                it.bytes & bytes != 0
-                    && (is_write || writes(it.kind))
-                    && it.time > clock.get(it.slot)
-            };
-            let Touch {
-                time,
-                site,
-                task,
-                slot,
-                kind,
-                ..
-            } = *self.chunks[chunk].words[word % CHUNK / WORD]
-                .iter()
-                .find(races)?;
-            let kind = self.kinds[usize::from(kind)];
-            Some((Access { kind, task, site }, Event { slot, time }))
-        })
+        let Touch {
+            time,
+            site,
+            task,
+            slot,
+            kind,
+            ..
+        } = parts(range).find_map(|part| {
+            let place = self.find(part.start)?;
+            self.chunks[place].find_rival(part, is_write, clock)
+        })?;
+        let kind = self.kinds[usize::from(kind)];
+        Some((Access { kind, task, site }, Event { slot, time }))
     }
 
     /// Adds an access that races with none.
     pub fn add(&mut self, range: Range<usize>, access: Access, now: Event, clock: &Clock) {
-        let kind = self
-            .kinds
-            .iter()
-            .position(|it| *it == access.kind)
-            .unwrap_or_else(|| {
-                self.kinds.push(access.kind);
-                self.kinds.len() - 1
-            }) as u8;
-        for (word, bytes) in words(range) {
-            let chunk = self.chunk(word);
-            if writes(kind) {
-                chunk.forget_atomics(word, bytes);
-            }
-            let touches = &mut chunk.words[word % CHUNK / WORD];
-            let mut new = Touch {
-                time: now.time,
-                site: access.site,
-                task: access.task,
-                slot: now.slot,
-                bytes,
-                kind,
-            };
-            for touch in touches.iter_mut() {
-                if (touch.slot, touch.time, touch.site, touch.kind)
-                    == (new.slot, new.time, new.site, kind)
-                {
-                    new.bytes |= std::mem::take(&mut touch.bytes);
-                } else if writes(kind) || !writes(touch.kind) && touch.time <= clock.get(touch.slot)
-                {
-                    // Whatever would race with that one races with this one.
-                    touch.bytes &= !bytes;
-                }
-            }
-            let worth =
-                |it: &&mut Touch| (it.bytes != 0, writes(it.kind), it.time > clock.get(it.slot));
-            *touches.iter_mut().min_by_key(worth).expect("it keeps some") = new;
-        }
+        let known = self.kinds.iter().position(|it| *it == access.kind);
+        let kind = known.unwrap_or_else(|| {
+            self.kinds.push(access.kind);
+            self.kinds.len() - 1
+        });
+        let touch = Touch {
+            time: now.time,
+            site: access.site,
+            task: access.task,
+            slot: now.slot,
+            bytes: 0,
+            kind: kind as u8,
+        };
+        parts(range).for_each(|part| self.chunk(part.start).add(part, touch, clock));
     }
 
     /// The memory has a new owner.
     pub fn forget(&mut self, range: Range<usize>) {
-        for (word, bytes) in self.touched(range).into_iter().flat_map(words) {
-            let chunk = self.chunk(word);
-            chunk.forget_atomics(word, bytes);
-            (chunk.words[word % CHUNK / WORD].iter_mut()).for_each(|it| it.bytes &= !bytes);
+        for part in self.touched(range) {
+            self.chunk(part.start).forget(part);
         }
     }
 
@@ -224,7 +159,7 @@ impl Shadow {
     pub fn remove(&mut self, range: Range<usize>) {
         for part in self.touched(range) {
             let number = part.start / CHUNK;
-            *self.chunk(part.start) = Chunk::default();
+            *self.chunk(part.start) = Chunk::new();
             self.spare.extend(self.places.remove(&number));
             self.recent[number % RECENT] = (number, None);
         }
@@ -233,15 +168,5 @@ impl Shadow {
     /// Those of the chunk that has `address`.
     pub fn atomics(&mut self, address: usize) -> &mut Vec<History> {
         &mut self.chunk(address).atomics
-    }
-}
-
-impl Chunk {
-    #[inline]
-    fn forget_atomics(&mut self, word: usize, bytes: u8) {
-        let overlaps = |it: &History| {
-            words(it.address..it.address + it.size).any(|own| own.0 == word && own.1 & bytes != 0)
-        };
-        self.atomics.retain(|it| !overlaps(it));
     }
 }

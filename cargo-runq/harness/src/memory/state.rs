@@ -1,21 +1,29 @@
 //! What each access does to the threads' clocks and to the shadow of memory.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use runq_exec_search::model::{Access, AccessKind, DataRace, Ordering, Topic};
+use runq_probe::protocol::CHUNK;
 
 use super::clock::Clock;
 use super::history::{History, Store, View};
+use super::ignored;
 use super::shadow::Shadow;
 use super::threads::{Threads, Unseen};
 use crate::callers::Accessor;
 use crate::protocol::{Kind, Role};
+
+/// No store takes longer than this to reach every thread.
+const LONGEST_DELAY: Duration = Duration::from_millis(1);
 
 pub struct Memory {
     pub threads: Threads,
     shadow: Shadow,
     /// How many times the virtual clock has jumped.
     pub jumps: u32,
+    /// When a spin's passing of time next counts as a jump.
+    next_jump: Duration,
     /// The tokens that `unpark` has left and no `park` has taken: each one's address, value and clock.
     tokens: Vec<(usize, u64, Clock)>,
 }
@@ -58,6 +66,7 @@ impl Memory {
             threads: Threads::new(),
             shadow: Shadow::new(),
             jumps: 0,
+            next_jump: LONGEST_DELAY,
             tokens: Vec::new(),
         }
     }
@@ -65,9 +74,23 @@ impl Memory {
     /// Whether an access can be left out. Most are to a thread's temporaries.
     #[inline]
     pub fn is_of_no_interest(&mut self, range: Range<usize>, is_write: bool) -> bool {
-        let is_on_own_stack = self.threads.running().own_stack.contains(&range.start);
-        is_on_own_stack && self.shadow.is_untouched(range.clone())
-            || self.shadow.repeats(range, is_write, self.threads.now)
+        let stack = &self.threads.running().own_stack;
+        if stack.contains(&range.start) && self.shadow.is_untouched(range.clone()) {
+            // The last chunk may have frames that are lent.
+            if range.start + CHUNK <= stack.end {
+                ignored::add(range.start);
+            }
+            return true;
+        }
+        self.shadow.repeats(range, is_write, self.threads.now)
+    }
+
+    /// While a thread spins, the clock creeps and never jumps, though others may sleep.
+    pub fn note_time(&mut self, elapsed: Duration) {
+        if elapsed >= self.next_jump {
+            self.jumps += 1;
+            self.next_jump = elapsed + LONGEST_DELAY;
+        }
     }
 
     /// The running thread has just begun, on this stack.

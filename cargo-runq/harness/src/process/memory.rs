@@ -6,12 +6,12 @@ use runq_exec_search::model::{
     Access, AccessKind, Caller, Cause, DataRace, Ending, FaultPoint, Ordering, Reordering, Topic,
 };
 use runq_exec_search::rng::scramble;
-use runq_exec_sim::run::{Harness, Recorder, is_printing_panic};
+use runq_exec_sim::run::{Harness, Recorder};
 
 use super::Process;
 use super::parts::order::Order;
-use crate::callers::{Frame, find_accessor, start_of_tests_frames};
-use crate::memory::{Atomic, Memory, Unseen};
+use crate::callers::{Frame, find_accessor, is_in_program, start_of_tests_frames};
+use crate::memory::{Atomic, Memory, Unseen, ignored};
 use crate::protocol::{Kind, Role};
 
 /// The most points that are listed for one load and one store. Only random runs reach the others.
@@ -38,23 +38,22 @@ impl Process {
         }))
     }
 
-    /// Whether the running code is the test's own. A waker that we call counts as unseen (rule A).
-    #[inline]
-    fn is_in_test(&self) -> bool {
-        !self.is_inside.get() && !is_printing_panic()
-    }
-
     pub fn note_order(&self, order: Order) {
         let has_room = self.with_memory(|memory, _| {
+            memory.take_tokens();
             match order {
                 Order::Starts => {
+                    ignored::clear();
                     memory.lend_stack(start_of_tests_frames());
                     return Ok(memory.threads.start());
                 }
                 Order::Joins(number) => memory.threads.join(number.0),
                 Order::Ends => memory.threads.end(),
-                Order::Leaves => memory.take_tokens(),
-                Order::Resumes => memory.threads.resume(self.threads.running_number().0),
+                Order::Leaves => {}
+                Order::Resumes => {
+                    ignored::clear();
+                    memory.threads.resume(self.threads.running_number().0);
+                }
                 Order::MeetsSystem => {
                     memory.threads.acquire(Unseen::System);
                     memory.threads.release(Unseen::System);
@@ -79,10 +78,12 @@ impl Process {
 
     #[inline]
     pub fn before_access(&self, range: Range<usize>, is_write: bool, frame: &Frame) {
-        // Until there is a second thread, all that happens is before whatever that does.
-        if self.threads.is_concurrent()
-            && (self.weak.memory.try_borrow_mut())
-                .is_ok_and(|mut it| !it.is_of_no_interest(range.clone(), is_write))
+        // Until there is a second thread, all that happens is before whatever that does. And nothing
+        // writes the constants that lie among the program's code.
+        if !self.threads.is_concurrent() || !self.rules.is_weak || is_in_program(range.start) {
+            ignored::add(range.start);
+        } else if (self.weak.memory.try_borrow_mut())
+            .is_ok_and(|mut it| !it.is_of_no_interest(range.clone(), is_write))
         {
             self.before_new_access(range, is_write, frame);
         }
@@ -135,6 +136,7 @@ impl Process {
                 old,
                 new,
             };
+            memory.note_time(self.simulation.world.elapsed());
             memory.atomic(&operation, &mut |topic, options| {
                 let chosen = self.choose_reordering(recorder, access, topic, options);
                 has_deviated = chosen.is_some();
@@ -186,6 +188,7 @@ impl Process {
     pub fn after_fence(&self, ordering: Ordering) {
         if self.is_in_test() {
             self.with_memory(|memory, _| {
+                memory.take_tokens();
                 memory.threads.fence(ordering);
                 Ok(())
             });

@@ -64,7 +64,7 @@ pub use parts::touches::{Effect, Touch, Touched};
 use runq_exec_core::seam::on_exit;
 use runq_exec_core::seam::runtime::is_forest_in_use;
 use runq_exec_search::model::{Clocks, OUTSIDE, Plan, ProcessRules, StableId};
-use runq_exec_sim::run::{DeviationLog, Recorder, Simulation};
+use runq_exec_sim::run::{DeviationLog, Recorder, Simulation, is_printing_panic};
 use runq_exec_sim::world::MAY_HAVE_DISKS;
 
 use self::parts::boot::Boot;
@@ -198,6 +198,12 @@ impl Process {
     #[cfg(not(runq_weak))]
     #[inline(always)]
     pub fn note_order(&self, _: Order) {}
+
+    /// Whether the running code is the test's own. A waker that we call is not.
+    #[inline]
+    fn is_in_test(&self) -> bool {
+        !self.is_inside.get() && !is_printing_panic()
+    }
 
     /// Whether the running thread may be stopped where it is (rules A and B).
     fn may_switch(&self) -> bool {

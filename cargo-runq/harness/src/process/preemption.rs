@@ -100,7 +100,7 @@ impl Process {
 
     /// Makes a system call, which may order this thread before or after any other that makes one.
     pub fn ordered<T>(&self, call: impl FnOnce() -> T) -> T {
-        let is_tests = !self.is_inside.get() && !is_printing_panic();
+        let is_tests = self.is_in_test();
         let note = || is_tests.then(|| self.note_order(Order::MeetsSystem));
         note();
         let result = call();

@@ -22,21 +22,34 @@ impl<'a> Lines<'a> {
         Self { binary, loader }
     }
 
+    fn locate(&self, site: u32) -> Option<(&Loader, u64)> {
+        let loader = (self.loader).get_or_init(|| Loader::new(&self.binary.program).ok());
+        loader
+            .as_ref()
+            .map(|it| (it, it.relative_address_base() + u64::from(site)))
+    }
+
+    /// Its line, or else its function, such as one that drops a value for the executor.
+    fn describe(&self, site: u32) -> Option<String> {
+        if let Some((_, file, line)) = self.frames(site).find(|it| !is_stds(it.1)) {
+            return Some(format!("{}:{line}", shorten(file, &self.binary.root)));
+        }
+        let (loader, address) = self.locate(site)?;
+        let name = rustc_demangle::demangle(loader.find_symbol(address)?);
+        Some(format!("`{name:#}`"))
+    }
+
     /// Each function that `site` is in, with its file and line. The first was inlined into the others.
     fn frames(&self, site: u32) -> impl Iterator<Item = (String, &str, u32)> {
-        let loader = (self.loader).get_or_init(|| Loader::new(&self.binary.program).ok());
-        let mut frames = (loader.as_ref()).and_then(|it| {
-            it.find_frames(it.relative_address_base() + u64::from(site))
-                .ok()
-        });
+        let mut frames = (self.locate(site)).and_then(|(it, address)| it.find_frames(address).ok());
         iter::from_fn(move || {
             let frame = frames.as_mut()?.next().ok()??;
-            let (function, location) = (frame.function?, frame.location?);
-            Some((
-                function.raw_name().ok()?.into(),
-                location.file?,
-                location.line?,
-            ))
+            // Line tables alone name no function into which nothing was inlined.
+            let name = frame
+                .function
+                .and_then(|it| Some(it.raw_name().ok()?.into()));
+            let location = frame.location?;
+            Some((name.unwrap_or_default(), location.file?, location.line?))
         })
     }
 
@@ -53,10 +66,7 @@ impl<'a> Lines<'a> {
                     .chain(race.link.iter().flatten()),
             );
         }
-        let line_of = |site| {
-            let (_, file, line) = self.frames(site).find(|it| !is_stds(it.1))?;
-            Some((site, format!("{}:{line}", shorten(file, &self.binary.root))))
-        };
+        let line_of = |site| Some((site, self.describe(site)?));
         process.lines = accesses.iter().filter_map(|it| line_of(it.site)).collect();
     }
 

@@ -27,6 +27,8 @@ impl Roles {
                 has_fence.then(|| rustc_demangle::try_demangle(symbol.name().ok()?).ok())??;
             Some(crate_of(&name.to_string()).to_owned())
         });
+        // std's precompiled code has real fences, and its types may lead the name of another crate's function.
+        let fenced = fenced.filter(|it| !["alloc", "core", "std"].contains(&it.as_str()));
         Self {
             fenced: fenced.collect(),
         }
@@ -36,6 +38,7 @@ impl Roles {
         let path = name.trim_start_matches('<');
         match kind {
             Kind::Ours | Kind::Std if name.contains("runq_harness::") => Role::Harness,
+            Kind::Dependency if name.starts_with("core::ptr::drop_in_place") => Role::DropGlue,
             Kind::Workspace | Kind::Dependency if self.fenced.contains(crate_of(name)) => {
                 Role::Fenced
             }
@@ -71,11 +74,32 @@ fn has_x86_fence(code: &[u8]) -> bool {
             // `lock add` and `lock or` on the top of the stack.
             | [0xf0, 0x83, 0x04 | 0x0c | 0x44 | 0x4c, 0x24, ..]
             | [0xf0, 0x48, 0x83, 0x04 | 0x0c, 0x24, 0x00, ..]
-        )
+        ) && !is_in_displacement(code, start)
     })
+}
+
+/// Whether the bytes from `start` look like the distance of a call, a jump or a static. A large program
+/// has so many of those that one would pass for `mfence`.
+fn is_in_displacement(code: &[u8], start: usize) -> bool {
+    let follows_opcode = |it: u8| matches!(it, 0xe8 | 0xe9) || it & 0xc7 == 0x05;
+    match code[start.saturating_sub(1)..] {
+        [before, 0x0f, 0xae, 0xf0, 0xfe | 0xff | 0 | 1, ..] => follows_opcode(before),
+        _ => false,
+    }
 }
 
 /// `dmb`, with any option.
 fn has_arm_fence(code: &[u8]) -> bool {
     (code.as_chunks().0.iter()).any(|it| u32::from_le_bytes(*it) & 0xffff_f0ff == 0xd503_30bf)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_x86_fence;
+
+    #[test]
+    fn the_distance_of_a_call_is_no_fence() {
+        assert!(has_x86_fence(&[0x55, 0x0f, 0xae, 0xf0, 0xc3]));
+        assert!(!has_x86_fence(&[0xe8, 0x0f, 0xae, 0xf0, 0xff]));
+    }
 }

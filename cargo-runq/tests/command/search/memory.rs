@@ -57,7 +57,8 @@ fn races_and_stale_reads_are_named_and_replayed() {
         .says(&format!(
             "`Acquire` load {stale} read 0, and miss the `Release` store {missed}"
         ))
-        .says("the free at tests/memory/races.rs");
+        .says(&format!("the free {}", at("// Drops the queue.")))
+        .says("/src/array_queue.rs:");
     for (name, kind, deviations) in [
         ("races::bug_relaxed_flag", "data-race", 0),
         ("races::bug_between_tasks", "data-race", 1),

@@ -243,3 +243,51 @@ fn a_condvar_that_waits_again_gives_its_lock_back() {
     });
     assert_eq!(*left.lock().unwrap(), 0);
 }
+
+#[test]
+fn a_token_of_park_is_passed_on() {
+    let (plain, (mut reader, mut writer)) = (Plain::default(), std::io::pipe().unwrap());
+    thread::scope(|scope| {
+        let middle = scope.spawn(|| {
+            thread::sleep(Duration::from_secs(1));
+            thread::park();
+            writer.write_all(b"x").unwrap();
+        });
+        scope.spawn(|| {
+            reader.read_exact(&mut [0]).unwrap();
+            assert_eq!(plain.get(), 1);
+        });
+        plain.set(1);
+        middle.thread().unpark();
+        thread::sleep(Duration::from_secs(2));
+    });
+}
+
+#[test]
+fn a_semaphore_of_c_gives_its_error() {
+    // SAFETY: the semaphore is set up before it is used, and does not move.
+    let result = unsafe {
+        let mut semaphore = std::mem::zeroed();
+        libc::sem_init(&mut semaphore, 0, 0);
+        libc::sem_trywait(&mut semaphore)
+    };
+    let error = std::io::Error::last_os_error().raw_os_error();
+    assert_eq!((result, error), (-1, Some(libc::EAGAIN)));
+}
+
+#[test]
+fn a_sleep_beside_a_spin_shows_a_relaxed_count() {
+    let (count, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            count.fetch_add(1, Relaxed);
+            while !is_over.load(Relaxed) {
+                thread::yield_now();
+            }
+        });
+        thread::sleep(Duration::from_millis(10));
+        let seen = count.load(Relaxed);
+        is_over.store(true, Relaxed);
+        assert_eq!(seen, 1);
+    });
+}

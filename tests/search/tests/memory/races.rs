@@ -155,3 +155,18 @@ async fn bug_between_tasks() {
 async fn fixed_between_tasks() {
     tasks_reply(Acquire).await;
 }
+
+#[test]
+fn bug_drop_of_a_dependency() {
+    let queue = Plain(UnsafeCell::new(Some(Box::new(
+        crossbeam::queue::ArrayQueue::<u8>::new(1),
+    ))));
+    // SAFETY: the thread has ended before the queue is dropped, though nothing orders the two.
+    let shared = unsafe { (*queue.0.get()).as_deref().unwrap() };
+    thread::scope(|scope| {
+        scope.spawn(|| shared.is_empty());
+        thread::sleep(Duration::from_secs(1));
+        // SAFETY: as above.
+        unsafe { *queue.0.get() = None }; // Drops the queue.
+    });
+}
