@@ -60,8 +60,9 @@ pub struct Binary {
     /// Whether its `tokio` is the project's own, and not ours.
     pub keeps_tokio: bool,
     pub workspace_crates: BTreeSet<String>,
-    /// The file that lists its functions, once a search has made it.
-    pub functions: Mutex<Option<PathBuf>>,
+    /// The file that lists its functions, once a search has made it, and whether one of the
+    /// workspace's is in a crate with a fence in assembly.
+    pub functions: Mutex<Option<(PathBuf, bool)>>,
 }
 
 /// Builds what `cargo test` would, with cargo's progress and diagnostics in sight.

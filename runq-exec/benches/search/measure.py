@@ -279,6 +279,15 @@ def weak(_):
         rounds = [[each(name, option) for option in options] for _ in range(3)]
         row(name, *(f"{statistics.median(it):.1f}" for it in zip(*rounds)), spread([it[1] / it[0] for it in rounds]))
 
+    def peak(option, **variables):
+        words = f"test --test memory {option} --schedules 1 -- cost::peak_memory --nocapture".split()
+        ran = subprocess.run([os.environ["CARGO_RUNQ"], *words], cwd=RACES, env=os.environ | variables, capture_output=True, text=True, check=True)
+        return f"{int(re.search(r'VmHWM:(.*)kB', ran.stdout + ran.stderr)[1]) / 1024:.1f}"
+
+    row("Run", "Peak memory, MiB", "With `--weak-memory`, MiB")
+    for name, variables in ("Short", {}), ("20 times as long", {"REPEATS": "20"}), ("With 16 MiB more", {"MIB": "16"}):
+        row(name, *(peak(option, **variables) for option in options))
+
 
 def peak_memory(schedules):
     """Of the command alone, as cargo's would hide it."""

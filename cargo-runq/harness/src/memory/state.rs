@@ -48,10 +48,13 @@ fn is_programs(by: Accessor) -> bool {
 }
 
 /// What an atomic holds now.
+///
+/// # Safety
+/// It is in a block that has not been freed, and has at most 8 bytes.
 #[allow(unsafe_code)]
-fn peek(address: usize, size: usize) -> u64 {
+unsafe fn peek(address: usize, size: usize) -> u64 {
     let mut bytes = [0; 8];
-    // SAFETY: both callers pass an atomic in a block that has not been freed, and no other thread runs.
+    // SAFETY: the caller says so, and no other thread runs (rule 1).
     unsafe {
         bytes
             .as_mut_ptr()
@@ -151,6 +154,7 @@ impl Memory {
     }
 
     /// The block is about to be freed. `by` says who does that, if any of it has been touched.
+    #[allow(unsafe_code)]
     pub fn free(
         &mut self,
         block: Range<usize>,
@@ -164,7 +168,9 @@ impl Memory {
         // The last count of an `Arc` may have been dropped unseen (rule A).
         let has_changed = |part: &Range<usize>| {
             let mut all = self.shadow.atomics(part.start).iter();
-            all.any(|it| part.contains(&it.address) && peek(it.address, it.size) != it.last().value)
+            // SAFETY: it lies in `block`, and a history is of at most 8 bytes.
+            let now = |it: &History| unsafe { peek(it.address, it.size) };
+            all.any(|it| part.contains(&it.address) && now(it) != it.last().value)
         };
         if parts.iter().any(has_changed) {
             self.threads.acquire_all();
@@ -179,8 +185,10 @@ impl Memory {
 
     /// `park` takes its token without instrumentation. Only the running thread can have taken one since
     /// the last call.
+    #[allow(unsafe_code)]
     pub fn take_tokens(&mut self) {
-        let is_taken = |(address, value, _): &mut (usize, u64, Clock)| peek(*address, 4) != *value;
+        // SAFETY: a token is in its thread's handle on the heap, and `free` forgets it with that.
+        let is_taken = |it: &mut (usize, u64, Clock)| unsafe { peek(it.0, 4) } != it.1;
         for (.., clock) in self.tokens.extract_if(.., is_taken) {
             self.threads.running_mut().clock.join(&clock);
         }

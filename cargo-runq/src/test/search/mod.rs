@@ -39,7 +39,7 @@ pub struct Search<'a> {
     real: Real<'a>,
     settings: &'a Settings,
     schedules: Schedules<'a>,
-    /// Why it preempts less than it was asked to.
+    /// Why it checks less than it was asked to.
     caveat: Option<String>,
 }
 
@@ -50,6 +50,7 @@ impl<'a> Search<'a> {
         let functions = (test.binary.is_instrumented && !settings.no_preempt)
             .then(|| list_functions(&test.binary, processes.scratch()))
             .transpose()?;
+        let (functions, is_fenced) = functions.unzip();
         let has_functions = functions.is_some();
         let forks = Forks::start(test, settings, functions, processes)?;
         if settings.weak_memory {
@@ -59,6 +60,10 @@ impl<'a> Search<'a> {
         let (preempts, target) = (has_functions && caveat.is_none(), &test.binary.target);
         let caveat = caveat.or((preempts && functions::is_mistaken_for_std(target)).then(|| {
             format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
+        }));
+        let caveat = caveat.or((settings.weak_memory && is_fenced == Some(true)).then(|| {
+            let package = &test.binary.package;
+            format!("the tests of `{package}` use a crate of the workspace that has a fence in assembly, so its atomic operations were taken for `SeqCst` and their orderings were not checked")
         }));
         Ok(Self {
             real,
@@ -146,14 +151,14 @@ fn hash_of(Test { binary, name, .. }: &Test) -> u32 {
     token::hash_of_test(&format!("{} {target}::{name}", binary.package))
 }
 
-/// The file that lists the functions of `binary`, which its first test makes.
-fn list_functions(binary: &Binary, scratch: &Path) -> Result<PathBuf> {
+/// The file that lists the functions of `binary`, which its first test makes. See [`Binary::functions`].
+fn list_functions(binary: &Binary, scratch: &Path) -> Result<(PathBuf, bool)> {
     let mut listed = binary
         .functions
         .lock()
         .unwrap_or_else(PoisonError::into_inner);
-    if let Some(path) = &*listed {
-        return Ok(path.clone());
+    if let Some(listed) = &*listed {
+        return Ok(listed.clone());
     }
     let list = functions::list(binary)
         .with_context(|| format!("could not read the symbols of {binary}"))?;
@@ -161,7 +166,12 @@ fn list_functions(binary: &Binary, scratch: &Path) -> Result<PathBuf> {
         .into_temp_path()
         .keep()?;
     std::fs::write(&path, postcard::to_allocvec(&list)?)?;
-    Ok(listed.insert(path).clone())
+    let fenced = (
+        protocol::Kind::Workspace as u8,
+        protocol::Role::Fenced as u8,
+    );
+    let is_fenced = list.iter().any(|it| (it.2, it.4) == fenced);
+    Ok(listed.insert((path, is_fenced)).clone())
 }
 
 /// A search that went on without it would pass what it was asked to check.

@@ -147,3 +147,23 @@ fn slow_an_allocator_that_counts_is_followed() {
         .exits(0)
         .says("1 passed");
 }
+
+#[test]
+#[ignore = "builds a project"]
+fn slow_a_pass_says_that_a_fence_in_assembly_hid_the_orderings() {
+    let fence = if cfg!(target_arch = "aarch64") {
+        "dmb ish"
+    } else {
+        "mfence"
+    };
+    let main = format!(
+        r#"fn main() {{}}
+        #[test]
+        fn fences() {{ unsafe {{ std::arch::asm!("{fence}") }} }}"#
+    );
+    let project = Fixture::app("[package.metadata.runq]\nweak-memory = true", &main);
+    project
+        .runq("test")
+        .exits(0)
+        .says("their orderings were not checked");
+}

@@ -77,3 +77,14 @@ fn copy() {
         assert!(block.clone() == block);
     });
 }
+
+/// Touches `MIB` mebibytes too, word by word.
+#[test]
+fn peak_memory() {
+    for test in [channel, counter, map] {
+        test();
+    }
+    let words = std::env::var("MIB").map_or(0, |it| it.parse::<u64>().unwrap() << 17);
+    assert_eq!(Vec::from_iter(0..words).len() as u64, words);
+    print!("{}", std::fs::read_to_string("/proc/self/status").unwrap());
+}
