@@ -165,7 +165,11 @@ unsafe extern "C" fn release(block: *mut c_void) {
                 freeing(block);
                 program_heap!(free(block))
             }
-            Some(class) => *block.cast() = FREE[class].swap(block, Relaxed),
+            // Not a `swap`, whose locked instruction is slow, as only one thread runs.
+            Some(class) => {
+                *block.cast() = FREE[class].load(Relaxed);
+                FREE[class].store(block, Relaxed);
+            }
         }
     }
 }

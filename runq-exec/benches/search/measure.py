@@ -204,11 +204,14 @@ def cost(_):
     row("Seconds added to cargo's, with nothing to build", spread(added))
 
 
+def childrens_time():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def processor_time(folder, program, *words):
-    total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    before = total()
+    before = childrens_time()
     subprocess.run([program, "test", *words], cwd=folder, capture_output=True, check=True)
-    return total() - before
+    return childrens_time() - before
 
 
 def plain(_):
@@ -254,39 +257,38 @@ def slow(_):
 
 
 def weak(_):
-    tests = {f"cost::{it}": (RACES, "--test memory") for it in "channel counter tasks map sort copy".split()}
-    tests |= {f"cost::{it}_thread": (CLIENTS, "--features search --test search") for it in ("current", "multi")}
+    tests = dict.fromkeys(["channel", "counter", "tasks", "map", "sort", "copy"], (RACES, "--test memory"))
+    tests |= dict.fromkeys(["current_thread", "multi_thread"], (CLIENTS, "--features search --test search"))
+    options, more = ("", "--weak-memory"), 40
 
-    def usage(name, schedules, option, **variables):
-        """Processor time in milliseconds."""
-        project, words = tests[name]
-        total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        before = total()
-        line = search(project, f"{words} {option} --schedules {schedules} --max-time 5m -- --exact {name}", **variables)[name]
-        assert (line["outcome"], line["schedules"]) == ("passed", schedules), line
-        return (total() - before) * 1000
+    def run(name, option, schedules=1, **variables):
+        """Milliseconds of processor time, and what was printed."""
+        project, words = tests.get(name, tests["map"])
+        words = f"test {words} {option} --schedules {schedules} --max-time 5m -- --exact cost::{name} --nocapture"
+        command, before = [os.environ["CARGO_RUNQ"], *words.split()], childrens_time()
+        ran = subprocess.run(command, cwd=project, env=os.environ | variables, capture_output=True, text=True)
+        assert ran.returncode == 0 and f"({schedules} schedule" in ran.stderr, ran.stderr
+        return (childrens_time() - before) * 1000, ran.stdout + ran.stderr
 
     def each(name, option):
-        """Of one more schedule, so without the command's start."""
-        many = 110 if "thread" in name else 40
-        return (usage(name, many, option) - usage(name, 10, option)) / (many - 10)
+        """One more schedule, which the option may change; and the same work once more in schedule 1."""
+        repeats = {"counter": 400, "sort": 60}.get(name, 120)
+        base, many, long = run(name, option), run(name, option, 1 + more), run(name, option, REPEATS=str(1 + repeats))
+        return (many[0] - base[0]) / more, (long[0] - base[0]) / repeats
 
-    options = "", "--weak-memory"
-    row("Test", "A schedule, ms", "With `--weak-memory`, ms", "Ratio")
+    row("Test", "A schedule, ms", "With the option", "Ratio", "Its body, ms", "With the option", "Ratio")
     for name in tests:
         for option in options:
-            usage(name, 1, option)
-        rounds = [[each(name, option) for option in options] for _ in range(3)]
-        row(name, *(f"{statistics.median(it):.1f}" for it in zip(*rounds)), spread([it[1] / it[0] for it in rounds]))
+            run(name, option)
+        cells = []
+        for pairs in zip(*(zip(*(each(name, option) for option in options)) for _ in range(3))):
+            cells += [*(f"{statistics.median(it):.1f}" for it in zip(*pairs)), spread([it[1] / it[0] for it in pairs])]
+        row(name, *cells)
 
-    def peak(option, **variables):
-        words = f"test --test memory {option} --schedules 1 -- cost::peak_memory --nocapture".split()
-        ran = subprocess.run([os.environ["CARGO_RUNQ"], *words], cwd=RACES, env=os.environ | variables, capture_output=True, text=True, check=True)
-        return f"{int(re.search(r'VmHWM:(.*)kB', ran.stdout + ran.stderr)[1]) / 1024:.1f}"
-
-    row("Run", "Peak memory, MiB", "With `--weak-memory`, MiB")
-    for name, variables in ("Short", {}), ("20 times as long", {"REPEATS": "20"}), ("With 16 MiB more", {"MIB": "16"}):
-        row(name, *(peak(option, **variables) for option in options))
+    row("Run", "Peak memory, MiB", "With the option")
+    for name, variables in ("Short", {}), ("30 times as long", {"REPEATS": "30"}), ("With 16 MiB more", {"MIB": "16"}):
+        peaks = (re.search(r"VmHWM:(.*)kB", run("peak_memory", option, **variables)[1])[1] for option in options)
+        row(name, *(f"{int(it) / 1024:.1f}" for it in peaks))
 
 
 def peak_memory(schedules):

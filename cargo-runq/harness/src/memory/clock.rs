@@ -17,13 +17,27 @@ impl Clock {
         self.0.get(usize::from(slot)).copied().unwrap_or(0)
     }
 
+    #[inline]
+    fn grow(&mut self, length: usize) {
+        if self.0.len() < length {
+            self.0.resize(length, 0);
+        }
+    }
+
+    /// Like `clone_from`, which a derived `Clone` would have allocate.
+    pub fn copy(&mut self, other: &Self) {
+        self.0.clone_from(&other.0);
+    }
+
+    #[inline]
     pub fn set(&mut self, slot: Slot, time: Time) {
-        self.0.resize(self.0.len().max(usize::from(slot) + 1), 0);
+        self.grow(usize::from(slot) + 1);
         self.0[usize::from(slot)] = time;
     }
 
+    #[inline]
     pub fn join(&mut self, other: &Self) {
-        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.grow(other.0.len());
         (self.0.iter_mut().zip(&other.0)).for_each(|(own, other)| *own = (*own).max(*other));
     }
 

@@ -1,5 +1,7 @@
 //! The last stores to one atomic.
 
+use std::collections::VecDeque;
+
 use runq_exec_search::model::{Access, AccessKind};
 
 use super::clock::{Clock, Event, SEQ_CST, Time};
@@ -11,7 +13,7 @@ const KEPT: usize = 8;
 pub struct History {
     pub address: usize,
     pub size: usize,
-    stores: Vec<Store>,
+    stores: VecDeque<Store>,
 }
 
 #[derive(Default)]
@@ -68,7 +70,7 @@ impl History {
             released,
             ..Store::default()
         };
-        let stores = vec![first];
+        let stores = VecDeque::from([first]);
         Self {
             address,
             size,
@@ -98,8 +100,8 @@ impl History {
     /// The stores that a load may miss, each for the one before it, so as to read another value.
     pub fn missable(&self, view: &View<'_>) -> Vec<usize> {
         let is_new = |place: &usize| {
-            let (older, later) = self.stores.split_at(*place);
-            later.iter().all(|it| it.value != older[place - 1].value)
+            let mut later = self.stores.range(*place..);
+            later.all(|it| it.value != self.stores[place - 1].value)
         };
         Vec::from_iter(self.unknown(view).filter(is_new))
     }
@@ -118,10 +120,13 @@ impl History {
         )
     }
 
-    pub fn insert(&mut self, place: usize, store: Store) {
-        self.stores.insert(place, store);
-        if self.stores.len() > KEPT {
-            self.stores.remove(0);
-        }
+    /// Gives the store that this has pushed out.
+    pub fn insert(&mut self, place: usize, store: Store) -> Option<Store> {
+        let oldest = (self.stores.len() == KEPT)
+            .then(|| self.stores.pop_front())
+            .flatten();
+        self.stores
+            .insert(place - usize::from(oldest.is_some()), store);
+        oldest
     }
 }

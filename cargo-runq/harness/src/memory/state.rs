@@ -26,6 +26,8 @@ pub struct Memory {
     next_jump: Duration,
     /// The tokens that `unpark` has left and no `park` has taken: each one's address, value and clock.
     tokens: Vec<(usize, u64, Clock)>,
+    /// A store that has been forgotten, whose allocations the next one takes.
+    spare: Option<Store>,
 }
 
 /// An atomic operation that has just been made on real memory.
@@ -71,6 +73,7 @@ impl Memory {
             jumps: 0,
             next_jump: LONGEST_DELAY,
             tokens: Vec::new(),
+            spare: None,
         }
     }
 
@@ -223,7 +226,7 @@ impl Memory {
         };
         if writes {
             let store = self.store(operation, history.get(place - 1), seq_cst);
-            history.insert(place, store);
+            self.spare = history.insert(place, store);
         }
         let value = if writes {
             history.last().value
@@ -333,10 +336,16 @@ impl Memory {
         seq_cst: Option<u32>,
     ) -> Store {
         let (event, thread) = (self.threads.act(), self.threads.running());
-        let mut released = match access.kind.ordering().is_some_and(Ordering::releases) {
-            true => thread.clock.clone(),
-            false => thread.fenced.clone(),
-        };
+        let Store {
+            mut released,
+            mut reads,
+            ..
+        } = self.spare.take().unwrap_or_default();
+        reads.clear();
+        match access.kind.ordering().is_some_and(Ordering::releases) {
+            true => released.copy(&thread.clock),
+            false => released.copy(&thread.fenced),
+        }
         if matches!(access.kind, AccessKind::Update(_)) {
             // It goes on with a release sequence.
             released.join(&before.released);
@@ -352,7 +361,7 @@ impl Memory {
             event,
             released,
             jumps: self.jumps,
-            reads: Vec::new(),
+            reads,
             seq_cst,
         }
     }

@@ -173,10 +173,10 @@ impl Threads {
         if let Some(count) = count {
             thread.clock.join(&self.fences);
             thread.clock.set(SEQ_CST, count);
-            self.fences.clone_from(&thread.clock);
+            self.fences.copy(&thread.clock);
         }
         if ordering.releases() {
-            thread.fenced.clone_from(&thread.clock);
+            thread.fenced.copy(&thread.clock);
             self.tick();
         }
     }

@@ -41,6 +41,9 @@ impl Process {
     pub fn note_order(&self, order: Order) {
         let has_room = self.with_memory(|memory, _| {
             memory.take_tokens();
+            if matches!(order, Order::Resumes | Order::Jumps) {
+                memory.note_time(self.simulation.world.elapsed());
+            }
             match order {
                 Order::Starts => {
                     ignored::clear();
@@ -136,7 +139,9 @@ impl Process {
                 old,
                 new,
             };
-            memory.note_time(self.simulation.world.elapsed());
+            if matches!(kind, AccessKind::Load(_)) {
+                memory.note_time(self.simulation.world.elapsed());
+            }
             memory.atomic(&operation, &mut |topic, options| {
                 let chosen = self.choose_reordering(recorder, access, topic, options);
                 has_deviated = chosen.is_some();
