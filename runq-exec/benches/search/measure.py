@@ -13,9 +13,10 @@ steps:
   first  the processor time and the space of a first search of examples/seats, beside `cargo test`,
          and of a copy that then shares its target folder
   slow   the time to each verdict on the spins and the hangs beside timers in tests/search
+  weak   the processor time of a schedule with `--weak-memory` and without, and its memory
 
 Builds are kept in target/search, or in the folder that CARGO_TARGET_DIR names. CARGO_RUNQ may
-name a build of the command. Run the last four on an idle machine.
+name a build of the command. Run the last five on an idle machine.
 """
 
 import argparse
@@ -203,11 +204,14 @@ def cost(_):
     row("Seconds added to cargo's, with nothing to build", spread(added))
 
 
+def childrens_time():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def processor_time(folder, program, *words):
-    total = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    before = total()
+    before = childrens_time()
     subprocess.run([program, "test", *words], cwd=folder, capture_output=True, check=True)
-    return total() - before
+    return childrens_time() - before
 
 
 def plain(_):
@@ -252,6 +256,41 @@ def slow(_):
         row(*reversed(cells))
 
 
+def weak(_):
+    tests = dict.fromkeys(["channel", "counter", "tasks", "map", "sort", "copy"], (RACES, "--test memory"))
+    tests |= dict.fromkeys(["current_thread", "multi_thread"], (CLIENTS, "--features search --test search"))
+    options, more = ("", "--weak-memory"), 40
+
+    def run(name, option, schedules=1, **variables):
+        """Milliseconds of processor time, and what was printed."""
+        project, words = tests.get(name, tests["map"])
+        words = f"test {words} {option} --schedules {schedules} --max-time 5m -- --exact cost::{name} --nocapture"
+        command, before = [os.environ["CARGO_RUNQ"], *words.split()], childrens_time()
+        ran = subprocess.run(command, cwd=project, env=os.environ | variables, capture_output=True, text=True)
+        assert ran.returncode == 0 and f"({schedules} schedule" in ran.stderr, ran.stderr
+        return (childrens_time() - before) * 1000, ran.stdout + ran.stderr
+
+    def each(name, option):
+        """One more schedule, which the option may change; and the same work once more in schedule 1."""
+        repeats = {"counter": 400, "sort": 60}.get(name, 120)
+        base, many, long = run(name, option), run(name, option, 1 + more), run(name, option, REPEATS=str(1 + repeats))
+        return (many[0] - base[0]) / more, (long[0] - base[0]) / repeats
+
+    row("Test", "A schedule, ms", "With the option", "Ratio", "Its body, ms", "With the option", "Ratio")
+    for name in tests:
+        for option in options:
+            run(name, option)
+        cells = []
+        for pairs in zip(*(zip(*(each(name, option) for option in options)) for _ in range(3))):
+            cells += [*(f"{statistics.median(it):.1f}" for it in zip(*pairs)), spread([it[1] / it[0] for it in pairs])]
+        row(name, *cells)
+
+    row("Run", "Peak memory, MiB", "With the option")
+    for name, variables in ("Short", {}), ("30 times as long", {"REPEATS": "30"}), ("With 16 MiB more", {"MIB": "16"}):
+        peaks = (re.search(r"VmHWM:(.*)kB", run("peak_memory", option, **variables)[1])[1] for option in options)
+        row(name, *(f"{int(it) / 1024:.1f}" for it in peaks))
+
+
 def peak_memory(schedules):
     """Of the command alone, as cargo's would hide it."""
     words = f"test --test races --schedules {schedules} load_then_store::fixed".split()
@@ -266,7 +305,7 @@ def peak_memory(schedules):
 
 
 def main():
-    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, first, slow)}
+    steps = {step.__name__: step for step in (races, fixed, noise, replay, cost, plain, first, slow, weak)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -1,23 +1,33 @@
 //! What each access does to the threads' clocks and to the shadow of memory.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use runq_exec_search::model::{Access, AccessKind, DataRace, Ordering, Topic};
+use runq_probe::protocol::CHUNK;
 
 use super::clock::Clock;
 use super::history::{History, Store, View};
+use super::ignored;
 use super::shadow::Shadow;
 use super::threads::{Threads, Unseen};
 use crate::callers::Accessor;
 use crate::protocol::{Kind, Role};
+
+/// No store takes longer than this to reach every thread.
+const LONGEST_DELAY: Duration = Duration::from_millis(1);
 
 pub struct Memory {
     pub threads: Threads,
     shadow: Shadow,
     /// How many times the virtual clock has jumped.
     pub jumps: u32,
+    /// When a spin's passing of time next counts as a jump.
+    next_jump: Duration,
     /// The tokens that `unpark` has left and no `park` has taken: each one's address, value and clock.
     tokens: Vec<(usize, u64, Clock)>,
+    /// A store that has been forgotten, whose allocations the next one takes.
+    spare: Option<Store>,
 }
 
 /// An atomic operation that has just been made on real memory.
@@ -40,10 +50,13 @@ fn is_programs(by: Accessor) -> bool {
 }
 
 /// What an atomic holds now.
+///
+/// # Safety
+/// It is in a block that has not been freed, and has at most 8 bytes.
 #[allow(unsafe_code)]
-fn peek(address: usize, size: usize) -> u64 {
+unsafe fn peek(address: usize, size: usize) -> u64 {
     let mut bytes = [0; 8];
-    // SAFETY: both callers pass an atomic in a block that has not been freed, and no other thread runs.
+    // SAFETY: the caller says so, and no other thread runs (rule 1).
     unsafe {
         bytes
             .as_mut_ptr()
@@ -58,16 +71,32 @@ impl Memory {
             threads: Threads::new(),
             shadow: Shadow::new(),
             jumps: 0,
+            next_jump: LONGEST_DELAY,
             tokens: Vec::new(),
+            spare: None,
         }
     }
 
     /// Whether an access can be left out. Most are to a thread's temporaries.
     #[inline]
     pub fn is_of_no_interest(&mut self, range: Range<usize>, is_write: bool) -> bool {
-        let is_on_own_stack = self.threads.running().own_stack.contains(&range.start);
-        is_on_own_stack && self.shadow.is_untouched(range.clone())
-            || self.shadow.repeats(range, is_write, self.threads.now)
+        let stack = &self.threads.running().own_stack;
+        if stack.contains(&range.start) && self.shadow.is_untouched(range.clone()) {
+            // The last chunk may have frames that are lent.
+            if range.start + CHUNK <= stack.end {
+                ignored::add(range.start);
+            }
+            return true;
+        }
+        self.shadow.repeats(range, is_write, self.threads.now)
+    }
+
+    /// While a thread spins, the clock creeps and never jumps, though others may sleep.
+    pub fn note_time(&mut self, elapsed: Duration) {
+        if elapsed >= self.next_jump {
+            self.jumps += 1;
+            self.next_jump = elapsed + LONGEST_DELAY;
+        }
     }
 
     /// The running thread has just begun, on this stack.
@@ -128,6 +157,7 @@ impl Memory {
     }
 
     /// The block is about to be freed. `by` says who does that, if any of it has been touched.
+    #[allow(unsafe_code)]
     pub fn free(
         &mut self,
         block: Range<usize>,
@@ -141,7 +171,9 @@ impl Memory {
         // The last count of an `Arc` may have been dropped unseen (rule A).
         let has_changed = |part: &Range<usize>| {
             let mut all = self.shadow.atomics(part.start).iter();
-            all.any(|it| part.contains(&it.address) && peek(it.address, it.size) != it.last().value)
+            // SAFETY: it lies in `block`, and a history is of at most 8 bytes.
+            let now = |it: &History| unsafe { peek(it.address, it.size) };
+            all.any(|it| part.contains(&it.address) && now(it) != it.last().value)
         };
         if parts.iter().any(has_changed) {
             self.threads.acquire_all();
@@ -156,8 +188,10 @@ impl Memory {
 
     /// `park` takes its token without instrumentation. Only the running thread can have taken one since
     /// the last call.
+    #[allow(unsafe_code)]
     pub fn take_tokens(&mut self) {
-        let is_taken = |(address, value, _): &mut (usize, u64, Clock)| peek(*address, 4) != *value;
+        // SAFETY: a token is in its thread's handle on the heap, and `free` forgets it with that.
+        let is_taken = |it: &mut (usize, u64, Clock)| unsafe { peek(it.0, 4) } != it.1;
         for (.., clock) in self.tokens.extract_if(.., is_taken) {
             self.threads.running_mut().clock.join(&clock);
         }
@@ -192,7 +226,7 @@ impl Memory {
         };
         if writes {
             let store = self.store(operation, history.get(place - 1), seq_cst);
-            history.insert(place, store);
+            self.spare = history.insert(place, store);
         }
         let value = if writes {
             history.last().value
@@ -302,10 +336,16 @@ impl Memory {
         seq_cst: Option<u32>,
     ) -> Store {
         let (event, thread) = (self.threads.act(), self.threads.running());
-        let mut released = match access.kind.ordering().is_some_and(Ordering::releases) {
-            true => thread.clock.clone(),
-            false => thread.fenced.clone(),
-        };
+        let Store {
+            mut released,
+            mut reads,
+            ..
+        } = self.spare.take().unwrap_or_default();
+        reads.clear();
+        match access.kind.ordering().is_some_and(Ordering::releases) {
+            true => released.copy(&thread.clock),
+            false => released.copy(&thread.fenced),
+        }
         if matches!(access.kind, AccessKind::Update(_)) {
             // It goes on with a release sequence.
             released.join(&before.released);
@@ -321,7 +361,7 @@ impl Memory {
             event,
             released,
             jumps: self.jumps,
-            reads: Vec::new(),
+            reads,
             seq_cst,
         }
     }

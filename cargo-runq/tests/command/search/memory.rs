@@ -57,7 +57,8 @@ fn races_and_stale_reads_are_named_and_replayed() {
         .says(&format!(
             "`Acquire` load {stale} read 0, and miss the `Release` store {missed}"
         ))
-        .says("the free at tests/memory/races.rs");
+        .says(&format!("the free {}", at("// Drops the queue.")))
+        .says("/src/array_queue.rs:");
     for (name, kind, deviations) in [
         ("races::bug_relaxed_flag", "data-race", 0),
         ("races::bug_between_tasks", "data-race", 1),
@@ -145,4 +146,24 @@ fn slow_an_allocator_that_counts_is_followed() {
         .runq("test --schedules 20")
         .exits(0)
         .says("1 passed");
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn slow_a_pass_says_that_a_fence_in_assembly_hid_the_orderings() {
+    let fence = if cfg!(target_arch = "aarch64") {
+        "dmb ish"
+    } else {
+        "mfence"
+    };
+    let main = format!(
+        r#"fn main() {{}}
+        #[test]
+        fn fences() {{ unsafe {{ std::arch::asm!("{fence}") }} }}"#
+    );
+    let project = Fixture::app("[package.metadata.runq]\nweak-memory = true", &main);
+    project
+        .runq("test")
+        .exits(0)
+        .says("their orderings were not checked");
 }
