@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs each port on loom and its original under `--weak-memory`, and prints a table of docs/findings.md.
+"""Runs each port on loom and its original under `--weak-memory`, and prints the table of README.md.
 
 It needs `cargo runq`, or the build of it that CARGO_RUNQ names.
 """
