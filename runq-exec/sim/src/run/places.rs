@@ -18,6 +18,8 @@ const OWN_CRATES: [(&str, &str); 5] = [
 ];
 /// The files of ours that call a poll. Frames further out are no part of it.
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
+/// The harness's file that calls a thread's function. It also has calls that such a function makes.
+const THREAD_STARTER: &str = "threads.rs";
 /// What the paths of std and of other crates have in them.
 const LIBRARY_PATHS: [&str; 8] = [
     "/runq/crates/",
@@ -60,7 +62,9 @@ impl Call {
         };
         for file in frames.files() {
             if let Some(own) = in_own_crate(own_directory, file) {
-                if POLLERS.iter().any(|poller| own.starts_with(poller)) {
+                let starts_thread =
+                    own.starts_with(THREAD_STARTER) && !call.in_dependencies.is_empty();
+                if starts_thread || POLLERS.iter().any(|poller| own.starts_with(poller)) {
                     break;
                 }
                 call.in_dependencies.clear();
@@ -171,4 +175,27 @@ fn in_crate(file: &str) -> Option<String> {
     let in_registry = after("/registry/src/").and_then(|it| Some(it.split_once('/')?.1));
     let elsewhere = || after("/git/checkouts/").or_else(|| after("/vendor/"));
     in_registry.or_else(elsewhere).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::Frame;
+
+    #[test]
+    fn a_thread_of_a_dependency_has_that_dependencys_line() {
+        let files = [
+            "/ours/harness/src/process/mod.rs:1:1",
+            "/ours/harness/src/threads.rs:2:1",
+            "/registry/src/index/store-1.0.0/src/log.rs:3:1",
+            "/rustc/library/std/src/thread/mod.rs:4:1",
+            "/ours/harness/src/threads.rs:5:1",
+        ];
+        let frame = |file: &str| Frame {
+            function: String::new(),
+            file: Some(file.into()),
+        };
+        let place = of_stop(&Frames(files.map(frame).into())).unwrap();
+        assert_eq!(place.file, "store-1.0.0/src/log.rs:3:1");
+    }
 }
