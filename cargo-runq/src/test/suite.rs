@@ -161,7 +161,9 @@ impl Test {
 
 impl Binary {
     fn new(build: &Build, artifact: &Artifact, launch: Launch) -> Result<Arc<Self>> {
-        let targets = build.project.members().flat_map(|(_, it)| &it.targets);
+        // Another test or example is not linked in, and may be named after a dependency that is.
+        let targets = (build.project.members().flat_map(|(_, it)| &it.targets))
+            .filter(|it| manifest::kind(it) == "lib" || it.name == artifact.target.name);
         let manifest = manifest::read(artifact.manifest_path.as_ref())?;
         let package = manifest
             .get("package")

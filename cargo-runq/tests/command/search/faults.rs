@@ -227,6 +227,26 @@ fn a_test_that_is_told_passes_and_failures_with_one_cause_are_grouped() {
         .says("Replayed from a token, with 1 deviation");
 }
 
+#[test]
+#[ignore = "builds a project"]
+fn a_dependency_is_not_taken_for_the_test_that_has_its_name() {
+    let manifest = "[dev-dependencies]\nstore.path = 'store'\n[workspace]\nexclude = ['store']";
+    let save = "pub fn save() { _ = std::fs::write(std::env::temp_dir().join(\"a\"), \"a\") }";
+    let test = r#"#[test] fn writes() {
+        store::save();
+        assert_eq!(std::fs::write(std::env::temp_dir().join("b"), "b").ok(), Some(()));
+    }"#;
+    let project = Fixture::empty();
+    (project.package(".", "app", manifest))
+        .file("tests/store.rs", "")
+        .file("tests/other.rs", test)
+        .package("store", "store", "")
+        .file("store/src/lib.rs", save);
+    // No code of the workspace's uses a file, so the test's own write is no scaffolding.
+    let (ran, _) = search(&project, "--test other --faults disk --schedules 50");
+    ran.exits(1).says("of `b`");
+}
+
 const SERVER: &str = r#"
 use std::io;
 use std::net::{TcpListener, TcpStream};
