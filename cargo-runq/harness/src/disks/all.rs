@@ -72,6 +72,7 @@ impl Disks {
     pub fn unsynced(&self) -> Unsynced {
         Unsynced {
             data: self.all.iter().any(|it| it.1.has_unsynced_data()),
+            blocks: self.all.iter().map(|it| it.1.unsynced_blocks()).sum(),
             names: self.all.iter().any(|it| it.1.tree.has_unsynced_names()),
         }
     }

@@ -74,6 +74,10 @@ impl Change {
 }
 
 impl Contents {
+    pub fn changes(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn oldest_call(&self) -> Option<u64> {
         self.0.first().map(|it| it.call)
     }

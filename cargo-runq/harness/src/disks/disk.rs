@@ -84,6 +84,12 @@ impl Disk {
         !self.unsynced.is_empty()
     }
 
+    /// Every call asks for this, so it looks at no more than a few files.
+    pub fn unsynced_blocks(&self) -> u32 {
+        let files = (self.unsynced.iter().take(16)).filter_map(|it| self.files.get(it));
+        files.map(|it| it.contents.changes() as u32).sum()
+    }
+
     /// Takes each file's length and time for those that its last change has left.
     pub fn note_times(&mut self) {
         for (node, file) in &mut self.files {

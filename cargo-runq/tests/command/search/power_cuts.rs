@@ -36,6 +36,7 @@ fn each_mistake_is_found_shrunk_and_replayed() {
         ("stores::bug_early_promise", 2),
         ("stores::bug_torn_tail", 3),
         ("stores::bug_one_sync", 2),
+        ("stores::bug_hole", 2),
         ("stores::bug_posix_name", 2),
         ("stores::bug_kill_then_cut", 3),
         ("stores::bug_tokio", 2),
@@ -47,6 +48,8 @@ fn each_mistake_is_found_shrunk_and_replayed() {
         assert_eq!(replayed[name]["message"], lines[name]["message"]);
         assert_eq!(replayed[name]["deviations"], deviations);
     }
+    // It is among the losses that each point gets in turn, and is not left to chance.
+    assert!(number(&lines["stores::bug_hole"]["schedules"]) <= 30);
     let at = |file: &str, mark: &str| {
         let text = project.read(&format!("tests/power_cuts/{file}"));
         let line = text.lines().position(|it| it.contains(mark)).unwrap();

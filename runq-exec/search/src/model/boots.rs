@@ -38,6 +38,8 @@ pub struct BootRecord {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Unsynced {
     pub data: bool,
+    /// About how many changes to data, with one for each block of a write.
+    pub blocks: u32,
     pub names: bool,
 }
 
@@ -82,8 +84,8 @@ pub enum Loss {
     Nothing,
     Everything,
     AllData,
-    /// The oldest block, so that later writes have overtaken it.
-    FirstBlock,
+    /// One block, after this many older ones. Later writes have overtaken it.
+    OneBlock(u32),
     /// The oldest change to a name, and those that cannot survive without it.
     FirstName,
     /// All data but the oldest block, which tears a write.

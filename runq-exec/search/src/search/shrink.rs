@@ -113,7 +113,7 @@ impl Shrinker<'_, '_> {
             for loss in [
                 Loss::Everything,
                 Loss::AllData,
-                Loss::FirstBlock,
+                Loss::OneBlock(0),
                 Loss::LaterBlocks,
             ] {
                 let (base, stops) = (

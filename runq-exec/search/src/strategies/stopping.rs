@@ -58,7 +58,7 @@ impl Stopping {
         match self.stop.loss {
             Loss::Nothing | Loss::FirstName => None,
             Loss::Everything | Loss::AllData => Some(Lost::RestOfWrite),
-            Loss::FirstBlock => (self.blocks == 1).then_some(Lost::Block),
+            Loss::OneBlock(older) => (self.blocks == older + 1).then_some(Lost::Block),
             Loss::LaterBlocks => (self.blocks > 1).then_some(Lost::RestOfWrite),
             Loss::ByChance(one_in) => (self.rng.below(one_in) == 0)
                 .then(|| [Lost::RestOfWrite, Lost::Block][self.rng.below(2) as usize]),

@@ -141,6 +141,21 @@ fn commits(is_fixed: bool) {
 
 twins!(bug_one_sync, fixed_one_sync, commits);
 
+/// A record of three blocks counts if it looks whole. Only a cut that keeps both ends fools that.
+#[test]
+fn bug_hole() {
+    let boot = power_cuts();
+    let (path, record) = (boot.dir().join("log"), [7; 3 * 4096]);
+    let found = fs::read(&path).unwrap_or_default();
+    if found.len() == record.len() && found[0] == 7 && found.ends_with(&[7]) {
+        assert!(found == record, "the record has a hole");
+    }
+    let log = File::create(&path).unwrap();
+    log.set_len(record.len() as u64).unwrap();
+    log.write_all_at(&record, 0).unwrap();
+    log.sync_all().unwrap();
+}
+
 fn makes_files(durability: Durability, syncs_folder: bool) {
     let boot = power_cuts_with(durability);
     for name in boot.promises() {

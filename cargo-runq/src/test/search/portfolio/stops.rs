@@ -11,11 +11,15 @@ use runq_exec_search::rng::Rng;
 
 /// A test with no more points than this has them all tried before anything else is.
 const FEW_POINTS: usize = 100;
+/// A hole in a record fools a recovery that checks only its ends. Where the point is known, the
+/// hole moves to the last block but one, which is inside the newest write if that is long.
+const HOLE: Loss = Loss::OneBlock(1);
 /// The likeliest to show a bug come first.
-const OTHER_LOSSES: [Loss; 8] = [
-    Loss::FirstBlock,
+const OTHER_LOSSES: [Loss; 9] = [
+    Loss::OneBlock(0),
     Loss::FirstName,
     Loss::LaterBlocks,
+    HOLE,
     Loss::ByChance(2),
     Loss::Nothing,
     Loss::ByChance(8),
@@ -37,7 +41,8 @@ pub fn first_losses(at: Unsynced) -> &'static [Loss] {
 /// Whether it may leave another state than those do.
 fn is_worth_trying(loss: Loss, at: Unsynced) -> bool {
     match loss {
-        Loss::FirstBlock | Loss::LaterBlocks | Loss::AllData => at.data,
+        HOLE => at.blocks > 2,
+        Loss::OneBlock(_) | Loss::LaterBlocks | Loss::AllData => at.data,
         Loss::FirstName => at.names,
         Loss::ByChance(_) | Loss::Nothing => at.data || at.names,
         Loss::Everything => true,
@@ -200,6 +205,10 @@ impl Stops {
             );
             if is_worth_trying(loss, unsynced) {
                 let at = StopAt::Point(point);
+                let loss = match loss {
+                    HOLE => Loss::OneBlock(unsynced.blocks - 2),
+                    _ => loss,
+                };
                 return (self.with_second(Stop { at, loss }), None);
             }
         }
