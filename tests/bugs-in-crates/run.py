@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Searches each test on the release that had its bug and on the one that fixed it.
 
-It prints a table for this project and one for `weak`, and fails unless every bug is found and
-every fixed release passes. It needs `cargo runq`, or the build of it that CARGO_RUNQ names, and
+It prints a table for this project, for `weak` and for `storage`, and fails unless every bug is found
+and every fixed release passes. It needs `cargo runq`, or the build of it that CARGO_RUNQ names, and
 works on copies of the projects under the target directory.
 """
 
@@ -52,6 +52,14 @@ WEAK_BUGS = [
     Bug("thread_local", "1.1.3", "1.1.4", "values_are_summed_while_threads_add_theirs"),
     Bug("tokio", "1.47.1", "1.47.2", "a_task_gets_both_of_its_replies"),
 ]
+STORAGE_BUGS = [
+    Bug("atomicwrites", "0.2.4", "0.2.5", "a_file_is_whole_or_absent"),
+    Bug("fjall", "3.1.6", "3.1.7", "a_batch_is_kept"),
+    Bug("fjall", "3.1.8", "3.1.9", "a_batch_after_another_is_kept"),
+    Bug("lsm-tree", "2.8.0", "2.9.0", "a_flushed_key_is_kept"),
+    Bug("raft-engine", "0.3.0", "0.4.0", "each_recovered_entry_can_be_read"),
+    Bug("redb", "4.1.0", "4.2.0", "a_database_that_grows_can_be_opened"),
+]
 
 
 class Project(NamedTuple):
@@ -67,6 +75,8 @@ PROJECTS = [
     Project(HERE, BUGS, 1000, [], ["--no-preempt"], "`--no-preempt`"),
     # tokio's bug is in its runtime, and the other tests have no runtime to swap.
     Project(HERE / "weak", WEAK_BUGS, 5000, ["--no-swap", "--weak-memory"], ["--no-swap"], "No `--weak-memory`"),
+    # Its manifest gives faults to fjall's tests. The others cut the power.
+    Project(HERE / "storage", STORAGE_BUGS, 1000, [], ["--faults=none"], "No `--faults`"),
 ]
 
 
@@ -142,9 +152,11 @@ def describe(line):
 def measure(project, bugs, arguments):
     """Prints the project's table, and gives the bugs that were not told apart from their fixes."""
     copy = Path(os.environ["CARGO_TARGET_DIR"]) / project.folder.name
-    skipped = shutil.ignore_patterns("target", "open", "weak")
+    skipped = shutil.ignore_patterns("target", "hunt", "open", "storage", "weak")
     shutil.copytree(project.folder, copy, ignore=skipped, dirs_exist_ok=True)
     os.chdir(copy)
+    manifest = Path("Cargo.toml")
+    manifest.write_text(manifest.read_text().replace('path = "', f'path = "{project.folder}/'))
 
     limit = f"--schedules={arguments.schedules or project.schedules}"
     buggy, fixed, control, plain, replayed = {}, {}, {}, {}, set()
@@ -175,14 +187,15 @@ def measure(project, bugs, arguments):
 
 
 def main():
-    crates = sorted({bug.crate for bug in BUGS + WEAK_BUGS})
+    crates = sorted({bug.crate for bug in BUGS + WEAK_BUGS + STORAGE_BUGS})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--crate", action="append", choices=crates, help="only this crate's bugs")
-    parser.add_argument("--weak", action="store_true", help="only the bugs in `weak`")
+    for name in "weak", "storage":
+        parser.add_argument(f"--{name}", dest="only", action="store_const", const=name, help=f"only the bugs in `{name}`")
     parser.add_argument("--schedules", type=int, help="the limit of each search: 1000, or 5000 in `weak`")
     parser.add_argument("--runs", type=int, default=100, help="how often plain cargo runs a test")
     parser.add_argument(
-        "--quick", action="store_true", help="only search each crate's oldest release, and not `weak`"
+        "--quick", action="store_true", help="only search each crate's oldest release, in the first project"
     )
     arguments = parser.parse_args()
 
@@ -191,7 +204,7 @@ def main():
     os.environ.update(CARGO_TARGET_DIR=str(target), RUST_BACKTRACE="0")
 
     wrong = []
-    for project in PROJECTS[1:] if arguments.weak else PROJECTS:
+    for project in (it for it in PROJECTS if arguments.only in (None, it.folder.name)):
         if bugs := [bug for bug in project.bugs if bug.crate in (arguments.crate or crates)]:
             wrong += measure(project, bugs, arguments)
     if wrong:
