@@ -309,9 +309,7 @@ impl<'a> Schedules<'a> {
                 self.plans.portfolio.gaps(),
                 self.records.forks.test.members.len(),
             );
-            let has_cut_points = self.plans.portfolio.has_urgent_cut_points();
-            verdict.coverage =
-                (!is_replay).then(|| self.tried.coverage(gaps, has_cut_points, tests));
+            verdict.coverage = (!is_replay).then(|| self.tried.coverage(gaps, tests));
             verdict.warnings = self.warnings(&seen, schedules);
             (verdict.advice).extend(seen.met_current_thread.then(|| TRY_MULTI_THREAD.into()));
         }

@@ -160,7 +160,7 @@ impl Tried {
         }
     }
 
-    pub fn coverage(&self, gaps: Gaps, has_urgent_cut_points: bool, tests: usize) -> Coverage {
+    pub fn coverage(&self, gaps: Gaps, tests: usize) -> Coverage {
         let has_near_gaps = gaps.nearest_untried == Some(Distance::InWorkspace);
         Coverage {
             tests: tests as u64,
@@ -174,7 +174,7 @@ impl Tried {
             stale_reads: self.stale_reads as u64,
             varies: self.worth_running() > 1,
             too_few: has_near_gaps
-                || has_urgent_cut_points
+                || self.untried_cut_points > 0
                 || self.has_choices && self.runs < FEW_SCHEDULES,
         }
     }

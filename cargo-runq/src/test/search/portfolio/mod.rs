@@ -85,10 +85,6 @@ impl ProcessPortfolio {
         self.faults.untried() + self.stale_reads.untried() > 0
     }
 
-    pub fn has_urgent_cut_points(&self) -> bool {
-        self.stops.as_ref().is_some_and(Stops::has_urgent_points)
-    }
-
     pub fn gaps(&self) -> Gaps {
         self.sweep.gaps()
     }

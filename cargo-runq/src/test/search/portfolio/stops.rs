@@ -124,7 +124,7 @@ impl Stops {
     }
 
     /// Whether the test is small, and has points that are still to be tried.
-    pub fn has_urgent_points(&self) -> bool {
+    fn has_urgent_points(&self) -> bool {
         self.points.len() <= FEW_POINTS && !self.untried.is_empty()
     }
 
