@@ -32,7 +32,11 @@ class Suite:
     only: str = ""
     has_sizes_of_miri: bool = False
     features: list[str] = field(default_factory=list)
+    other_files: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    dev_dependencies: dict[str, dict] = field(default_factory=dict)
     left_out: dict[str, list[str]] = field(default_factory=dict)
+    left_out_files: list[str] = field(default_factory=list)
     exceptions: dict[str, str] = field(default_factory=dict)
     unsearched: dict[str, str] = field(default_factory=dict)
 
@@ -58,6 +62,10 @@ def workspace(root, suites, debug=0):
         source = fetch(suite.crate, suite.version) if suite.version else HERE / suite.crate
         for path, text in package(suite, source).items():
             write(folder / suite.crate / path, text)
+        for path in (it for pattern in suite.other_files for it in source.glob(pattern)):
+            write(folder / suite.crate / path.relative_to(source), path.read_bytes())
+        for path in suite.folders:
+            (folder / suite.crate / path).mkdir(exist_ok=True)
     return folder
 
 
@@ -82,16 +90,18 @@ def package(suite, source):
     is_tokio = suite.crate == "tokio"
     paths = [*source.glob("tests/**/*.rs"), *([] if is_tokio else source.glob("src/**/*.rs"))]
     files = {str(path.relative_to(source)): path.read_text() for path in paths}
+    for path in suite.left_out_files:
+        del files[path]
     is_wanted = lambda path: path.count("/") > 1 or path.startswith(("src/", f"tests/{suite.only}"))
     files = {"src/lib.rs": "", **{path: text for path, text in files.items() if is_wanted(path)}}
     for path in filter(lambda it: suite.has_sizes_of_miri and it.startswith("tests/"), files):
         files[path] = re.sub(r"(?<=[( ])miri(?=[),])", "all()", files[path])
     for path, names in suite.left_out.items():
         for name in names:
-            pattern = rf"^ *(async )?fn {name}\("
+            pattern = rf"^ *((async )?fn {name}\(|use {name} as _;)"
             files[path], count = re.subn(pattern, r"#[cfg(any())] \g<0>", files[path], flags=re.M)
             if count != 1:
-                raise SystemExit(f"{suite.name}: {path} has {count} functions named `{name}`")
+                raise SystemExit(f"{suite.name}: {path} has {count} items named `{name}`")
 
     original = tomllib.loads((source / "Cargo.toml").read_text())
     manifest = {
@@ -144,6 +154,7 @@ def dependencies(suite, original, code):
         return {"dependencies": normal, "dev-dependencies": used(dev)}
 
     result = adapt(original)
+    result["dev-dependencies"] |= suite.dev_dependencies
     result["target"] = {cfg: adapt(tables) for cfg, tables in original.get("target", {}).items()}
     features = original.get("features", {})
     tokio = {"version": f"={suite.tokio}", "features": TOKIO_FEATURES}
@@ -184,8 +195,9 @@ def tables(manifest):
             yield name, it
 
 
-def write(path, text):
-    """Leaves a file alone if it has this text, so that cargo does not build it again."""
-    if not path.exists() or path.read_text() != text:
+def write(path, contents):
+    """Leaves a file alone if it has these contents, so that cargo does not build it again."""
+    contents = contents.encode() if isinstance(contents, str) else contents
+    if not path.exists() or path.read_bytes() != contents:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
+        path.write_bytes(contents)

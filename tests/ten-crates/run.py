@@ -1,0 +1,100 @@
+#!/usr/bin/env python3
+"""Searches ten published crates' own suites, and counts the outcomes and the time against `cargo test`.
+
+Every option of the search has its default, but for the cap on each test's schedules and time. The run fails
+if a test that did not pass has no reading in readings.toml, or if too few tests were searched.
+
+The suites and their builds are kept in the folder that RUNQ_SUITES names, or else in target/suites.
+CARGO_RUNQ may name a build of the command.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "tokio"))
+
+import prepare
+
+TARGET = HERE.parents[1] / os.environ.get("CARGO_TARGET_DIR", "target")
+TOKIO = "1.55.1"
+LEAST_SEARCHED = 0.95
+COLUMNS = ["Tests", "Start a process", "Searched", "Fail", "Schedules", "`cargo test`, s", "Search, s"]
+
+
+def timed(command, folder, log, statuses):
+    """Builds and then runs the tests, and returns the processor time of the run."""
+    spent = lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    with open(folder / log, "w") as log:
+        run = lambda *more: subprocess.run([*command, *more], cwd=folder, stdout=log, stderr=log).returncode
+        is_built, before = run("--no-run") == 0, spent()
+        if not is_built or run() not in statuses:
+            sys.exit(f"the tests did not run; see {log.name}")
+    return spent() - before
+
+
+def measure(runq, folder, suite, cap):
+    """Returns a suite's row of the table, and the report's lines for the tests that did not pass."""
+    package, report = f"--package={suite.package}", folder / f"{suite.name}.jsonl"
+    plain = timed(["cargo", "test", package, "--no-fail-fast"], folder, f"{suite.name}.plain.log", (0, 101))
+    search = timed([runq, "test", package, "--report", report, *cap], folder, f"{suite.name}.log", (0, 1))
+    lines = [it for it in map(json.loads, report.read_text().splitlines()) if it["outcome"] != "ignored"]
+    real = [it for it in lines if it["outcome"] == "unsimulated" or not it["schedules"]]
+    cells = [
+        len(lines),
+        sum("starts a process" in it["reason"] for it in real),
+        len(lines) - len(real),
+        sum(it["outcome"] == "failed" for it in lines),
+        sum(it["schedules"] for it in lines),
+        plain,
+        search,
+    ]
+    return Counter(dict(zip(COLUMNS, cells))), [it for it in lines if it["outcome"] != "passed"]
+
+
+def print_row(name, row):
+    print("|", " | ".join([name, *(f"{row[it]:,.{1 if it.endswith(', s') else 0}f}" for it in COLUMNS)]), "|")
+
+
+def main():
+    entries = tomllib.loads((HERE / "suites.toml").read_text())
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--suite", action="append", choices=entries, help="only this suite")
+    parser.add_argument("--schedules", default="20", help="the most for each test (default: %(default)s)")
+    parser.add_argument("--max-time", default="1s", help="the most for each test (default: %(default)s)")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    if not (runq := os.environ.get("CARGO_RUNQ")):
+        subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=HERE.parents[1], check=True)
+        runq = TARGET / "debug/cargo-runq"
+    root = Path(os.environ.get("RUNQ_SUITES", TARGET / "suites")).resolve()
+    os.environ |= {"CARGO_TARGET_DIR": str(root / "target"), "RUST_BACKTRACE": "0"}
+    suites = {name: prepare.Suite(name, name, TOKIO, 0, **entry) for name, entry in entries.items()}
+    folder = prepare.workspace(root / "ten", list(suites.values()), debug="line-tables-only")
+
+    cap = [f"--schedules={arguments.schedules}", f"--max-time={arguments.max_time}"]
+    readings, total, faults = tomllib.loads((HERE / "readings.toml").read_text()), Counter(), []
+    print("| Suite |", " | ".join(COLUMNS), "|")
+    for name in arguments.suite or suites:
+        row, rest = measure(runq, folder, suites[name], cap)
+        print_row(name, row)
+        total.update(row)
+        unread = [it for it in rest if it["test"] not in readings.get(name, {})]
+        faults += [f"{name}: {it['test']} is {it['outcome']}, and has no reading" for it in unread]
+    print_row("All", total)
+    share = total["Searched"] / (total["Tests"] - total["Start a process"])
+    print(f"With {' '.join(cap)}, {share:.1%} of the tests that start no process were searched.")
+    print(f"The reports are in {folder}")
+    if share < LEAST_SEARCHED:
+        faults.append(f"fewer than {LEAST_SEARCHED:.0%} were searched")
+    sys.exit("\n".join(faults) or None)
+
+
+main()
