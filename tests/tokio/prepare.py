@@ -29,6 +29,7 @@ class Suite:
     is_extra: bool = False
     is_searched: bool = False
     is_joined: bool = True
+    unjoined: list[str] = field(default_factory=list)
     only: str = ""
     has_sizes_of_miri: bool = False
     features: list[str] = field(default_factory=list)
@@ -112,14 +113,14 @@ def package(suite, source):
             **pick(original["package"], "version", "edition", "homepage"),
         },
         "lib": {"name": "empty" if is_tokio else suite.crate.replace("-", "_"), "doctest": False},
-        "test": join_tests(files, suite.is_joined),
+        "test": join_tests(files, suite),
         "lints": {"rust": {"warnings": "allow"}},
         **dependencies(suite, original, "\n".join(files.values())),
     }
     return {**files, "Cargo.toml": to_toml(manifest)}
 
 
-def join_tests(files, is_joined):
+def join_tests(files, suite):
     """Adds a root file that has the test files as its modules, and returns the test targets."""
     targets, modules = [{"name": "joined", "path": "joined.rs"}], []
     for root in sorted(files):
@@ -127,7 +128,7 @@ def join_tests(files, is_joined):
             continue
         name = match[1]
         # A test that starts its own binary names another test in it.
-        if not is_joined or "current_exe" in files[root]:
+        if not suite.is_joined or root in suite.unjoined or "current_exe" in files[root]:
             targets.append({"name": name, "path": root})
             continue
         for path in files:
