@@ -2,7 +2,8 @@
 """Searches ten published crates' own suites, and counts the outcomes and the time against `cargo test`.
 
 Every option of the search has its default, but for the cap on each test's schedules and time. The run fails
-if a test that did not pass has no reading in readings.toml, or if too few tests were searched.
+if too few tests were searched, or if readings.toml lacks a test that fails, or is unsimulated and starts no
+process.
 
 The suites and their builds are kept in the folder that RUNQ_SUITES names, or else in target/suites.
 CARGO_RUNQ may name a build of the command.
@@ -40,23 +41,29 @@ def timed(command, folder, log, statuses):
     return spent() - before
 
 
+def starts_process(line):
+    return "it starts a child process" in line["reason"]
+
+
 def measure(runq, folder, suite, cap):
-    """Returns a suite's row of the table, and the report's lines for the tests that did not pass."""
+    """Returns a suite's row of the table, and the report's lines for the tests that need a reading."""
     package, report = f"--package={suite.package}", folder / f"{suite.name}.jsonl"
     plain = timed(["cargo", "test", package, "--no-fail-fast"], folder, f"{suite.name}.plain.log", (0, 101))
     search = timed([runq, "test", package, "--report", report, *cap], folder, f"{suite.name}.log", (0, 1))
     lines = [it for it in map(json.loads, report.read_text().splitlines()) if it["outcome"] != "ignored"]
-    real = [it for it in lines if it["outcome"] == "unsimulated" or not it["schedules"]]
+    # A test that fails for real in place of its search has no `kind`.
+    real = [it for it in lines if it["outcome"] != "passed" and "kind" not in it]
     cells = [
         len(lines),
-        sum("starts a process" in it["reason"] for it in real),
+        sum(map(starts_process, real)),
         len(lines) - len(real),
         sum(it["outcome"] == "failed" for it in lines),
         sum(it["schedules"] for it in lines),
         plain,
         search,
     ]
-    return Counter(dict(zip(COLUMNS, cells))), [it for it in lines if it["outcome"] != "passed"]
+    to_read = [it for it in lines if it["outcome"] == "failed" or it in real and not starts_process(it)]
+    return Counter(dict(zip(COLUMNS, cells))), to_read
 
 
 def print_row(name, row):
