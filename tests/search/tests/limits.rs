@@ -30,6 +30,12 @@ fn long_work() {
         .unwrap();
 }
 
+/// Each yield is a step, and a schedule may take a million.
+#[test]
+fn too_many_steps() {
+    (0..1_100_000).for_each(|_| thread::yield_now());
+}
+
 #[test]
 fn endless_in_later_schedules() {
     let is_unlucky = fastrand::u8(..10) == 0;

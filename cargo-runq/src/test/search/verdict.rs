@@ -22,6 +22,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2 * 60);
 const FAILS_ALWAYS: &str = "it passes for real, and fails in every schedule that was tried";
 const EITHER_WAY: &str = "either the simulation differs from Linux here, or the test counts on \
     timing; this is how it fails";
+const OUTLASTS: &str = "it passes for real, and no schedule of it ended within the search's limit";
+const TOO_LONG: &str = "it may only be too long to search; list it under `real` in \
+    `[package.metadata.runq]` to save the attempt, which ended like this";
 const FAILS_AGAIN: &str = "it passes its first schedule, and fails that when it is run again, so it \
     counts the search's allocations, or leaves something behind that is no file";
 
@@ -88,11 +91,17 @@ pub fn judge(searched: Searched, real: Real<'_>, has_watchdog: bool) -> Result<O
             };
             match real.check(limit)? {
                 None => return Ok(None),
-                Some(Ended::Judged(passed)) if passed.outcome == Outcome::Passed => Verdict {
-                    warnings: vec![EITHER_WAY.into()],
-                    report: failure.to_string(),
-                    ..passed.in_place_of_search(FAILS_ALWAYS)
-                },
+                Some(Ended::Judged(passed)) if passed.outcome == Outcome::Passed => {
+                    let (reason, warning) = match failure.kind() {
+                        FailureKind::Livelock => (OUTLASTS, TOO_LONG),
+                        _ => (FAILS_ALWAYS, EITHER_WAY),
+                    };
+                    Verdict {
+                        warnings: vec![warning.into()],
+                        report: failure.to_string(),
+                        ..passed.in_place_of_search(reason)
+                    }
+                }
                 Some(_) => failed(&failure, base),
             }
         }

@@ -38,6 +38,16 @@ fn a_schedule_that_outlasts_the_search_is_cut_short_and_counted() {
 
 #[test]
 #[ignore = "builds a project"]
+fn a_test_that_is_too_long_to_search_is_called_so() {
+    let (ran, lines) = search(&project(), "--test limits too_many_steps");
+    assert_eq!(lines["too_many_steps"]["outcome"], "unsimulated");
+    ran.exits(0)
+        .says("too long to search")
+        .never_says("the simulation differs");
+}
+
+#[test]
+#[ignore = "builds a project"]
 fn a_real_run_that_hangs_is_named_and_times_out() {
     let (ran, _) = search(&project(), "--test limits --timeout 11s endless_for_real");
     ran.exits(1).says("SLOW").says("it timed out after 11s");
