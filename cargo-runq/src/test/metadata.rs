@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 
 use crate::settings::{Settings, nonzero_time};
 
+/// Likely names for the table, whose keys would be ignored in silence.
+const MISNAMED: [&str; 3] = ["cargo-runq", "runq-exec", "runq_exec"];
 const KEYS_OF_A_TEST: &str = "schedules, max-time, seed, multi-thread, no-preempt, jitter, faults, weak-memory, watchdog and timeout";
 const OTHER_KEYS: &str =
     "budget, together, no-swap, deny-unsimulated, once, real, known, serial and tests";
@@ -50,6 +52,9 @@ impl Names {
 impl Defaults {
     /// Lays the table `runq` of `metadata` over these defaults. `scope` names it in an error.
     pub fn with(mut self, metadata: &Value, scope: &str) -> Result<Self> {
+        if let Some(name) = MISNAMED.iter().find(|it| metadata.get(it).is_some()) {
+            bail!("the metadata has a table `{name}`; the command reads only {scope}");
+        }
         let Some(table) = metadata.get("runq") else {
             return Ok(self);
         };

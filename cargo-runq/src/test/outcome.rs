@@ -58,7 +58,7 @@ pub struct Verdict {
     #[serde(skip)]
     pub report: String,
     /// Printed under the test's line.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     /// Printed after the summary, once however many tests give it.
     #[serde(skip)]

@@ -76,6 +76,7 @@ fn bad_metadata_is_refused_by_name() {
             "[package.metadata.runq]\nonce = 'a'",
             "a list of test names",
         ),
+        ("[package.metadata.runq-exec]", "has a table `runq-exec`"),
         ("[package.metadata]\nrunq = 1", "must be a table"),
         (
             "[workspace.metadata.runq]\nseeds = 1",

@@ -143,7 +143,10 @@ impl Process {
         if let Some(Cause::Panic(task, caught)) = recorder.lost_panic() {
             let label = &recorder.roster.tasks[task].label;
             let line = caught.message.lines().next().unwrap_or_default();
-            findings.lost_panic = Some(format!("{label} panicked, and nobody awaited it: {line}"));
+            let at = (caught.site.as_ref()).map_or_else(String::new, |it| format!(" at {it}"));
+            findings.lost_panic = Some(format!(
+                "{label} panicked{at}, and nobody awaited it: {line}"
+            ));
         }
         drop(recorder);
         findings.failed_test =

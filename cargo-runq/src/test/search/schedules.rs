@@ -34,6 +34,8 @@ const TIME_TO_FIND_A_PASS: Duration = Duration::from_secs(5);
 const TIME_FOR_HANGS: Duration = Duration::from_millis(500);
 /// A livelock of more steps than this is too slow to replay once more.
 const LONG_HANG: usize = 20_000;
+const UNUSED_FOLDER: &str =
+    "the test changed nothing in `Boot::dir`, so a power cut had nothing to lose";
 const STALE_TOKEN: &str = "the program has changed, so this run was not the token's schedule and \
     does not show that the bug is gone; search again. Another path for `TMPDIR` can have the same effect";
 const TRY_MULTI_THREAD: &str = "some tests use tokio's current-thread runtime, whose tasks keep \
@@ -364,6 +366,9 @@ impl<'a> Schedules<'a> {
             seen.discarded.as_ref().map(left_out),
             seen.longest.map(outlasted),
             seen.unseen_change.as_ref().map(was_kept),
+            self.tried
+                .has_nothing_to_cut()
+                .then(|| UNUSED_FOLDER.to_owned()),
             self.is_token_stale.then(|| STALE_TOKEN.to_owned()),
             is_empty.then(|| "this shard has none of its schedules".to_owned()),
         ];

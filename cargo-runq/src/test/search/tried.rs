@@ -160,6 +160,11 @@ impl Tried {
         }
     }
 
+    /// Whether the test allows power cuts, and its only cut point is its end.
+    pub fn has_nothing_to_cut(&self) -> bool {
+        self.cut_points.len() == 1
+    }
+
     pub fn coverage(&self, gaps: Gaps, tests: usize) -> Coverage {
         let has_near_gaps = gaps.nearest_untried == Some(Distance::InWorkspace);
         Coverage {

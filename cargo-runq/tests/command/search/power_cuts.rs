@@ -83,7 +83,12 @@ fn correct_code_raises_no_alarm() {
     check_verdicts(&lines);
     let warning = "`dir/file` was changed in a way that the search cannot follow";
     assert_eq!(ran.stderr.matches(warning).count(), 2, "{}", ran.stderr);
-    assert_eq!(ran.stderr.matches("warning").count(), 2, "{}", ran.stderr);
+    assert_eq!(ran.stderr.matches("warning").count(), 3, "{}", ran.stderr);
+    let unused = lines["calls::the_wrong_folder"]["warnings"][0].to_string();
+    assert!(
+        unused.contains("changed nothing in `Boot::dir`"),
+        "{unused}"
+    );
 }
 
 #[test]

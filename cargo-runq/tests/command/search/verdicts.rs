@@ -129,7 +129,7 @@ fn each_way_to_end_has_its_verdict() {
     }
     ran.exits(1)
         .says("has overflowed its stack")
-        .says("nobody awaited it: nobody waits for this")
+        .says(":13, and nobody awaited it: nobody waits for this")
         .says("try `--multi-thread`")
         .says("a schedule took 24 h")
         .says("it is simulated")

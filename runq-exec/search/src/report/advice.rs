@@ -97,8 +97,8 @@ fn advice_for_fault(topic: Topic) -> &'static str {
              unacknowledged bytes. Give each wait on it a timeout."
         }
         _ => {
-            "Correct code may answer this fault with an error. The schedule would pass if the test \
-             returned that error or unwrapped it."
+            "Correct code may answer this fault with an error, and a test that returns or unwraps \
+             that error passes. If this one would have, look for where the error was dropped."
         }
     }
 }

@@ -203,6 +203,8 @@ impl Report {
             place(stopped).map_or_else(String::new, |it| format!(" at {}", it.without_column()));
         let what = match (record.steps[awaited].ending, place(awaited)) {
             (Ending::Ended, _) => "has ended".into(),
+            // Its last place is that of its last call. The cause has the panic's own.
+            (Ending::Panicked, _) => "panics".into(),
             (ending, Some(place)) => format!("{} at {}", ending.verb(), place.briefly()),
             (ending, None) => ending.verb().into(),
         };

@@ -321,3 +321,11 @@ fn bug_in_a_second_boot() {
     file.sync_all().unwrap();
     boot.promise("saved");
 }
+
+#[test]
+fn the_wrong_folder() {
+    let boot = runq_exec::sim::power_cuts();
+    let path = std::env::temp_dir().join("elsewhere");
+    std::fs::write(&path, "text").unwrap();
+    assert!(!path.starts_with(boot.dir()));
+}
