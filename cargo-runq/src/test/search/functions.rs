@@ -7,11 +7,10 @@ use anyhow::Result;
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
 
 use super::protocol::{Function, Kind, Role, Side};
-use super::roles::Roles;
+use super::roles::{Roles, STD};
 use crate::instrument::ours;
 use crate::test::suite::Binary;
 
-const STD: [&str; 3] = ["alloc", "core", "std"];
 /// They tell our `tokio` from a test target of that name.
 const TOKIO_MODULES: [&str; 11] = [
     "coop", "fs", "hooks", "io", "net", "process", "runtime", "search", "signal", "task", "time",
@@ -48,7 +47,7 @@ pub fn list(binary: &Binary) -> Result<Vec<Function>> {
             u32::try_from(start)?,
             hash(&name),
             kind as u8,
-            side_of(&name, binary) as u8,
+            side_of(&name, kind, binary) as u8,
             role as u8,
         ));
         // What follows a function belongs to none, unless another starts there.
@@ -123,7 +122,10 @@ fn kind_of(name: &str, binary: &Binary) -> Kind {
 }
 
 /// A function is a test's own if it is in an integration test, or in a module of tests.
-fn side_of(name: &str, binary: &Binary) -> Side {
+fn side_of(name: &str, kind: Kind, binary: &Binary) -> Side {
+    if kind != Kind::Workspace {
+        return Side::UnderTest;
+    }
     let path = name.trim_start_matches('<').split(['<', ' ']).next();
     let mut parts = path.unwrap_or_default().split("::");
     let is_in_target = parts.next() == Some(&binary.target.replace('-', "_"));

@@ -6,6 +6,8 @@ use object::{Architecture, File, Object, ObjectSection, ObjectSymbol, SymbolKind
 
 use super::protocol::{Kind, Role};
 
+pub const STD: [&str; 3] = ["alloc", "core", "std"];
+
 pub struct Roles {
     /// The crates that have a fence in assembly.
     fenced: HashSet<String>,
@@ -28,7 +30,7 @@ impl Roles {
             Some(crate_of(&name.to_string()).to_owned())
         });
         // std's precompiled code has real fences, and its types may lead the name of another crate's function.
-        let fenced = fenced.filter(|it| !["alloc", "core", "std"].contains(&it.as_str()));
+        let fenced = fenced.filter(|it| !STD.contains(&it.as_str()));
         Self {
             fenced: fenced.collect(),
         }

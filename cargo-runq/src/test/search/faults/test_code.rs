@@ -16,7 +16,15 @@ const MARKS: [&str; 4] = ["proptest", "quickcheck", "rstest", "test"];
 pub struct Sources<'a> {
     /// The workspace's folder.
     root: &'a Path,
-    known: HashMap<String, bool>,
+    known: HashMap<String, Site>,
+}
+
+/// What the source says of a panic's site.
+#[derive(Default)]
+pub struct Site {
+    is_tests_own: bool,
+    pub callee: Option<Callee>,
+    pub handles_error: bool,
 }
 
 /// Takes `file:line:column` apart.
@@ -36,26 +44,36 @@ impl<'a> Sources<'a> {
 
     /// Whether a panic at `site` is the test's own. One in a `#[track_caller]` function has its caller's site.
     pub fn is_tests_own(&mut self, site: &str) -> bool {
-        if let Some(known) = self.known.get(site) {
-            return *known;
-        }
-        let is_here = parse(site).is_some_and(|(file, line, column)| {
-            self.is_in_test(&self.root.join(file), line, column)
-        });
-        let is_own = is_here
-            && match self.place(site).and_then(|it| it.callee()) {
-                Some(Callee::Function(name, _)) if !["expect", "unwrap"].contains(&&*name) => {
-                    !self.tracks_caller_under_test(&name)
-                }
-                _ => true,
-            };
-        self.known.insert(site.to_owned(), is_own);
-        is_own
+        self.site(site).is_tests_own
     }
 
-    pub fn place(&self, site: &str) -> Option<Place> {
+    /// Many schedules panic at one site, so its file is parsed only for the first.
+    pub fn site(&mut self, site: &str) -> &Site {
+        if !self.known.contains_key(site) {
+            let found = self.look_at(site).unwrap_or_default();
+            self.known.insert(site.to_owned(), found);
+        }
+        &self.known[site]
+    }
+
+    /// `None` for a site outside the test's own code.
+    fn look_at(&self, site: &str) -> Option<Site> {
         let (file, line, column) = parse(site)?;
-        Place::find(&read(&self.root.join(file))?, line, column)
+        let file = Some(self.root.join(file)).filter(|it| self.is_in_test(it, line, column))?;
+        let place = read(&file).and_then(|it| Place::find(&it, line, column));
+        let place = place.unwrap_or_default();
+        let callee = place.callee();
+        let is_tests_own = match &callee {
+            Some(Callee::Function(name, _)) if !["expect", "unwrap"].contains(&&**name) => {
+                !self.tracks_caller_under_test(name)
+            }
+            _ => true,
+        };
+        Some(Site {
+            is_tests_own,
+            callee,
+            handles_error: place.handles_error(),
+        })
     }
 
     fn is_in_test(&self, file: &Path, line: usize, column: usize) -> bool {

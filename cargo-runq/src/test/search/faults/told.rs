@@ -3,7 +3,7 @@
 use runq_exec_search::model::{Caller, Caught, Cause, Fault, FaultClass, Record, Topic};
 
 use super::syntax::Callee;
-use super::test_code::Sources;
+use super::test_code::{Site, Sources};
 
 /// How `unwrap` and tokio-test's `assert_ok!` begin to speak of an `Err`.
 const UNWRAPS: [&str; 2] = [
@@ -40,14 +40,15 @@ pub fn was_told(record: &Record, sources: &mut Sources<'_>) -> bool {
             let is_in_workspace =
                 |it: &&Caught| it.site.as_ref().is_some_and(|it| !it.starts_with('/'));
             let later = panics.iter().map(|it| &it.1).filter(is_in_workspace);
-            let is_own = |site: &String| sources.is_tests_own(site);
             // A timeout tells of a delay. After any other fault it is a guard that has caught a hang.
             let is_delay = |it| matches!(it, FaultClass::Silence | FaultClass::Late);
             let mut classes = record.faults().iter().filter_map(|it| it.topic.class());
             let has_timed_out = TIMEOUTS.iter().any(|it| first.message.ends_with(it));
-            first.site.as_ref().is_some_and(is_own)
+            let is_own_unwrap = |site: &String| {
+                sources.is_tests_own(site) && is_unwrap(&first.message, sources.site(site))
+            };
+            first.site.as_ref().is_some_and(is_own_unwrap)
                 && (!has_timed_out || classes.any(is_delay))
-                && is_unwrap(first, sources)
                 && panic_under_test(later, sources).is_none()
         }
     }
@@ -70,13 +71,10 @@ pub(super) fn panic_under_test<'a>(
     sites.find(|site| !sources.is_tests_own(site))
 }
 
-fn is_unwrap(Caught { message, site, .. }: &Caught, sources: &Sources<'_>) -> bool {
-    let place = site.as_ref().and_then(|it| sources.place(it));
-    let place = place.unwrap_or_default();
-    let callee = place.callee();
+fn is_unwrap(message: &str, site: &Site) -> bool {
     if UNWRAPS.iter().any(|it| message.starts_with(it)) {
         true
-    } else if let Some(Callee::Function(name, arguments)) = &callee
+    } else if let Some(Callee::Function(name, arguments)) = &site.callee
         && name == "expect"
     {
         // That of an `Option` adds no error to its text.
@@ -86,10 +84,10 @@ fn is_unwrap(Caught { message, site, .. }: &Caught, sources: &Sources<'_>) -> bo
         condition.ends_with(".is_ok()")
             && !condition.starts_with('!')
             && !["&&", "||"].iter().any(|it| condition.contains(it))
-    } else if matches!(&callee, Some(Callee::Macro(name)) if name.contains("assert")) {
+    } else if matches!(&site.callee, Some(Callee::Macro(name)) if name.contains("assert")) {
         false
     } else {
         !message.starts_with("assertion")
-            && (place.handles_error() || ERRORS.iter().any(|it| message.contains(it)))
+            && (site.handles_error || ERRORS.iter().any(|it| message.contains(it)))
     }
 }
