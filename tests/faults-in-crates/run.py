@@ -9,7 +9,6 @@ CARGO_RUNQ may name a build of the command.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tomllib
@@ -19,21 +18,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tokio"))
 
-import prepare
+import shipped
 
-TARGET = HERE.parents[1] / os.environ.get("CARGO_TARGET_DIR", "target")
 CLASSES = ["net", "silence", "disk", "clock", "late"]
-TOKIO = "1.55.1"
 LIMITS = ["--schedules=100", "--max-time=3s"]
-
-
-def workspace(root):
-    entries = tomllib.loads((HERE / "suites.toml").read_text())
-    suites = [prepare.Suite(name, name, TOKIO, 0, **entry) for name, entry in entries.items()]
-    folder = prepare.workspace(root / "faults", suites, debug="line-tables-only")
-    # A report's paths start from the nearest lock file.
-    subprocess.run(["cargo", "update", "--quiet", "--workspace"], cwd=folder, check=True)
-    return folder
 
 
 def search(runq, folder, name, options, tests=None):
@@ -88,12 +76,10 @@ def main():
     parser.add_argument("--faults", action="append", choices=CLASSES, help="only this class")
     classes = parser.parse_args().faults or CLASSES
     sys.stdout.reconfigure(line_buffering=True)
-    if not (runq := os.environ.get("CARGO_RUNQ")):
-        subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=HERE.parents[1], check=True)
-        runq = TARGET / "debug/cargo-runq"
-    root = Path(os.environ.get("RUNQ_SUITES", TARGET / "suites")).resolve()
-    os.environ |= {"CARGO_TARGET_DIR": str(root / "target"), "RUST_BACKTRACE": "0"}
-    folder, readings = workspace(root), tomllib.loads((HERE / "readings.toml").read_text())
+    runq, folder, _ = shipped.set_up("faults", HERE / "suites.toml")
+    # A report's paths start from the nearest lock file.
+    subprocess.run(["cargo", "update", "--quiet", "--workspace"], cwd=folder, check=True)
+    readings = tomllib.loads((HERE / "readings.toml").read_text())
 
     candidates, read = with_faults_to_try(runq, folder, ",".join(classes)), {}
     print("| Class | Crates | Tests | Faults tried | Schedules told | Failures that are flaws | Causes that are flaws |")

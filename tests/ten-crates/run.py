@@ -11,7 +11,6 @@ CARGO_RUNQ may name a build of the command.
 
 import argparse
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -22,10 +21,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tokio"))
 
-import prepare
+import shipped
 
-TARGET = HERE.parents[1] / os.environ.get("CARGO_TARGET_DIR", "target")
-TOKIO = "1.55.1"
 LEAST_SEARCHED = 0.95
 COLUMNS = ["Tests", "Start a process", "Searched", "Fail", "Schedules", "`cargo test`, s", "Search, s"]
 
@@ -78,13 +75,7 @@ def main():
     parser.add_argument("--max-time", default="1s", help="the most for each test (default: %(default)s)")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
-    if not (runq := os.environ.get("CARGO_RUNQ")):
-        subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=HERE.parents[1], check=True)
-        runq = TARGET / "debug/cargo-runq"
-    root = Path(os.environ.get("RUNQ_SUITES", TARGET / "suites")).resolve()
-    os.environ |= {"CARGO_TARGET_DIR": str(root / "target"), "RUST_BACKTRACE": "0"}
-    suites = {name: prepare.Suite(name, name, TOKIO, 0, **entry) for name, entry in entries.items()}
-    folder = prepare.workspace(root / "ten", list(suites.values()), debug="line-tables-only")
+    runq, folder, suites = shipped.set_up("ten", HERE / "suites.toml")
 
     cap = [f"--schedules={arguments.schedules}", f"--max-time={arguments.max_time}"]
     readings, total, faults = tomllib.loads((HERE / "readings.toml").read_text()), Counter(), []

@@ -9,7 +9,6 @@ CARGO_RUNQ may name a build of the command.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tomllib
@@ -19,10 +18,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tokio"))
 
-import prepare
+import shipped
 
-TARGET = HERE.parents[1] / os.environ.get("CARGO_TARGET_DIR", "target")
-TOKIO = "1.55.1"
 OPTIONS = ["--weak-memory", "--schedules=30", "--max-time=500ms", "--timeout=20s"]
 
 
@@ -31,14 +28,7 @@ def is_weak(line):
 
 
 def main():
-    if not (runq := os.environ.get("CARGO_RUNQ")):
-        subprocess.run(["cargo", "build", "--package=cargo-runq"], cwd=HERE.parents[1], check=True)
-        runq = TARGET / "debug/cargo-runq"
-    root = Path(os.environ.get("RUNQ_SUITES", TARGET / "suites")).resolve()
-    os.environ |= {"CARGO_TARGET_DIR": str(root / "target"), "RUST_BACKTRACE": "0"}
-    entries = tomllib.loads((HERE / "suites.toml").read_text())
-    suites = [prepare.Suite(name, name, TOKIO, 0, **entry) for name, entry in entries.items()]
-    folder = prepare.workspace(root / "weak", suites, debug="line-tables-only")
+    runq, folder, _ = shipped.set_up("weak", HERE / "suites.toml")
     report = folder / "report.jsonl"
     command = [runq, "test", *OPTIONS, "--report", report, *(sys.argv[1:] or ["--workspace"])]
     with open(folder / "search.log", "w") as log:
