@@ -1,9 +1,8 @@
 #!/usr/bin/env python3
 """Searches ten published crates' own suites, and counts the outcomes and the time against `cargo test`.
 
-Every option of the search has its default, but for the cap on each test's schedules and time. The run fails
-if too few tests were searched, or if readings.toml lacks a test that fails, or is unsimulated and starts no
-process.
+Every option of the search has its default, unless it is given after `--`. The run fails if too few tests were
+searched, or if readings.toml lacks a test that fails, or is unsimulated and starts no process.
 
 The suites and their builds are kept in the folder that RUNQ_SUITES names, or else in target/suites.
 CARGO_RUNQ may name a build of the command.
@@ -42,11 +41,11 @@ def starts_process(line):
     return "it starts a child process" in line["reason"]
 
 
-def measure(runq, folder, suite, cap):
+def measure(runq, folder, suite, options):
     """Returns a suite's row of the table, and the report's lines for the tests that need a reading."""
     package, report = f"--package={suite.package}", folder / f"{suite.name}.jsonl"
     plain = timed(["cargo", "test", package, "--no-fail-fast"], folder, f"{suite.name}.plain.log", (0, 101))
-    search = timed([runq, "test", package, "--report", report, *cap], folder, f"{suite.name}.log", (0, 1))
+    search = timed([runq, "test", package, "--report", report, *options], folder, f"{suite.name}.log", (0, 1))
     lines = [it for it in map(json.loads, report.read_text().splitlines()) if it["outcome"] != "ignored"]
     # A test that fails for real in place of its search has no `kind`.
     real = [it for it in lines if it["outcome"] != "passed" and "kind" not in it]
@@ -68,27 +67,26 @@ def print_row(name, row):
 
 
 def main():
-    entries = tomllib.loads((HERE / "suites.toml").read_text())
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--suite", action="append", choices=entries, help="only this suite")
-    parser.add_argument("--schedules", default="20", help="the most for each test (default: %(default)s)")
-    parser.add_argument("--max-time", default="1s", help="the most for each test (default: %(default)s)")
+    parser.add_argument("--suite", action="append", help="only this suite")
+    parser.add_argument("options", nargs="*", help="options of `cargo runq test`")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     runq, folder, suites = shipped.set_up("ten", HERE / "suites.toml")
+    if unknown := set(arguments.suite or []) - set(suites):
+        parser.error(f"suites.toml has no suite named {', '.join(sorted(unknown))}")
 
-    cap = [f"--schedules={arguments.schedules}", f"--max-time={arguments.max_time}"]
     readings, total, faults = tomllib.loads((HERE / "readings.toml").read_text()), Counter(), []
     print("| Suite |", " | ".join(COLUMNS), "|")
     for name in arguments.suite or suites:
-        row, rest = measure(runq, folder, suites[name], cap)
+        row, rest = measure(runq, folder, suites[name], arguments.options)
         print_row(name, row)
         total.update(row)
         unread = [it for it in rest if it["test"] not in readings.get(name, {})]
         faults += [f"{name}: {it['test']} is {it['outcome']}, and has no reading" for it in unread]
     print_row("All", total)
     share = total["Searched"] / (total["Tests"] - total["Start a process"])
-    print(f"With {' '.join(cap)}, {share:.1%} of the tests that start no process were searched.")
+    print(f"{share:.1%} of the tests that start no process were searched.")
     print(f"The reports are in {folder}")
     if share < LEAST_SEARCHED:
         faults.append(f"fewer than {LEAST_SEARCHED:.0%} were searched")
