@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use runq_exec_search::model::{AtomicSite, Caller, Moment};
+use runq_exec_search::wire;
 
 use crate::processor::frame_pointer;
 use crate::protocol::{Function, Kind, Role, Side};
@@ -53,7 +54,7 @@ impl Functions {
     #[inline]
     fn find(&self, offset: usize) -> (u32, Kind, Role) {
         match self.at(offset) {
-            Some(it) => (it.1, Kind::ALL[it.2 as usize], Role::ALL[it.4 as usize]),
+            Some(it) => (it.name, it.kind, it.role),
             None => (0, Kind::Foreign, Role::None),
         }
     }
@@ -61,17 +62,17 @@ impl Functions {
     #[inline]
     fn at(&self, offset: usize) -> Option<&Function> {
         let later = self.all[*self.index.get(offset / STRETCH)? as usize..].iter();
-        later.take_while(|it| it.0 as usize <= offset).last()
+        later.take_while(|it| it.start as usize <= offset).last()
     }
 }
 
 #[cfg_attr(not(runq_preempt), expect(dead_code))]
 pub fn read_functions(path: &Path) {
     let bytes = std::fs::read(path).expect("the command lists the functions");
-    let all: Vec<Function> = postcard::from_bytes(&bytes).expect("the list is whole");
+    let all: Vec<Function> = wire::from_bytes(&bytes).expect("the list is whole");
     let mut index = Vec::new();
     for (place, next) in all.iter().skip(1).enumerate() {
-        index.resize((next.0 as usize).div_ceil(STRETCH), place as u32);
+        index.resize((next.start as usize).div_ceil(STRETCH), place as u32);
     }
     FUNCTIONS.get_or_init(|| Functions { all, index });
 }
@@ -236,7 +237,7 @@ pub fn caller(is_accept: bool) -> Caller {
         return Caller::Unknown;
     };
     let own = callers(functions, None).filter(|it| it.2 == Kind::Workspace);
-    let sides = own.filter_map(|it| Some(Side::ALL[functions.at(it.0 as usize)?.3 as usize]));
+    let sides = own.filter_map(|it| Some(functions.at(it.0 as usize)?.side));
     sides.fold(Caller::Unknown, |inner, side| match side {
         Side::Accept if is_accept => Caller::Unknown,
         Side::Test if inner != Caller::CodeUnderTest => Caller::Test,

@@ -1,10 +1,10 @@
 //! The virtual time that stands for each date which the kernel has given a file.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use runq_exec_search::wire;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::real::real;
 
@@ -15,22 +15,25 @@ pub type Dates = [Date; 4];
 /// A device's major and minor numbers, and an inode's.
 pub type FileId = (u32, u32, u64);
 
-#[derive(Serialize, Deserialize)]
 pub struct Stamps {
     /// The real date at which the schedule began.
     pub began: Date,
     /// The dates that the test has given to files itself.
-    pub given: BTreeSet<Date>,
+    pub given: FxHashSet<Date>,
     /// For each of a file's dates, what the kernel had, and the monotonic time that stands for it.
-    files: BTreeMap<FileId, [(Date, Duration); 4]>,
+    files: FxHashMap<FileId, [(Date, Duration); 4]>,
+}
+
+wire! {
+    struct Stamps { began, given, files }
 }
 
 /// Never held while another thread runs.
 pub fn stamps() -> MutexGuard<'static, Stamps> {
     static STAMPS: Mutex<Stamps> = Mutex::new(Stamps {
         began: (0, 0),
-        given: BTreeSet::new(),
-        files: BTreeMap::new(),
+        given: FxHashSet::with_hasher(FxBuildHasher),
+        files: FxHashMap::with_hasher(FxBuildHasher),
     });
     STAMPS.lock().unwrap_or_else(PoisonError::into_inner)
 }

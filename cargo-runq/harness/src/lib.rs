@@ -18,6 +18,9 @@
 //!    what libc's would, and reports errors in the same way. It changes `errno` only when it fails.
 //! 4. **Nothing unwinds.** All entries are `extern "C"`, so a panic in one aborts.
 //! 5. **A frame is followed only out of Rust code**, all of which is built with frame pointers.
+//!
+//! Each project's first search compiles this crate. A `BTreeMap` of a new type, or a stable sort, adds
+//! several times the code of a hash map or an unstable sort, so they are only used for their order.
 
 #![cfg(all(
     target_os = "linux",

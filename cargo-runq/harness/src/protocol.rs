@@ -39,9 +39,16 @@ pub enum Field {
 pub const FIELDS: usize = 5;
 pub const MESSAGE_OFFSET: u64 = 8 * FIELDS as u64;
 
-/// Where a function starts, counted from the start of the program; a hash of its name; its `Kind`;
-/// its `Side`; and its `Role`. The list is sorted.
-pub type Function = (u32, u32, u8, u8, u8);
+/// An entry of a program's list of functions, which is sorted by `start`.
+pub struct Function {
+    /// Counted from the start of the program.
+    pub start: u32,
+    /// A hash of its name.
+    pub name: u32,
+    pub kind: Kind,
+    pub side: Side,
+    pub role: Role,
+}
 
 /// What `--faults` must know of a function of the workspace's.
 #[derive(Clone, Copy)]
@@ -50,11 +57,6 @@ pub enum Side {
     UnderTest,
     /// It is under test and named `accept`, so it leaves a failed `accept` to its caller.
     Accept,
-}
-
-impl Side {
-    /// In the order of their numbers.
-    pub const ALL: [Self; 3] = [Self::Test, Self::UnderTest, Self::Accept];
 }
 
 /// What else `--weak-memory` must know of a function.
@@ -73,20 +75,6 @@ pub enum Role {
     Fenced,
     /// The compiler wrote it, to drop a dependency's type. It has no line of its own.
     DropGlue,
-}
-
-impl Role {
-    /// In the order of their numbers.
-    pub const ALL: [Self; 8] = [
-        Self::None,
-        Self::Harness,
-        Self::Volatile,
-        Self::Lock,
-        Self::Unpark,
-        Self::Scope,
-        Self::Fenced,
-        Self::DropGlue,
-    ];
 }
 
 /// Whose code a function is.
@@ -108,17 +96,9 @@ pub enum Kind {
     Clock,
 }
 
-impl Kind {
-    /// In the order of their numbers.
-    pub const ALL: [Self; 9] = [
-        Self::Foreign,
-        Self::Entry,
-        Self::Std,
-        Self::Count,
-        Self::Allocator,
-        Self::Ours,
-        Self::Dependency,
-        Self::Workspace,
-        Self::Clock,
-    ];
+runq_exec_search::wire! {
+    struct Function { start, name, kind, side, role }
+    enum Side { Test, UnderTest, Accept }
+    enum Role { None, Harness, Volatile, Lock, Unpark, Scope, Fenced, DropGlue }
+    enum Kind { Foreign, Entry, Std, Count, Allocator, Ours, Dependency, Workspace, Clock }
 }

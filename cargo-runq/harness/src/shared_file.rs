@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use runq_exec_search::model::{Plan, Record};
+use runq_exec_search::wire;
 
 use crate::protocol::{FIELDS, Field, MESSAGE_OFFSET};
 
@@ -46,13 +47,13 @@ pub fn read_plan() -> Plan {
     let mut bytes = vec![0; fields[Field::PlanLength as usize].load(Relaxed) as usize];
     let read = file.read_exact_at(&mut bytes, MESSAGE_OFFSET);
     read.expect("the command has written a plan");
-    postcard::from_bytes(&bytes).expect("the command has the same library")
+    wire::from_bytes(&bytes).expect("the command has the same library")
 }
 
 /// Leaves the record for the command, and ends the process.
 pub fn exit_with(record: &Record) -> ! {
     let (file, _) = SHARED.get().expect("this is a search");
-    let bytes = postcard::to_allocvec(record).expect("a record is plain data");
+    let bytes = wire::to_bytes(record);
     let written = file.write_all_at(&bytes, MESSAGE_OFFSET);
     written.expect("could not write the record");
     set(Field::RecordLength, bytes.len() as u64);

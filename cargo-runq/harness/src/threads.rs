@@ -1,7 +1,6 @@
 //! Starting, joining and ending threads. The rules are in the crate's root.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libc::{pthread_attr_t, pthread_t};
+use rustc_hash::FxHashMap;
 
 use crate::baton::{Baton, mark_held};
 use crate::current::with_process;
@@ -31,7 +31,7 @@ struct Thread {
 
 #[derive(Default)]
 struct Table {
-    joinable: BTreeMap<pthread_t, (&'static Thread, ThreadNumber)>,
+    joinable: FxHashMap<pthread_t, (&'static Thread, ThreadNumber)>,
     /// Those that have been joined or detached, as far as the program knows.
     released: Vec<(pthread_t, &'static Thread)>,
 }

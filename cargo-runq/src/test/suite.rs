@@ -60,9 +60,16 @@ pub struct Binary {
     /// Whether its `tokio` is the project's own, and not ours.
     pub keeps_tokio: bool,
     pub workspace_crates: BTreeSet<String>,
-    /// The file that lists its functions, once a search has made it, and whether one of the
-    /// workspace's is in a crate with a fence in assembly.
-    pub functions: Mutex<Option<(PathBuf, bool)>>,
+    /// Once a search has made it.
+    pub functions: Mutex<Option<FunctionList>>,
+}
+
+/// The file that lists a binary's functions for the harness.
+#[derive(Clone)]
+pub struct FunctionList {
+    pub path: PathBuf,
+    /// Whether one of the workspace's is in a crate with a fence in assembly.
+    pub is_fenced: bool,
 }
 
 /// Builds what `cargo test` would, with cargo's progress and diagnostics in sight.

@@ -1,4 +1,4 @@
-//! The pieces of a token's bytes. A number is LEB128, and the rest are little-endian.
+//! The pieces of a token's bytes, and of `wire`'s. A number is LEB128, and the rest are little-endian.
 
 use crate::rng::scramble;
 
@@ -17,7 +17,7 @@ pub(crate) fn write_number(out: &mut Vec<u8>, number: impl Into<u128>) {
     out.push(number as u8);
 }
 
-pub(crate) struct Reader<'a>(pub &'a [u8]);
+pub struct Reader<'a>(pub &'a [u8]);
 
 impl Reader<'_> {
     pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {

@@ -21,6 +21,8 @@ pub mod strategy;
 pub mod token;
 #[cfg(feature = "check")]
 pub mod variables;
+#[cfg(feature = "wire")]
+pub mod wire;
 
 pub use announce::announce;
 #[cfg(feature = "check")]

@@ -79,11 +79,7 @@ const ASKING: [c_long; 8] = [
 
 /// # Safety
 /// The words suit the call, and `own` is null or libc's function that takes them.
-unsafe fn make_for_libc(
-    number: c_long,
-    words: [c_long; 6],
-    own: impl FnOnce() -> *mut c_void,
-) -> c_long {
+unsafe fn make_for_libc(number: c_long, words: [c_long; 6], own: fn() -> *mut c_void) -> c_long {
     type Function = unsafe extern "C" fn(c_long, c_long, c_long, c_long, c_long, c_long) -> c_long;
     let [a, b, c, d, e, f] = words;
     // glibc before 2.33 lacks some of them.

@@ -2,11 +2,12 @@
 //! still ready. One that is not edge-triggered is then queued again.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ffi::c_int;
 use std::rc::{Rc, Weak};
 
 use libc::{EPOLL_CTL_ADD, EPOLL_CTL_DEL, EPOLL_CTL_MOD, EPOLLET, EPOLLONESHOT, epoll_event};
+use rustc_hash::FxHashMap;
 
 use super::error::{Error, Result, fail, require};
 use super::file::{ERROR, Events, File, HUNG_UP, Kind, READABLE, State, Watcher, only_if};
@@ -15,7 +16,7 @@ pub struct Epoll {
     state: State,
     this: Weak<Self>,
     /// By number. A number has several if it was closed and given out again while a duplicate lived.
-    interests: RefCell<BTreeMap<c_int, Vec<Rc<Interest>>>>,
+    interests: RefCell<FxHashMap<c_int, Vec<Rc<Interest>>>>,
     queue: RefCell<VecDeque<Weak<Interest>>>,
     /// Whether it is our own reactor's, whose calls are no part of the test.
     pub is_ours: bool,

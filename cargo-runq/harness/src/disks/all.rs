@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use runq_exec_search::model::Unsynced;
-use serde::{Deserialize, Serialize};
+use runq_exec_search::wire;
 
 use super::action::{Action, descriptor_path};
 use super::choices::{Choices, Halt};
@@ -17,12 +17,15 @@ use crate::real;
 /// The name of the test's own folder.
 const OWN: &str = "dir";
 
-#[derive(Serialize, Deserialize)]
 pub struct Disks {
     /// The command empties it after each schedule. The test may point `TMPDIR` elsewhere.
     temporary: PathBuf,
     /// Each with the name of its host, if it is one's.
     all: Vec<(Option<String>, Disk)>,
+}
+
+wire! {
+    struct Disks { temporary, all }
 }
 
 impl Disks {

@@ -4,8 +4,8 @@ use std::backtrace::Backtrace;
 use std::io;
 
 use runq_exec_search::model::{Event, Question, StopKind, Topic, Unsynced};
+use runq_exec_search::wire;
 use runq_exec_sim::run::{Frames, Recorder, places};
-use serde::{Deserialize, Serialize};
 
 /// Why a call does not return.
 pub enum Halt {
@@ -21,11 +21,14 @@ impl From<io::Error> for Halt {
 
 /// A change that a cut may lose. Its question is that of the task that made it, so that it stays
 /// the same as a schedule is shrunk.
-#[derive(Serialize, Deserialize)]
 pub struct Losable {
     question: Question,
     /// What it is and where it was made, in a final replay that may lose it. Otherwise empty.
     what: String,
+}
+
+wire! {
+    struct Losable { question, what }
 }
 
 pub struct Choices<'a> {

@@ -1,6 +1,5 @@
 //! The changes to one file's bytes and length that have not been synced.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
@@ -8,17 +7,16 @@ use std::path::Path;
 use std::{io, mem};
 
 use runq_exec_search::model::{Lost, Topic};
-use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
+use runq_exec_search::wire;
+use rustc_hash::FxHashSet;
 
 use super::blocks::{self, BLOCK, Piece, ZEROS};
 use super::choices::{Choices, Losable};
 
 /// Oldest first.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Contents(Vec<Change>);
 
-#[derive(Serialize, Deserialize)]
 struct Change {
     losable: Losable,
     /// Counts the calls on its disk. Each block of a write is one change.
@@ -32,6 +30,11 @@ struct Change {
     old_length: Option<u64>,
     /// Whether a sync of it has failed, after which Linux does not try to write it again.
     has_failed: bool,
+}
+
+wire! {
+    struct Contents(it)
+    struct Change { losable, call, is_write, range, old, old_length, has_failed }
 }
 
 /// What one call has done to a file.
@@ -115,7 +118,7 @@ impl Contents {
     /// Saves the length, and the blocks that have any of the bytes in `range`.
     pub fn sync(&mut self, range: Range<u64>) {
         let (range, mut limit) = (blocks::widen(range), u64::MAX);
-        let mut saved = HashSet::with_hasher(FxBuildHasher);
+        let mut saved = FxHashSet::default();
         for mut change in mem::take(&mut self.0).into_iter().rev() {
             if change.shrinks() {
                 limit = limit.min(change.range.start);
@@ -164,7 +167,7 @@ impl Contents {
     /// Whether each change is lost, and the length that is left if a change to that is.
     fn choose_losses(&self, choices: &mut Choices<'_>) -> (Vec<bool>, Option<u64>) {
         let (mut are_lost, mut length, mut lost_call) = (Vec::new(), None, None);
-        let mut lost_blocks = HashSet::with_hasher(FxBuildHasher);
+        let mut lost_blocks = FxHashSet::default();
         // Where a file was cut short and then written, the new data went to other blocks.
         let mut first_replaced = u64::MAX;
         for (index, change) in self.0.iter().enumerate() {

@@ -9,8 +9,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use runq_exec_search::model::Topic;
-use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
+use runq_exec_search::wire;
+use runq_exec_search::wire::{Reader, Wire};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::action::{Edit, Naming, descriptor_path};
 use super::blocks::{self, BLOCK, WHOLE_FILE};
@@ -23,27 +24,45 @@ use crate::real;
 /// Makes the test's call, and gives what the kernel did.
 pub type Call<'a> = &'a dyn Fn() -> c_long;
 
-#[derive(Serialize, Deserialize)]
 pub struct Disk {
     /// The folder that the test is given, which is in the tree's root so that it can be removed too.
     name: String,
     pub tree: Tree,
-    files: HashMap<NodeId, File, FxBuildHasher>,
+    files: FxHashMap<NodeId, File>,
     /// The files that have unsynced changes, or are mapped for writing.
-    unsynced: HashSet<NodeId, FxBuildHasher>,
+    unsynced: FxHashSet<NodeId>,
     /// How many have changed a file's contents.
     calls: u64,
     /// The first file that has changed unseen, as a report shows it.
     pub unseen: Option<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 struct File {
     contents: Contents,
     /// Its length and time after the last change that was seen.
     stamp: Option<[i64; 3]>,
-    #[serde(skip)]
     snapshot: Option<Snapshot>,
+}
+
+wire! {
+    struct Disk { name, tree, files, unsynced, calls, unseen }
+}
+
+/// A mapping ends with its process.
+impl Wire for File {
+    fn encode(&self, out: &mut Vec<u8>) {
+        self.contents.encode(out);
+        self.stamp.encode(out);
+    }
+
+    fn decode(input: &mut Reader) -> Option<Self> {
+        Some(Self {
+            contents: Wire::decode(input)?,
+            stamp: Wire::decode(input)?,
+            snapshot: None,
+        })
+    }
 }
 
 impl File {

@@ -2,7 +2,7 @@
 //!
 //! A file that has lost its last name waits in the folder `removed`, until that loss is synced.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
@@ -10,8 +10,8 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{io, iter, mem};
 
-use rustc_hash::FxBuildHasher;
-use serde::{Deserialize, Serialize};
+use runq_exec_search::wire;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::action::Naming;
 use super::blocks::with_access;
@@ -25,7 +25,6 @@ pub type Entry = (NodeId, Vec<u8>);
 
 const ROOT: NodeId = 0;
 
-#[derive(Serialize, Deserialize)]
 pub struct Tree {
     root: PathBuf,
     removed: PathBuf,
@@ -33,13 +32,12 @@ pub struct Tree {
     is_ordered: bool,
     nodes: Vec<Node>,
     /// By device and inode.
-    inodes: HashMap<(u64, u64), NodeId, FxBuildHasher>,
-    entries: HashMap<Entry, NodeId, FxBuildHasher>,
+    inodes: FxHashMap<(u64, u64), NodeId>,
+    entries: FxHashMap<Entry, NodeId>,
     /// Oldest first.
     unsynced: Vec<Change>,
 }
 
-#[derive(Serialize, Deserialize)]
 struct Node {
     inode: (u64, u64),
     is_folder: bool,
@@ -49,7 +47,6 @@ struct Node {
 }
 
 /// What one call did to names, all of which survives or none.
-#[derive(Serialize, Deserialize)]
 struct Change {
     losable: Losable,
     /// Each entry, with what it led to before and after.
@@ -57,10 +54,16 @@ struct Change {
     moves_folder: bool,
 }
 
+wire! {
+    struct Tree { root, removed, is_ordered, nodes, inodes, entries, unsynced }
+    struct Node { inode, is_folder, names, takers }
+    struct Change { losable, entries, moves_folder }
+}
+
 /// A set of changes, with which some others must keep their order.
 #[derive(Default)]
 struct Related {
-    entries: HashSet<Entry, FxBuildHasher>,
+    entries: FxHashSet<Entry>,
     /// Moves of folders stay in order, or one could end up inside itself.
     moves_folder: bool,
 }
@@ -378,7 +381,7 @@ impl Tree {
     /// Leaves the names as the search says that a power cut does.
     pub fn cut_power(&mut self, choices: &mut Choices<'_>) -> io::Result<()> {
         let (mut lost, mut wanted) = (Related::default(), Vec::new());
-        let mut lost_folders = HashSet::with_hasher(FxBuildHasher);
+        let mut lost_folders = FxHashSet::default();
         for change in mem::take(&mut self.unsynced) {
             let first = change
                 .entries

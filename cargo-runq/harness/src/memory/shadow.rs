@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use runq_exec_search::model::{Access, AccessKind};
 use runq_probe::protocol::CHUNK;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 use super::chunk::{Chunk, Touch};
 use super::clock::{Clock, Event};
@@ -17,7 +17,7 @@ const RECENT: usize = 256;
 
 pub struct Shadow {
     /// The place in `chunks` for each chunk's number.
-    places: HashMap<usize, u32, FxBuildHasher>,
+    places: FxHashMap<usize, u32>,
     chunks: Vec<Chunk>,
     /// What `places` gives for some chunks.
     recent: [(usize, Option<u32>); RECENT],

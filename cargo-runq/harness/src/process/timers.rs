@@ -216,7 +216,7 @@ impl Executors for AllTimers<'_> {
         let (now, live) = (self.process.now(), self.process.threads.live());
         let waiting = live.values().filter_map(|it| Some((it.deadline()?, it)));
         let mut due = Vec::from_iter(waiting.filter(|(deadline, _)| *deadline <= now));
-        due.sort_by_key(|(deadline, thread)| (*deadline, thread.number.0));
+        due.sort_unstable_by_key(|(deadline, thread)| (*deadline, thread.number.0));
         for (_, thread) in due {
             thread.slot.waker().wake_by_ref();
         }

@@ -1,15 +1,19 @@
 //! Lists a test binary's functions, and whose code each is.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::hash::Hasher;
+use std::path::Path;
+use std::sync::PoisonError;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use object::{Object, ObjectSegment, ObjectSymbol, SymbolKind};
+use runq_exec_search::wire;
 
 use super::protocol::{Function, Kind, Role, Side};
 use super::roles::{Roles, STD};
 use crate::instrument::ours;
-use crate::test::suite::Binary;
+use crate::test::suite::{Binary, FunctionList};
 
 /// They tell our `tokio` from a test target of that name.
 const TOKIO_MODULES: [&str; 11] = [
@@ -21,7 +25,22 @@ pub fn is_mistaken_for_std(name: &str) -> bool {
     STD.contains(&name)
 }
 
-pub fn list(binary: &Binary) -> Result<Vec<Function>> {
+/// The first of a binary's tests writes the list, in `scratch`.
+pub fn write_once(binary: &Binary, scratch: &Path) -> Result<FunctionList> {
+    let mut written = (binary.functions.lock()).unwrap_or_else(PoisonError::into_inner);
+    if let Some(written) = &*written {
+        return Ok(written.clone());
+    }
+    let all = list(binary).with_context(|| format!("could not read the symbols of {binary}"))?;
+    let path = tempfile::NamedTempFile::new_in(scratch)?
+        .into_temp_path()
+        .keep()?;
+    fs::write(&path, wire::to_bytes(&all))?;
+    let is_fenced = (all.iter()).any(|it| (it.kind, it.role) == (Kind::Workspace, Role::Fenced));
+    Ok(written.insert(FunctionList { path, is_fenced }).clone())
+}
+
+fn list(binary: &Binary) -> Result<Vec<Function>> {
     let bytes = fs::read(&binary.program)?;
     let file = object::File::parse(&*bytes)?;
     let first = file.segments().map(|it| it.address()).min().unwrap_or(0);
@@ -43,30 +62,30 @@ pub fn list(binary: &Binary) -> Result<Vec<Function>> {
         };
         let name = name.unwrap_or_default();
         let role = roles.as_ref().map_or(Role::None, |it| it.find(&name, kind));
-        all.push((
-            u32::try_from(start)?,
-            hash(&name),
-            kind as u8,
-            side_of(&name, kind, binary) as u8,
-            role as u8,
-        ));
+        all.push(Function {
+            start: u32::try_from(start)?,
+            name: hash(&name),
+            kind,
+            side: side_of(&name, kind, binary),
+            role,
+        });
         // What follows a function belongs to none, unless another starts there.
         all.push(no_function(u32::try_from(start + symbol.size())?));
     }
     all.push(no_function(0));
-    all.sort_unstable_by_key(|&(start, name, kind, ..)| (start, std::cmp::Reverse(kind), name));
-    all.dedup_by_key(|it| it.0);
+    all.sort_unstable_by_key(|it| (it.start, Reverse(it.kind as u8), it.name));
+    all.dedup_by_key(|it| it.start);
     Ok(all)
 }
 
 fn no_function(start: u32) -> Function {
-    (
+    Function {
         start,
-        0,
-        Kind::Foreign as u8,
-        Side::UnderTest as u8,
-        Role::None as u8,
-    )
+        name: 0,
+        kind: Kind::Foreign,
+        side: Side::UnderTest,
+        role: Role::None,
+    }
 }
 
 /// Tokens depend on this function.

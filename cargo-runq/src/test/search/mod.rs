@@ -18,10 +18,7 @@ mod tried;
 mod verdict;
 mod watch;
 
-use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
-
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use runq_exec_search::token::{self, Token};
 
 pub use self::debugger::find_debugger;
@@ -48,11 +45,11 @@ impl<'a> Search<'a> {
     pub fn new(real: Real<'a>, settings: &'a Settings) -> Result<Self> {
         let (test, processes) = (real.test, real.processes);
         let functions = (test.binary.is_instrumented && !settings.no_preempt)
-            .then(|| list_functions(&test.binary, processes.scratch()))
+            .then(|| functions::write_once(&test.binary, processes.scratch()))
             .transpose()?;
-        let (functions, is_fenced) = functions.unzip();
+        let is_fenced = functions.as_ref().is_some_and(|it| it.is_fenced);
         let has_functions = functions.is_some();
-        let forks = Forks::start(test, settings, functions, processes)?;
+        let forks = Forks::start(test, settings, functions.map(|it| it.path), processes)?;
         if settings.weak_memory {
             require_weak_memory(has_functions, forks.unseen_widths(), &test.binary)?;
         }
@@ -61,7 +58,7 @@ impl<'a> Search<'a> {
         let caveat = caveat.or((preempts && functions::is_mistaken_for_std(target)).then(|| {
             format!("the target `{target}` has the name of one of Rust's own crates, so its own atomic operations are not preempted; rename it")
         }));
-        let caveat = caveat.or((settings.weak_memory && is_fenced == Some(true)).then(|| {
+        let caveat = caveat.or((settings.weak_memory && is_fenced).then(|| {
             let package = &test.binary.package;
             format!("the tests of `{package}` use a crate of the workspace that has a fence in assembly, so its atomic operations were taken for `SeqCst` and their orderings were not checked")
         }));
@@ -149,29 +146,6 @@ pub fn is_token_of(test: &Test, settings: &Settings) -> Result<bool> {
 fn hash_of(Test { binary, name, .. }: &Test) -> u32 {
     let target = binary.target.replace('-', "_");
     token::hash_of_test(&format!("{} {target}::{name}", binary.package))
-}
-
-/// The file that lists the functions of `binary`, which its first test makes. See [`Binary::functions`].
-fn list_functions(binary: &Binary, scratch: &Path) -> Result<(PathBuf, bool)> {
-    let mut listed = binary
-        .functions
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner);
-    if let Some(listed) = &*listed {
-        return Ok(listed.clone());
-    }
-    let list = functions::list(binary)
-        .with_context(|| format!("could not read the symbols of {binary}"))?;
-    let path = tempfile::NamedTempFile::new_in(scratch)?
-        .into_temp_path()
-        .keep()?;
-    std::fs::write(&path, postcard::to_allocvec(&list)?)?;
-    let fenced = (
-        protocol::Kind::Workspace as u8,
-        protocol::Role::Fenced as u8,
-    );
-    let is_fenced = list.iter().any(|it| (it.2, it.4) == fenced);
-    Ok(listed.insert((path, is_fenced)).clone())
 }
 
 /// A search that went on without it would pass what it was asked to check.

@@ -12,6 +12,7 @@ use std::thread;
 
 use anyhow::{Context, Result, bail};
 use runq_exec_search::model::{Death, Method, Plan, Record};
+use runq_exec_search::wire;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
@@ -188,7 +189,8 @@ impl<'a> Server<'a> {
         let mut record = vec![0; fields[Field::RecordLength as usize] as usize];
         if !record.is_empty() {
             self.shared.read_exact_at(&mut record, MESSAGE_OFFSET)?;
-            let mut record: Box<Record> = postcard::from_bytes(&record)?;
+            let mut record: Box<Record> =
+                wire::from_bytes(&record).context("the test has damaged its schedule's record")?;
             let reboot = record.process.as_mut().and_then(|it| it.reboot.take());
             let next = reboot.map(|it| boots::next_plan(plan, &record, events, it));
             return Ok((Ran::Whole(record), next));
@@ -205,7 +207,7 @@ impl<'a> Server<'a> {
     }
 
     fn fork(&mut self, plan: &Plan, request: u8) -> Result<()> {
-        let plan = postcard::to_allocvec(plan)?;
+        let plan = wire::to_bytes(plan);
         let mut fields = [0; FIELDS];
         fields[Field::PlanLength as usize] = plan.len() as u64;
         let message = [fields.map(u64::to_ne_bytes).as_flattened(), &plan].concat();

@@ -26,7 +26,6 @@ pub enum Lost {
 
 /// What one boot did.
 #[derive(Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct BootRecord {
     pub promises: Vec<String>,
     /// Each point at which it could have been stopped.
@@ -35,7 +34,6 @@ pub struct BootRecord {
 
 /// What a power cut could lose at some point.
 #[derive(Clone, Copy, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Unsynced {
     pub data: bool,
     /// About how many changes to data, with one for each block of a write.
@@ -45,7 +43,6 @@ pub struct Unsynced {
 
 /// What a boot that was stopped leaves for the next.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Reboot {
     /// Of the next boot, from 2.
     pub number: u32,
@@ -59,7 +56,6 @@ pub struct Reboot {
 
 /// When a boot is stopped, and what that loses. A host's power cut in that boot loses the same.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Stop {
     pub at: StopAt,
     pub loss: Loss,
@@ -67,7 +63,6 @@ pub struct Stop {
 
 /// A boot that does not get to its point is stopped at its end.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum StopAt {
     /// Counted from 0.
     Point(u32),
@@ -78,7 +73,6 @@ pub enum StopAt {
 
 /// Which of the changes that were not synced are lost.
 #[derive(Clone, Copy, PartialEq, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Loss {
     /// The stop is a kill.
     Nothing,

@@ -31,7 +31,6 @@ pub enum FailureKind {
     DataRace,
 }
 
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Cause {
     Panic(TaskIndex, Caught),
     /// The test returned this.
@@ -49,7 +48,6 @@ pub enum Cause {
 
 /// A panic.
 #[derive(Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Caught {
     pub message: String,
     /// `None` if the panic hook did not see it.
@@ -60,7 +58,6 @@ pub struct Caught {
 
 /// What the clocks that a test can read show, counted from the start of its run.
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Clocks {
     pub std: Duration,
     /// That of a tokio runtime, if just one is paused.
@@ -69,7 +66,6 @@ pub struct Clocks {
 
 /// A task that was alive when its run failed.
 #[derive(Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LiveTask {
     pub task: TaskIndex,
     pub is_ready: bool,
@@ -78,7 +74,6 @@ pub struct LiveTask {
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Wait {
     Tag(Site),
     Task(Option<TaskIndex>),

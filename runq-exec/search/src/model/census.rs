@@ -7,7 +7,6 @@ use super::task::Task;
 use super::topic::PerTopic;
 
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Census {
     /// The polls of each task and all its descendants.
     pub(crate) polls: BTreeMap<StableId, u32>,

@@ -6,7 +6,6 @@ use super::task::Place;
 use super::topic::Topic;
 
 /// A fault that a run has had.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fault {
     /// Its place among the run's deviations.
     pub deviation: usize,
@@ -21,7 +20,6 @@ pub struct Fault {
 }
 
 /// Where a run could have had a fault.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct FaultPoint {
     pub question: Question,
     /// Each answer from 1 to this is a fault.
@@ -35,7 +33,6 @@ pub struct FaultPoint {
 
 /// Whose a call is. It is the test's only if no code under test is on its stack, which might see its error.
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Caller {
     Test,
     CodeUnderTest,

@@ -28,8 +28,7 @@ impl FaultClass {
 
 /// A set of them.
 #[derive(Clone, Copy, PartialEq, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct FaultClasses(u8);
+pub struct FaultClasses(pub(super) u8);
 
 impl FaultClasses {
     pub fn is_empty(self) -> bool {

@@ -3,7 +3,6 @@
 use super::task::{Place, TaskIndex};
 
 /// One task's wait for one lock, at the end of the final replay.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LockWait {
     pub kind: LockKind,
     pub own: Claim,
@@ -14,7 +13,6 @@ pub struct LockWait {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum LockKind {
     Mutex,
     RwLock,
@@ -23,7 +21,6 @@ pub enum LockKind {
 
 /// What a task has taken of a lock, or has asked for.
 #[derive(Clone)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Claim {
     pub task: TaskIndex,
     pub share: Share,
@@ -32,7 +29,6 @@ pub struct Claim {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Share {
     /// A mutex, or any lock in a way that is not known.
     Lock,
@@ -42,7 +38,6 @@ pub enum Share {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Standing {
     /// It took the lock, and has not released it.
     Holds,

@@ -4,7 +4,6 @@ use super::task::TaskIndex;
 
 /// With the numbers that C gives them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Ordering {
     Relaxed = 0,
     Acquire = 2,
@@ -24,7 +23,6 @@ impl Ordering {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum AccessKind {
     Read,
     Write,
@@ -49,7 +47,6 @@ impl AccessKind {
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Access {
     pub kind: AccessKind,
     pub task: u32,
@@ -64,7 +61,6 @@ impl Access {
 }
 
 /// Two accesses to one place that nothing orders, one of them a plain write.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct DataRace {
     pub earlier: Access,
     pub later: Access,
@@ -74,7 +70,6 @@ pub struct DataRace {
 }
 
 /// A load that has missed a store, or a store that has taken effect before an earlier one.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Reordering {
     /// Its place among the run's deviations.
     pub deviation: usize,

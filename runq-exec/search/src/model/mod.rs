@@ -4,6 +4,8 @@ mod boots;
 mod cause;
 mod census;
 mod contents;
+#[cfg(feature = "wire")]
+mod encoding;
 mod fault;
 mod fault_classes;
 mod identity;

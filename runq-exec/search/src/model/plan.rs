@@ -20,7 +20,6 @@ pub const LONGEST_LISTED_HOLD: usize = 1000;
 
 /// How to make one run.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plan {
     pub method: Method,
     pub rules: Rules,
@@ -55,7 +54,6 @@ impl Plan {
 
 /// How a run makes its choices.
 #[derive(Clone, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Method {
     /// As production does, but for these.
     Replay(Vec<Deviation>),
@@ -105,7 +103,6 @@ pub enum Method {
     },
     /// As a run of an old release's search did. Only `format_one` knows what this holds. The record
     /// lists every choice.
-    #[cfg_attr(feature = "serde", serde(skip))]
     FormatOne(Arc<dyn Any + Send + Sync>),
 }
 
@@ -117,7 +114,6 @@ impl Method {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum RandomMethod {
     Urw,
     Pos,
@@ -127,7 +123,6 @@ pub enum RandomMethod {
 
 /// The option to take at one of a run's choices, which are counted from 0.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Branch {
     pub choice: usize,
     pub option: u32,
@@ -135,7 +130,6 @@ pub struct Branch {
 
 /// The options that each run consults.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rules {
     pub format: Format,
     pub max_steps: usize,

@@ -7,7 +7,6 @@ use super::schedule::PollId;
 
 /// The options of such a run. Tokens hold the first nine.
 #[derive(Clone, Copy, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ProcessRules {
     /// Whether every tokio runtime is taken to be a multi-thread one.
     pub multi_thread: bool,
@@ -59,7 +58,6 @@ impl ProcessRules {
 
 /// How much of a run can depend on its seed.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum SeedUse {
     #[default]
     None,
@@ -71,7 +69,6 @@ pub enum SeedUse {
 
 /// Where an atomic operation is, as two return addresses counted from the start of the program.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct AtomicSite {
     /// The innermost in the workspace's own code, or zero.
     pub line: u32,
@@ -82,7 +79,6 @@ pub struct AtomicSite {
 
 /// When, around an operation, a preemption comes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Moment {
     Before,
     After,
@@ -92,7 +88,6 @@ pub enum Moment {
 
 /// How far an atomic operation is from the workspace's own code.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Distance {
     InWorkspace,
     /// In a dependency that the workspace's code has called.
@@ -115,7 +110,6 @@ impl AtomicSite {
 }
 
 /// A place between two operations of one step, and a way to get another strip to run there.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Gap {
     pub kind: GapKind,
     /// Where to preempt. The strips go on in this order, once nothing else can run.
@@ -124,7 +118,6 @@ pub struct Gap {
 
 /// What a gap has in common with others like it, in any run.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct GapKind {
     /// A gap between two of the workspace's lines is in the workspace, whatever those lines call.
     pub distance: Distance,
@@ -138,7 +131,6 @@ pub struct GapKind {
 
 /// What comes just before a gap. The first is the likeliest to begin a race.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Follows {
     Read,
     Write,
@@ -149,7 +141,6 @@ pub enum Follows {
 
 /// What is done with the strip that is to run in a gap.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Rival {
     /// It came later, and needs no help.
     Free,
@@ -163,7 +154,6 @@ pub enum Rival {
 
 /// The operations before which a run preempts.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Aim {
     /// Each site, with how many of its operations come before.
     pub once: Vec<(AtomicSite, u32)>,
@@ -176,7 +166,6 @@ pub struct Aim {
 
 /// How a process ended before its test did.
 #[derive(Clone, PartialEq, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Death {
     /// Of the signal with this number.
     Signal(i32),

@@ -15,7 +15,6 @@ use super::topic::Topic;
 
 /// What happened in one run.
 #[derive(Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Record {
     pub tasks: Vec<Task>,
     pub steps: Vec<Step>,
@@ -62,7 +61,6 @@ pub struct Record {
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Step {
     pub task: u32,
     pub poll: u32,
@@ -74,7 +72,6 @@ pub struct Step {
 /// How a poll ended.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Ending {
     /// The task waits for a wake.
     Blocked,
@@ -110,7 +107,6 @@ impl Ending {
 
 /// A point at which a run had more than one way on.
 #[derive(Clone, Copy)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Fork {
     /// Which of `ready` strips runs. Bit `n` of `held` says that strip `n` was overtaken before.
     Pick {
@@ -122,7 +118,6 @@ pub enum Fork {
     },
 }
 
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Event {
     /// The clock has moved to this time since the run began.
     Clock(Duration),
@@ -140,7 +135,6 @@ pub enum Event {
 
 /// Who woke a task.
 #[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum WakeSource {
     /// The task of the latest step.
     Poll,
@@ -154,7 +148,6 @@ pub enum WakeSource {
 
 /// What the record of a whole process has besides.
 #[derive(Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct ProcessRecord {
     /// Why the run was broken off, with no verdict.
     pub exit: Option<Exit>,
@@ -199,7 +192,6 @@ pub struct ProcessRecord {
     pub reboot: Option<Reboot>,
 }
 
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Exit {
     /// It met this, which is not simulated.
     Unsimulated(String),

@@ -5,7 +5,6 @@ use crate::rng::scramble;
 
 /// The version of a token. Its methods, which are in `format_one`, say how runs differ between them.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Format {
     One,
     Two,
@@ -13,7 +12,6 @@ pub enum Format {
 
 /// Names a task in every run of a test, by its parent and its place among that one's children.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct StableId(pub u64);
 
 impl StableId {
@@ -35,7 +33,6 @@ impl StableId {
 
 /// One of a task's polls, counted from 1, or the rest of a poll after a preemption.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PollId {
     pub task: StableId,
     pub number: u32,
@@ -52,7 +49,6 @@ impl PollId {
 
 /// One intervention that a reader can follow.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Deviation {
     /// `poll` waits while anything else can run, up to and including `until`. If it is the rest of
     /// a poll, this is a preemption.
@@ -88,7 +84,6 @@ impl Deviation {
 
 /// A choice other than which task runs next.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Question {
     pub task: StableId,
     pub topic: Topic,

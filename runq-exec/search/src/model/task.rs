@@ -14,7 +14,6 @@ pub type TaskIndex = usize;
 /// Stands for the test's own code, outside any poll.
 pub const OUTSIDE: TaskIndex = 0;
 
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Task {
     pub id: StableId,
     pub parent: TaskIndex,
@@ -44,7 +43,6 @@ impl Task {
 }
 
 #[derive(Clone, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Label {
     pub name: Option<Arc<str>>,
     pub group: Option<Arc<str>>,
@@ -100,11 +98,10 @@ impl fmt::Display for Label {
 
 /// A [`Location`] that can leave its process.
 #[derive(Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Site {
-    file: Cow<'static, str>,
-    line: u32,
-    column: u32,
+    pub(super) file: Cow<'static, str>,
+    pub(super) line: u32,
+    pub(super) column: u32,
 }
 
 impl From<&'static Location<'static>> for Site {
@@ -146,7 +143,6 @@ impl fmt::Display for Site {
 
 /// A line of the user's code.
 #[derive(Clone, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Place {
     /// With its line and column.
     pub file: String,

@@ -22,7 +22,6 @@ macro_rules! topics {
         /// What a question is about. Tokens hold these numbers. A new topic leaves earlier tokens as they
         /// were, as long as its answer 0 does what was done before it was asked.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         pub enum Topic {
             $($name = $number,)*
         }
@@ -126,23 +125,29 @@ impl Topic {
     }
 }
 
-/// A count for each topic. std and serde derive nothing for one array that is so long.
-#[derive(Clone, Copy, Debug, Default)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct PerTopic([[u32; 4]; Topic::ALL.len().div_ceil(4)]);
+/// A count for each topic.
+#[derive(Clone, Copy, Debug)]
+pub struct PerTopic(pub(super) [u32; Topic::ALL.len()]);
+
+impl Default for PerTopic {
+    #[inline]
+    fn default() -> Self {
+        Self([0; Topic::ALL.len()])
+    }
+}
 
 impl Deref for PerTopic {
     type Target = [u32];
 
     #[inline]
     fn deref(&self) -> &[u32] {
-        self.0.as_flattened()
+        &self.0
     }
 }
 
 impl DerefMut for PerTopic {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u32] {
-        self.0.as_flattened_mut()
+        &mut self.0
     }
 }

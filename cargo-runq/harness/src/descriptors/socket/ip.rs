@@ -1,7 +1,6 @@
 //! TCP and UDP sockets, as descriptors over the simulated network.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_int;
 use std::io::IoSlice;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -13,6 +12,7 @@ use runq_exec_core::io::Ready;
 use runq_exec_core::seam::net::{Direction, Endpoint, Protocol, Settings};
 use runq_exec_sim::run::Simulation;
 use runq_exec_sim::world::{Notice, SocketHandle, SocketId, Stage};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address::{family, read_ip, write_ip};
 use super::ancillary::{Sending, describe};
@@ -38,13 +38,13 @@ const MOST_UNREACHED: usize = 1024;
 
 pub struct IpSockets {
     simulation: Rc<Simulation>,
-    by_id: RefCell<BTreeMap<SocketId, Weak<IpSocket>>>,
+    by_id: RefCell<FxHashMap<SocketId, Weak<IpSocket>>>,
     /// Those whose read or write the search has cut short in this step, with the event that is owed.
     lagging: RefCell<Vec<(SocketId, Events)>>,
     /// What the run has tried to reach in vain, with its port if it is on a simulated host.
     unreached: RefCell<Vec<(String, Option<u16>)>>,
     /// The ports that the run has bound at any time. No other server can be there.
-    own_ports: RefCell<BTreeSet<u16>>,
+    own_ports: RefCell<FxHashSet<u16>>,
 }
 
 pub struct IpSocket {

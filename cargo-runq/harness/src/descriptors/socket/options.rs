@@ -2,7 +2,6 @@
 //! changes nothing that a program on loopback could see.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use libc::{
     IPPROTO_UDP as UDP, SOL_SOCKET as SOCKET,
 };
 use runq_exec_sim::world::Patience;
+use rustc_hash::FxHashMap;
 
 use super::address::field;
 use crate::descriptors::error::{Result, fail, not_modelled, require};
@@ -78,7 +78,7 @@ pub struct Options {
     /// Zero for a Unix socket.
     pub protocol: c_int,
     /// By level and name.
-    values: RefCell<BTreeMap<(c_int, c_int), Vec<u8>>>,
+    values: RefCell<FxHashMap<(c_int, c_int), Vec<u8>>>,
 }
 
 impl Options {

@@ -4,7 +4,7 @@
 //! file, so that it can be tested for, moved and removed.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::ffi::{OsStr, c_int};
 use std::fs;
 use std::io::ErrorKind;
@@ -18,6 +18,7 @@ use libc::{SO_SNDBUF, SOCK_DGRAM, SOCK_STREAM};
 use runq_exec_search::model::Topic;
 use runq_exec_sim::run::Simulation;
 use runq_exec_sim::world::Choices;
+use rustc_hash::FxHashMap;
 
 use super::address::{family, read_unix, write_unix};
 use super::calls::Socket;
@@ -34,7 +35,7 @@ const HEADER: usize = 32;
 /// The messages that may wait at a socket: `net.unix.max_dgram_qlen`, as systemd sets it.
 const MOST_MESSAGES: usize = 512;
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, Hash)]
 enum Name {
     File {
         device: u64,
@@ -60,7 +61,7 @@ impl Name {
 pub struct UnixSockets {
     simulation: Rc<Simulation>,
     /// Hosts share these, as they share files.
-    names: RefCell<BTreeMap<Name, Weak<UnixSocket>>>,
+    names: RefCell<FxHashMap<Name, Weak<UnixSocket>>>,
     /// Those whose readers have not yet been told of a write, so that the next may join it.
     untold: RefCell<Vec<Weak<UnixSocket>>>,
     /// The first name at which a real run might have found a server.

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use runq_exec_search::model::{BootRecord, ProcessRecord, Reboot, Unsynced};
+use runq_exec_search::wire::{self, Wire};
 use runq_exec_sim::world::MAY_HAVE_DISKS;
 
 use crate::disks::Disks;
@@ -23,7 +24,9 @@ pub struct Boot {
 
 /// For [`Reboot::files`].
 pub fn save_files(disks: &Disks) -> Vec<u8> {
-    postcard::to_allocvec(&(disks, &*file_stamps::stamps())).expect("they are plain data")
+    let mut bytes = wire::to_bytes(disks);
+    file_stamps::stamps().encode(&mut bytes);
+    bytes
 }
 
 impl Boot {
@@ -31,7 +34,7 @@ impl Boot {
         let mut disks = Disks::new();
         if MAY_HAVE_DISKS && let Some(reboot) = &reboot {
             (disks, *file_stamps::stamps()) =
-                postcard::from_bytes(&reboot.files).expect("the boot before has saved them");
+                wire::from_bytes(&reboot.files).expect("the boot before has saved them");
             disks.note_times();
         }
         Self {

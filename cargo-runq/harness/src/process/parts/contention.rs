@@ -1,10 +1,8 @@
 //! Which atomic operations touch memory that another thread or task touches too.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-
 use runq_exec_search::model::{AtomicSite, Moment, PollId, ProcessRecord, TaskIndex};
 use runq_exec_search::rng::scramble;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use super::gaps::TASKS;
 use super::gaps::{Access, History};
@@ -33,12 +31,12 @@ pub struct Point {
 
 #[derive(Default)]
 pub struct Contention {
-    spawns: BTreeSet<AtomicSite>,
-    by_site: HashMap<AtomicSite, u32, FxBuildHasher>,
-    by_name: HashMap<(TaskIndex, u32), u32, FxBuildHasher>,
-    addresses: HashMap<usize, Touches, FxBuildHasher>,
+    spawns: FxHashSet<AtomicSite>,
+    by_site: FxHashMap<AtomicSite, u32>,
+    by_name: FxHashMap<(TaskIndex, u32), u32>,
+    addresses: FxHashMap<usize, Touches>,
     accesses: Vec<Access>,
-    late: HashSet<(AtomicSite, usize, TaskIndex), FxBuildHasher>,
+    late: FxHashSet<(AtomicSite, usize, TaskIndex)>,
 }
 
 /// What has been done at one address.
@@ -123,17 +121,24 @@ impl Contention {
             .retain(|it| it.address == TASKS || self.addresses.contains_key(&it.address));
         let history = History::new(self.accesses);
         record.gaps = history.gaps();
-        let last_sites = BTreeSet::from_iter(history.last_sites());
+        let last_sites = FxHashSet::from_iter(history.last_sites());
         let sorted = |Touches { mut sites, .. }| {
             let last = sites.iter().filter(|site| last_sites.contains(site));
             sites.extend(Vec::from_iter(last.map(|site| site.at(Moment::After))));
             sites.sort_unstable();
             sites
         };
-        let rivals = BTreeSet::from_iter(self.addresses.into_values().map(sorted));
-        record.rivals = Vec::from_iter(rivals);
+        record.rivals = distinct(self.addresses.into_values().map(sorted).collect());
         let sites = record.rivals.iter().flatten().chain(&self.spawns);
-        let count = |site: &AtomicSite| (*site, self.by_site[&site.at(Moment::Before)]);
-        record.contested = Vec::from_iter(BTreeMap::from_iter(sites.map(count)));
+        let count = |site: AtomicSite| (site, self.by_site[&site.at(Moment::Before)]);
+        record.contested =
+            Vec::from_iter(distinct(sites.copied().collect()).into_iter().map(count));
     }
+}
+
+/// In rising order.
+fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort_unstable();
+    items.dedup();
+    items
 }

@@ -1,10 +1,10 @@
 //! The faults that a run has had, and where it could have had others.
 
 use std::backtrace::Backtrace;
-use std::collections::BTreeMap;
 
 use runq_exec_search::model::{Caller, Fault, FaultPoint, ProcessRecord, Question, Topic};
 use runq_exec_sim::run::{Frames, places};
+use rustc_hash::FxHashMap;
 
 /// The most points that are listed for one site, and in all. Only random runs reach the others.
 const POINTS_AT_A_SITE: u32 = 64;
@@ -15,7 +15,7 @@ pub struct FaultLog {
     /// Each has a backtrace in the final replay.
     faults: Vec<(Fault, Option<Backtrace>)>,
     points: Vec<FaultPoint>,
-    visits: BTreeMap<u64, u32>,
+    visits: FxHashMap<u64, u32>,
 }
 
 impl FaultLog {

@@ -1,16 +1,16 @@
 //! What a run finds out about its test, for the command to act on.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::collections::BTreeMap;
 
 use runq_exec_search::model::{Cause, ProcessRecord, Record, TaskIndex};
+use rustc_hash::FxHashMap;
 
 use super::threads::ThreadNumber;
 
 pub struct Findings {
     record: RefCell<ProcessRecord>,
     /// For each test, the place among the run's panics of the last that came out of its `block_on`.
-    escaped_panics: RefCell<BTreeMap<Option<TaskIndex>, usize>>,
+    escaped_panics: RefCell<FxHashMap<Option<TaskIndex>, usize>>,
     /// The thread of the test that libtest has joined last.
     pub judged_test: Cell<ThreadNumber>,
 }

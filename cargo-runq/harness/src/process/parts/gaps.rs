@@ -3,13 +3,13 @@
 //! An operation's *rival* is one of another thread at the same address, if either of them writes.
 //! Each gap lists the points at which a later run must preempt, to put the rival there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use runq_exec_search::model::{
     AtomicSite, Distance, Follows, Gap, GapKind, Moment, PollId, Rival, TaskIndex,
 };
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most gaps that a record holds.
 const GAPS: usize = 512;
@@ -59,9 +59,9 @@ pub(super) struct History {
     accesses: Vec<Access>,
     /// For each, the next in the same poll.
     next: Vec<Option<usize>>,
-    by_address: HashMap<usize, Vec<usize>, FxBuildHasher>,
+    by_address: FxHashMap<usize, Vec<usize>>,
     /// For each site and address, the first access of each logical thread.
-    crowds: HashMap<(AtomicSite, usize), Vec<Access>, FxBuildHasher>,
+    crowds: FxHashMap<(AtomicSite, usize), Vec<Access>>,
 }
 
 impl History {
@@ -69,7 +69,7 @@ impl History {
         let mut next = vec![None; accesses.len()];
         let mut by_address = HashMap::<_, Vec<_>, _>::default();
         let mut crowds = HashMap::<_, Vec<Access>, _>::default();
-        let mut latest = HashMap::with_hasher(FxBuildHasher);
+        let mut latest = FxHashMap::default();
         for (index, access) in accesses.iter().enumerate() {
             by_address.entry(access.address).or_default().push(index);
             if let Some(previous) = latest.insert(access.poll, index) {
@@ -99,8 +99,8 @@ impl History {
 
     /// The first gap of each kind, the most promising first.
     pub fn gaps(&self) -> Vec<Gap> {
-        let (mut gaps, mut seen) = (Vec::new(), HashSet::with_hasher(FxBuildHasher));
-        let mut by_site = HashMap::<_, Vec<_>, FxBuildHasher>::default();
+        let (mut gaps, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut by_site = FxHashMap::<_, Vec<_>>::default();
         for (index, access) in self.accesses.iter().enumerate() {
             let addresses = by_site.entry(access.site).or_default();
             if addresses.len() < ADDRESSES_AT_A_GAP && !addresses.contains(&access.address) {

@@ -1,16 +1,15 @@
 //! What a process keeps under `--weak-memory`.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 use crate::memory::Memory;
 
 pub struct WeakMemory {
     pub memory: RefCell<Memory>,
     /// How many points are listed for each pair of a load and a store.
-    pub visits: RefCell<HashMap<u64, u32, FxBuildHasher>>,
+    pub visits: RefCell<FxHashMap<u64, u32>>,
     pub volatile_sites: Vec<u32>,
 }
 

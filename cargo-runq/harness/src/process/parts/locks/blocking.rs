@@ -3,12 +3,13 @@
 //! Resolving a backtrace is slow, so nothing is worked out until the run has ended, and then only
 //! for the addresses at which threads wait.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use runq_exec_search::model::{
     Cause, Claim, LockKind, LockWait, Record, Standing, TaskIndex, Wait,
 };
 use runq_exec_sim::run::{Trace, places};
+use rustc_hash::FxHashMap;
 
 use super::calls::{Access, Effect, LockCall, is_in_condvar};
 use super::holds::{Holds, lock_wait};
@@ -28,7 +29,7 @@ pub(super) struct AtomicLog {
     /// The address and thread of the last operation, if that was a load.
     last_load: Option<(usize, ThreadNumber)>,
     /// The last futex that each task has waited on.
-    pub futexes: BTreeMap<TaskIndex, usize>,
+    pub futexes: FxHashMap<TaskIndex, usize>,
 }
 
 struct Entry {
@@ -97,7 +98,7 @@ impl AtomicLog {
             return Vec::new();
         }
         let (last_steps, traced) = (record.last_steps(), record.steps_to_trace());
-        let (mut positions, mut queues) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+        let (mut positions, mut queues) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
         for task in live.iter().filter(|it| on_threads.contains(&it.task)) {
             let step = last_steps[task.task].filter(|step| traced.contains(step));
             let Some((since, frames)) = step.and_then(|it| Some((it, trace.last_frames(it)?)))
@@ -128,7 +129,7 @@ impl AtomicLog {
 
         let mut waits = Vec::new();
         for (address, mut queue) in queues {
-            queue.sort_by_key(|waiter| waiter.since);
+            queue.sort_unstable_by_key(|waiter| waiter.since);
             let kind = queue[0].kind;
             let holds = self.holds(address, kind, &positions, stacks);
             for (place, waiter) in queue.iter().enumerate() {
@@ -165,10 +166,10 @@ impl AtomicLog {
         &self,
         address: usize,
         kind: LockKind,
-        positions: &BTreeMap<TaskIndex, Position>,
+        positions: &FxHashMap<TaskIndex, Position>,
         stacks: &Stacks,
     ) -> Holds {
-        let (mut calls, mut effects) = (HashMap::new(), Vec::new());
+        let (mut calls, mut effects) = (FxHashMap::default(), Vec::new());
         for entry in self.entries.iter().filter(|it| it.address == address) {
             let call = (calls.entry(entry.stack))
                 .or_insert_with(|| LockCall::of(stacks.frames(entry.stack?)));

@@ -1,10 +1,11 @@
 //! tokio's locks, each of which is a semaphore with a queue.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use runq_bridge::LockEvent;
 use runq_exec_search::model::{Claim, LockKind, LockWait, Share, Standing, TaskIndex};
 use runq_exec_sim::run::{Frame, Frames};
+use rustc_hash::FxHashMap;
 
 use super::holds::{Holds, lock_wait};
 use super::stacks::{StackId, Stacks};
@@ -20,7 +21,7 @@ const WAITS_OF_A_TASK: usize = 2;
 
 #[derive(Default)]
 pub(super) struct Semaphores {
-    by_address: BTreeMap<usize, Semaphore>,
+    by_address: FxHashMap<usize, Semaphore>,
     /// Counts the waits that have begun.
     tickets: u64,
 }
@@ -28,7 +29,7 @@ pub(super) struct Semaphores {
 #[derive(Default)]
 struct Semaphore {
     holds: Holds,
-    waiters: BTreeMap<usize, Waiter>,
+    waiters: FxHashMap<usize, Waiter>,
 }
 
 struct Waiter {
@@ -78,8 +79,8 @@ impl Semaphores {
         let mut waits = Vec::new();
         for semaphore in self.by_address.values() {
             let mut queue = Vec::from_iter(semaphore.waiters.values());
-            queue.sort_by_key(|it| (!it.is_granted, it.ticket));
-            let mut counts = BTreeMap::new();
+            queue.sort_unstable_by_key(|it| (!it.is_granted, it.ticket));
+            let mut counts = FxHashMap::default();
             for (place, waiter) in queue.iter().enumerate().filter(|it| !it.1.is_granted) {
                 let count = counts.entry(waiter.task).or_insert(0);
                 *count += 1;
@@ -89,7 +90,7 @@ impl Semaphores {
                 }
             }
         }
-        waits.sort_by_key(|(ticket, _)| *ticket);
+        waits.sort_unstable_by_key(|(ticket, _)| *ticket);
         waits.into_iter().map(|(_, wait)| wait).collect()
     }
 }

@@ -2,11 +2,10 @@
 
 use std::backtrace::Backtrace;
 use std::cell::OnceCell;
-use std::collections::HashMap;
 
 use runq_exec_search::model::Place;
 use runq_exec_sim::run::{Frames, places};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 /// The most backtraces that are kept. Each takes some kilobytes, and a tenth of a millisecond.
 const STACKS: usize = 1 << 13;
@@ -16,7 +15,7 @@ pub(super) struct StackId(u16);
 
 #[derive(Default)]
 pub(super) struct Stacks {
-    by_hash: HashMap<u64, StackId, FxBuildHasher>,
+    by_hash: FxHashMap<u64, StackId>,
     all: Vec<(Backtrace, OnceCell<Frames>)>,
 }
 

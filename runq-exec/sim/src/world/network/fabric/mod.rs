@@ -46,7 +46,7 @@ impl From<Errno> for io::Error {
 }
 
 /// Names a socket, and no later one in its place.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct SocketId {
     key: usize,
     serial: u64,
