@@ -6,7 +6,9 @@ use std::iter;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand};
+use anyhow::{Result, bail};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Args, ColorChoice, Command, CommandFactory, Parser, Subcommand};
 
 use crate::arguments::CargoArguments;
 use crate::settings::Settings;
@@ -106,6 +108,25 @@ pub struct LibtestOptions {
     /// When to use colours
     #[arg(long, value_name = "WHEN")]
     pub color: Option<ColorChoice>,
+}
+
+impl LibtestOptions {
+    /// Prints the help or a usage error, and exits, if that is called for.
+    pub fn read(words: &[OsString]) -> Result<Self> {
+        let error = match Self::try_parse_from(words.iter().filter(|it| *it != "--")) {
+            Ok(options) => return Ok(options),
+            Err(error) => error,
+        };
+        let ours = TestOptions::augment_args(Command::new("test"));
+        if error.kind() == ErrorKind::UnknownArgument
+            && let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidArg)
+            && let Some(name) = word.strip_prefix("--")
+            && ours.get_arguments().any(|it| it.get_long() == Some(name))
+        {
+            bail!("`{word}` is an option of `cargo runq test`, so it goes before the `--`");
+        }
+        error.exit()
+    }
 }
 
 /// Reads the command line. Prints the help or a usage error, and exits, if that is called for.

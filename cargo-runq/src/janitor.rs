@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, ExitCode, Stdio};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -15,6 +15,7 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::journal::{self, Journals};
+use crate::tool;
 
 /// The name that the program is started under, to be the janitor.
 const JANITOR: &str = "runq-janitor";
@@ -25,7 +26,7 @@ pub struct Janitor(Child);
 
 impl Janitor {
     pub fn start(scratch: &Path, journals: Option<&Journals>) -> io::Result<Self> {
-        let mut command = Command::new(env::current_exe()?);
+        let mut command = tool::own_program()?;
         // In a group of its own, it is spared whatever is sent to ours.
         command.arg0(JANITOR).process_group(0).stdout(Stdio::null());
         command.arg(scratch).args(journals.map(|it| &it.folder));

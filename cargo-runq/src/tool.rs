@@ -1,8 +1,8 @@
-//! Asking cargo and rustc.
+//! Starting cargo, rustc and this program.
 
-use std::env;
 use std::path::Path;
 use std::process::Command;
+use std::{env, io};
 
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Metadata, MetadataCommand};
@@ -16,6 +16,14 @@ pub fn cargo(subcommand: &str, manifest: &Path) -> Command {
     let mut command = plain_cargo();
     command.arg(subcommand).arg("--manifest-path").arg(manifest);
     command
+}
+
+/// This program, even if an install has replaced its file since it started.
+pub fn own_program() -> io::Result<Command> {
+    match cfg!(target_os = "linux") {
+        true => Ok(Command::new("/proc/self/exe")),
+        false => env::current_exe().map(Command::new),
+    }
 }
 
 /// Runs a tool out of sight, and returns what it printed. Its complaint becomes the error.

@@ -17,6 +17,7 @@ use super::calls::{self, Call};
 use super::filter::{self, Heard, Listener, Stopped};
 use super::recorder::{Recorder, Run};
 use super::store::Journals;
+use crate::tool;
 
 /// How soon another's change to a file is in the log, while the test makes no call.
 const INTERVAL: Duration = Duration::from_millis(20);
@@ -199,7 +200,7 @@ impl Supervision {
 }
 
 fn start_relay(listener: &Listener) -> io::Result<Child> {
-    let mut relay = Command::new(env::current_exe()?);
+    let mut relay = tool::own_program()?;
     relay
         .arg0(RELAY)
         .process_group(0)

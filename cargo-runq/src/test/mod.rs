@@ -25,7 +25,6 @@ use std::process::ExitCode;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
 
 use self::console::Console;
 use self::plan::{Plan, Planner};
@@ -53,7 +52,7 @@ pub fn run(options: &TestOptions, mut arguments: CargoArguments) -> Result<ExitC
     if arguments.has(&["--doc"]) {
         return run_doc_tests(options, arguments);
     }
-    let libtest = LibtestOptions::parse_from(arguments.trailing.iter().filter(|it| *it != "--"));
+    let libtest = LibtestOptions::read(&arguments.trailing)?;
     if let Some(when) = libtest.color {
         shell::set_colour(&when.to_string());
     }

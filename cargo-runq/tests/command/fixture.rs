@@ -139,7 +139,7 @@ impl Fixture {
             .collect()
     }
 
-    fn program(&self, program: &str, words: &str) -> Command {
+    pub fn program(&self, program: &str, words: &str) -> Command {
         let mut command = Command::new(program);
         command
             .args(words.split_whitespace())

@@ -8,7 +8,7 @@ use std::process::{Child, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::fixture::{DEADLINE, Fixture, Ran, eventually};
+use crate::fixture::{DEADLINE, Fixture, Ran, eventually, run};
 
 /// The second test and its child hold a socket open for as long as they live.
 const ENDLESS: &str = r#"
@@ -73,4 +73,23 @@ fn a_kill_leaves_nothing_either() {
     assert_eq!(socket.read(&mut [0]).unwrap(), 0);
     eventually(|| (temporary_files(&project) == 0).then_some(()));
     assert!(!project.root.join("Cargo.lock").exists());
+}
+
+#[test]
+#[ignore = "builds a project"]
+fn a_run_outlasts_an_install_of_the_command() {
+    let project = Fixture::app("", "fn main() {} #[test] fn passes() {}");
+    let path = project.root.with_file_name("cargo-runq");
+    let (built, path) = (env!("CARGO_BIN_EXE_cargo-runq"), path.to_str().unwrap());
+    // A file that this process wrote could still be open in another test's child.
+    run(project.program("cp", "").args([built, path])).exits(0);
+    let script = format!(
+        "fn main() {{
+            std::fs::copy({built:?}, \"{path}.new\").unwrap();
+            std::fs::rename(\"{path}.new\", {path:?}).unwrap();
+        }}"
+    );
+    project.file("build.rs", &script);
+    let ran = run(&mut project.program(path, "test --real"));
+    ran.exits(0).says("1 passed");
 }

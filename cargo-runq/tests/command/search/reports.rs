@@ -184,3 +184,12 @@ fn assert_reader_is_behind_writer(reports: &Reports, kind: &str, reader: &str, w
         &[&format!("{writer} is ahead in the queue, and {asks}")],
     );
 }
+
+#[test]
+#[ignore = "builds a project"]
+fn the_last_step_of_a_plain_test_that_fails_is_a_panic() {
+    let main = "fn main() {}
+        #[test] fn fails() { assert_eq!(std::thread::spawn(|| 1).join().unwrap(), 2); }";
+    let ran = Fixture::app("", main).runq("test");
+    ran.exits(1).says(" 3  panics");
+}

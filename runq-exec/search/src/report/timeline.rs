@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::folding;
 use super::names::Names;
 use crate::model::{
-    Cause, Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, TaskIndex, WakeSource,
-    plain,
+    Cause, Deviation, Ending, Event, LISTED_DEVIATIONS, OUTSIDE, Record, Step, TaskIndex,
+    WakeSource, plain,
 };
 
 /// Past this many tasks or characters, each row names its task instead.
@@ -171,13 +171,23 @@ impl Table<'_> {
 
     /// How a step's poll ended, and where if it waits.
     fn ending(&self, index: usize) -> String {
-        if index + 1 == self.record.steps.len()
-            && let Some(Cause::Death(task, _)) = self.record.cause
-            && task == self.record.steps[index].task as usize
-        {
-            return "does not return".into();
+        let step = &self.record.steps[index];
+        let (task, ending) = (step.task as usize, step.ending);
+        let panics = |it: &Step| it.task == step.task && it.ending == Ending::Panicked;
+        match self.record.cause {
+            Some(Cause::Death(it, _)) if it == task && index + 1 == self.record.steps.len() => {
+                return "does not return".into();
+            }
+            // A thread catches its panic, and then ends as any other does.
+            Some(Cause::Panic(it, _))
+                if it == task
+                    && ending == Ending::Ended
+                    && !self.record.steps.iter().any(panics) =>
+            {
+                return Ending::Panicked.verb().into();
+            }
+            _ => {}
         }
-        let ending = self.record.steps[index].ending;
         if matches!(
             ending,
             Ending::Blocked | Ending::Preempted | Ending::Spun | Ending::Stopped
