@@ -1,6 +1,7 @@
 //! Starting, joining and ending threads. The rules are in the crate's root.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -8,7 +9,6 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use libc::{pthread_attr_t, pthread_t};
-use rustc_hash::FxHashMap;
 
 use crate::baton::{Baton, mark_held};
 use crate::current::with_process;
@@ -31,7 +31,8 @@ struct Thread {
 
 #[derive(Default)]
 struct Table {
-    joinable: FxHashMap<pthread_t, (&'static Thread, ThreadNumber)>,
+    /// A hash map would grow at a moment that depends on the addresses, and so move the program's heap.
+    joinable: BTreeMap<pthread_t, (&'static Thread, ThreadNumber)>,
     /// Those that have been joined or detached, as far as the program knows.
     released: Vec<(pthread_t, &'static Thread)>,
 }

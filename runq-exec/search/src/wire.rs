@@ -1,7 +1,7 @@
 //! Turns the model into bytes and back, between the command and a test's process.
 //!
-//! Both are built from this source, so the format has no version and may change freely. It takes
-//! the place of serde, whose crates and derived code were a sixth of the build of a first search.
+//! Both are built from this source, so the format has no version and may change freely. It is not
+//! serde's, as each first search would have to compile serde, its macros and the code that they write.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -30,7 +30,7 @@ pub trait Wire: Sized {
 
     fn decode_many(count: usize, input: &mut Reader) -> Option<Vec<Self>> {
         // A test that has damaged its memory may give any count.
-        let mut items = Vec::with_capacity(count.min(input.0.len()));
+        let mut items = Vec::with_capacity(count.min(input.0.len() / size_of::<Self>().max(1)));
         for _ in 0..count {
             items.push(Self::decode(input)?);
         }
@@ -132,7 +132,7 @@ implement! {
 
     [T: Wire] Box<T>: |it, out| T::encode(it, out), |input| T::decode(input)?.into();
     [T: Wire] Arc<T>: |it, out| T::encode(it, out), |input| T::decode(input)?.into();
-    [T: Wire] Option<T>: |it, out| encode_slice(it.as_slice(), out),
+    [T: Wire] Option<T>: |it, out| (it.is_some().encode(out), T::encode_many(it.as_slice(), out)),
         |input| if bool::decode(input)? { Some(T::decode(input)?) } else { None };
     [T: Wire] Range<T>: |Range { start, end }, out| (start.encode(out), end.encode(out)),
         |input| T::decode(input)?..T::decode(input)?;

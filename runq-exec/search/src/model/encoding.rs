@@ -121,11 +121,34 @@ impl Wire for Topic {
     }
 }
 
-/// What `Method::FormatOne` holds never leaves its process.
+/// What `Method::FormatOne` holds.
 impl Wire for Arc<dyn Any + Send + Sync> {
-    fn encode(&self, _: &mut Vec<u8>) {}
+    fn encode(&self, _: &mut Vec<u8>) {
+        unreachable!("the command refuses a token of format 1");
+    }
 
     fn decode(_: &mut Reader) -> Option<Self> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_variant_comes_back() {
+        let question = Question {
+            task: StableId(u64::MAX),
+            topic: Topic::EarlyStore,
+            ordinal: 1,
+        };
+        let answer = Deviation::Answer {
+            question,
+            answer: 2,
+        };
+        let value = (answer, [Wait::Descriptor(-1), Wait::EndlessTimer]);
+        assert!(wire::from_bytes(&wire::to_bytes(&value)) == Some(value));
+        assert!(wire::from_bytes::<Wait>(&[u8::MAX]).is_none());
     }
 }

@@ -128,16 +128,18 @@ impl Contention {
             sites.sort_unstable();
             sites
         };
-        record.rivals = distinct(self.addresses.into_values().map(sorted).collect());
+        record.rivals = sorted_distinct(self.addresses.into_values().map(sorted).collect());
         let sites = record.rivals.iter().flatten().chain(&self.spawns);
         let count = |site: AtomicSite| (site, self.by_site[&site.at(Moment::Before)]);
-        record.contested =
-            Vec::from_iter(distinct(sites.copied().collect()).into_iter().map(count));
+        record.contested = Vec::from_iter(
+            sorted_distinct(sites.copied().collect())
+                .into_iter()
+                .map(count),
+        );
     }
 }
 
-/// In rising order.
-fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+fn sorted_distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     items.sort_unstable();
     items.dedup();
     items
