@@ -208,7 +208,7 @@ fn a_malformed_option_or_key_is_named_before_anything_is_built() {
             "",
             "unknown key `budget` in `tests.\"racy\"`",
         ),
-        ("serial = ['*racy']", "", "a `*` may only end a name"),
+        ("once = ['*racy']", "", "a `*` may only end a name"),
         ("", "-- --multi-thread", "goes before the `--`"),
         ("", "-- --seed=1", "`--seed` is an option of"),
         ("", "--budget soon", "--budget"),
