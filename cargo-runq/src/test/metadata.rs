@@ -74,12 +74,6 @@ impl Defaults {
                 self.tests.push((name.clone(), own.clone()));
             }
         }
-        if let Some(name) = self
-            .names()
-            .find(|it| it.find('*').is_some_and(|at| at + 1 < it.len()))
-        {
-            bail!("the name `{name}` in {scope} fits no test, as a `*` may only end a name");
-        }
         (self.tests).sort_by_key(|(name, _)| (!name.ends_with('*'), name.len()));
         Ok(self)
     }

@@ -197,8 +197,12 @@ impl<'a> Planner<'a> {
                 .unwrap_or_default();
             for entry in own.names() {
                 if !tests.is_empty() && !tests.iter().any(|it| fits(entry, &it.name)) {
+                    let hint = match entry.trim_end_matches('*').contains('*') {
+                        true => "; a `*` stands for any text only at the end of a name",
+                        false => "",
+                    };
                     shell::warning(format_args!(
-                        "[package.metadata.runq] names `{entry}`, but {} has no such test",
+                        "[package.metadata.runq] names `{entry}`, but {} has no such test{hint}",
                         package.name
                     ));
                 }

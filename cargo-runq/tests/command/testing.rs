@@ -182,7 +182,7 @@ fn doc_tests_and_custom_harnesses_are_run_or_named() {
 fn an_option_outranks_a_variable_and_that_outranks_the_metadata() {
     let project = Fixture::app(
         "[workspace.metadata.runq]\nschedules = 2\nseed = 9\nno-preempt = true\n\
-         [package.metadata.runq]\nschedules = 3\nonce = ['slow']\nreal = ['db::*', 'mistyped']",
+         [package.metadata.runq]\nschedules = 3\nonce = ['slow']\nreal = ['db::*', 'mistyped', '*reads']",
         "fn main() {} #[test] fn plain() {} #[test] fn slow() {} mod db { #[test] fn reads() {} }",
     );
     let with = |words: &str, variables: &[(&str, &str)]| {
@@ -199,6 +199,7 @@ fn an_option_outranks_a_variable_and_that_outranks_the_metadata() {
     let ran = with("test db --report report.jsonl", &[]);
     ran.exits(0)
         .says("names `mistyped`, but app has no such test")
+        .says("names `*reads`, but app has no such test; a `*` stands")
         .never_says("names `db");
     assert_eq!(outcomes(&project), "db::reads unsimulated");
 }

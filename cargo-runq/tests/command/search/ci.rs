@@ -208,7 +208,6 @@ fn a_malformed_option_or_key_is_named_before_anything_is_built() {
             "",
             "unknown key `budget` in `tests.\"racy\"`",
         ),
-        ("once = ['*racy']", "", "a `*` may only end a name"),
         ("", "-- --multi-thread", "goes before the `--`"),
         ("", "-- --seed=1", "`--seed` is an option of"),
         ("", "--budget soon", "--budget"),
