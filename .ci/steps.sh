@@ -2,6 +2,9 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# A CI job never builds a second time, and this data would be a quarter of its disk.
+[[ -z ${CI:-} ]] || export CARGO_INCREMENTAL=0
+
 # Runs its arguments, and says how long that took.
 step() {
     local start=$SECONDS status=0

@@ -68,13 +68,12 @@ def print_row(name, row):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--suite", action="append", help="only this suite")
+    listing = HERE / "suites.toml"
+    parser.add_argument("--suite", action="append", choices=tomllib.loads(listing.read_text()), help="only this suite")
     parser.add_argument("options", nargs="*", help="options of `cargo runq test`")
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
-    runq, folder, suites = shipped.set_up("ten", HERE / "suites.toml")
-    if unknown := set(arguments.suite or []) - set(suites):
-        parser.error(f"suites.toml has no suite named {', '.join(sorted(unknown))}")
+    runq, folder, suites = shipped.set_up("ten", listing)
 
     readings, total, faults = tomllib.loads((HERE / "readings.toml").read_text()), Counter(), []
     print("| Suite |", " | ".join(COLUMNS), "|")

@@ -13,8 +13,9 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 /// The variables that would change what these tests see.
-const CLEARED: [&str; 10] = [
+const CLEARED: [&str; 11] = [
     "CARGO_BUILD_TARGET",
+    "CARGO_INCREMENTAL",
     "CARGO_TERM_COLOR",
     "GITHUB_ACTIONS",
     "RUNQ_MAX_TIME",
