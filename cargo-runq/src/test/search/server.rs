@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::{Child, ExitStatus};
 use std::thread;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use runq_exec_search::model::{Death, Method, Plan, Record};
 use runq_exec_search::wire;
 use rustix::process::{Pid, Signal, kill_process};
@@ -186,11 +186,8 @@ impl<'a> Server<'a> {
         }
         let fields = self.fields()?;
         let events = fields[Field::Events as usize];
-        let mut record = vec![0; fields[Field::RecordLength as usize] as usize];
-        if !record.is_empty() {
-            self.shared.read_exact_at(&mut record, MESSAGE_OFFSET)?;
-            let mut record: Box<Record> =
-                wire::from_bytes(&record).context("the test has damaged its schedule's record")?;
+        if let length @ 1.. = fields[Field::RecordLength as usize] {
+            let mut record = self.read_record(length)?;
             let reboot = record.process.as_mut().and_then(|it| it.reboot.take());
             let next = reboot.map(|it| boots::next_plan(plan, &record, events, it));
             return Ok((Ran::Whole(record), next));
@@ -199,6 +196,15 @@ impl<'a> Server<'a> {
             .signal()
             .map_or(Death::Exit(status.code().unwrap_or(0)), Death::Signal);
         Ok((killed_for.unwrap_or(Ran::Died(death, events)), None))
+    }
+
+    /// A test can write over any of the shared file, so `length` may be false too.
+    fn read_record(&self, length: u64) -> Result<Box<Record>> {
+        const DAMAGED: &str = "the test has damaged its schedule's record";
+        ensure!(length <= self.shared.metadata()?.len(), DAMAGED);
+        let mut bytes = vec![0; length as usize];
+        self.shared.read_exact_at(&mut bytes, MESSAGE_OFFSET)?;
+        wire::from_bytes(&bytes).context(DAMAGED)
     }
 
     fn prepare_files(&mut self, takes_turn: bool) -> Result<()> {
