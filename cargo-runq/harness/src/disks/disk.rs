@@ -1,6 +1,5 @@
 //! One disk, which follows each call on its files.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::{c_int, c_long};
 use std::fs::{self, Metadata};
 use std::io;
@@ -91,8 +90,8 @@ impl Disk {
         let mut disk = Self {
             tree,
             name,
-            files: HashMap::default(),
-            unsynced: HashSet::default(),
+            files: FxHashMap::default(),
+            unsynced: FxHashSet::default(),
             calls: 0,
             unseen: None,
         };

@@ -2,7 +2,6 @@
 //!
 //! A file that has lost its last name waits in the folder `removed`, until that loss is synced.
 
-use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
@@ -104,8 +103,8 @@ impl Tree {
             removed,
             is_ordered,
             nodes: Vec::new(),
-            inodes: HashMap::default(),
-            entries: HashMap::default(),
+            inodes: FxHashMap::default(),
+            entries: FxHashMap::default(),
             unsynced: Vec::new(),
         };
         tree.add_node(&fs::metadata(&tree.root)?);

@@ -1,6 +1,5 @@
 //! Finds the chunks of the memory that has been touched.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use runq_exec_search::model::{Access, AccessKind};
@@ -40,7 +39,7 @@ fn parts(mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 impl Shadow {
     pub fn new() -> Self {
         Self {
-            places: HashMap::default(),
+            places: FxHashMap::default(),
             chunks: Vec::new(),
             recent: [(usize::MAX, None); RECENT],
             spare: Vec::new(),

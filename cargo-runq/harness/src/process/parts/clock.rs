@@ -1,13 +1,13 @@
 //! std's monotonic clock, and how much time passes while tasks and threads are busy.
 
 use std::cell::Cell;
-use std::collections::HashSet;
 use std::rc::Rc;
 use std::time::Duration;
 
 use runq_exec_core::seam::Outcome;
 use runq_exec_search::model::{LiveTask, ProcessRules, TaskIndex, Wait};
 use runq_exec_sim::run::{Executors, Simulation};
+use rustc_hash::FxHashSet;
 
 use super::spins::STEPS_IN_A_CHEAP_SPIN;
 
@@ -160,7 +160,7 @@ impl Clock {
         let (live, recorder) = (live(), self.simulation.recorder.borrow());
         let steps = &recorder.record.steps;
         let recent = &steps[self.steps_at_check.replace(steps.len())..];
-        let ran = HashSet::<_>::from_iter(recent.iter().map(|it| it.task as usize));
+        let ran = FxHashSet::from_iter(recent.iter().map(|it| it.task as usize));
         let sleeps = |it: &LiveTask| it.waits.contains(&Wait::Timer) && !ran.contains(&it.task);
         let is_test = |&it: &usize| is_test(it) || recorder.roster.tasks[it].label.is_main;
         // Until a schedule has shown how long the test takes, its own loop may be as long.

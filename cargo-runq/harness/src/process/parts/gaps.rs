@@ -3,7 +3,6 @@
 //! An operation's *rival* is one of another thread at the same address, if either of them writes.
 //! Each gap lists the points at which a later run must preempt, to put the rival there.
 
-use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use runq_exec_search::model::{
@@ -67,8 +66,8 @@ pub(super) struct History {
 impl History {
     pub fn new(accesses: Vec<Access>) -> Self {
         let mut next = vec![None; accesses.len()];
-        let mut by_address = HashMap::<_, Vec<_>, _>::default();
-        let mut crowds = HashMap::<_, Vec<Access>, _>::default();
+        let mut by_address = FxHashMap::<_, Vec<_>>::default();
+        let mut crowds = FxHashMap::<_, Vec<Access>>::default();
         let mut latest = FxHashMap::default();
         for (index, access) in accesses.iter().enumerate() {
             by_address.entry(access.address).or_default().push(index);
