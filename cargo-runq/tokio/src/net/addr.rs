@@ -3,6 +3,7 @@
 use std::io;
 use std::net::{self, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
 
+use runq_exec_core::net as native;
 pub(super) use runq_exec_core::seam::runtime::net::try_each;
 use sealed::{Private, Target, ToSocketAddrsPriv};
 
@@ -11,6 +12,8 @@ pub trait ToSocketAddrs: ToSocketAddrsPriv {}
 
 mod sealed {
     use std::net::SocketAddr;
+
+    use runq_exec_core::seam::runtime::net::Lookup;
 
     pub trait ToSocketAddrsPriv {
         fn runq_target(&self, _: Private) -> Target;
@@ -21,8 +24,7 @@ mod sealed {
     pub enum Target {
         One(SocketAddr),
         Many(Vec<SocketAddr>),
-        Text(String),
-        Name(String, u16),
+        Name(Lookup),
     }
 }
 
@@ -30,25 +32,28 @@ pub async fn lookup_host<T: ToSocketAddrs>(
     host: T,
 ) -> io::Result<impl Iterator<Item = SocketAddr>> {
     let target = host.runq_target(Private);
-    // Boxed, so that sending to an address does not need room for a lookup.
     let (one, many) = match target {
         Target::One(addr) => (Some(addr), Vec::new()),
         Target::Many(addrs) => (None, addrs),
-        Target::Text(text) => (None, Box::pin(resolve(text)).await?),
-        Target::Name(name, port) => (None, Box::pin(resolve((name, port))).await?),
+        Target::Name(lookup) => (None, lookup.await?),
     };
     Ok(one.into_iter().chain(many))
 }
 
-/// Outside a simulation it asks std, whose rules and errors are tokio's.
-async fn resolve<T>(name: T) -> io::Result<Vec<SocketAddr>>
-where
-    T: net::ToSocketAddrs + runq_exec_core::net::ToSocketAddrs + Send + 'static,
-{
+/// Without a `port`, that is in the name. Outside a simulation it asks std, whose rules and errors
+/// are tokio's.
+async fn resolve(name: String, port: Option<u16>) -> io::Result<Vec<SocketAddr>> {
     if runq_exec_core::seam::runtime::is_simulated() {
-        return Ok(runq_exec_core::net::lookup_host(name).await?.collect());
+        return Ok(match port {
+            Some(port) => native::lookup_host((name, port)).await?.collect(),
+            None => native::lookup_host(name).await?.collect(),
+        });
     }
-    crate::task::spawn_blocking(move || Ok(name.to_socket_addrs()?.collect())).await?
+    let look_up = move || match port {
+        Some(port) => net::ToSocketAddrs::to_socket_addrs(&(name, port)),
+        None => net::ToSocketAddrs::to_socket_addrs(&name),
+    };
+    crate::task::spawn_blocking(move || Ok(look_up()?.collect())).await?
 }
 
 pub(super) fn no_addresses() -> io::Error {
@@ -61,7 +66,14 @@ pub(super) fn no_addresses() -> io::Error {
 fn host_and_port(host: &str, port: u16) -> Target {
     match host.parse() {
         Ok(ip) => Target::One(SocketAddr::new(ip, port)),
-        Err(_) => Target::Name(host.into(), port),
+        Err(_) => Target::Name(Box::pin(resolve(host.into(), Some(port)))),
+    }
+}
+
+fn parse(text: &str) -> Target {
+    match text.parse() {
+        Ok(addr) => Target::One(addr),
+        Err(_) => Target::Name(Box::pin(resolve(text.into(), None))),
     }
 }
 
@@ -84,7 +96,7 @@ targets! {
         => |addr| Target::One((*addr).into());
     (&str, u16) => |pair| host_and_port(pair.0, pair.1);
     (String, u16) => |pair| host_and_port(&pair.0, pair.1);
-    str, String => |text| text.parse().map_or_else(|_| Target::Text(text.into()), Target::One);
+    str, String => |text| parse(text);
     &[SocketAddr] => |addrs| Target::Many(addrs.to_vec());
 }
 

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6};
+use std::pin::Pin;
 
 use super::backend;
 use sealed::{Private, Sealed, Target};
@@ -11,6 +12,10 @@ use sealed::{Private, Sealed, Target};
 /// The same types implement it as [std's trait](std::net::ToSocketAddrs), and no others can. Only a
 /// host name is sent to another thread. White space around text is ignored.
 pub trait ToSocketAddrs: Sealed {}
+
+/// The lookup of a host name. Behind `dyn`, it is not compiled again for each program that has a
+/// socket, and sending to an address needs no room for it.
+pub type Lookup = Pin<Box<dyn Future<Output = io::Result<Vec<SocketAddr>>> + Send + Sync>>;
 
 #[allow(unnameable_types)]
 mod sealed {
@@ -30,11 +35,11 @@ mod sealed {
     #[derive(Debug)]
     pub struct Private;
 
-    #[derive(Debug)]
+    #[expect(missing_debug_implementations)]
     pub enum Target {
         One(SocketAddr),
         Many(Vec<SocketAddr>),
-        Name(String, u16),
+        Name(super::Lookup),
     }
 }
 
@@ -49,7 +54,7 @@ pub async fn lookup_host<T: ToSocketAddrs>(
     let (one, many) = match target {
         Target::One(addr) => (Some(addr), Vec::new()),
         Target::Many(addrs) => (None, addrs),
-        Target::Name(name, port) => (None, backend::resolve(name, port).await?),
+        Target::Name(lookup) => (None, lookup.await?),
     };
     Ok(one.into_iter().chain(many))
 }
@@ -102,7 +107,7 @@ fn host_and_port(host: &str, port: u16) -> Target {
     let host = unbracketed.unwrap_or(host);
     match host.parse() {
         Ok(ip) => Target::One(SocketAddr::new(ip, port)),
-        Err(_) => Target::Name(host.to_owned(), port),
+        Err(_) => Target::Name(Box::pin(backend::resolve(host.to_owned(), port))),
     }
 }
 

@@ -8,7 +8,7 @@ use std::task::{Context, Poll};
 pub use bytes::buf::{BufMut, UninitSlice};
 use socket2::SockAddr;
 
-pub use super::addr::try_each;
+pub use super::addr::{Lookup, try_each};
 use super::backend::{Backend, Unconnected};
 use super::{TcpSocket, TcpStream, UnixDatagram, UnixStream};
 use crate::reactor::Ready;
