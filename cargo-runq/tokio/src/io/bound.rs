@@ -4,11 +4,11 @@ use std::io;
 use std::ops::Deref;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use runq_exec_core::seam::runtime::net::Background;
 
-use super::reactor::{background_unless_driven, with_reactor};
+use super::reactor::{background_unless_driven, choose_reactor};
 use crate::runtime::{IoHandle, context, require_io};
 
 /// Its waits fail once that runtime has shut down.
@@ -37,11 +37,8 @@ impl<T> Bound<T> {
     pub fn new(open: impl FnOnce() -> io::Result<T>) -> io::Result<Self> {
         let runtime = require_io();
         runtime.check()?;
-        let native = match runtime.driver() {
-            Some(driver) => driver.with_io(open),
-            None => open(),
-        };
-        native.map(|native| Self { native, runtime })
+        let _reactor = runtime.driver().and_then(|it| it.enter_io());
+        open().map(|native| Self { native, runtime })
     }
 
     pub async fn open(open: impl Future<Output = io::Result<T>>) -> io::Result<Self> {
@@ -63,8 +60,9 @@ impl<T> Bound<T> {
         poll: impl FnOnce(&T, &mut Context<'_>) -> Poll<io::Result<R>>,
     ) -> Poll<io::Result<R>> {
         self.runtime.check()?;
-        let (waker, native) = (cx.waker(), &self.native);
-        let polled = self.with_reactor(|| background_unless_driven(waker), || poll(native, cx));
+        let reactor = reactor_for(&self.runtime, Some(cx.waker()));
+        let polled = poll(&self.native, cx);
+        drop(reactor);
         if !matches!(polled, Poll::Ready(Ok(_))) {
             // A shutdown since the first check may have missed this waker, or caused the error.
             self.runtime.check()?;
@@ -81,24 +79,21 @@ impl<T> Bound<T> {
 
     /// Runs a native call that asks the reactor and does not wait.
     pub fn ask<R>(&self, ask: impl FnOnce(&T) -> R) -> R {
-        self.with_reactor(|| Background::IfNeeded, || ask(&self.native))
+        let _reactor = reactor_for(&self.runtime, None);
+        ask(&self.native)
     }
+}
 
-    /// Chooses the reactor for the waits of `work`. Under tokio a wait goes on even if its thread
-    /// blocks, unless the object's runtime has no other thread.
-    #[inline]
-    fn with_reactor<R>(
-        &self,
-        if_may_block: impl FnOnce() -> Background,
-        work: impl FnOnce() -> R,
-    ) -> R {
-        let rule = || match (context::role(), self.runtime.id()) {
-            (Some(role), Some(own)) if role.runtime != own => Background::Always,
-            (Some(role), _) if role.may_block_in_place => if_may_block(),
-            _ => Background::IfNeeded,
-        };
-        with_reactor(Some(&self.runtime), rule, work)
-    }
+/// Chooses the reactor for a call, which has a `waker` if it may wait. Under tokio a wait goes on
+/// even if its thread blocks, unless the object's runtime has no other thread.
+#[inline]
+fn reactor_for(runtime: &IoHandle, waker: Option<&Waker>) -> impl Sized {
+    let rule = move || match (context::role(), runtime.id(), waker) {
+        (Some(role), Some(own), _) if role.runtime != own => Background::Always,
+        (Some(role), _, Some(waker)) if role.may_block_in_place => background_unless_driven(waker),
+        _ => Background::IfNeeded,
+    };
+    choose_reactor(Some(runtime), rule)
 }
 
 pin_project_lite::pin_project! {

@@ -7,17 +7,19 @@ use runq_exec_core::seam::runtime::net::{Background, is_reactor_shared};
 
 use crate::runtime::IoHandle;
 
-/// Has the waits of `work` go to `runtime` if that has workers to serve them, or else follow `rule`.
+/// Until the result is dropped, waits go to `runtime` if that has workers to serve them, or else
+/// follow `rule`. A closure for the call would have this compiled again for each kind of call.
 #[inline]
-pub(crate) fn with_reactor<R>(
+#[must_use]
+pub(crate) fn choose_reactor(
     runtime: Option<&IoHandle>,
     rule: impl FnOnce() -> Background,
-    work: impl FnOnce() -> R,
-) -> R {
-    match runtime.and_then(IoHandle::driver) {
-        Some(driver) => driver.with_io(|| Background::IfNeeded.during(work)),
-        None => rule().during(work),
-    }
+) -> impl Sized {
+    let (rule, reactor) = match runtime.and_then(IoHandle::driver) {
+        Some(driver) => (Background::IfNeeded, driver.enter_io()),
+        None => (rule(), None),
+    };
+    (rule.enter(), reactor)
 }
 
 /// The rule for a caller that may go on to block its thread: one that is inside another crate's

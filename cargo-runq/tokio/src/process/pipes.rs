@@ -23,7 +23,8 @@ pub(super) fn with_reactor<T>(
     poll: impl FnOnce(&mut Context<'_>) -> T,
 ) -> T {
     let (runtime, waker) = (io.check().is_ok().then_some(io), cx.waker());
-    reactor::with_reactor(runtime, || background_unless_driven(waker), || poll(cx))
+    let _reactor = reactor::choose_reactor(runtime, || background_unless_driven(waker));
+    poll(cx)
 }
 
 macro_rules! pipes {

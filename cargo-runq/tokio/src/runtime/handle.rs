@@ -10,7 +10,7 @@ use std::sync::{Arc, MutexGuard};
 
 use runq_exec_core::seam::runtime::MainOutput;
 
-use super::block_on;
+use super::block_on::{self, Main};
 use super::context::{self, Entered, Role, Target};
 use super::id::Id;
 use super::metrics::RuntimeMetrics;
@@ -76,7 +76,7 @@ impl Handle {
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let mut future = pin!(future);
         let mut output = MainOutput::PENDING;
-        let main = pin!(poll_fn(|cx| output.poll(future.as_mut(), cx)));
+        let main: Main<'_> = &mut |cx| output.poll(future.as_mut(), cx);
         match self.runtime() {
             Some(runtime) => block_on::on_handle(runtime, main),
             None => self.block_on_native(main),
@@ -85,7 +85,7 @@ impl Handle {
     }
 
     #[track_caller]
-    fn block_on_native(&self, future: impl Future<Output = ()>) {
+    fn block_on_native(&self, main: Main<'_>) {
         block_on::refuse_nesting();
         let _entered = self.enter();
         let role = Role {
@@ -93,7 +93,7 @@ impl Handle {
             worker: None,
             may_block_in_place: true,
         };
-        context::with_role(Some(role), || runq_exec_core::block_on(future));
+        context::with_role(Some(role), || runq_exec_core::block_on(poll_fn(main)));
     }
 
     pub fn runtime_flavor(&self) -> RuntimeFlavor {

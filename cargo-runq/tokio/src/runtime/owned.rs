@@ -1,6 +1,5 @@
 //! The values that own a runtime, and shut it down when they are dropped.
 
-use std::future::poll_fn;
 use std::marker::PhantomData;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::pin::pin;
@@ -49,8 +48,7 @@ impl Runtime {
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         let mut future = pin!(future);
         let mut output = MainOutput::PENDING;
-        let main = pin!(poll_fn(|cx| output.poll(future.as_mut(), cx)));
-        block_on::on_runtime(&self.state, main);
+        block_on::on_runtime(&self.state, &mut |cx| output.poll(future.as_mut(), cx));
         output.take()
     }
 

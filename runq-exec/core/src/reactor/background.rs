@@ -34,18 +34,19 @@ pub enum Background {
 }
 
 impl Background {
-    /// Runs `work` under this rule.
+    /// This rule holds until the result is dropped.
     #[inline]
-    pub fn during<R>(self, work: impl FnOnce() -> R) -> R {
+    #[must_use]
+    pub fn enter(self) -> impl Sized {
         let before = RULE.replace(Some(self));
-        let _restore = on_exit(move || RULE.set(before));
-        work()
+        on_exit(move || RULE.set(before))
     }
 }
 
 /// Runs `work`, whose waits go to the background thread. That starts only if there are any.
 pub fn in_background<R>(work: impl FnOnce() -> R) -> R {
-    Background::Always.during(work)
+    let _rule = Background::Always.enter();
+    work()
 }
 
 /// Wakes everything that waits on the background thread, so that it sees a runtime's shutdown.

@@ -115,12 +115,11 @@ pub fn using_timers<T>(timers: Timers, body: impl FnOnce() -> T) -> T {
     body()
 }
 
-/// The same for I/O. With no `reactor`, it only runs `body`.
-#[inline]
-pub fn using_reactor<T>(reactor: Option<LazyReactor>, body: impl FnOnce() -> T) -> T {
-    let outer = reactor.map(|it| crate::reactor::set_current(Some(Rc::new(it))));
-    let _restore = on_exit(|| drop(outer.map(crate::reactor::set_current)));
-    body()
+/// The same for I/O, until the result is dropped.
+#[must_use]
+pub fn enter_reactor(reactor: LazyReactor) -> impl Sized {
+    let outer = crate::reactor::set_current(Some(Rc::new(reactor)));
+    on_exit(|| drop(crate::reactor::set_current(outer)))
 }
 
 /// Makes a task that any thread may poll.

@@ -131,12 +131,12 @@ impl Driver {
         runtime::using_timers(self.timers.for_thread(), poll)
     }
 
-    /// Has the sockets that `poll` uses wait here, on any thread.
+    /// Has the thread's sockets wait here until the result is dropped, on any thread.
     #[cfg(any(feature = "net", feature = "process"))]
     #[inline]
-    pub fn with_io<T>(&self, poll: impl FnOnce() -> T) -> T {
+    pub fn enter_io(&self) -> Option<impl Sized + use<>> {
         let other = (self.reactor.as_ref()).filter(|it| !runtime::is_current_reactor(it));
-        runtime::using_reactor(other.map(|_| self.lazy_reactor()), poll)
+        other.map(|_| runtime::enter_reactor(self.lazy_reactor()))
     }
 
     fn lazy_reactor(&self) -> LazyReactor {

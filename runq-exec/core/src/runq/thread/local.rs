@@ -304,8 +304,14 @@ impl Local {
     /// may hold queues, or make them in their destructors, so this can come late, or twice.
     #[inline]
     pub fn retire_if_done(&self) {
-        if self.exiting.get()
-            && self.forest.borrow().queues.is_empty()
+        if self.exiting.get() {
+            self.retire_if_empty();
+        }
+    }
+
+    #[cold]
+    fn retire_if_empty(&self) {
+        if self.forest.borrow().queues.is_empty()
             && let Some(inbox) = self.inbox.take()
         {
             self.forest.replace(Forest::new());
