@@ -18,7 +18,7 @@ const FRAMES_AFTER_LINE: usize = 6;
 /// A frame pointer that leads further than this is to another stack.
 const LARGEST_FRAME: usize = 16 << 20;
 /// The index of functions has an entry for each stretch of this many bytes.
-const STRETCH: usize = 256;
+const STRETCH: usize = 64;
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 static FUNCTIONS: OnceLock<Functions> = OnceLock::new();
@@ -51,7 +51,7 @@ struct Functions {
 
 impl Functions {
     /// The hash of its name, its kind and its role. `offset` counts from the start of the program.
-    #[inline]
+    #[inline(always)]
     fn find(&self, offset: usize) -> (u32, Kind, Role) {
         match self.at(offset) {
             Some(it) => (it.name, it.kind, it.role),
@@ -59,10 +59,16 @@ impl Functions {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(&self, offset: usize) -> Option<&Function> {
-        let later = self.all[*self.index.get(offset / STRETCH)? as usize..].iter();
-        later.take_while(|it| it.start as usize <= offset).last()
+        let mut found = None;
+        for function in &self.all[*self.index.get(offset / STRETCH)? as usize..] {
+            if function.start as usize > offset {
+                break;
+            }
+            found = Some(function);
+        }
+        found
     }
 }
 
@@ -132,7 +138,7 @@ pub fn find_accessor(first: &Frame, is_free: bool) -> Accessor {
     let Some(functions) = FUNCTIONS.get() else {
         return found;
     };
-    let mut frames = frames(functions, Some(first)).take(FRAMES);
+    let mut frames = Callers::new(functions, Some(first), FRAMES);
     for (site, _, kind, role) in &mut frames {
         if role == Role::Harness {
             break;
@@ -175,9 +181,9 @@ pub fn start_of_tests_frames() -> usize {
         return 0;
     };
     with_own_frame(|own| {
-        let depth = frames(functions, Some(own))
+        let depth = Callers::new(functions, Some(own), usize::MAX)
             .position(|it| matches!(it.2, Kind::Dependency | Kind::Workspace));
-        // SAFETY: `frames` has just followed these.
+        // SAFETY: `Callers` has just followed these.
         let outer = |frame: &Frame, _| unsafe { &*std::ptr::with_exposed_provenance(frame[0]) };
         depth.map_or(0, |depth| {
             std::ptr::from_ref((0..depth).fold(own, outer)).addr()
@@ -196,9 +202,7 @@ pub fn is_own_clock_call() -> bool {
     let Some(functions) = FUNCTIONS.get() else {
         return false;
     };
-    let kinds = callers(functions, None)
-        .take(FRAMES)
-        .map(|(_, _, kind)| kind);
+    let kinds = Callers::new(functions, None, FRAMES).map(|it| it.2);
     let mut outer = kinds.skip_while(|kind| *kind != Kind::Clock).skip(1);
     outer.find(|kind| *kind != Kind::Std) == Some(Kind::Ours)
 }
@@ -208,7 +212,7 @@ pub fn is_own_clock_call() -> bool {
 #[inline(never)]
 pub fn hash_calls() -> Option<u64> {
     let (mut hash, mut after_line) = (0_u64, 0);
-    for (offset, _, kind) in callers(FUNCTIONS.get()?, None) {
+    for (offset, _, kind, _) in Callers::new(FUNCTIONS.get()?, None, usize::MAX) {
         match kind {
             Kind::Allocator => return None,
             _ if after_line == FRAMES_AFTER_LINE => break,
@@ -226,7 +230,7 @@ pub fn hash_calls() -> Option<u64> {
 #[inline(never)]
 pub fn hash_stack() -> u64 {
     FUNCTIONS.get().map_or(0, |functions| {
-        let callers = callers(functions, None).take(FRAMES);
+        let callers = Callers::new(functions, None, FRAMES);
         callers.fold(0, |hash, (offset, ..)| mix(hash, offset))
     })
 }
@@ -236,7 +240,7 @@ pub fn caller(is_accept: bool) -> Caller {
     let Some(functions) = FUNCTIONS.get() else {
         return Caller::Unknown;
     };
-    let own = callers(functions, None).filter(|it| it.2 == Kind::Workspace);
+    let own = Callers::new(functions, None, usize::MAX).filter(|it| it.2 == Kind::Workspace);
     let sides = own.filter_map(|it| Some(functions.at(it.0 as usize)?.side));
     sides.fold(Caller::Unknown, |inner, side| match side {
         Side::Accept if is_accept => Caller::Unknown,
@@ -252,11 +256,12 @@ fn mix(hash: u64, offset: u32) -> u64 {
 /// Walks out from the first frame that `is_first` accepts.
 #[inline(never)]
 fn locate_from(start: Option<&Frame>, is_first: impl Fn(Kind) -> bool) -> Option<Operation> {
-    let callers = callers(FUNCTIONS.get()?, start).take(FRAMES);
-    let mut callers = callers.skip_while(|(_, _, kind)| !is_first(*kind));
-    let (mut found, mut is_count) = (None::<Operation>, false);
-    for (offset, name, kind) in &mut callers {
+    let mut callers = Callers::new(FUNCTIONS.get()?, start, FRAMES);
+    let (mut found, mut has_begun, mut is_count) = (None::<Operation>, false, false);
+    for (offset, name, kind, _) in &mut callers {
+        has_begun |= is_first(kind);
         match kind {
+            _ if !has_begun => {}
             Kind::Entry | Kind::Std => {}
             Kind::Count => is_count = true,
             Kind::Allocator => return None,
@@ -280,32 +285,50 @@ fn locate_from(start: Option<&Frame>, is_first: impl Fn(Kind) -> bool) -> Option
             }
         }
     }
-    let is_allocating =
-        (callers.take(FRAMES_AFTER_LINE)).any(|(_, _, kind)| kind == Kind::Allocator);
-    found.filter(|_| !is_allocating)
+    callers.left = callers.left.min(FRAMES_AFTER_LINE);
+    for (_, _, kind, _) in callers {
+        if kind == Kind::Allocator {
+            return None;
+        }
+    }
+    found
 }
 
 /// The return addresses on the stack, counted from the start of the program, with their functions.
-#[inline(always)]
-fn callers(functions: &Functions, first: Option<&Frame>) -> impl Iterator<Item = (u32, u32, Kind)> {
-    frames(functions, first).map(|(offset, name, kind, _)| (offset, name, kind))
+/// Each atomic operation walks them, so this is inlined whole.
+struct Callers<'a> {
+    functions: &'a Functions,
+    /// Null at the end.
+    frame: *const Frame,
+    /// How many more it may give.
+    left: usize,
 }
 
-#[inline(always)]
-fn frames(
-    functions: &Functions,
-    first: Option<&Frame>,
-) -> impl Iterator<Item = (u32, u32, Kind, Role)> {
-    let start = (&raw const __executable_start).addr();
-    let mut frame = first.map_or(frame_pointer(), std::ptr::from_ref);
-    std::iter::from_fn(move || {
+impl<'a> Callers<'a> {
+    /// From `first`, or else from the calling function.
+    #[inline(always)]
+    fn new(functions: &'a Functions, first: Option<&'a Frame>, most: usize) -> Self {
+        Self {
+            functions,
+            frame: first.map_or(frame_pointer(), std::ptr::from_ref),
+            left: most,
+        }
+    }
+}
+
+impl Iterator for Callers<'_> {
+    type Item = (u32, u32, Kind, Role);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
         // SAFETY: it is null, `first`, or the frame of a Rust function that has not returned (rule 5).
-        let [outer, returns_to] = *unsafe { frame.as_ref() }?;
-        let offset = returns_to.wrapping_sub(start + 1);
-        let (name, kind, role) = functions.find(offset);
-        let is_near = (1..LARGEST_FRAME).contains(&outer.wrapping_sub(frame.addr()));
+        let [outer, returns_to] = *unsafe { self.frame.as_ref() }?;
+        let offset = returns_to.wrapping_sub((&raw const __executable_start).addr() + 1);
+        let (name, kind, role) = self.functions.find(offset);
+        let is_near = (1..LARGEST_FRAME).contains(&outer.wrapping_sub(self.frame.addr()));
         let goes_on = kind != Kind::Foreign && is_near && outer % 8 == 0;
-        frame = std::ptr::with_exposed_provenance(if goes_on { outer } else { 0 });
+        self.frame = std::ptr::with_exposed_provenance(if goes_on { outer } else { 0 });
         Some((offset as u32, name, kind, role))
-    })
+    }
 }

@@ -149,18 +149,19 @@ pub trait Watcher {
 #[derive(Default)]
 pub struct State {
     pub is_nonblocking: Cell<bool>,
-    /// Threads wait on the tags [`IN`] and [`OUT`].
-    tags: OnceCell<Tags<Events>>,
+    /// Threads wait on the tags [`IN`] and [`OUT`]. They have the type of the futexes' tags, so that
+    /// the table is compiled once.
+    tags: OnceCell<Tags<usize>>,
     watchers: RefCell<Vec<Weak<dyn Watcher>>>,
 }
 
 impl State {
     /// Ends at the next change that may bring any of `events`, an error or the end.
-    pub fn next_change(&self, events: Events) -> Wait<Events> {
+    pub fn next_change(&self, events: Events) -> Wait<usize> {
         let tags = [(IN, READABLE), (OUT, WRITABLE)];
         let is_awaited = |kinds| events & kinds != 0 || events & (READABLE | WRITABLE) == 0;
         let awaited = tags.into_iter().filter(|it| is_awaited(it.1));
-        (self.tags.get_or_init(Tags::new)).wait_any(awaited.map(|it| it.0))
+        (self.tags.get_or_init(Tags::new)).wait_any(awaited.map(|it| it.0 as usize))
     }
 
     pub fn watch(&self, watcher: Weak<dyn Watcher>) {
@@ -172,8 +173,8 @@ impl State {
     /// The file may now have some of these events.
     pub fn notify(&self, events: Events) {
         if let Some(tags) = self.tags.get() {
-            for tag in [IN, OUT].iter().filter(|&tag| tag & events != 0) {
-                tags.signal(tag);
+            for tag in [IN, OUT].into_iter().filter(|tag| tag & events != 0) {
+                tags.signal(&(tag as usize));
             }
         }
         for watcher in self.watchers.borrow().iter().filter_map(Weak::upgrade) {

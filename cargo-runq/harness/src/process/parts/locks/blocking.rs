@@ -3,13 +3,11 @@
 //! Resolving a backtrace is slow, so nothing is worked out until the run has ended, and then only
 //! for the addresses at which threads wait.
 
-use std::collections::BTreeSet;
-
 use runq_exec_search::model::{
     Cause, Claim, LockKind, LockWait, Record, Standing, TaskIndex, Wait,
 };
 use runq_exec_sim::run::{Trace, places};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{Access, Effect, LockCall, is_in_condvar};
 use super::holds::{Holds, lock_wait};
@@ -90,7 +88,7 @@ impl AtomicLog {
         stacks: &Stacks,
         record: &Record,
         trace: &Trace,
-        on_threads: &BTreeSet<TaskIndex>,
+        on_threads: &FxHashSet<TaskIndex>,
     ) -> Vec<LockWait> {
         let live = record.cause.as_ref().map_or(&[][..], Cause::live_tasks);
         let is_blocked = |waits: &[Wait]| waits.contains(&Wait::Futex);

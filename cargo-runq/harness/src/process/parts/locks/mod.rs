@@ -13,11 +13,10 @@ mod holds;
 mod semaphores;
 mod stacks;
 
-use std::collections::BTreeSet;
-
 use runq_bridge::LockEvent;
 use runq_exec_search::model::{Record, TaskIndex};
 use runq_exec_sim::run::Trace;
+use rustc_hash::FxHashSet;
 
 use self::blocking::AtomicLog;
 use self::semaphores::Semaphores;
@@ -64,7 +63,7 @@ impl LockLog {
     }
 
     /// Fills in the lock waits of `record`. Only the tasks `on_threads` are in the middle of a call.
-    pub fn explain(&self, record: &mut Record, trace: &Trace, on_threads: &BTreeSet<TaskIndex>) {
+    pub fn explain(&self, record: &mut Record, trace: &Trace, on_threads: &FxHashSet<TaskIndex>) {
         let (tasks, stacks) = (record.tasks_to_place(), &self.stacks);
         if !tasks.is_empty() {
             let mut waits = self.atomics.explain(stacks, record, trace, on_threads);
