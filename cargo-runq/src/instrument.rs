@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::crates::{BASE, HARNESS, LIBRARY_PACKAGES, TOKIO};
+use crate::crates::{BASE, CORE, HARNESS, LIBRARY_PACKAGES, TOKIO};
 use crate::project::Project;
 use crate::rustc::Arguments;
 use crate::shell;
@@ -38,7 +38,7 @@ const OUR_FLAGS: &[&str] = &[
     "-Copt-level=2",
     "-Clto=off",
     "-Ccodegen-units=1",
-    "-Cdebuginfo=line-tables-only",
+    "-Cdebuginfo=0",
     "-Cforce-frame-pointers=yes",
     "--cfg=runq_preempt",
 ];
@@ -50,8 +50,18 @@ const OUR_PASSES: &[&str] = &[
     "-Cpasses=function(lower-expect,sroa,simplifycfg) globalopt",
     "-Cpasses=cgscc(inline,function(sroa,early-cse<memssa>,jump-threading,\
      instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt)) globaldce",
-    "-Cllvm-args=-inline-threshold=60",
 ];
+
+/// These follow, and take a quarter off our build for up to a tenth more in a schedule. As `optnone`
+/// is set last, only the code generator heeds it.
+const QUICK_BUILD: &[&str] = &[
+    "-Cpasses=forceattrs",
+    "-Cllvm-args=-force-attribute=optnone -force-attribute=noinline",
+    "-Cllvm-args=-inline-threshold=15 -inlinehint-threshold=60",
+];
+
+/// In their place under `--weak-memory`, whose schedules spend far longer in our code.
+const QUICK_SCHEDULES: &[&str] = &["-Cllvm-args=-inline-threshold=60"];
 
 /// For every other package, with one of the next two. Symbols say whose code an operation is.
 const USER_FLAGS: &[&str] = &[
@@ -75,6 +85,27 @@ const WEAK_PASSES: &[&str] = &[
     "-Cllvm-args=-tsan-distinguish-volatile",
 ];
 const WEAK: &str = "--cfg=runq_weak";
+const LINES: &str = "-Cdebuginfo=line-tables-only";
+
+fn our_passes(is_weak: bool) -> Vec<&'static str> {
+    [
+        OUR_PASSES,
+        if is_weak {
+            QUICK_SCHEDULES
+        } else {
+            QUICK_BUILD
+        },
+    ]
+    .concat()
+}
+
+fn user_flags(is_weak: bool) -> Vec<&'static str> {
+    [
+        USER_FLAGS,
+        if is_weak { WEAK_PASSES } else { ATOMIC_PASSES },
+    ]
+    .concat()
+}
 
 /// What the compiler's hook needs to add the flags.
 #[derive(Clone, Serialize, Deserialize)]
@@ -91,7 +122,7 @@ pub struct Instrumentation {
 /// Whether the compiler takes the flags, which it does not promise to. If not, this says so. It
 /// writes in `scratch`, which no other command may be using.
 pub fn is_supported(project: &Project, scratch: &Path) -> Result<bool> {
-    let refusal = try_passes(project, scratch, ATOMIC_PASSES)?;
+    let refusal = try_flags(project, scratch, false)?;
     if let Some(why) = &refusal {
         shell::warning(format!(
             "this compiler cannot instrument atomic operations, so the search will not preempt; \
@@ -103,16 +134,16 @@ pub fn is_supported(project: &Project, scratch: &Path) -> Result<bool> {
 
 /// Like `is_supported`, but a search without the flags would pass what it was asked to check.
 pub fn require_weak_memory(project: &Project, scratch: &Path) -> Result<()> {
-    match try_passes(project, scratch, WEAK_PASSES)? {
+    match try_flags(project, scratch, true)? {
         Some(why) => bail!("`--weak-memory` needs flags that this compiler refuses\n{why}"),
         None => Ok(()),
     }
 }
 
 /// What the compiler says, if it refuses them.
-fn try_passes(project: &Project, scratch: &Path, passes: &[&str]) -> Result<Option<String>> {
+fn try_flags(project: &Project, scratch: &Path, is_weak: bool) -> Result<Option<String>> {
     let mut rustc = compiler(project);
-    rustc.args([OUR_PASSES, USER_FLAGS, passes].concat());
+    rustc.args(our_passes(is_weak)).args(user_flags(is_weak));
     rustc
         .args(["--emit=obj", "-", "-o"])
         .arg(scratch.join("empty.o"));
@@ -164,22 +195,13 @@ impl Instrumentation {
         })
     }
 
-    fn passes(&self) -> &'static [&'static str] {
-        if self.is_weak {
-            WEAK_PASSES
-        } else {
-            ATOMIC_PASSES
-        }
-    }
-
     /// The name of the build's folder. Cargo does not see the flags, so new ones need a new folder.
     pub fn folder(&self) -> String {
         let inputs = (
             Vec::from_iter(ours()),
             OUR_FLAGS,
-            OUR_PASSES,
-            USER_FLAGS,
-            self.passes(),
+            our_passes(self.is_weak),
+            user_flags(self.is_weak),
             ENTRIES,
             &self.target,
         );
@@ -231,11 +253,11 @@ impl Instrumentation {
             flags.push("-Cdebug-assertions=on");
         }
         if is_ours {
-            flags.extend(OUR_PASSES);
+            flags.extend(our_passes(self.is_weak));
         }
         // A report names the user's lines, whatever the profile.
         if (is_users || self.is_weak && !is_ours) && !is_set("debuginfo=") {
-            flags.push("-Cdebuginfo=line-tables-only");
+            flags.push(LINES);
         }
         // Inlining would mix the user's atomic operations with ours, and hide them. Crates that know
         // nothing of us, such as those for cryptography, keep their level. Under `--weak-memory` none
@@ -248,12 +270,15 @@ impl Instrumentation {
         // Our copy of tokio tells a search what its locks do. A report needs only its lines.
         if package == BASE {
             flags.push("--cfg=runq_preempt");
-            flags.extend(is_set("debuginfo=").then_some("-Cdebuginfo=line-tables-only"));
+            flags.extend(is_set("debuginfo=").then_some(LINES));
         }
         match is_ours {
             true => flags.extend(OUR_FLAGS.iter().chain(self.is_weak.then_some(&WEAK))),
-            false => flags.extend([USER_FLAGS, self.passes()].concat()),
+            false => flags.extend(user_flags(self.is_weak)),
         }
+        // A backtrace needs core's lines to tell where a poll begins. Those of our other crates would
+        // only add a sixth to their build.
+        flags.extend((is_ours && package == CORE).then_some(LINES));
         flags
     }
 }
