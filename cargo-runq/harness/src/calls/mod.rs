@@ -18,6 +18,7 @@ mod paths;
 mod polling;
 mod processors;
 mod random;
+mod signal_stacks;
 mod sockets;
 mod table;
 mod time;

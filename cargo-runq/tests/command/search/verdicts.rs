@@ -362,3 +362,18 @@ fn slow_clients_and_servers_run_simulated_and_races_in_handlers_are_found() {
         1000,
     );
 }
+
+#[test]
+#[ignore = "builds a project"]
+fn a_stack_overflow_is_named_though_the_harness_is_not_optimised() {
+    let project = Fixture::app(
+        "",
+        "fn main() {}
+         fn descend(depth: u64) -> u64 { if depth == 0 { 0 } else { descend(depth + 1) + 1 } }
+         #[test] fn own() { descend(1); }
+         #[test] fn another() { _ = std::thread::spawn(|| descend(1)).join(); }",
+    );
+    let ran = project.runq("test --no-preempt");
+    ran.exits(1).never_says("signal 11");
+    assert_eq!(ran.stderr.matches("has overflowed its stack").count(), 2);
+}

@@ -8,9 +8,9 @@ use runq_exec_search::model::Place;
 use super::frames::Frames;
 
 /// Our crates that a test's backtrace may pass through, each with a path that only it has. The first
-/// has generic code, which has line tables even if only the user's crate is built with them.
+/// is generic code, which has line tables even if only the user's crate is built with them.
 const OWN_CRATES: [(&str, &str); 5] = [
-    ("core", "/src/runq/"),
+    ("core", "/src/runq/task/cell.rs"),
     ("sim", "/src/run/one_thread/"),
     ("search", "/src/search/runner.rs"),
     ("harness", "/src/process/"),
@@ -20,11 +20,9 @@ const OWN_CRATES: [(&str, &str); 5] = [
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// The harness's file that calls a thread's function. It also has calls that such a function makes.
 const THREAD_STARTER: &str = "threads.rs";
-/// Where `cargo runq` writes our crates.
-const GENERATED: &str = "/runq/crates/";
 /// What the paths of std and of other crates have in them.
 const LIBRARY_PATHS: [&str; 8] = [
-    GENERATED,
+    "/runq/crates/",
     "/runq/projects/",
     "/rustc/",
     "/rustlib/",
@@ -132,16 +130,14 @@ pub(super) fn has_users_line(frames: &Frames) -> bool {
 
 /// What comes before the name of each of our crates, in a checkout or in cargo's registry.
 fn own_directory(frames: &Frames) -> Option<&str> {
-    let found = frames.files().find_map(|file| {
+    frames.files().find_map(|file| {
         OWN_CRATES.iter().find_map(|(name, path)| {
             let folder = file.split_once(path)?.0;
             // In the registry a version follows.
             let (directory, rest) = folder.rsplit_once(name)?;
             (!rest.contains('/')).then_some(directory)
         })
-    });
-    // In a search that preempts only core has lines, and a plain thread may never pass through it.
-    found.or(cfg!(runq_preempt).then_some(GENERATED))
+    })
 }
 
 /// The path under `src`, if `file` is in one of our crates.
@@ -173,7 +169,7 @@ fn from_workspace(file: &str) -> Option<String> {
 fn in_crate(file: &str) -> Option<String> {
     let after = |folder| Some(file.split_once(folder)?.1);
     // `cargo runq` keeps its own copy of tokio's source.
-    if let Some(ours) = after(GENERATED) {
+    if let Some(ours) = after("/runq/crates/") {
         return Some(format!("tokio/{}", ours.split_once("/base/")?.1));
     }
     let in_registry = after("/registry/src/").and_then(|it| Some(it.split_once('/')?.1));
