@@ -52,16 +52,16 @@ const OUR_PASSES: &[&str] = &[
      instcombine<no-verify-fixpoint>,simplifycfg,memcpyopt)) globaldce",
 ];
 
-/// These follow, and take a quarter off our build for up to a tenth more in a schedule. As `optnone`
-/// is set last, only the code generator heeds it.
-const QUICK_BUILD: &[&str] = &[
+/// Inlining less takes a seventh off our build. A schedule of `--weak-memory` would lose too much.
+const LESS_INLINING: &str = "-Cllvm-args=-inline-threshold=15 -inlinehint-threshold=60";
+const MORE_INLINING: &str = "-Cllvm-args=-inline-threshold=60";
+
+/// These take off another eighth. `optnone` is set last, so only the code generator heeds it. Frames
+/// grow, so it is not for the harness, whose functions may run on a signal's small stack.
+const QUICK_CODEGEN: &[&str] = &[
     "-Cpasses=forceattrs",
     "-Cllvm-args=-force-attribute=optnone -force-attribute=noinline",
-    "-Cllvm-args=-inline-threshold=15 -inlinehint-threshold=60",
 ];
-
-/// In their place under `--weak-memory`, whose schedules spend far longer in our code.
-const QUICK_SCHEDULES: &[&str] = &["-Cllvm-args=-inline-threshold=60"];
 
 /// For every other package, with one of the next two. Symbols say whose code an operation is.
 const USER_FLAGS: &[&str] = &[
@@ -87,16 +87,12 @@ const WEAK_PASSES: &[&str] = &[
 const WEAK: &str = "--cfg=runq_weak";
 const LINES: &str = "-Cdebuginfo=line-tables-only";
 
-fn our_passes(is_weak: bool) -> Vec<&'static str> {
-    [
-        OUR_PASSES,
-        if is_weak {
-            QUICK_SCHEDULES
-        } else {
-            QUICK_BUILD
-        },
-    ]
-    .concat()
+fn our_passes(is_weak: bool, is_harness: bool) -> Vec<&'static str> {
+    match (is_weak, is_harness) {
+        (true, _) => [OUR_PASSES, &[MORE_INLINING]].concat(),
+        (false, true) => [OUR_PASSES, &[LESS_INLINING]].concat(),
+        (false, false) => [OUR_PASSES, &[LESS_INLINING], QUICK_CODEGEN].concat(),
+    }
 }
 
 fn user_flags(is_weak: bool) -> Vec<&'static str> {
@@ -143,7 +139,9 @@ pub fn require_weak_memory(project: &Project, scratch: &Path) -> Result<()> {
 /// What the compiler says, if it refuses them.
 fn try_flags(project: &Project, scratch: &Path, is_weak: bool) -> Result<Option<String>> {
     let mut rustc = compiler(project);
-    rustc.args(our_passes(is_weak)).args(user_flags(is_weak));
+    rustc
+        .args(our_passes(is_weak, false))
+        .args(user_flags(is_weak));
     rustc
         .args(["--emit=obj", "-", "-o"])
         .arg(scratch.join("empty.o"));
@@ -200,7 +198,7 @@ impl Instrumentation {
         let inputs = (
             Vec::from_iter(ours()),
             OUR_FLAGS,
-            our_passes(self.is_weak),
+            [true, false].map(|is_harness| our_passes(self.is_weak, is_harness)),
             user_flags(self.is_weak),
             ENTRIES,
             &self.target,
@@ -253,7 +251,7 @@ impl Instrumentation {
             flags.push("-Cdebug-assertions=on");
         }
         if is_ours {
-            flags.extend(our_passes(self.is_weak));
+            flags.extend(our_passes(self.is_weak, package == HARNESS));
         }
         // A report names the user's lines, whatever the profile.
         if (is_users || self.is_weak && !is_ours) && !is_set("debuginfo=") {

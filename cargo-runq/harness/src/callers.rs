@@ -305,7 +305,7 @@ struct Callers<'a> {
 }
 
 impl<'a> Callers<'a> {
-    /// From `first`, or else from the calling function.
+    /// From `first`, or else from the calling function, which the result must not outlive.
     #[inline(always)]
     fn new(functions: &'a Functions, first: Option<&'a Frame>, most: usize) -> Self {
         Self {

@@ -19,6 +19,7 @@ pub(crate) fn choose_reactor(
         Some(driver) => (Background::IfNeeded, driver.enter_io()),
         None => (rule(), None),
     };
+    // A tuple is dropped from its start, so the last to be entered is the first to be left.
     (rule.enter(), reactor)
 }
 

@@ -9,8 +9,9 @@ use super::frames::Frames;
 
 /// Our crates that a test's backtrace may pass through, each with a path that only it has. The first
 /// is generic code, which has line tables even if only the user's crate is built with them.
-const OWN_CRATES: [(&str, &str); 5] = [
+const OWN_CRATES: [(&str, &str); 6] = [
     ("core", "/src/runq/task/cell.rs"),
+    ("core", "/src/runq/run/"),
     ("sim", "/src/run/one_thread/"),
     ("search", "/src/search/runner.rs"),
     ("harness", "/src/process/"),
@@ -19,6 +20,7 @@ const OWN_CRATES: [(&str, &str); 5] = [
 /// The files of ours that call a poll. Frames further out are no part of it.
 const POLLERS: [&str; 2] = ["runq/run", "runq/task/cell.rs"];
 /// The harness's file that calls a thread's function. It also has calls that such a function makes.
+/// If it has no lines, the backtrace ends there anyway.
 const THREAD_STARTER: &str = "threads.rs";
 /// What the paths of std and of other crates have in them.
 const LIBRARY_PATHS: [&str; 8] = [
@@ -57,9 +59,10 @@ struct Call {
 impl Call {
     fn of(frames: &Frames) -> Self {
         let mut call = Self::default();
-        let Some(own_directory) = own_directory(frames) else {
+        let own_directory = own_directory(frames);
+        if !can_tell_ours(own_directory) {
             return call;
-        };
+        }
         for file in frames.files() {
             if let Some(own) = in_own_crate(own_directory, file) {
                 let starts_thread =
@@ -124,8 +127,15 @@ pub fn of_stop(frames: &Frames) -> Option<Place> {
 
 /// False if the binary has no line tables for the user's code.
 pub(super) fn has_users_line(frames: &Frames) -> bool {
-    let is_users = |own, file: &str| in_own_crate(own, file).is_none() && !is_library(file);
-    own_directory(frames).is_some_and(|own| frames.files().any(|file| is_users(own, file)))
+    let own = own_directory(frames);
+    let is_users = |file| in_own_crate(own, file).is_none() && !is_library(file);
+    can_tell_ours(own) && frames.files().any(is_users)
+}
+
+/// In a search that preempts only core has lines, and a plain thread may never pass through it. But
+/// our crates are then among the libraries, so none can be taken for the user's.
+fn can_tell_ours(own_directory: Option<&str>) -> bool {
+    own_directory.is_some() || cfg!(runq_preempt)
 }
 
 /// What comes before the name of each of our crates, in a checkout or in cargo's registry.
@@ -141,8 +151,8 @@ fn own_directory(frames: &Frames) -> Option<&str> {
 }
 
 /// The path under `src`, if `file` is in one of our crates.
-fn in_own_crate<'a>(directory: &str, file: &'a str) -> Option<&'a str> {
-    let (folder, path) = file.strip_prefix(directory)?.split_once("/src/")?;
+fn in_own_crate<'a>(directory: Option<&str>, file: &'a str) -> Option<&'a str> {
+    let (folder, path) = file.strip_prefix(directory?)?.split_once("/src/")?;
     let name = folder.split('-').next();
     OWN_CRATES
         .iter()
@@ -182,20 +192,33 @@ mod tests {
     use super::*;
     use crate::run::Frame;
 
+    fn frames(files: &[&str]) -> Frames {
+        let frame = |&file: &&str| Frame {
+            function: String::new(),
+            file: Some(file.into()),
+        };
+        Frames(files.iter().map(frame).collect())
+    }
+
     #[test]
     fn a_thread_of_a_dependency_has_that_dependencys_line() {
-        let files = [
+        let frames = frames(&[
             "/ours/harness/src/process/mod.rs:1:1",
             "/ours/harness/src/threads.rs:2:1",
             "/registry/src/index/store-1.0.0/src/log.rs:3:1",
             "/rustc/library/std/src/thread/mod.rs:4:1",
             "/ours/harness/src/threads.rs:5:1",
-        ];
-        let frame = |file: &str| Frame {
-            function: String::new(),
-            file: Some(file.into()),
-        };
-        let place = of_stop(&Frames(files.map(frame).into())).unwrap();
-        assert_eq!(place.file, "store-1.0.0/src/log.rs:3:1");
+        ]);
+        assert_eq!(of_stop(&frames).unwrap().file, "store-1.0.0/src/log.rs:3:1");
+    }
+
+    #[test]
+    fn a_poll_ends_at_cores_lines_alone() {
+        let frames = frames(&[
+            "/registry/src/index/store-1.0.0/src/log.rs:1:1",
+            "/src/runq/target/runq/crates/native/core/src/runq/run/burst.rs:2:1",
+            "/src/runq/tests/calls_block_on.rs:3:1",
+        ]);
+        assert_eq!(of_stop(&frames).unwrap().file, "store-1.0.0/src/log.rs:1:1");
     }
 }
