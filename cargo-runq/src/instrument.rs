@@ -253,10 +253,13 @@ impl Instrumentation {
         if is_ours {
             flags.extend(our_passes(self.is_weak, package == HARNESS));
         }
-        // A report names the user's lines, whatever the profile.
-        if (is_users || self.is_weak && !is_ours) && !is_set("debuginfo=") {
-            flags.push(LINES);
-        }
+        let has_lines_only = match is_set("debuginfo=") {
+            // A report needs no more of a dependency, and the rest takes much time and space.
+            true => !is_users,
+            // A report names the user's lines, whatever the profile.
+            false => is_users || self.is_weak,
+        };
+        flags.extend((has_lines_only && !is_ours).then_some(LINES));
         // Inlining would mix the user's atomic operations with ours, and hide them. Crates that know
         // nothing of us, such as those for cryptography, keep their level. Under `--weak-memory` none
         // does, as that must tell std's locks by their frames.
@@ -265,11 +268,8 @@ impl Instrumentation {
             flags.push("-Copt-level=0");
             flags.extend((!is_set("debug-assertions=")).then_some("-Cdebug-assertions=off"));
         }
-        // Our copy of tokio tells a search what its locks do. A report needs only its lines.
-        if package == BASE {
-            flags.push("--cfg=runq_preempt");
-            flags.extend(is_set("debuginfo=").then_some(LINES));
-        }
+        // Our copy of tokio tells a search what its locks do.
+        flags.extend((package == BASE).then_some("--cfg=runq_preempt"));
         match is_ours {
             true => flags.extend(OUR_FLAGS.iter().chain(self.is_weak.then_some(&WEAK))),
             false => flags.extend(user_flags(self.is_weak)),
